@@ -1,0 +1,6 @@
+"""``python -m juror``."""
+
+from juror.cli.app import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,79 @@
+"""The ``juror`` command: its subcommands, and how failures reach the user."""
+
+import importlib
+import importlib.util
+import sys
+from typing import Annotated
+
+import typer
+
+from juror import __version__
+from juror.errors import JurorError
+
+#: Modules of this package, in the order of ``--help``. Each has ``register(app)``.
+COMMANDS = (
+    "demo",
+    "doctor",
+    "tasks",
+    "variants",
+    "run",
+    "analyze",
+    "imports",
+    "report",
+    "query",
+    "plan",
+    "gate",
+    "judge",
+    "route",
+    "score",
+)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"juror {__version__}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+    debug: Annotated[bool, typer.Option("--debug", help="Show a traceback on errors.")] = False,
+) -> None:
+    """Does this way of writing a skill change what an agent does, and does it help?"""
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(
+        callback=_root,
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    for name in COMMANDS:
+        if importlib.util.find_spec(f"juror.cli.{name}"):
+            importlib.import_module(f"juror.cli.{name}").register(app)
+    return app
+
+
+def main(argv: list[str] | None = None) -> None:
+    """Run the command line. ``--debug`` may stand anywhere in it."""
+    argv = sys.argv[1:] if argv is None else argv
+    try:
+        build_app()([arg for arg in argv if arg != "--debug"], prog_name="juror")
+    except Exception as error:
+        if "--debug" in argv:
+            raise
+        print(f"error: {_describe(error)}", file=sys.stderr)
+        sys.exit(2)
+
+
+def _describe(error: Exception) -> str:
+    if isinstance(error, JurorError):
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+    return f"unexpected {type(error).__name__}: {error}. Run again with --debug for a traceback."

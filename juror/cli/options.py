@@ -1,0 +1,48 @@
+"""Options that several commands share, so that they read and behave the same in each."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+Db = Annotated[Path | None, Option("--db", help="The database. [default: runs/juror.db]")]
+RunId = Annotated[str | None, Option("--run", metavar="ID", help="A run. [default: the latest]")]
+Json = Annotated[bool, Option("--json", help="Print one JSON document and nothing else.")]
+Suite = Annotated[
+    str | None,
+    Option(
+        "--tasks",
+        metavar="SUITE",
+        help="examples, skillsbench[@VERSION], a git URL, a folder of tasks or one task's folder.",
+    ),
+]
+TaskGlobs = Annotated[
+    list[str] | None, Option("--task", metavar="GLOB", help="Only these tasks; can be repeated.")
+]
+ApiBase = Annotated[
+    str | None, Option("--api-base", metavar="URL", help="The address of the model's API.")
+]
+Judges = Annotated[
+    list[str] | None,
+    Option("--judge", metavar="MODEL", help="The judge's model, or 'heuristic'; several vote."),
+]
+Rewriter = Annotated[
+    str | None, Option("--rewriter", metavar="MODEL", help="Let a model write the variants.")
+]
+Preset = Annotated[
+    str | None,
+    Option("--preset", metavar="NAME", help="'paper' merges a task's skills and inlines helpers."),
+]
+Baseline = Annotated[
+    str | None, Option("--baseline", metavar="CONDITION", help="The condition to compare with.")
+]
+Margin = Annotated[
+    float | None,
+    Option("--margin", help="The smallest difference in pass rate that matters. [default: 0.05]"),
+]
+Budget = Annotated[
+    float | None, Option("--budget", metavar="USD", help="Stop when this much is spent.")
+]
+Concurrency = Annotated[
+    int | None, Option("--concurrency", help="How many at a time. [default: what fits the host]")
+]

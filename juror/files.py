@@ -1,0 +1,88 @@
+"""Reading, writing and fingerprinting files the same way everywhere."""
+
+import codecs
+import hashlib
+import os
+import tomllib
+import uuid
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+from juror.errors import JurorError
+
+#: What tools leave in a folder; never part of a skill or a task.
+LITTER = frozenset({".git", "__pycache__", ".DS_Store", ".pytest_cache"})
+TEXT_LIMIT = 16 * 2**20
+
+
+def decode(data: bytes) -> str:
+    """Turn a saved file into text with LF line ends: UTF-8, UTF-16 by its BOM, or Windows-1252."""
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        text = data.decode("utf-16", errors="replace")
+    else:
+        try:
+            text = data.decode("utf-8-sig")
+        except UnicodeDecodeError:
+            text = data.removeprefix(codecs.BOM_UTF8).decode("cp1252", errors="replace")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_text(path: Path, limit: int = TEXT_LIMIT) -> str:
+    """Read a user's text file, refusing one of more than ``limit`` bytes."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(limit + 1)
+    except OSError as error:
+        raise JurorError(f"{path}: cannot be read: {error.strerror}.") from error
+    if len(data) > limit:
+        raise JurorError(f"{path}: larger than the limit of {limit / 2**20:g} MiB.")
+    return decode(data)
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise JurorError(f"{path}: not valid TOML: {error}.") from error
+
+
+def write_atomically(path: Path, content: str | bytes) -> None:
+    """Write a file so that readers see the old content or the new, never a part."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        draft.write_bytes(content.encode(errors="replace") if isinstance(content, str) else content)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def list_files(root: Path, skip: Collection[str] = LITTER) -> list[str]:
+    """Sorted relative paths of the regular files under ``root``; links are not followed."""
+    found: list[str] = []
+    pending = [""]
+    while pending:
+        prefix = pending.pop()
+        with os.scandir(root / prefix) as entries:
+            for entry in entries:
+                if entry.name in skip:
+                    continue
+                if entry.is_dir(follow_symlinks=False):
+                    pending.append(f"{prefix}{entry.name}/")
+                elif entry.is_file(follow_symlinks=False):
+                    found.append(prefix + entry.name)
+    return sorted(found)
+
+
+def file_hash(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
+
+
+def folder_digest(root: Path, skip: Collection[str] = LITTER) -> str:
+    """Fingerprint a folder's regular files, by the method of SkillsBench's registry."""
+    digest = hashlib.sha256()
+    for name in list_files(root, skip):
+        digest.update(os.fsencode(name) + b"\0" + file_hash(root / name))
+    return f"sha256:{digest.hexdigest()}"

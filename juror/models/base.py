@@ -1,0 +1,71 @@
+"""What the rest of juror knows about a model."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from pydantic import BaseModel
+
+from juror.errors import JurorError
+
+#: A chat message or a tool, in OpenAI's Chat Completions form.
+Message = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Usage:
+    """What a call consumed. ``None`` means not known, which is not the same as nothing."""
+
+    #: Includes the cached tokens.
+    tokens_in: int | None = None
+    tokens_out: int | None = None
+    tokens_cached: int | None = None
+    cost_usd: float | None = None
+
+
+@dataclass(frozen=True)
+class ToolRequest:
+    id: str
+    name: str
+    #: JSON as the model wrote it, which may be invalid.
+    arguments: str
+
+
+@dataclass(frozen=True)
+class Completion:
+    text: str
+    tool_requests: tuple[ToolRequest, ...]
+    usage: Usage
+    finish_reason: str | None
+    #: The assistant's turn, ready to append to the conversation.
+    message: Message
+
+
+class ContextFull(JurorError):
+    """The conversation no longer fits the model's window. Trying again cannot help."""
+
+
+class ModelClient(Protocol):
+    """One model. Safe to share between threads."""
+
+    @property
+    def name(self) -> str: ...
+
+    def complete(
+        self,
+        messages: Sequence[Message],
+        *,
+        tools: Sequence[Message] = (),
+        schema: type[BaseModel] | None = None,
+        seed: int | None = None,
+        deadline: float | None = None,
+    ) -> Completion:
+        """Get one reply, waiting out passing faults for a bounded time.
+
+        ``schema`` asks for JSON of that shape; the caller still validates ``text``.
+        ``deadline`` is a ``time.monotonic()`` value.
+
+        Raises ``ContextFull``, ``TimeoutError`` if a healthy provider is still answering at the
+        deadline, or a ``Fault`` of kind ``PROVIDER``, ``CREDENTIALS`` or ``BUDGET``.
+        """
+        ...

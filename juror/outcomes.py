@@ -1,0 +1,92 @@
+"""How a trial can end, and the one table that says what juror does about each fault."""
+
+from enum import Enum, StrEnum, auto
+
+from juror.errors import JurorError
+
+
+class Outcome(StrEnum):
+    PASSED = "passed"
+    FAILED = "failed"
+    #: No valid verdict. An error is never a failure.
+    ERROR = "error"
+
+    @classmethod
+    def of(cls, reward: float | None) -> "Outcome":
+        if reward is None:
+            return cls.ERROR
+        return cls.PASSED if reward >= 1 else cls.FAILED
+
+
+class Flag(StrEnum):
+    """What an agent brought on itself. Its work is still verified, and it gets no second try."""
+
+    TIMED_OUT = "timed_out"
+    STEP_LIMIT = "step_limit"
+    CONTEXT_FULL = "context_full"
+    OUT_OF_MEMORY = "out_of_memory"
+    REFUSED = "refused"
+    AGENT_CRASHED = "agent_crashed"
+    LEFT_PROCESSES = "left_processes"
+    TAMPERED = "tampered"
+    SANDBOX_RESTARTED = "sandbox_restarted"
+
+
+class ErrorKind(StrEnum):
+    PROVIDER = "provider"
+    CREDENTIALS = "credentials"
+    BUDGET = "budget"
+    ENGINE = "engine"
+    ENGINE_LOST = "engine_lost"
+    INTERRUPTED = "interrupted"
+    SETUP = "setup"
+    WRONG_SKILLS = "wrong_skills"
+    SANDBOX_BROKEN = "sandbox_broken"
+    VERIFIER_TIMEOUT = "verifier_timeout"
+    VERIFIER_INSTALL = "verifier_install"
+    NO_REWARD = "no_reward"
+    BAD_REWARD = "bad_reward"
+    GRADER = "grader"
+    INTERNAL = "internal"
+
+
+class Remedy(Enum):
+    #: Not the agent's doing: run the whole trial again in a fresh sandbox.
+    RETRY_TRIAL = auto()
+    #: Keep the agent's work and run only the verifier again.
+    RETRY_VERIFIER = auto()
+    #: The error is the trial's result.
+    RECORD = auto()
+    #: No later trial could do better. The trial stays open for ``--resume``.
+    STOP_RUN = auto()
+
+
+POLICY: dict[ErrorKind, Remedy] = {
+    ErrorKind.PROVIDER: Remedy.RETRY_TRIAL,
+    ErrorKind.ENGINE: Remedy.RETRY_TRIAL,
+    ErrorKind.SETUP: Remedy.RETRY_TRIAL,
+    ErrorKind.WRONG_SKILLS: Remedy.RETRY_TRIAL,
+    ErrorKind.VERIFIER_TIMEOUT: Remedy.RETRY_VERIFIER,
+    ErrorKind.VERIFIER_INSTALL: Remedy.RETRY_VERIFIER,
+    ErrorKind.NO_REWARD: Remedy.RETRY_VERIFIER,
+    ErrorKind.BAD_REWARD: Remedy.RETRY_VERIFIER,
+    ErrorKind.GRADER: Remedy.RETRY_VERIFIER,
+    ErrorKind.SANDBOX_BROKEN: Remedy.RECORD,
+    ErrorKind.INTERNAL: Remedy.RECORD,
+    ErrorKind.CREDENTIALS: Remedy.STOP_RUN,
+    ErrorKind.BUDGET: Remedy.STOP_RUN,
+    ErrorKind.ENGINE_LOST: Remedy.STOP_RUN,
+    ErrorKind.INTERRUPTED: Remedy.STOP_RUN,
+}
+
+
+class Fault(JurorError):
+    """Something that keeps a trial from getting a verdict."""
+
+    def __init__(self, kind: ErrorKind, detail: str) -> None:
+        super().__init__(detail)
+        self.kind = kind
+
+    @property
+    def remedy(self) -> Remedy:
+        return POLICY[self.kind]

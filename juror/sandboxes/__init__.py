@@ -1,0 +1,1 @@
+"""Places where a trial runs, behind one protocol."""

@@ -1,0 +1,61 @@
+"""Tar archives that go into a sandbox or come out of one."""
+
+import io
+import os
+import tarfile
+import time
+from collections.abc import Mapping
+from pathlib import Path, PurePosixPath
+
+from juror.files import LITTER
+
+
+def pack(entries: Mapping[str, Path | bytes], owner: tuple[int, int] = (0, 0)) -> bytes:
+    """Archive files, folders or bytes under the given names, all with one owner."""
+
+    def own(member: tarfile.TarInfo) -> tarfile.TarInfo | None:
+        if PurePosixPath(member.name).name in LITTER:
+            return None
+        member.uid, member.gid = owner
+        member.uname = member.gname = ""
+        member.mode |= 0o755 if member.isdir() else 0o644
+        member.mtime = int(min(member.mtime, time.time() - 60))
+        return member
+
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w", format=tarfile.GNU_FORMAT) as archive:
+        for name, source in entries.items():
+            if isinstance(source, bytes):
+                member = tarfile.TarInfo(name.lstrip("/"))
+                member.size, member.mtime = len(source), time.time()
+                archive.addfile(own(member) or member, io.BytesIO(source))
+            else:
+                archive.add(os.path.realpath(source), name.lstrip("/"), filter=own)
+    return buffer.getvalue()
+
+
+def unpack(data: bytes) -> dict[str, bytes]:
+    """The regular files of an untrusted archive, by safe relative path.
+
+    Links, devices and names that lead outside are dropped, as is whatever follows a cut.
+    """
+    files: dict[str, bytes] = {}
+    try:
+        with tarfile.open(fileobj=io.BytesIO(data), mode="r:") as archive:
+            for member in archive:
+                path = PurePosixPath(member.name)
+                if member.isreg() and not member.issparse() and _is_safe(path):
+                    content = archive.extractfile(member)
+                    files[str(path)] = content.read() if content else b""
+    except tarfile.TarError:
+        pass
+    return files
+
+
+def _is_safe(path: PurePosixPath) -> bool:
+    return (
+        0 < len(path.parts) <= 32
+        and not path.is_absolute()
+        and all(part != ".." and "\\" not in part and part.isprintable() for part in path.parts)
+        and not any(os.name == "nt" and ":" in part for part in path.parts)
+    )

@@ -1,0 +1,103 @@
+"""What a backend must provide. Commands and file transfer are built on it in ``shell``."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from juror.tasks.model import Limits, Task
+
+
+class Channel(Protocol):
+    """The standard streams of one process. One thread may send while another receives."""
+
+    def send(self, data: bytes) -> None:
+        """Write to its input. There is no end-of-file short of ``close``."""
+        ...
+
+    def receive(self, timeout: float) -> bytes | None:
+        """Its next output, both streams in one: ``b""`` at the end, ``None`` if none came."""
+        ...
+
+    def close(self) -> None:
+        """Let go of the streams. The process may live on."""
+        ...
+
+
+class Sandbox(Protocol):
+    """One running copy of a task's environment. Its methods raise ``Fault`` for engine faults."""
+
+    #: What goes before each absolute path: empty in a container, a scratch folder otherwise.
+    root: str
+    workdir: str
+
+    def open(self, argv: Sequence[str], *, user: str | None, env: Mapping[str, str]) -> Channel:
+        """Start a process in the root folder, as the leader of a new session."""
+        ...
+
+    def restart(self) -> None:
+        """End every process and start again, with the files as they are."""
+        ...
+
+
+@dataclass(frozen=True)
+class Toolkit:
+    """Host files, such as an agent's CLI, that appear read-only in a sandbox."""
+
+    #: Names the content: two toolkits with one key hold the same files.
+    key: str
+    folder: Path
+    target: str
+
+
+@dataclass(frozen=True)
+class Environment:
+    """A task's built environment, from which any number of sandboxes start."""
+
+    task: Task
+    image: str
+    #: As Docker names it: ``amd64`` or ``arm64``.
+    architecture: str
+    #: The task's limits, lowered where the host cannot meet them.
+    limits: Limits
+    has_entrypoint: bool = False
+    #: Where this differs from what the task asked for.
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Capacity:
+    cpus: int
+    memory_mb: int
+
+
+class Backend(Protocol):
+    name: str
+    #: Whether a sandbox has processes and files of its own. If not, only trusted code may run.
+    isolated: bool
+
+    def capacity(self) -> Capacity: ...
+
+    def objections(self, task: Task) -> list[str]:
+        """Why this task cannot run here, found without building anything."""
+        ...
+
+    def build(self, task: Task) -> Environment:
+        """Build or find the task's images. Raises ``JurorError`` if that fails."""
+        ...
+
+    def start(
+        self,
+        environment: Environment,
+        *,
+        owner: str,
+        toolkits: Sequence[Toolkit] = (),
+        blank_folders: Sequence[str] = (),
+    ) -> AbstractContextManager[Sandbox]:
+        """Run a fresh sandbox. ``blank_folders`` start empty and record when a file is read."""
+        ...
+
+    def remove_leftovers(self, owner: str) -> None:
+        """Remove whatever was started for ``owner``, and nothing else."""
+        ...

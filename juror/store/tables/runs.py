@@ -1,0 +1,152 @@
+"""Runs, their tasks and variants, and every attempt at a trial."""
+
+from datetime import UTC, datetime
+from enum import StrEnum
+from typing import Any
+
+from sqlalchemy import JSON, Index, UniqueConstraint, text
+from sqlmodel import Field, SQLModel
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="microseconds")
+
+
+class RunStatus(StrEnum):
+    #: Still running, or stopped before its end.
+    UNFINISHED = "unfinished"
+    COMPLETE = "complete"
+    OUT_OF_BUDGET = "out_of_budget"
+    STOPPED_EARLY = "stopped_early"
+
+
+class AttemptState(StrEnum):
+    #: The trial's result. There is at most one for each trial.
+    FINAL = "final"
+    #: Ended in a fault; a later attempt takes its place.
+    SUPERSEDED = "superseded"
+    #: Has a result, which waits for the rest of its matched set.
+    HELD = "held"
+
+
+class Run(SQLModel, table=True):
+    __tablename__ = "runs"
+
+    id: str = Field(primary_key=True)
+    created_at: str = Field(default_factory=now)
+    status: str = RunStatus.UNFINISHED
+    #: ``run`` or ``import``.
+    origin: str = "run"
+    juror_version: str
+    suite: str
+    suite_commit: str | None = None
+    agent: str | None = None
+    agent_version: str | None = None
+    model: str | None = None
+    #: False for agents such as ``reader`` and ``oracle``; NULL where an import does not say.
+    uses_model: bool | None = None
+    sandbox: str | None = None
+    #: In the order that the user gave them.
+    conditions: list[str] = Field(default_factory=list, sa_type=JSON)
+    #: Repeats planned; with a sequential rule, the most that may run.
+    repeats: int | None = None
+    settings: dict[str, Any] = Field(default_factory=dict, sa_type=JSON)
+    #: The sequential rule and the looks taken so far; empty for a fixed design.
+    stopping: dict[str, Any] = Field(default_factory=dict, sa_type=JSON)
+
+
+class RunTask(SQLModel, table=True):
+    __tablename__ = "tasks"
+
+    run_id: str = Field(foreign_key="runs.id", primary_key=True)
+    task: str = Field(primary_key=True)
+    digest: str | None = None
+    category: str | None = None
+    difficulty: str | None = None
+    tags: list[str] = Field(default_factory=list, sa_type=JSON)
+    image: str | None = None
+    limits: dict[str, Any] = Field(default_factory=dict, sa_type=JSON)
+    #: Why the task was not run; NULL if it was.
+    refusal: str | None = None
+    notes: list[str] = Field(default_factory=list, sa_type=JSON)
+
+
+class Variant(SQLModel, table=True):
+    """The skills that one task had under one condition. ``none`` has no row."""
+
+    __tablename__ = "variants"
+
+    run_id: str = Field(foreign_key="runs.id", primary_key=True)
+    task: str = Field(primary_key=True)
+    condition: str = Field(primary_key=True)
+    digest: str | None = None
+    #: A copy of the skills as the agent got them, relative to the database's folder.
+    path: str | None = None
+    #: The builder's manifests and diffs, likewise; NULL for skills that juror did not build.
+    evidence_path: str | None = None
+    #: Whether it passed the preservation check; NULL where none applies.
+    preserved: bool | None = None
+    findings: list[str] = Field(default_factory=list, sa_type=JSON)
+    notes: list[str] = Field(default_factory=list, sa_type=JSON)
+
+
+class Attempt(SQLModel, table=True):
+    __tablename__ = "attempts"
+    __table_args__ = (
+        UniqueConstraint("run_id", "task", "condition", "repeat", "number", name="one_attempt"),
+        Index(
+            "one_result",
+            "run_id",
+            "task",
+            "repeat",
+            "condition",
+            unique=True,
+            sqlite_where=text("state = 'final'"),
+        ),
+    )
+
+    id: int | None = Field(default=None, primary_key=True)
+    run_id: str = Field(foreign_key="runs.id")
+    task: str
+    condition: str
+    #: Counted from 1, as is ``number``.
+    repeat: int
+    number: int = 1
+    state: str = AttemptState.FINAL
+    seed: int | None = None
+    started_at: str | None = None
+
+    outcome: str
+    reward: float | None = None
+    #: The model that gave the reward; NULL when a task's own verifier did.
+    graded_by: str | None = None
+    timed_out: bool | None = None
+    flags: list[str] = Field(default_factory=list, sa_type=JSON)
+    error_kind: str | None = None
+    error: str | None = None
+    verifier_runs: int | None = None
+
+    tokens_in: int | None = None
+    tokens_out: int | None = None
+    tokens_cached: int | None = None
+    cost_usd: float | None = None
+    #: The agent's working time; ``total_seconds`` adds the sandbox's start and the verifier.
+    seconds: float | None = None
+    total_seconds: float | None = None
+
+    #: The attempt's folder, relative to the database's folder.
+    artifacts: str | None = None
+    #: Identifies an imported trial by its content, so that importing again adds nothing.
+    import_key: str | None = Field(default=None, index=True)
+
+
+class SingleTest(SQLModel, table=True):
+    """One test of a verifier's report."""
+
+    __tablename__ = "test_results"
+
+    id: int | None = Field(default=None, primary_key=True)
+    attempt_id: int = Field(foreign_key="attempts.id", index=True)
+    name: str
+    status: str
+    message: str | None = None

@@ -1,0 +1,1 @@
+"""Whole jobs that tie the other packages to the store."""

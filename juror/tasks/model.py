@@ -1,0 +1,80 @@
+"""A task, whichever layout it was read from."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Limits:
+    cpus: float = 1
+    memory_mb: int = 2048
+    storage_mb: int | None = None
+
+
+@dataclass(frozen=True)
+class Phase:
+    """How the agent or the verifier runs. Variables may still hold ``${NAME}``."""
+
+    timeout_sec: float
+    user: str | None = None
+    env: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Script:
+    """A folder that is copied into the sandbox, and the script in it that is run."""
+
+    folder: Path
+    target: str
+    entry: str
+
+
+@dataclass(frozen=True)
+class HealthCheck:
+    command: str
+    interval_sec: float = 5
+    timeout_sec: float = 30
+    start_period_sec: float = 0
+    retries: int = 3
+
+
+@dataclass(frozen=True)
+class Task:
+    name: str
+    path: Path
+    instruction: str
+    agent: Phase
+    verifier: Phase
+    tests: Script
+    solution: Script | None = None
+    solution_env: dict[str, str] = field(default_factory=dict)
+
+    #: The task's own skills: a folder that holds one folder for each.
+    skills: Path | None = None
+    #: Where the task wants skills, apart from where its Dockerfile puts them.
+    skill_targets: tuple[str, ...] = ()
+
+    dockerfile: Path | None = None
+    #: A prebuilt image, used when there is no Dockerfile.
+    image: str | None = None
+    compose_file: Path | None = None
+    build_timeout_sec: float = 600
+    limits: Limits = Limits()
+    env: dict[str, str] = field(default_factory=dict)
+    workdir: str | None = None
+    online: bool = True
+    healthcheck: HealthCheck | None = None
+    setup_commands: tuple[str, ...] = ()
+    #: What the task asks for that juror cannot honour. Such a task is not run.
+    unsupported: tuple[str, ...] = ()
+
+    category: str | None = None
+    difficulty: str | None = None
+    tags: tuple[str, ...] = ()
+    #: Ships with juror, so the local sandbox may run it.
+    bundled: bool = False
+
+    @property
+    def context(self) -> Path:
+        """The image's build context."""
+        return self.path / "environment"

@@ -1,0 +1,1 @@
+"""What an agent did, and which parts of a skill it used."""

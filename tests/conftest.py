@@ -1,0 +1,26 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from tests.support.needs import docker_problem, need
+
+settings.register_profile("juror", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("juror")
+
+
+@pytest.fixture(autouse=True)
+def _own_folder_and_settings(tmp_path, tmp_path_factory, monkeypatch):
+    """No test sees the user's settings, keys or cache, or writes into the checkout."""
+    for name in list(os.environ):
+        if name.startswith(("JUROR_", "OPENAI_", "ANTHROPIC_")) or name.endswith("_API_KEY"):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("JUROR_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+    monkeypatch.setenv("COLUMNS", "160")
+    monkeypatch.chdir(tmp_path)
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("docker"):
+        problem = docker_problem()
+        need(not problem, problem)
