@@ -1,0 +1,1 @@
+"""Reading skills: frontmatter, Markdown blocks and files."""

@@ -1,0 +1,1 @@
+"""Building variants of a skill, and checking that they hold the same knowledge."""
