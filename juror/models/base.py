@@ -1,5 +1,6 @@
 """What the rest of juror knows about a model."""
 
+import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -36,9 +37,12 @@ class Completion:
     text: str
     tool_requests: tuple[ToolRequest, ...]
     usage: Usage
+    #: As in Chat Completions; any refusal is ``content_filter``.
     finish_reason: str | None
     #: The assistant's turn, ready to append to the conversation.
     message: Message
+    #: Seconds lost to outages and rate limits before the request that was answered.
+    waited: float = 0.0
 
 
 class ContextFull(JurorError):
@@ -59,13 +63,15 @@ class ModelClient(Protocol):
         schema: type[BaseModel] | None = None,
         seed: int | None = None,
         deadline: float | None = None,
+        cancelled: threading.Event | None = None,
     ) -> Completion:
         """Get one reply, waiting out passing faults for a bounded time.
 
         ``schema`` asks for JSON of that shape; the caller still validates ``text``.
-        ``deadline`` is a ``time.monotonic()`` value.
+        ``deadline`` is a ``time.monotonic()`` value, which time lost to faults puts off.
 
         Raises ``ContextFull``, ``TimeoutError`` if a healthy provider is still answering at the
-        deadline, or a ``Fault`` of kind ``PROVIDER``, ``CREDENTIALS`` or ``BUDGET``.
+        deadline, or a ``Fault`` of kind ``PROVIDER``, ``CREDENTIALS``, ``BUDGET`` or, soon
+        after ``cancelled`` is set, ``INTERRUPTED``.
         """
         ...

@@ -1,0 +1,126 @@
+"""From a model's name to where it is served and which key opens it."""
+
+import os
+import re
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+
+from juror.errors import JurorError
+from juror.models import catalogue
+
+OPENAI, ANTHROPIC = "openai", "anthropic"
+_DEFAULT_BASES = {OPENAI: "https://api.openai.com/v1", ANTHROPIC: "https://api.anthropic.com"}
+_SECRET_NAME = re.compile(r"(API_KEY|_TOKEN|SECRET_ACCESS_KEY)$")
+#: Shorter values are placeholders such as "EMPTY", and hiding them would garble ordinary text.
+_SHORTEST_SECRET = 8
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    provider: str
+    #: As the provider names it.
+    model: str
+    #: ``None`` for the provider's own address.
+    api_base: str | None
+    key: str | None = field(default=None, repr=False)
+
+    @property
+    def full_name(self) -> str:
+        return f"{self.provider}/{self.model}"
+
+    @property
+    def key_variable(self) -> str:
+        return _key_variable(self.provider)
+
+    @property
+    def url(self) -> str:
+        """The base to which a route such as ``/messages`` is added. OpenAI and Anthropic only."""
+        base = self.api_base or _DEFAULT_BASES[self.provider]
+        # Anthropic's own clients take a base without the version, and OpenAI's one with it.
+        return base.removesuffix("/v1") + "/v1" if self.provider == ANTHROPIC else base
+
+    def scrub(self, text: str) -> str:
+        """Hide the key, which some providers quote in their errors."""
+        secrets = [self.key or ""]
+        if self.provider not in _DEFAULT_BASES:
+            # litellm reads other providers' secrets itself, under many names.
+            secrets += [value for name, value in os.environ.items() if _SECRET_NAME.search(name)]
+        for secret in secrets:
+            if len(secret) >= _SHORTEST_SECRET:
+                for form in (secret, secret.replace("/", "\\/")):
+                    text = text.replace(form, "[key hidden]")
+        return text
+
+
+def find_endpoint(model: str, api_base: str | None, *, assume: str = OPENAI) -> Endpoint:
+    """Resolve a name as litellm does. ``assume`` is the provider of a name that shows none."""
+    provider, name = _split(model.strip(), api_base, assume)
+    if provider in _DEFAULT_BASES:
+        prefix = provider.upper()
+        api_base = api_base or os.getenv(f"{prefix}_BASE_URL") or os.getenv(f"{prefix}_API_BASE")
+    endpoint = Endpoint(provider, name, _checked(api_base) if api_base else None, _key(provider))
+    if not (endpoint.key or endpoint.api_base) and (missing := _missing_variables(endpoint)):
+        raise JurorError(
+            f"{model} needs a key: set {missing}, or give --api-base for a server that needs none."
+        )
+    return endpoint
+
+
+def _split(model: str, api_base: str | None, assume: str) -> tuple[str, str]:
+    prefix, slash, name = model.partition("/")
+    if not model or (slash and not (prefix and name)):
+        raise JurorError(f"'{model}' is not a model: name one like openai/gpt-5.5.")
+    if slash and (prefix.lower() in _DEFAULT_BASES or _known_to_litellm(prefix.lower())):
+        return prefix.lower(), name
+    if api_base:
+        return assume, model
+    provider = str(catalogue.look_up(model).get("litellm_provider"))
+    if provider in _DEFAULT_BASES:
+        return provider, model
+    raise JurorError(
+        f"the provider of '{model}' is not known: name it like openai/gpt-5.5, "
+        "or give the server's address with --api-base."
+    )
+
+
+def _known_to_litellm(provider: str) -> bool:
+    from juror.models.transports import load_litellm
+
+    return provider in load_litellm().provider_list
+
+
+def _missing_variables(endpoint: Endpoint) -> str:
+    if endpoint.provider in _DEFAULT_BASES:
+        return endpoint.key_variable
+    from juror.models.transports import load_litellm
+
+    missing = load_litellm().validate_environment(endpoint.full_name)["missing_keys"]
+    # litellm also lists addresses and cloud credentials that have defaults of their own.
+    return " or ".join(name for name in missing if name.endswith("_API_KEY"))
+
+
+def _key_variable(provider: str) -> str:
+    return f"{provider.upper()}_API_KEY"
+
+
+def _key(provider: str) -> str | None:
+    key = os.getenv(_key_variable(provider), "").strip()
+    if not re.fullmatch(r"[!-~]*", key):
+        raise JurorError(f"{_key_variable(provider)} holds a space or a character that no key has.")
+    return key or None
+
+
+def _checked(api_base: str) -> str:
+    try:
+        parts = urlsplit(api_base.strip())
+        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        valid = False
+    if not valid:
+        raise JurorError("--api-base must be an address such as http://localhost:8000/v1.")
+    if parts.username or parts.password or parts.query:
+        raise JurorError(
+            "--api-base is stored with the run, so it may hold no password or query: "
+            "put the key in the provider's variable, such as OPENAI_API_KEY."
+        )
+    return re.sub(r"(/chat/completions|/responses|/messages)?/*$", "", parts.geturl())

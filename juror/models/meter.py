@@ -1,0 +1,34 @@
+"""What a run has spent on models, and whether it may spend more."""
+
+import threading
+
+from juror.outcomes import ErrorKind, Fault
+
+
+class Meter:
+    """Shared by the agent, the judge and the rewriter. Safe to use from any thread.
+
+    No call starts once the limit is reached, so only calls in flight can overshoot it.
+    """
+
+    def __init__(self, limit: float | None = None, spent: float = 0) -> None:
+        self.limit = limit
+        self.spent = spent
+        self._lock = threading.Lock()
+
+    @property
+    def exhausted(self) -> bool:
+        # A sum of floats can land a hair under the limit that it has reached.
+        return self.limit is not None and self.spent >= self.limit * (1 - 1e-9)
+
+    def check(self) -> None:
+        """Raise unless another call may start."""
+        if self.exhausted:
+            raise Fault(
+                ErrorKind.BUDGET,
+                f"the budget of ${self.limit:g} is spent. Go on with --resume and a higher --budget.",
+            )
+
+    def charge(self, dollars: float) -> None:
+        with self._lock:
+            self.spent += dollars

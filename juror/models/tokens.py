@@ -1,0 +1,77 @@
+"""Token counts, from the ``usage`` object of each protocol."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+#: Fewer than most text has, so that a guess errs on the side of the budget.
+_BYTES_PER_TOKEN = 3
+
+
+@dataclass(frozen=True)
+class Tokens:
+    #: The whole prompt, with what was read from the cache or written to it.
+    input: int
+    #: Includes reasoning.
+    output: int
+    cached: int = 0
+    cache_write: int = 0
+    #: The part of ``cache_write`` that is kept for an hour, at a higher price.
+    cache_write_1h: int = 0
+
+    @classmethod
+    def guess(cls, bytes_sent: int, bytes_received: int) -> "Tokens":
+        return cls(bytes_sent // _BYTES_PER_TOKEN, bytes_received // _BYTES_PER_TOKEN)
+
+
+def from_chat(usage: Mapping[str, Any]) -> Tokens | None:
+    """Chat Completions, with the keys that litellm adds for cache writes."""
+    details = "prompt_tokens_details"
+    return _if_reported(
+        Tokens(
+            input=_count(usage, "prompt_tokens"),
+            output=_count(usage, "completion_tokens"),
+            cached=_count(usage, details, "cached_tokens"),
+            cache_write=_count(usage, details, "cache_write_tokens")
+            or _count(usage, "cache_creation_input_tokens"),
+        )
+    )
+
+
+def from_responses(usage: Mapping[str, Any]) -> Tokens | None:
+    return _if_reported(
+        Tokens(
+            input=_count(usage, "input_tokens"),
+            output=_count(usage, "output_tokens"),
+            cached=_count(usage, "input_tokens_details", "cached_tokens"),
+            cache_write=_count(usage, "input_tokens_details", "cache_write_tokens"),
+        )
+    )
+
+
+def from_messages(usage: Mapping[str, Any]) -> Tokens | None:
+    """Anthropic, unlike OpenAI, leaves cache reads and writes out of ``input_tokens``."""
+    cached = _count(usage, "cache_read_input_tokens")
+    written = _count(usage, "cache_creation_input_tokens")
+    return _if_reported(
+        Tokens(
+            input=_count(usage, "input_tokens") + cached + written,
+            output=_count(usage, "output_tokens"),
+            cached=cached,
+            cache_write=written,
+            cache_write_1h=min(
+                written, _count(usage, "cache_creation", "ephemeral_1h_input_tokens")
+            ),
+        )
+    )
+
+
+def _count(value: object, *keys: str) -> int:
+    for key in keys:
+        value = value.get(key) if isinstance(value, Mapping) else None
+    return max(0, value) if isinstance(value, int) else 0
+
+
+def _if_reported(tokens: Tokens) -> Tokens | None:
+    """No prompt is empty: servers that do not count say 0, and so does litellm for them."""
+    return tokens if tokens.input else None
