@@ -1,0 +1,1 @@
+"""Read the logs of agent CLIs and other harnesses as ATIF."""
