@@ -109,6 +109,12 @@ class Account:
                 f"the provider refused access to {name} ({failure}). Check "
                 f"{self.endpoint.key_variable}, its credit, the model's name and --api-base.",
             )
+        if failure.cause is Cause.UNSUPPORTED:
+            return Fault(
+                ErrorKind.CREDENTIALS,
+                f"{name} does not take what was asked of it ({failure}). "
+                "Choose another model or reasoning effort.",
+            )
         waited = f" after waiting up to {self.patience:g} s" if failure.passing else ""
         return Fault(ErrorKind.PROVIDER, f"{name} gave no answer{waited}: {failure}")
 

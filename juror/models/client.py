@@ -77,7 +77,8 @@ class _Client:
             if failure.cause is Cause.CONTEXT_FULL:
                 raise ContextFull(f"the text is too long for {self.name}: {failure}") from None
             if failure.cause is Cause.REFUSED:
-                return Completion("", (), Usage(), "content_filter", {"role": "assistant"})
+                free = self._account.settle(tokens.NOTHING, tokens.NOTHING)
+                return Completion("", (), free, "content_filter", {"role": "assistant"})
             raise self._account.fault(failure) from None
 
     def _ask(
@@ -93,7 +94,8 @@ class _Client:
             try:
                 return self._send(request)
             except Failure as failure:
-                said = str(failure).lower() if failure.cause is Cause.REJECTED else ""
+                rejected = failure.cause in (Cause.REJECTED, Cause.UNSUPPORTED)
+                said = str(failure).lower() if rejected else ""
                 declined = {
                     name
                     for name, words in _OPTIONAL.items()

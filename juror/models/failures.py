@@ -19,6 +19,8 @@ class Cause(Enum):
     ACCESS = auto()
     CONTEXT_FULL = auto()
     REFUSED = auto()
+    #: A parameter that the model does not take, such as tools or a reasoning effort.
+    UNSUPPORTED = auto()
     #: The provider will not take this request, for some other reason.
     REJECTED = auto()
 
@@ -53,6 +55,13 @@ _TOO_LONG = _any_of(
 )
 _REFUSED = _any_of(
     "content_?policy_?violation", "content_filter", "invalid_prompt", r"(cyber|bio)_policy"
+)
+_UNSUPPORTED = _any_of(
+    "unsupported_?(param|value)",
+    "reasoning.effort",
+    r"\beffort\b",
+    "not support (tools|function)",
+    "enable-auto-tool-choice",
 )
 
 
@@ -91,7 +100,7 @@ def _cause(status: int | None, text: str) -> Cause:
         return Cause.ACCESS
     if status is None or status in (408, 409) or not 400 <= status < 500:
         return Cause.OUTAGE
-    return Cause.REJECTED
+    return Cause.UNSUPPORTED if _UNSUPPORTED.search(text) else Cause.REJECTED
 
 
 def _retry_after(headers: Mapping[str, str]) -> float | None:

@@ -26,7 +26,7 @@ class Meter:
         if self.exhausted:
             raise Fault(
                 ErrorKind.BUDGET,
-                f"the budget of ${self.limit:g} is spent. Go on with --resume and a higher --budget.",
+                f"the budget of ${self.limit:g} is spent: use --resume with a higher --budget.",
             )
 
     def charge(self, dollars: float) -> None:

@@ -76,8 +76,17 @@ def read_reply(reply: object, usage: Usage) -> Completion:
     if calls:
         message["tool_calls"] = [
             call.model_dump(exclude={"index"}, exclude_none=True)
-            | {"id": request.id, "type": "function"}
+            | {"id": request.id, "type": "function", "function": _sendable(request)}
             for call, request in zip(calls, requests, strict=True)
         ]
     finish = "content_filter" if said.refusal else choice.finish_reason
     return Completion(text, requests, usage, finish, message)
+
+
+def _sendable(request: ToolRequest) -> dict[str, str]:
+    """Providers refuse a conversation that holds broken arguments, even their own model's."""
+    try:
+        valid = isinstance(json.loads(request.arguments), dict)
+    except (ValueError, RecursionError):
+        valid = False
+    return {"name": request.name, "arguments": request.arguments if valid else "{}"}

@@ -24,6 +24,10 @@ class Tokens:
         return cls(bytes_sent // _BYTES_PER_TOKEN, bytes_received // _BYTES_PER_TOKEN)
 
 
+#: What a request costs that was turned away.
+NOTHING = Tokens(0, 0)
+
+
 def from_chat(usage: Mapping[str, Any]) -> Tokens | None:
     """Chat Completions, with the keys that litellm adds for cache writes."""
     details = "prompt_tokens_details"

@@ -37,7 +37,7 @@ def load_litellm() -> Any:
 
 
 def _needs_responses(endpoint: Endpoint) -> bool:
-    """OpenAI serves some reasoning models, or their tools, only as Responses. litellm knows which."""
+    """OpenAI serves some models, or their tools, only as Responses. litellm knows which."""
     entry = catalogue.look_up(endpoint.full_name)
     own_address = endpoint.api_base is None
     return entry.get("mode") == "responses" or (
