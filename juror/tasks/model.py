@@ -27,6 +27,8 @@ class Script:
     folder: Path
     target: str
     entry: str
+    #: Other paths in the sandbox that must lead to ``target``.
+    links: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,10 @@ class Task:
     tests: Script
     solution: Script | None = None
     solution_env: dict[str, str] = field(default_factory=dict)
+    #: Statements about a good result. If there are any, a model grades them and ``tests`` is idle.
+    expectations: tuple[str, ...] = ()
+    #: A description of a good result, which only the grader sees.
+    expected_output: str | None = None
 
     #: The task's own skills: a folder that holds one folder for each.
     skills: Path | None = None
@@ -57,6 +63,8 @@ class Task:
     dockerfile: Path | None = None
     #: A prebuilt image, used when there is no Dockerfile.
     image: str | None = None
+    #: Files and folders to copy into a prebuilt image's working directory.
+    workdir_files: tuple[Path, ...] = ()
     compose_file: Path | None = None
     build_timeout_sec: float = 600
     limits: Limits = Limits()

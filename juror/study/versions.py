@@ -1,0 +1,129 @@
+"""A user's own versions of a skill: folders, or folders as they were at a git revision."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from juror.errors import JurorError
+from juror.tasks.evals import evals_file, skill_of
+from juror.tasks.git import GitError, export, find_commit, git
+from juror.tasks.snapshots import copy_skill, is_skill, keep, skill_folder_name
+
+
+@dataclass(frozen=True)
+class Version:
+    path: Path
+    commit: str | None = None
+
+    def __str__(self) -> str:
+        return f"{self.path}@{self.commit}" if self.commit else str(self.path)
+
+
+def locate_versions(places: Mapping[str, str], suite: str) -> dict[str, Version]:
+    """Read each ``PATH``, ``PATH@REVISION`` or ``REVISION``.
+
+    A bare revision is one of the only folder that the other versions name, or else of the skill
+    whose evals are the suite.
+    """
+    located = {name: _with_path(name, place) for name, place in places.items()}
+    paths = {version.path for version in located.values() if version}
+    if not paths and (file := evals_file(Path(suite).expanduser().resolve())):
+        paths = {skill_of(file)}
+    return {name: version or _bare(name, places[name], paths) for name, version in located.items()}
+
+
+def freeze_versions(versions: Mapping[str, Version], scratch: Path, cache: Path) -> dict[str, Path]:
+    """Copy each version into the cache as a folder of skills, without its evals."""
+    folders = {
+        name: _files(version, scratch / "revisions" / name) for name, version in versions.items()
+    }
+    single = {name: folder for name, folder in folders.items() if is_skill(folder)}
+    shared_name = _shared_name(single) if single else ""
+    frozen = {}
+    for name, folder in folders.items():
+        skills = {shared_name: folder} if name in single else _skills_in(folder)
+        if not skills:
+            raise JurorError(
+                f"{versions[name]}: no SKILL.md in it or in its folders. "
+                f"'{name}=' takes one skill's folder or a folder of skills."
+            )
+        for skill_name, skill in skills.items():
+            copy_skill(skill, scratch / "drafts" / name / skill_name)
+        frozen[name] = keep(scratch / "drafts" / name, cache)
+    return frozen
+
+
+def _with_path(name: str, place: str) -> Version | None:
+    if path := _folder(place):
+        return Version(path)
+    for at in reversed([at for at, character in enumerate(place) if at and character == "@"]):
+        if path := _folder(place[:at]):
+            if commit := find_commit(path, place[at + 1 :]):
+                return Version(path, commit)
+            raise JurorError(
+                f"{name}={place}: git knows no revision '{place[at + 1 :]}' in {path}. "
+                "The folder must be in a git repository that has it."
+            )
+    return None
+
+
+def _folder(text: str) -> Path | None:
+    path = Path(text).expanduser()
+    if path.name.lower() == "skill.md" and path.is_file():
+        path = path.parent
+    return path.resolve() if path.is_dir() else None
+
+
+def _bare(name: str, revision: str, paths: set[Path]) -> Version:
+    if len(paths) == 1:
+        (path,) = paths
+        if commit := find_commit(path, revision):
+            return Version(path, commit)
+        raise JurorError(f"{name}={revision}: no such folder, and no git revision of {path}.")
+    raise JurorError(
+        f"{name}={revision}: no such folder. For a git revision, say of which folder: "
+        f"{name}=PATH@REVISION."
+    )
+
+
+def _files(version: Version, scratch: Path) -> Path:
+    """The version's folder. At a revision, the whole tree comes along so that links still lead."""
+    if not version.commit:
+        return version.path
+    top = Path(git(version.path, "rev-parse", "--show-toplevel")).resolve()
+    inside = version.path.relative_to(top)
+    tree = f"{version.commit}:{'/'.join(inside.parts)}"
+    try:
+        linked = "\n120000 " in "\n" + git(top, "ls-tree", "-r", tree)
+    except GitError as error:
+        raise JurorError(
+            f"{version.path}: not in commit {version.commit[:12]}. Choose a revision that has it."
+        ) from error
+    root = scratch / top.name
+    export(top, version.commit if linked else tree, root if linked else root / inside)
+    return root / inside
+
+
+def _shared_name(skills: Mapping[str, Path]) -> str:
+    """One folder name for all versions, since names such as ``v1`` would give the arm away."""
+    folder_names = {folder.name for folder in skills.values()}
+    if len(skills) > 1 and len(folder_names) == 1:
+        return folder_names.pop()
+    declared = {name: skill_folder_name(folder) or "" for name, folder in skills.items()}
+    if len(set(declared.values())) > 1:
+        listed = ", ".join(f"'{skill}' in {name}" for name, skill in declared.items())
+        raise JurorError(
+            f"--conditions: the versions have different names ({listed}), which would tell the "
+            "agent its arm. Give them one 'name' in SKILL.md; to compare different skills, put "
+            "each in a folder of skills."
+        )
+    return next(iter(declared.values()))
+
+
+def _skills_in(folder: Path) -> dict[str, Path]:
+    """A folder's skills, looking also where repositories usually keep them."""
+    for base in (folder, folder / "skills", folder / ".claude/skills", folder / ".agents/skills"):
+        children = sorted(base.iterdir()) if base.is_dir() else []
+        if skills := {child.name: child for child in children if is_skill(child)}:
+            return skills
+    return {}

@@ -1,0 +1,71 @@
+"""Frozen copies of a user's skill, so that an edit during a run cannot reach its trials."""
+
+import hashlib
+import os
+import re
+import shutil
+from pathlib import Path
+
+from juror.errors import JurorError
+from juror.files import LITTER, folder_digest, list_files
+from juror.skills.limits import SKILL_BYTES
+from juror.skills.load import entry_among, load_skill
+
+#: A skill's own test cases and their answers. No agent may see them.
+_HIDDEN = frozenset({"evals", "evals.json"})
+#: What a skill that is a project of its own keeps beside its files, and juror's own results.
+_PRIVATE = frozenset({".env", ".venv", "juror.toml"})
+
+
+def is_skill(folder: Path) -> bool:
+    return folder.is_dir() and entry_among(path.name for path in folder.iterdir()) is not None
+
+
+def skill_folder_name(folder: Path) -> str | None:
+    """The folder name that a skill's own frontmatter asks for; ``None`` if it is no skill."""
+    if not is_skill(folder):
+        return None
+    return re.sub(r"[^\w.]+", "-", load_skill(folder).name).strip(".-")[:64].lower() or "skill"
+
+
+def copy_skill(source: Path, target: Path) -> None:
+    """Copy what an agent may see of a skill. Links become the files that they lead to."""
+    room = SKILL_BYTES
+    hidden = [(source / name).resolve() for name in _HIDDEN]
+    pending = [(source, target, (source.resolve(),))]
+    while pending:
+        folder, out, above = pending.pop()
+        out.mkdir(parents=True, exist_ok=True)
+        for child in folder.iterdir():
+            real = Path(os.path.realpath(child))
+            if child.name in LITTER or any(map(real.is_relative_to, hidden)) or real in above:
+                continue
+            if folder == source and _is_private(child):
+                continue
+            if child.is_dir():
+                pending.append((child, out / child.name, (*above, real)))
+            elif child.is_file():
+                room -= child.stat().st_size
+                if room < 0:
+                    raise JurorError(
+                        f"{source}: larger than the limit of {SKILL_BYTES >> 20} MiB for a skill."
+                    )
+                shutil.copy(child, out / child.name)
+
+
+def keep(draft: Path, cache: Path) -> Path:
+    """Move a folder into the cache under a name that only equal content shares."""
+    runnable = [name for name in list_files(draft) if os.access(draft / name, os.X_OK)]
+    kept = cache / hashlib.sha256(repr((folder_digest(draft), runnable)).encode()).hexdigest()[:24]
+    try:
+        draft.rename(kept)
+    except OSError:
+        if not kept.is_dir():
+            raise
+    return kept.resolve()
+
+
+def _is_private(child: Path) -> bool:
+    """Earlier results quote the expectations, so they must stay out like ``evals/`` itself."""
+    results = child.is_dir() and any(child.glob("juror.db*"))
+    return results or child.name.lower() in _HIDDEN | _PRIVATE
