@@ -70,6 +70,11 @@ def as_number(value: object) -> float | None:
     return float(value) if abs(value) < 2**53 and math.isfinite(value) else None
 
 
+def as_integer(value: object) -> int | None:
+    number = as_number(value)
+    return None if number is None else int(number)
+
+
 def as_amount(value: object) -> float | None:
     """A cost or a duration."""
     number = as_number(value)
@@ -77,8 +82,7 @@ def as_amount(value: object) -> float | None:
 
 
 def as_count(value: object) -> int | None:
-    amount = as_amount(value)
-    return None if amount is None else int(amount)
+    return as_integer(as_amount(value))
 
 
 def as_time(value: object) -> datetime | None:

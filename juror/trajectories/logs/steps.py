@@ -46,6 +46,9 @@ class Steps:
             self._calls[call_id] = step
         return call_id
 
+    def has_call(self, call_id: object) -> bool:
+        return isinstance(call_id, str) and call_id in self._calls
+
     def result(self, call_id: str | None, content: str, facts: dict[str, Any] | None) -> None:
         """Record what a call showed the model. The result of a lost call is dropped."""
         if step := self._calls.get(call_id or ""):

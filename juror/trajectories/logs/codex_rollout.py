@@ -1,0 +1,169 @@
+"""One thread of a Codex session, from its file under ``$CODEX_HOME/sessions``."""
+
+import re
+from dataclasses import dataclass
+from urllib.parse import unquote
+
+from juror.trajectories.atif import AgentInfo, FinalMetrics, Metrics, Step, Trajectory, total
+from juror.trajectories.logs.events import (
+    Event,
+    as_amount,
+    as_count,
+    as_integer,
+    as_object,
+    as_text,
+    first_text,
+    flatten,
+    parse_json,
+)
+from juror.trajectories.logs.steps import Steps, known, say, think
+
+_EXIT_CODE = re.compile(r"^(?:Process exited with code|Exit code:) (-?\d{1,9})$", re.MULTILINE)
+_CALLS = ("function_call", "custom_tool_call", "local_shell_call", "web_search_call")
+_OUTPUTS = ("function_call_output", "custom_tool_call_output")
+
+
+@dataclass(frozen=True)
+class Rollout:
+    id: str | None
+    #: The thread that spawned this one.
+    parent: str | None
+    trajectory: Trajectory
+
+
+def parent_thread(meta: Event) -> str | None:
+    return as_text(as_object(meta, "source", "subagent", "thread_spawn").get("parent_thread_id"))
+
+
+def read_rollout(events: list[Event]) -> Rollout:
+    meta = next((as_object(e, "payload") for e in events if e.get("type") == "session_meta"), {})
+    # A subagent's file begins with a copy of its parent's history.
+    start = as_count(meta.get("subagent_history_start_ordinal")) or 0
+    events = [event for event in events if (as_count(event.get("ordinal")) or 0) >= start]
+    thread = _Thread()
+    for event in events:
+        thread.take(event)
+    payloads = [as_object(event, "payload") for event in events]
+    turns = [payload for payload in payloads if payload.get("type") == "task_complete"]
+    milliseconds = total(as_amount(turn.get("duration_ms")) for turn in turns)
+    thread_id = as_text(meta.get("id"))
+    trajectory = Trajectory(
+        session_id=thread_id,
+        trajectory_id=thread_id,
+        agent=AgentInfo(
+            name="codex",
+            version=as_text(meta.get("cli_version")) or "unknown",
+            model_name=first_text(payloads, "model"),
+        ),
+        steps=thread.steps.all,
+        final_metrics=usage_totals(thread.usage),
+        extra=known(
+            workdir=first_text([meta, *payloads], "cwd"),
+            seconds=None if milliseconds is None else milliseconds / 1000,
+        ),
+    )
+    return Rollout(thread_id, parent_thread(meta), trajectory)
+
+
+def usage_totals(usage: Event) -> FinalMetrics:
+    """Codex reports no cost."""
+    return FinalMetrics(
+        total_prompt_tokens=as_count(usage.get("input_tokens")),
+        total_completion_tokens=as_count(usage.get("output_tokens")),
+        total_cached_tokens=as_count(usage.get("cached_input_tokens")),
+    )
+
+
+class _Thread:
+    def __init__(self) -> None:
+        self.steps = Steps()
+        #: The running total of tokens.
+        self.usage: Event = {}
+        self._reply: Step | None = None
+        self._answered = False
+        #: The commands that have ended since the last tool output.
+        self._commands: list[Event] = []
+
+    def take(self, event: Event) -> None:
+        payload = as_object(event, "payload")
+        if event.get("type") == "response_item":
+            self._take_item(payload, event.get("timestamp"))
+        elif event.get("type") == "token_usage_record":
+            self._count(as_object(payload, "usage"), as_object(payload, "thread_token_usage"))
+        elif payload.get("type") == "token_count":
+            info = as_object(payload, "info")
+            self._count(as_object(info, "last_token_usage"), as_object(info, "total_token_usage"))
+        elif (item := as_object(payload, "item")).get("type") == "CommandExecution":
+            self._commands.append(item)
+
+    def _count(self, last: Event, running: Event) -> None:
+        self.usage = running or self.usage
+        if self._reply and last:
+            self._reply.metrics = Metrics(
+                prompt_tokens=as_count(last.get("input_tokens")),
+                completion_tokens=as_count(last.get("output_tokens")),
+                cached_tokens=as_count(last.get("cached_input_tokens")),
+            )
+
+    def _current_reply(self, time: object) -> Step:
+        if self._reply is None or self._answered:
+            self._reply, self._answered = self.steps.add("agent", time=time), False
+        return self._reply
+
+    def _take_item(self, item: Event, time: object) -> None:
+        kind, role = item.get("type"), item.get("role")
+        if kind == "message" and role == "assistant":
+            say(self._current_reply(time), flatten(item.get("content")))
+        elif kind == "message":
+            text = flatten(item.get("content"))
+            from_user = role == "user" and not text.startswith("<environment_context>")
+            self.steps.add("user" if from_user else "system", text, time)
+            self._answered = True
+        elif kind == "reasoning":
+            think(self._current_reply(time), flatten(item.get("summary")))
+        elif kind in _CALLS:
+            call_id = as_text(item.get("call_id")) or as_text(item.get("id"))
+            name = as_text(item.get("name")) or str(kind).removesuffix("_call")
+            self.steps.call(self._current_reply(time), call_id, name, _arguments(item))
+        elif kind in _OUTPUTS:
+            self._take_output(as_text(item.get("call_id")), flatten(item.get("output")))
+            self._answered = True
+
+    def _take_output(self, call_id: str | None, output: str) -> None:
+        """A JavaScript call also gets ``commands``: what its script really ran, and where."""
+        wrapper = as_object(_decoded(output))
+        header = output.partition("\nOutput:")[0] if "\nOutput:" in output else ""
+        match = _EXIT_CODE.search(header)
+        code = as_integer(as_object(wrapper, "metadata").get("exit_code"))
+        if code is not None:
+            output = flatten(wrapper.get("output"))
+        elif match:
+            code = int(match[1])
+        commands = None
+        if header.startswith("Script "):
+            ran = [item for item in self._commands if not self.steps.has_call(item.get("id"))]
+            commands, self._commands = [_command(item) for item in ran], []
+        failed = header.startswith("Script failed") or (None if code is None else code != 0)
+        facts = known(is_error=failed, exit_code=code, commands=commands or None)
+        self.steps.result(call_id, output, facts)
+
+
+def _arguments(call: Event) -> object:
+    if "arguments" in call:
+        return _decoded(call["arguments"])
+    return call.get("input", call.get("action"))
+
+
+def _decoded(value: object) -> object:
+    try:
+        return parse_json(value) if isinstance(value, str) and value.startswith("{") else value
+    except ValueError:
+        return value
+
+
+def _command(item: Event) -> Event:
+    folder = as_text(item.get("cwd"))
+    if folder and folder.startswith("file://"):
+        folder = unquote(folder.removeprefix("file://"))
+    code = as_integer(item.get("exit_code"))
+    return known(command=item.get("command"), workdir=folder, exit_code=code) or {}
