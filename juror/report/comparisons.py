@@ -1,0 +1,58 @@
+"""Which conditions are compared. The report, the gate and the sequential rule all ask here."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from juror.errors import JurorError
+from juror.report.text import one_line
+
+_NO_SKILLS = re.compile(r"none|(no|without)[-_ ]?skills?", re.IGNORECASE)
+_BASELINE_NAMES = ("baseline", "control", "old", "before", "source")
+
+
+@dataclass(frozen=True)
+class Comparison:
+    baseline: str
+    condition: str
+    #: Whether it is the question that the run asks.
+    primary: bool = True
+
+
+def without_skills(conditions: Sequence[str]) -> str | None:
+    return next((name for name in conditions if _NO_SKILLS.fullmatch(name)), None)
+
+
+def check_baseline(baseline: str | None, conditions: Sequence[str]) -> str | None:
+    """The condition that ``baseline`` names, in whatever letter case."""
+    if baseline is None or baseline in conditions:
+        return baseline
+    if found := _named(baseline.casefold(), conditions):
+        return found
+    known = one_line(", ".join(conditions))
+    raise JurorError(f"--baseline: there is no condition '{baseline}'. Choose one of: {known}.")
+
+
+def choose_comparisons(conditions: Sequence[str], baseline: str | None) -> list[Comparison]:
+    """Each other condition against ``baseline``, primary ones first.
+
+    By default the ways of writing a skill are compared with each other, and each with ``none``.
+    """
+    if (baseline := check_baseline(baseline, conditions)) is not None:
+        return [Comparison(baseline, name) for name in conditions if name != baseline]
+    none = without_skills(conditions)
+    written = [name for name in conditions if name != none]
+    if len(written) < 2:
+        return [Comparison(none, name) for name in written] if none else []
+    usual = _usual_baseline(written)
+    comparisons = [Comparison(usual, name) for name in written if name != usual]
+    return comparisons + [Comparison(none, name, primary=False) for name in written if none]
+
+
+def _usual_baseline(conditions: Sequence[str]) -> str:
+    preferred = ("flat", *_BASELINE_NAMES) if _named("pd", conditions) else _BASELINE_NAMES
+    return next(filter(None, (_named(name, conditions) for name in preferred)), conditions[0])
+
+
+def _named(name: str, conditions: Sequence[str]) -> str | None:
+    return next((each for each in conditions if each.casefold() == name), None)

@@ -1,0 +1,136 @@
+"""How the conditions differ: on each metric, on each task and on groups of tasks."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from functools import cache
+
+import numpy as np
+
+from juror.report.arms import COLUMNS
+from juror.report.comparisons import Comparison
+from juror.report.metrics import METRICS, NORMALISED_GAIN, PASS_RATE, PER_PASS, Metric, Unit
+from juror.report.model import Breakdown, Contrast, TaskDelta, TaskSummary
+from juror.report.summaries import by_task, mean_of
+from juror.stats.effects import PASSED, Effect, Method, holm
+from juror.stats.estimates import Kind
+from juror.stats.samples import Pairs, Sample
+
+Matched = Mapping[Comparison, Pairs]
+
+_KINDS = {Unit.FRACTION: Kind.SCORE, Unit.REWARD: Kind.SCORE, Unit.COUNT: Kind.COUNT}
+
+
+def contrast_metrics(matched: Matched, method: Method) -> list[Contrast]:
+    contrasts = []
+    for metric in METRICS.values():
+        found = [_compare(pairs, metric, method) for pairs in matched.values()]
+        corrected = holm([effect.p_value for effect, _, _ in found])
+        contrasts += [
+            Contrast(
+                **vars(effect),
+                baseline=comparison.baseline,
+                condition=comparison.condition,
+                metric=metric.name,
+                dimension=metric.dimension,
+                baseline_mean=before,
+                mean=after,
+                p_holm=p_holm,
+            )
+            for comparison, (effect, before, after), p_holm in zip(
+                matched, found, corrected, strict=True
+            )
+            if effect.pairs or metric.name == PASS_RATE
+        ]
+    return contrasts
+
+
+def _compare(
+    pairs: Pairs, metric: Metric, method: Method
+) -> tuple[Effect, float | None, float | None]:
+    if metric.name == NORMALISED_GAIN:
+        return method.normalised_gain(pairs), None, None
+    if metric.name in PER_PASS:
+        pairs = pairs.having(PER_PASS[metric.name])
+        effect = method.per_pass(pairs, PER_PASS[metric.name])
+    else:
+        column = COLUMNS[metric.name]
+        pairs = pairs.having(column)
+        effect = method.effect(pairs.differences(column), _KINDS.get(metric.unit, Kind.AMOUNT))
+    return effect, mean_of(pairs.baseline, metric.name), mean_of(pairs.condition, metric.name)
+
+
+def contrast_tasks(matched: Matched, tasks: Sequence[str], method: Method) -> list[TaskDelta]:
+    """As the view ``task_deltas``, with an interval."""
+
+    @cache
+    def effect_of(wins: int, losses: int, pairs: int) -> Effect:
+        values = np.repeat([1.0, -1.0, 0.0], [wins, losses, pairs - wins - losses])
+        return method.effect(Sample(np.zeros(pairs, np.intp), values))
+
+    deltas = []
+    for comparison, pairs in matched.items():
+        valid, changes = pairs.having(PASSED), pairs.differences(PASSED)
+        before, after = (by_task(arm.sample(PASSED)) for arm in (valid.baseline, valid.condition))
+        resources, uptake, cost = (
+            by_task(pairs.differences(column))
+            for column in ("resources_touched", "uptake_events", "cost_usd")
+        )
+        wins, losses, counts = (
+            np.bincount(changes.where(chosen).task, minlength=len(tasks)).tolist()
+            for chosen in (changes.values > 0, changes.values < 0, np.isfinite(changes.values))
+        )
+        for task in sorted(set(pairs.baseline.task.tolist())):
+            effect = effect_of(wins[task], losses[task], counts[task])
+            deltas.append(
+                TaskDelta(
+                    task=tasks[task],
+                    baseline=comparison.baseline,
+                    condition=comparison.condition,
+                    pairs=effect.pairs,
+                    baseline_pass_rate=before.get(task),
+                    pass_rate=after.get(task),
+                    delta=effect.delta,
+                    ci_low=effect.ci_low,
+                    ci_high=effect.ci_high,
+                    resources_delta=resources.get(task),
+                    uptake_delta=uptake.get(task),
+                    cost_delta=cost.get(task),
+                )
+            )
+    return deltas
+
+
+def break_down(
+    matched: Matched, tasks: Sequence[str], described: Sequence[TaskSummary], method: Method
+) -> list[Breakdown]:
+    """A group of one task, or of all, would only repeat another table, and is left out."""
+    groups = _groups(tasks, described)
+    breakdowns = []
+    for comparison, pairs in matched.items():
+        changes = pairs.differences(PASSED)
+        for (by, group), members in groups.items():
+            part = changes.where(np.isin(changes.task, members))
+            if 1 < len(part.tasks) < len(changes.tasks):
+                breakdowns.append(
+                    Breakdown(
+                        **vars(method.effect(part)),
+                        baseline=comparison.baseline,
+                        condition=comparison.condition,
+                        by=by,
+                        group=group,
+                    )
+                )
+    return breakdowns
+
+
+def _groups(
+    tasks: Sequence[str], described: Sequence[TaskSummary]
+) -> dict[tuple[str, str], list[int]]:
+    numbers = {task: number for number, task in enumerate(tasks)}
+    groups = defaultdict(list)
+    for task in described:
+        labels = {("category", task.category), ("difficulty", task.difficulty)}
+        for by, group in labels | {("tag", tag) for tag in task.tags}:
+            if group and task.task in numbers:
+                groups[by, group].append(numbers[task.task])
+    return {key: members for key, members in sorted(groups.items()) if len(members) > 1}

@@ -1,0 +1,216 @@
+"""The report: all that any format shows. Field names are the keys of ``report --json``.
+
+Rates are fractions, and what was not measured is ``None``.
+"""
+
+from dataclasses import dataclass
+
+from juror.report.metrics import PASS_RATE, Dimension, Metric
+from juror.stats.effects import Decision, Effect
+from juror.stats.estimates import Covers
+from juror.stats.passes import PassK
+from juror.store.results import FileUse, Spend
+
+
+@dataclass(frozen=True)
+class RunInfo:
+    id: str
+    created_at: str
+    status: str
+    origin: str
+    suite: str
+    suite_commit: str | None
+    agent: str | None
+    model: str | None
+    uses_model: bool | None
+    #: As planned.
+    repeats: int | None
+    #: What counted the uptake: a model, several joined by ``+``, or ``heuristic``.
+    judge: str | None
+    juror_version: str
+
+
+@dataclass(frozen=True)
+class Summary:
+    """The trials of one condition, on one task or on all."""
+
+    condition: str
+    trials: int
+    passed: int
+    failed: int
+    errors: int
+    #: By metric, with a key for each one.
+    values: dict[str, float | None]
+
+
+@dataclass(frozen=True)
+class ConditionSummary(Summary):
+    """Each of its values is a mean of the tasks' means."""
+
+    tasks: int
+    pass_rate_low: float | None
+    pass_rate_high: float | None
+    pass_k: list[PassK]
+    error_kinds: dict[str, int]
+    flags: dict[str, int]
+
+
+@dataclass(frozen=True)
+class TaskSummary:
+    task: str
+    category: str | None
+    difficulty: str | None
+    tags: list[str]
+    #: Why the task was not run.
+    refusal: str | None
+    notes: list[str]
+    #: Only the conditions that have a trial of this task.
+    conditions: list[Summary]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Contrast(Effect):
+    """One metric, compared between two conditions."""
+
+    baseline: str
+    condition: str
+    metric: str
+    dimension: Dimension
+    #: The two sides' values, over the same pairs as ``delta``.
+    baseline_mean: float | None
+    mean: float | None
+    #: ``p_value``, corrected for this metric's other contrasts.
+    p_holm: float | None
+
+
+@dataclass(frozen=True)
+class TaskDelta:
+    """One task's pass rate, compared between two conditions. The interval covers that task."""
+
+    task: str
+    baseline: str
+    condition: str
+    pairs: int
+    baseline_pass_rate: float | None
+    pass_rate: float | None
+    delta: float | None
+    ci_low: float | None
+    ci_high: float | None
+    resources_delta: float | None
+    uptake_delta: float | None
+    cost_delta: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Breakdown(Effect):
+    """The delta in pass rate on one group of tasks, with no correction for how many there are."""
+
+    baseline: str
+    condition: str
+    #: ``category``, ``difficulty`` or ``tag``.
+    by: str
+    group: str
+
+
+@dataclass(frozen=True)
+class Lost:
+    """What errors took from a comparison."""
+
+    baseline_errors: int
+    errors: int
+    #: The pass rate's delta and its lower limit, had every error gone against the condition.
+    worst_delta: float | None
+    worst_ci_low: float | None
+    #: The delta, had every error gone its way.
+    best_delta: float | None
+    could_change_verdict: bool
+
+
+@dataclass(frozen=True)
+class Needed:
+    """A design with an 80% chance of deciding, if the true difference is ``effect``."""
+
+    effect: float
+    tasks: int
+    repeats: int
+    #: Beyond those that count now, in the two conditions together.
+    more_trials: int
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """What one comparison of pass rates shows."""
+
+    baseline: str
+    condition: str
+    #: Whether it is what the run asks, and so drives ``gate`` and ``--until-decided``.
+    primary: bool
+    decision: Decision
+    sentence: str
+    covers: Covers
+    lost: Lost
+    needed: Needed | None
+
+
+@dataclass(frozen=True)
+class VariantCheck:
+    task: str
+    condition: str
+    #: ``None`` where no preservation check applies.
+    preserved: bool | None
+    findings: list[str]
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class Sequential:
+    """Where a run with ``--until-decided`` stands. Intervals and p-values allow for the looks."""
+
+    #: After how many repeats each look is taken.
+    schedule: list[int]
+    #: The look whose level the report uses, counted from 1.
+    look: int
+    alpha: float
+    #: ``decided`` or ``futile``, if the rule stopped the run.
+    stopped: str | None
+
+
+@dataclass(frozen=True)
+class Note:
+    """Something to know before trusting the figures. ``text`` is whole sentences."""
+
+    kind: str
+    text: str
+    #: Whether it limits what the figures can be taken for.
+    warning: bool = False
+
+
+@dataclass(frozen=True)
+class Report:
+    run: RunInfo
+    #: The run that this one is compared with. Its conditions are named ``CONDITION@RUN``.
+    against: RunInfo | None
+    #: The primary verdicts' sentences, or why there is none.
+    headline: str
+    #: One for each comparison, the primary ones first.
+    verdicts: list[Verdict]
+    margin: float
+    notes: list[Note]
+    #: Those that were measured, in the order of their dimensions.
+    metrics: list[Metric]
+    conditions: list[ConditionSummary]
+    #: Each comparison has one for ``pass_rate``, and one for each other metric with a pair.
+    contrasts: list[Contrast]
+    tasks: list[TaskSummary]
+    task_deltas: list[TaskDelta]
+    breakdowns: list[Breakdown]
+    files: list[FileUse]
+    variants: list[VariantCheck]
+    spend: Spend
+    sequential: Sequential | None
+
+    def contrast(self, baseline: str, condition: str, metric: str = PASS_RATE) -> Contrast | None:
+        for each in self.contrasts:
+            if (each.baseline, each.condition, each.metric) == (baseline, condition, metric):
+                return each
+        return None

@@ -1,0 +1,191 @@
+"""What a reader must know before trusting a report's figures."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from statistics import fmean
+
+from juror.outcomes import Outcome
+from juror.report.arms import is_unscored
+from juror.report.comparisons import without_skills
+from juror.report.model import Note, Report
+from juror.report.numbers import counted, level
+from juror.stats.stopping import Stop
+from juror.store.results import MEASURES, Results
+from juror.store.tables.runs import RunStatus
+
+HEURISTIC = "heuristic"
+_NAMES_SHOWN = 5
+_MESSAGES_SHOWN = 8
+#: Each of these rises when a skill is split into more files, whatever the agent does with them.
+_COUNTS_OF_FILES = {"resources_touched", "uptake_events"}
+
+
+def write_notes(report: Report, results: Results) -> list[Note]:
+    """Warnings first."""
+    writers = (_about_run, _about_trials, _about_pairs, _about_uptake, _about_tasks)
+    notes = [note for write in writers for note in write(report, results)]
+    return sorted(notes, key=lambda note: not note.warning)
+
+
+def some_of(names: Collection[str]) -> str:
+    shown = ", ".join(sorted(names)[:_NAMES_SHOWN])
+    return shown if len(names) <= _NAMES_SHOWN else f"{shown} and {len(names) - _NAMES_SHOWN} more"
+
+
+def _about_run(report: Report, results: Results) -> Iterator[Note]:
+    for run in filter(None, (report.run, report.against)):
+        which = f"Run {run.id}" if report.against else "The run"
+        if run.uses_model is False:
+            text = (
+                f"No model was involved: the agent '{run.agent}' is a script, so these figures "
+                "say nothing about how a model uses skills."
+            )
+            yield Note("no_model", text, warning=True)
+        if run.status == RunStatus.UNFINISHED:
+            text = (
+                f"{which} is unfinished, so its figures may change. `juror run --resume` goes on "
+                "with it."
+            )
+            yield Note("unfinished", text, warning=True)
+        if run.status == RunStatus.OUT_OF_BUDGET:
+            text = (
+                f"{which} ran out of budget before all its trials were done. `juror run --resume` "
+                "with a larger --budget goes on with it."
+            )
+            yield Note("out_of_budget", text, warning=True)
+    if sequential := report.sequential:
+        text = "Intervals and p-values allow for the looks of --until-decided."
+        if sequential.stopped:
+            why = (
+                "a decision was unlikely" if sequential.stopped == Stop.FUTILE else "it was decided"
+            )
+            done, most = sequential.schedule[sequential.look - 1], sequential.schedule[-1]
+            text = f"Stopped early, after {done} of {most} repeats, because {why}. {text}"
+            if sequential.stopped == Stop.DECIDED:
+                text += " A delta that stops a run early tends to be overstated."
+        yield Note("stopped_early" if sequential.stopped else "sequential", text)
+    if report.against:
+        text = (
+            "The two runs' trials were not run side by side, so anything else that changed "
+            "between the runs is part of each delta."
+        )
+        yield Note("across_runs", text)
+
+
+def _about_trials(report: Report, results: Results) -> Iterator[Note]:
+    if graders := Counter(trial.graded_by for trial in results.trials if trial.graded_by):
+        text = (
+            f"Rewards are model-graded in {counted(graders.total(), 'trial')}, by "
+            f"{some_of(graders)}."
+        )
+        yield Note("model_graded", text, warning=True)
+    if results.trials and is_unscored(results.run, results.trials):
+        text = (
+            "No trial has a reward, so there are no outcomes. The other figures describe all "
+            "trials."
+        )
+        yield Note("unscored", text, warning=True)
+    elif lost := [each for each in report.conditions if each.errors]:
+        arms = "; ".join(f"{each.condition}: {_tallies(each.error_kinds)}" for each in lost)
+        could = any(verdict.lost.could_change_verdict for verdict in report.verdicts)
+        text = f"Errors are left out, never counted as failures ({arms})."
+        if report.verdicts:
+            text += f" They could {'change a' if could else 'not have changed any'} verdict."
+        yield Note("errors", text, warning=could)
+    if flagged := [each for each in report.conditions if each.flags]:
+        arms = "; ".join(f"{each.condition}: {_tallies(each.flags)}" for each in flagged)
+        yield Note("flags", f"Flagged trials were verified, and do count ({arms}).")
+    spend = report.spend
+    if spend.unpriced_attempts and report.run.uses_model is not False:
+        text = (
+            f"The cost of {spend.unpriced_attempts:,} of {counted(spend.attempts, 'attempt')} is "
+            "unknown, and is left out of every figure."
+        )
+        yield Note("unknown_cost", text)
+
+
+def _about_pairs(report: Report, results: Results) -> Iterator[Note]:
+    sets = defaultdict(set)
+    for trial in results.trials:
+        sets[trial.condition].add((trial.task, trial.repeat))
+    for verdict in report.verdicts:
+        if alone := sets[verdict.baseline] ^ sets[verdict.condition]:
+            tasks = some_of({task for task, _ in alone})
+            text = (
+                f"{verdict.condition} against {verdict.baseline} leaves out "
+                f"{counted(len(alone), 'trial')} with no match in the other condition ({tasks})."
+            )
+            yield Note("unmatched", text)
+
+
+def _about_uptake(report: Report, results: Results) -> Iterator[Note]:
+    judges = {trial.judge for trial in results.trials}
+    if HEURISTIC in judges:
+        text = (
+            "Uptake was counted by a heuristic, not by a judge. `juror analyze --judge MODEL` "
+            "asks a model."
+        )
+        yield Note("heuristic", text, warning=True)
+    if None in judges and len(judges) > 1:
+        waiting = sum(t.judge is None and t.outcome != Outcome.ERROR for t in results.trials)
+        if waiting:
+            text = f"The analysis lacks {counted(waiting, 'trial')}. `juror analyze` completes it."
+            yield Note("unanalysed", text, warning=True)
+    if unjudged := sum(_measured(results, "unjudged")):
+        text = (
+            f"Accesses with no valid verdict from the judge: {unjudged:,.0f}. Their trials are "
+            "left out of the uptake figures."
+        )
+        yield Note("unjudged", text, warning=True)
+    if agreement := _measured(results, "judge_agreement"):
+        yield Note("judge_agreement", f"The judges' mean agreement is {level(fmean(agreement))}.")
+    none = without_skills([each.condition for each in report.conditions])
+    if any(c.metric in _COUNTS_OF_FILES and c.baseline != none for c in report.contrasts):
+        text = (
+            "Counts of files and events rise with splitting alone: they show that a layout took "
+            "effect, not that it helped. Sections seen and used compare layouts fairly."
+        )
+        yield Note("counts_favour_splitting", text)
+
+
+def _about_tasks(report: Report, results: Results) -> Iterator[Note]:
+    refusals = [(f"Not run: {task.refusal}", task.task) for task in report.tasks if task.refusal]
+    yield from _grouped("refused", refusals, warning=True)
+    rejections = [
+        (
+            ": ".join([f"{each.condition} failed its preservation check", *each.findings[:1]]),
+            each.task,
+        )
+        for each in report.variants
+        if each.preserved is False
+    ]
+    yield from _grouped("rejected_variant", rejections, warning=True)
+    yield from _grouped("task", [(note, task.task) for task in report.tasks for note in task.notes])
+    remarks = [(note, each.task) for each in report.variants for note in each.notes]
+    yield from _grouped("variant", remarks)
+
+
+def _grouped(
+    kind: str, messages: Iterable[tuple[str, str]], *, warning: bool = False
+) -> Iterator[Note]:
+    """One note for each distinct message, with the tasks that it is about."""
+    tasks = defaultdict(set)
+    for message, task in messages:
+        tasks[message].add(task)
+    for message in list(tasks)[:_MESSAGES_SHOWN]:
+        yield Note(kind, f"{some_of(tasks[message])}: {message.rstrip('.')}.", warning)
+    if rest := list(tasks.values())[_MESSAGES_SHOWN:]:
+        text = (
+            f"{len(rest):,} more such, on {some_of(set().union(*rest))}. `juror report --json` "
+            "has all."
+        )
+        yield Note(kind, text, warning)
+
+
+def _tallies(counts: dict[str, int]) -> str:
+    return ", ".join(f"{number:,} {name}" for name, number in counts.items())
+
+
+def _measured(results: Results, measure: str) -> list[float]:
+    index = list(MEASURES).index(measure)
+    return [value for trial in results.trials if (value := trial.measures[index]) is not None]

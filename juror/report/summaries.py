@@ -1,0 +1,122 @@
+"""What each condition did, on each task and on all of them."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from juror.outcomes import Outcome
+from juror.report.arms import COLUMNS, Arms
+from juror.report.comparisons import without_skills
+from juror.report.metrics import METRICS, NORMALISED_GAIN, PASS_RATE, PER_PASS
+from juror.report.model import ConditionSummary, Summary, TaskSummary
+from juror.stats.effects import PASSED, Method
+from juror.stats.passes import pass_k
+from juror.stats.samples import Arm, Pairs, Sample
+from juror.store.results import Trial
+from juror.store.tables.runs import RunTask
+
+Values = dict[str, float | None]
+
+
+def mean_of(arm: Arm, metric: str) -> float | None:
+    """The mean of the tasks' means or, for a metric per pass, a ratio of two such."""
+    if metric in PER_PASS:
+        amounts, passes = _amounts_and_passes(arm, metric)
+        return _ratio(amounts.mean, passes.mean) if amounts else None
+    sample = arm.sample(COLUMNS[metric])
+    return sample.mean if sample else None
+
+
+def by_task(sample: Sample) -> dict[int, float]:
+    return dict(zip(sample.tasks.tolist(), sample.means.tolist(), strict=True))
+
+
+def summarise_conditions(
+    arms: Arms, trials: Sequence[Trial], method: Method
+) -> list[ConditionSummary]:
+    none = without_skills(list(arms.by_condition))
+    summaries = []
+    for name, arm in arms.by_condition.items():
+        own = [trial for trial in trials if trial.condition == name]
+        outcomes = Counter(trial.outcome for trial in own)
+        values = {each: None if each == NORMALISED_GAIN else mean_of(arm, each) for each in METRICS}
+        if none is not None and name != none:
+            pairs = Pairs.of(arms.by_condition[none], arm)
+            values[NORMALISED_GAIN] = method.normalised_gain(pairs).delta
+        passed = arm.sample(PASSED)
+        low, high = method.rate_interval(passed) if passed else (None, None)
+        errors = [trial.error_kind or "unknown" for trial in own if trial.outcome == Outcome.ERROR]
+        summaries.append(
+            ConditionSummary(
+                name,
+                *_counts(outcomes),
+                values,
+                tasks=len({trial.task for trial in own}),
+                pass_rate_low=low,
+                pass_rate_high=high,
+                pass_k=pass_k(passed),
+                error_kinds=dict(Counter(errors).most_common()),
+                flags=dict(Counter(flag for trial in own for flag in trial.flags).most_common()),
+            )
+        )
+    return summaries
+
+
+def summarise_tasks(
+    arms: Arms, trials: Sequence[Trial], described: Sequence[RunTask]
+) -> list[TaskSummary]:
+    outcomes: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
+    for trial in trials:
+        outcomes[trial.task, trial.condition][trial.outcome] += 1
+    values = {name: _task_values(arm, arms.tasks) for name, arm in arms.by_condition.items()}
+    _add_gains(values)
+    about = {task.task: task for task in described}
+    summaries = []
+    for name in sorted({*arms.tasks, *about}):
+        task = about.get(name) or RunTask(run_id="", task=name)
+        cells = [
+            Summary(condition, *_counts(outcomes[name, condition]), values[condition][name])
+            for condition in values
+            if (name, condition) in outcomes
+        ]
+        summaries.append(
+            TaskSummary(
+                name, task.category, task.difficulty, task.tags, task.refusal, task.notes, cells
+            )
+        )
+    return summaries
+
+
+def _counts(outcomes: Counter[str]) -> tuple[int, int, int, int]:
+    passed, failed = outcomes[Outcome.PASSED], outcomes[Outcome.FAILED]
+    return outcomes.total(), passed, failed, outcomes[Outcome.ERROR]
+
+
+def _task_values(arm: Arm, tasks: Sequence[str]) -> dict[str, Values]:
+    values: dict[str, Values] = {task: dict.fromkeys(METRICS) for task in tasks}
+    for metric, column in COLUMNS.items():
+        for task, mean in by_task(arm.sample(column)).items():
+            values[tasks[task]][metric] = mean
+    for metric in PER_PASS:
+        amounts, passes = map(by_task, _amounts_and_passes(arm, metric))
+        for task, amount in amounts.items():
+            values[tasks[task]][metric] = _ratio(amount, passes[task])
+    return values
+
+
+def _add_gains(values: dict[str, dict[str, Values]]) -> None:
+    if (none := without_skills(list(values))) is None:
+        return
+    for condition in values.keys() - {none}:
+        for task, own in values[condition].items():
+            rate, unaided = own[PASS_RATE], values[none][task][PASS_RATE]
+            if rate is not None and unaided is not None:
+                own[NORMALISED_GAIN] = _ratio(rate - unaided, 1 - unaided)
+
+
+def _amounts_and_passes(arm: Arm, metric: str) -> tuple[Sample, Sample]:
+    known = arm.having(PER_PASS[metric], PASSED)
+    return known.sample(PER_PASS[metric]), known.sample(PASSED)
+
+
+def _ratio(top: float, bottom: float) -> float | None:
+    return top / bottom if bottom else None

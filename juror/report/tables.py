@@ -1,0 +1,239 @@
+"""The report as tables of text, which the terminal and Markdown both show."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from juror.report.metrics import METRICS, PASS_RATE, Dimension, Metric, Unit
+from juror.report.model import Report, RunInfo, Summary, TaskDelta, Verdict
+from juror.report.notes import HEURISTIC
+from juror.report.numbers import MISSING, change, counted, interval, level, p_text
+from juror.report.verdicts import describe_scope
+from juror.store.results import FileUse
+
+_MOST_TASKS = 100
+_MOST_GROUPS = 20
+_MOST_FILES = 40
+#: With more conditions than this, they are a table's rows and its metrics are the columns.
+_CONDITIONS_ACROSS = 6
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    header: Sequence[str]
+    #: A row of one cell is a heading for the rows below it.
+    rows: Sequence[Sequence[str]]
+    #: How many columns at the left hold words. The rest hold figures.
+    labels: int = 1
+    caption: str = ""
+
+    def shortened(self, most: int | None) -> "Table":
+        if most is None or len(self.rows) <= most:
+            return self
+        rest = f"{counted(len(self.rows) - most, 'more row')} with --full."
+        return replace(self, rows=self.rows[:most], caption=f"{self.caption} {rest}".strip())
+
+
+def describe_run(report: Report) -> list[str]:
+    """What was run, and what it cost, in a line or two."""
+    trials = sum(each.trials for each in report.conditions)
+    tasks = sum(bool(task.conditions) for task in report.tasks)
+    lines = [_describe(report.run)]
+    if report.against:
+        lines.append(f"Against run {report.against.id}: {_describe(report.against)}")
+    size, spend = f"{counted(trials, 'trial')} of {counted(tasks, 'task')}", report.spend
+    if spend.agent_usd is not None:
+        least = "at least " if spend.unpriced_attempts else ""
+        size += f"; the agent cost {least}{level(spend.agent_usd, Unit.USD)}"
+    if spend.judge_calls:
+        cost = "an unknown sum" if spend.judge_usd is None else level(spend.judge_usd, Unit.USD)
+        size += f"; judging cost {cost}"
+    return [*lines, size]
+
+
+def _describe(run: RunInfo) -> str:
+    suite = f"{run.suite} at {run.suite_commit[:12]}" if run.suite_commit else run.suite
+    facts = {"agent": run.agent, "model": run.model, "uptake by": run.judge}
+    source = "Imported from" if run.origin == "import" else "Suite"
+    return ", ".join([f"{source} {suite}", *(f"{k} {v}" for k, v in facts.items() if v)])
+
+
+def report_tables(report: Report, *, full: bool = False) -> list[Table]:
+    """Unless ``full``, long tables are cut and secondary comparisons show the pass rate alone."""
+    detailed = [verdict for verdict in report.verdicts if full or verdict.primary]
+    tables = [*_condition_tables(report)]
+    for verdict in detailed:
+        tables += [
+            _contrasts(report, verdict),
+            _task_deltas(report, verdict).shortened(None if full else _MOST_TASKS),
+            _breakdowns(report, verdict).shortened(None if full else _MOST_GROUPS),
+        ]
+    if not report.verdicts:
+        tables.append(_tasks(report).shortened(None if full else _MOST_TASKS))
+    tables += [_files(report).shortened(None if full else _MOST_FILES), _pass_rates(report)]
+    return [table for table in tables if table.rows]
+
+
+def metric_label(report: Report, metric: Metric) -> str:
+    guessed = metric.judged and report.run.judge == HEURISTIC
+    return f"{metric.label} (heuristic)" if guessed else metric.label
+
+
+def _condition_tables(report: Report) -> Iterator[Table]:
+    for start in range(0, len(report.conditions), _CONDITIONS_ACROSS):
+        shown = report.conditions[start : start + _CONDITIONS_ACROSS]
+        rows: list[list[str]] = []
+        for dimension in Dimension:
+            part = [
+                [metric_label(report, m), *(level(c.values[m.name], m.unit) for c in shown)]
+                for m in report.metrics
+                if m.dimension is dimension
+            ]
+            if dimension is Dimension.OUTCOME:
+                part.insert(0, ["Passed", *map(_passes, shown)])
+                part.insert(1, ["Errors", *(f"{each.errors:,}" for each in shown)])
+                part += _pass_k_rows(report, start)
+            rows += [[dimension.heading], *part] if part else []
+        yield Table("By condition", ["", *(each.condition for each in shown)], rows)
+
+
+def _pass_k_rows(report: Report, start: int) -> list[list[str]]:
+    """At the largest k that leaves no task out, so that the rows can be read with the pass rate."""
+    by_k = [
+        {each.k: each for each in condition.pass_k if each.tasks == condition.pass_k[0].tasks}
+        for condition in report.conditions
+    ]
+    k = min((max(found) for found in by_k if found), default=1)
+    if k == 1:
+        return []
+    shown = [found.get(k) for found in by_k[start : start + _CONDITIONS_ACROSS]]
+    return [
+        [f"pass@{k}", *(level(each.pass_at_k if each else None) for each in shown)],
+        [f"pass^{k}", *(level(each.pass_hat_k if each else None) for each in shown)],
+    ]
+
+
+def _pass_rates(report: Report) -> Table:
+    rows = [
+        [
+            f"{each.condition} - {each.baseline}",
+            change(each.delta),
+            interval(each.ci_low, each.ci_high),
+            p_text(each.p_value),
+            p_text(each.p_holm),
+            f"{each.pairs:,}",
+            f"{verdict.lost.errors}, {verdict.lost.baseline_errors}",
+        ]
+        for verdict in report.verdicts
+        if (each := report.contrast(verdict.baseline, verdict.condition))
+    ]
+    header = ["", "Delta", "95% interval", "p", "Holm p", "Pairs", "Errors"]
+    return Table("Pass rate, in points", header, rows)
+
+
+def _contrasts(report: Report, verdict: Verdict) -> Table:
+    rows: list[list[str]] = []
+    for dimension in Dimension:
+        part = [
+            [
+                metric_label(report, metric),
+                change(each.delta, metric.unit),
+                interval(each.ci_low, each.ci_high, metric.unit),
+                p_text(each.p_value),
+                f"{each.wins}/{each.ties}/{each.losses}",
+            ]
+            for metric in report.metrics
+            if metric.dimension is dimension
+            and (each := report.contrast(verdict.baseline, verdict.condition, metric.name))
+            and each.pairs
+        ]
+        rows += [[dimension.heading], *part] if part else []
+    rate = report.contrast(verdict.baseline, verdict.condition)
+    caption = "Shares are in points. +/=/- counts the tasks where the value rose, stayed and fell."
+    if rate and rate.pairs:
+        caption = f"Intervals cover {describe_scope(rate.covers, rate.tasks)}. {caption}"
+    header = ["", "Delta", "95% interval", "p", "+/=/-"]
+    return Table(_title(verdict), header, rows, caption=caption)
+
+
+def _task_deltas(report: Report, verdict: Verdict) -> Table:
+    key = (verdict.baseline, verdict.condition)
+    deltas = [each for each in report.task_deltas if (each.baseline, each.condition) == key]
+    # Where the table will be cut, the largest changes either way must be what is left.
+    cut = len(deltas) > _MOST_TASKS
+    deltas.sort(key=lambda each: -abs(each.delta or 0) if cut else -(each.delta or 0))
+    files = any(each.resources_delta is not None for each in deltas)
+    header = ["Task", *key, "Delta", "95% interval", *(["Files"] if files else [])]
+    rows = [_task_row(each)[: len(header)] for each in deltas]
+    caption = "Passes of valid pairs, and the delta in points."
+    if files:
+        caption += " Files is the change in resources touched."
+    return Table(_title(verdict, "by task"), header, rows, caption=caption)
+
+
+def _task_row(delta: TaskDelta) -> list[str]:
+    rates = (delta.baseline_pass_rate, delta.pass_rate)
+    return [
+        delta.task,
+        *(MISSING if rate is None else f"{rate * delta.pairs:.0f}/{delta.pairs}" for rate in rates),
+        change(delta.delta),
+        interval(delta.ci_low, delta.ci_high),
+        change(delta.resources_delta, Unit.COUNT),
+    ]
+
+
+def _tasks(report: Report) -> Table:
+    metrics = [METRICS[name] for name in (PASS_RATE, "resources_touched", "uptake_events")]
+    metrics = [metric for metric in metrics if metric in report.metrics]
+    rows = [
+        [task.task, _passes(cell), *(level(cell.values[m.name], m.unit) for m in metrics)]
+        for task in report.tasks
+        for cell in task.conditions
+    ]
+    return Table("By task", ["Task", "Passed", *(metric_label(report, m) for m in metrics)], rows)
+
+
+def _breakdowns(report: Report, verdict: Verdict) -> Table:
+    key = (verdict.baseline, verdict.condition)
+    groups = [each for each in report.breakdowns if (each.baseline, each.condition) == key]
+    rows = [
+        [
+            f"{each.by} {each.group}",
+            str(each.tasks),
+            change(each.delta),
+            interval(each.ci_low, each.ci_high),
+            f"{each.covers}".removesuffix("_tasks"),
+        ]
+        for each in sorted(groups, key=lambda each: (each.by, -each.tasks))
+    ]
+    header = ["Group", "Tasks", "Delta", "95% interval", "Covers"]
+    caption = "Pass rate in points. Not corrected for the number of groups: leads, not findings."
+    return Table(_title(verdict, "by group"), header, rows, caption=caption)
+
+
+def _files(report: Report) -> Table:
+    uses: dict[tuple[str, str, bool, str], list[FileUse]] = defaultdict(list)
+    for use in report.files:
+        uses[use.skill, use.condition, use.role != "root", use.path].append(use)
+    rows = []
+    for (skill, condition, _, path), each in sorted(uses.items()):
+        opened, trials = sum(use.opened for use in each), sum(use.trials for use in each)
+        if opened or each[0].role != "asset":
+            counts = [(use.used, use.unused, use.misapplied) for use in each]
+            totals = [str(sum(column)) for column in zip(*counts, strict=True)]
+            rows.append([f"{skill}/{path}", condition, f"{opened}/{trials}", *totals])
+    caption = "Counts of trials. Assets that no trial opened are left out."
+    if report.run.judge == HEURISTIC:
+        caption += " Use is the heuristic's guess."
+    header = ["File", "Condition", "Opened", "Used", "Unused", "Misapplied"]
+    return Table("By file", header, rows, labels=2, caption=caption)
+
+
+def _title(verdict: Verdict, part: str = "") -> str:
+    return f"{verdict.condition} against {verdict.baseline}{part and f', {part}'}"
+
+
+def _passes(summary: Summary) -> str:
+    verdicts = summary.passed + summary.failed
+    return f"{summary.passed:,}/{verdicts:,}" if verdicts else MISSING

@@ -1,0 +1,1 @@
+"""Statistics: pure functions over arrays. docs/statistics.md describes the methods."""

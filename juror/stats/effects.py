@@ -1,0 +1,153 @@
+"""From matched pairs to an effect: its size, interval and p-value, and what it decides."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+import numpy as np
+
+from juror.stats.boundary import FIXED, Look
+from juror.stats.estimates import ALPHA, Covers, Kind, estimate_delta, estimate_rate
+from juror.stats.samples import Arm, Floats, Pairs, Sample
+
+#: The column that is 1 for a pass, 0 for a failure and NaN for an error.
+PASSED = "passed"
+#: With fewer passes in an arm, a ratio to them is too unsteady for an interval.
+_FEWEST_PASSES = 10
+_ROUNDING = 1e-12
+
+
+@dataclass(frozen=True, kw_only=True)
+class Effect:
+    """The mean of the per-task deltas. What the data cannot give is ``None``."""
+
+    delta: float | None = None
+    ci_low: float | None = None
+    ci_high: float | None = None
+    p_value: float | None = None
+    tasks: int = 0
+    pairs: int = 0
+    #: The tasks on which the condition's value was higher, equal and lower.
+    wins: int = 0
+    ties: int = 0
+    losses: int = 0
+    covers: Covers = Covers.THESE_TASKS
+
+
+class Decision(StrEnum):
+    BETTER = "better"
+    WORSE = "worse"
+    EQUIVALENT = "equivalent"
+    UNDECIDED = "undecided"
+
+
+@dataclass(frozen=True)
+class Method:
+    """How a run is analysed. Every figure of its report goes through one of these."""
+
+    look: Look = FIXED
+    #: Draw conclusions about the tasks that were run alone, however many they are.
+    these_tasks: bool = False
+
+    def covers(self, tasks: int) -> Covers:
+        return Covers.of(tasks, self.these_tasks)
+
+    def effect(self, differences: Sample, kind: Kind = Kind.SCORE) -> Effect:
+        if not differences:
+            return Effect()
+        covers = self.covers(len(differences.tasks))
+        estimate = estimate_delta(differences, kind, covers)
+        low, high = estimate.interval(self.look.alpha) if estimate else (None, None)
+        wins, ties, losses = _tally(differences.means)
+        return Effect(
+            delta=differences.mean if abs(differences.mean) > _ROUNDING else 0.0,
+            ci_low=low,
+            ci_high=high,
+            p_value=self.look.adjust(estimate.p_value()) if estimate else None,
+            tasks=len(differences.tasks),
+            pairs=len(differences),
+            wins=wins,
+            ties=ties,
+            losses=losses,
+            covers=covers,
+        )
+
+    def rate_interval(self, passed: Sample) -> tuple[float, float]:
+        return estimate_rate(passed, self.covers(len(passed.tasks))).interval(self.look.alpha)
+
+    def normalised_gain(self, pairs: Pairs) -> Effect:
+        """The delta in pass rate as a share of what the baseline fails. Its test is the delta's."""
+        effect = self.effect(pairs.differences(PASSED))
+        baseline = pairs.having(PASSED).baseline.sample(PASSED)
+        if effect.delta is None or effect.ci_low is None or effect.ci_high is None:
+            return Effect()
+        if baseline.mean == 1:
+            return Effect()
+        # Each limit is divided by the headroom that puts it furthest out.
+        rooms = [1 - rate for rate in self.rate_interval(baseline)]
+        gains = [
+            end / max(room, _ROUNDING) for end in (effect.ci_low, effect.ci_high) for room in rooms
+        ]
+        effect = replace(effect, delta=effect.delta / (1 - baseline.mean))
+        if effect.ci_low is not None and effect.ci_low < 0 and min(rooms) <= 0:
+            return replace(effect, ci_low=None, ci_high=None)
+        return replace(effect, ci_low=min(gains), ci_high=min(1.0, max(gains)))
+
+    def per_pass(self, pairs: Pairs, column: str) -> Effect:
+        """The change in what one pass takes, failed trials included, by the delta method."""
+        pairs = pairs.having(column).having(PASSED)
+        arms = (pairs.baseline, pairs.condition)
+        passes = min(arm.columns[PASSED].sum() for arm in arms)
+        if not passes:
+            return Effect()
+        before, after = (_linearised(arm, column) for arm in arms)
+        effect = self.effect(Sample(pairs.baseline.task, after - before), Kind.AMOUNT)
+        wins, ties, losses = _tally(_task_ratios(arms[1], column) - _task_ratios(arms[0], column))
+        effect = replace(effect, wins=wins, ties=ties, losses=losses)
+        if passes < _FEWEST_PASSES:
+            return replace(effect, ci_low=None, ci_high=None, p_value=None)
+        return effect
+
+
+def holm(p_values: Sequence[float | None]) -> list[float | None]:
+    """Holm's step-down correction. A missing p-value is no test, and stays missing."""
+    tested = sorted((p, index) for index, p in enumerate(p_values) if p is not None)
+    adjusted: list[float | None] = [None] * len(p_values)
+    highest = 0.0
+    for rank, (p, index) in enumerate(tested):
+        highest = adjusted[index] = min(1.0, max(highest, (len(tested) - rank) * p))
+    return adjusted
+
+
+def decide(effects: Sequence[Effect], margin: float) -> list[Decision]:
+    """What each of a run's comparisons of pass rate shows, allowing for how many they are."""
+    corrected = holm([effect.p_value for effect in effects])
+    return [_decide(effect, p, margin) for effect, p in zip(effects, corrected, strict=True)]
+
+
+def _decide(effect: Effect, p_holm: float | None, margin: float) -> Decision:
+    if p_holm is None or effect.ci_low is None or effect.ci_high is None:
+        return Decision.UNDECIDED
+    if p_holm < ALPHA:
+        return Decision.BETTER if effect.ci_low + effect.ci_high > 0 else Decision.WORSE
+    if -margin < effect.ci_low and effect.ci_high < margin:
+        return Decision.EQUIVALENT
+    return Decision.UNDECIDED
+
+
+def _tally(deltas: Floats) -> tuple[int, int, int]:
+    """Wins, ties and losses. NaN is none of them."""
+    wins, losses = int((deltas > _ROUNDING).sum()), int((deltas < -_ROUNDING).sum())
+    return wins, int(np.isfinite(deltas).sum()) - wins - losses, losses
+
+
+def _linearised(arm: Arm, column: str) -> Floats:
+    """Values whose mean is the arm's amount per pass, and which vary as that ratio does."""
+    rate = arm.sample(PASSED).mean
+    ratio = arm.sample(column).mean / rate
+    return ratio + (arm.columns[column] - ratio * arm.columns[PASSED]) / rate
+
+
+def _task_ratios(arm: Arm, column: str) -> Floats:
+    rates = arm.sample(PASSED).means
+    return arm.sample(column).means / np.where(rates > 0, rates, np.nan)

@@ -1,0 +1,163 @@
+"""A mean with its uncertainty. Its interval is the set of values that its test does not reject."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Enum, StrEnum, auto
+
+import numpy as np
+from scipy import special
+
+from juror.stats.samples import Floats, Sample
+
+ALPHA = 0.05
+#: With fewer tasks, even a gain on every one of them is a coincidence one time in sixteen.
+ENOUGH_TASKS = 6
+_FEWEST_VALUES = 3
+_UNBOUNDED = (-math.inf, math.inf)
+
+
+class Covers(StrEnum):
+    """What an interval is about."""
+
+    #: The mean over the tasks that were run, had they been repeated without end.
+    THESE_TASKS = "these_tasks"
+    #: The mean over all the tasks of which those that were run are a sample.
+    SIMILAR_TASKS = "similar_tasks"
+
+    @classmethod
+    def of(cls, tasks: int, these_tasks: bool) -> "Covers":
+        return cls.THESE_TASKS if these_tasks or tasks < ENOUGH_TASKS else cls.SIMILAR_TASKS
+
+
+class Kind(Enum):
+    """What sort of value a metric takes in one trial."""
+
+    #: A pass, a reward or a share.
+    SCORE = auto()
+    COUNT = auto()
+    #: Time, tokens or money.
+    AMOUNT = auto()
+
+
+@dataclass(frozen=True)
+class Estimate:
+    mean: float
+    #: The variance of ``mean``, were the true value as given.
+    variance: Callable[[float], float]
+    #: The least standard error to work with, however well the values agree.
+    least_error: float
+    #: Infinite for a normal test.
+    df: float
+    bounds: tuple[float, float] = _UNBOUNDED
+
+    def p_value(self) -> float:
+        """Two-sided, against a true value of zero."""
+        return 2 * float(special.stdtr(self.df, -self._distance(0.0)))
+
+    def interval(self, alpha: float = ALPHA) -> tuple[float, float]:
+        critical = critical_value(self.df, alpha)
+        return self._limit(self.bounds[0], critical), self._limit(self.bounds[1], critical)
+
+    def _distance(self, value: float) -> float:
+        return abs(self.mean - value) / math.sqrt(max(self.variance(value), self.least_error**2))
+
+    def _limit(self, bound: float, critical: float) -> float:
+        if math.isinf(bound):
+            reach = math.copysign(self.least_error, bound)
+            while self._distance(self.mean + reach) <= critical:
+                reach *= 2
+            bound = self.mean + reach
+        if self._distance(bound) <= critical:
+            return bound
+        return bisect(lambda value: self._distance(value) > critical, self.mean, bound)
+
+
+def bisect(holds: Callable[[float], bool], no: float, yes: float) -> float:
+    """Where ``holds`` turns true between two values. scipy.optimize is too slow to import."""
+    for _ in range(44):
+        middle = (no + yes) / 2
+        no, yes = (no, middle) if holds(middle) else (middle, yes)
+    return no
+
+
+def critical_value(df: float, alpha: float) -> float:
+    return -float(special.stdtrit(df, alpha / 2))
+
+
+def least_error(units: float, df: float) -> float:
+    """The rule of three: a share of about 3/n of all cases may be unlike each of the n seen."""
+    return (1 - math.pow(ALPHA, 1 / units)) / critical_value(df, ALPHA)
+
+
+def estimate_delta(differences: Sample, kind: Kind, covers: Covers) -> Estimate | None:
+    """The mean of the per-task deltas; ``None`` if the data cannot say how uncertain it is."""
+    size = np.abs(differences.values)
+    bounded = kind is Kind.SCORE and size.max() <= 1
+    binary = bounded and bool(((size == 0) | (size == 1)).all())
+    if binary and covers is Covers.THESE_TASKS:
+        return _tango(differences)
+    values, weights = _units(differences, covers)
+    step = max(float(np.abs(values).max()), 1 if binary or kind is Kind.COUNT else 0)
+    if len(values) < _FEWEST_VALUES or step == 0:
+        return None
+    return _student(differences.mean, values, weights, step, (-1, 1) if bounded else _UNBOUNDED)
+
+
+def estimate_rate(passed: Sample, covers: Covers) -> Estimate:
+    """One condition's pass rate. For ``THESE_TASKS`` the interval is Wilson's."""
+    if covers is Covers.SIMILAR_TASKS:
+        return _student(passed.mean, *_units(passed, covers), 1, (0, 1))
+    n = _effective_size(passed)
+    return Estimate(
+        passed.mean, lambda p: p * (1 - p) / n, least_error(n, math.inf), math.inf, (0, 1)
+    )
+
+
+def _units(sample: Sample, covers: Covers) -> tuple[Floats, Floats]:
+    """The independent observations, and their weights."""
+    if covers is Covers.THESE_TASKS:
+        return sample.values, sample.weights
+    return sample.means, np.full(len(sample.means), 1 / len(sample.means))
+
+
+def _student(
+    mean: float, values: Floats, weights: Floats, step: float, bounds: tuple[float, float]
+) -> Estimate:
+    """Student's t, widened on the side of a long tail. ``step`` is how far one case may stray."""
+    n = 1 / float(weights @ weights)
+    parts = weights * (values - mean)
+    squares = float(parts @ parts)
+    variance = squares * n / (n - 1)
+    # A sample that has too few of a long tail's values understates both the mean and the
+    # variance. Tilting it to another mean changes the variance at this rate.
+    slope = float((parts**3).sum()) / squares if squares else 0.0
+    return Estimate(
+        mean,
+        lambda value: variance + max(0.0, slope * (value - mean)),
+        step * least_error(n, n - 1),
+        n - 1,
+        bounds,
+    )
+
+
+def _tango(differences: Sample) -> Estimate:
+    """Tango's score interval for paired proportions. At zero, its test is McNemar's."""
+    n = _effective_size(differences)
+    won = float(differences.weights[differences.values > 0].sum())
+    lost = float(differences.weights[differences.values < 0].sum())
+
+    def variance(delta: float) -> float:
+        b = (2 - won + lost) * delta - won - lost
+        likeliest_lost = (math.sqrt(max(0, b * b + 8 * lost * delta * (1 - delta))) - b) / 4
+        return (2 * likeliest_lost + delta * (1 - delta)) / n
+
+    return Estimate(differences.mean, variance, least_error(n, math.inf), math.inf, (-1, 1))
+
+
+def _effective_size(sample: Sample) -> float:
+    """As many equally weighted values as would be this precise: all, if repeats are equal."""
+    weights, squares = sample.weights, (sample.values - sample.mean) ** 2
+    kish = 1 / float(weights @ weights)
+    observed = float(weights**2 @ squares)
+    return min(kish, float(weights @ squares) / observed) if observed > 1e-24 else kish

@@ -1,0 +1,151 @@
+"""Read what a run found, and record the looks of its sequential rule."""
+
+import json
+from dataclasses import dataclass, fields
+from typing import Any
+
+from sqlmodel import Session, col, select
+
+from juror.store.database import Store
+from juror.store.tables.runs import Run, RunTask, Variant
+
+#: The SQL for each measure of a trial. ``t`` is ``attempts`` and ``m`` is ``trial_metrics``.
+MEASURES = {
+    "passed": "CASE t.outcome WHEN 'passed' THEN 1 WHEN 'failed' THEN 0 END",
+    "mean_reward": "t.reward",
+    "seconds": "t.seconds",
+    "tokens": "t.tokens_in + t.tokens_out",
+    "cost_usd": "t.cost_usd",
+    "total_seconds": "coalesce(t.total_seconds, t.seconds)",
+} | {
+    name: f"m.{name}"
+    for name in (
+        "resources_touched",
+        "root_first",
+        "skill_step_share",
+        "early_share",
+        "middle_share",
+        "late_share",
+        "uptake_events",
+        "uptake_rate",
+        "opened_unused",
+        "references_unopened",
+        "sections_seen_share",
+        "sections_used_share",
+        "unjudged",
+        "judge_agreement",
+        "witness_disagreements",
+    )
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Trial:
+    task: str
+    condition: str
+    repeat: int
+    outcome: str
+    error_kind: str | None
+    graded_by: str | None
+    judge: str | None
+    flags: list[str]
+    #: In the order of ``MEASURES``.
+    measures: tuple[float | None, ...]
+
+
+@dataclass(frozen=True)
+class FileUse:
+    """One file of a skill, on one task under one condition. The counts are of trials."""
+
+    task: str
+    condition: str
+    skill: str
+    path: str
+    #: ``root``, ``reference``, ``helper`` or ``asset``.
+    role: str | None
+    trials: int
+    opened: int
+    used: int
+    unused: int
+    misapplied: int
+    unjudged: int
+    #: The mean share of the file that the model was shown, when it was opened.
+    shown: float | None
+
+
+@dataclass(frozen=True)
+class Spend:
+    """What a run cost, retried attempts included. A sum is ``None`` if no part of it is known."""
+
+    agent_usd: float | None
+    attempts: int
+    #: Those whose cost is unknown, and so missing from ``agent_usd``.
+    unpriced_attempts: int
+    judge_usd: float | None
+    judge_calls: int
+
+
+@dataclass(frozen=True)
+class Results:
+    run: Run
+    tasks: list[RunTask]
+    variants: list[Variant]
+    trials: list[Trial]
+    files: list[FileUse]
+    spend: Spend
+
+
+def read_results(store: Store, run_id: str) -> Results:
+    """All of a run that a report needs, as it stood at one moment."""
+    with store.reading() as session:
+        tasks = select(RunTask).where(RunTask.run_id == run_id).order_by(col(RunTask.task))
+        variants = select(Variant).where(Variant.run_id == run_id).order_by(col(Variant.task))
+        return Results(
+            run=session.get_one(Run, run_id),
+            tasks=list(session.exec(tasks)),
+            variants=list(session.exec(variants)),
+            trials=_trials(session, run_id),
+            files=_files(session, run_id),
+            spend=_spend(session, run_id),
+        )
+
+
+def read_trials(store: Store, run_id: str) -> list[Trial]:
+    with store.reading() as session:
+        return _trials(session, run_id)
+
+
+def save_stopping(store: Store, run_id: str, stopping: dict[str, Any]) -> None:
+    with store.writing() as session:
+        session.get_one(Run, run_id).stopping = stopping
+
+
+def _rows(session: Session, sql: str, run_id: str) -> list[tuple[Any, ...]]:
+    return [tuple(row) for row in session.connection().exec_driver_sql(sql, (run_id,))]
+
+
+def _trials(session: Session, run_id: str) -> list[Trial]:
+    sql = f"""
+        SELECT t.task, t.condition, t.repeat, t.outcome, t.error_kind, t.graded_by, m.judge,
+               t.flags, {", ".join(MEASURES.values())}
+        FROM trial_metrics AS m JOIN attempts AS t ON t.id = m.attempt_id
+        WHERE m.run_id = ? ORDER BY t.id"""
+    rows = _rows(session, sql, run_id)
+    return [Trial(*row[:7], flags=json.loads(row[7]) or [], measures=row[8:]) for row in rows]  # type: ignore[misc]
+
+
+def _files(session: Session, run_id: str) -> list[FileUse]:
+    columns = ", ".join(field.name for field in fields(FileUse))
+    sql = f"""
+        SELECT {columns} FROM file_usage WHERE run_id = ?
+        ORDER BY task, condition, skill, role IS NOT 'root', path"""
+    return [FileUse(*row) for row in _rows(session, sql, run_id)]
+
+
+def _spend(session: Session, run_id: str) -> Spend:
+    agent = """
+        SELECT sum(cost_usd), count(*), count(*) - count(cost_usd) FROM attempts WHERE run_id = ?"""
+    judge = """
+        SELECT CASE WHEN count(cost_usd) = count(*) THEN sum(cost_usd) END, coalesce(sum(calls), 0)
+        FROM judge_costs WHERE run_id = ?"""
+    return Spend(*_rows(session, agent, run_id)[0], *_rows(session, judge, run_id)[0])
