@@ -80,7 +80,7 @@ def load_eval(name: str, entry: object, file: Path, image: str, cache: Path) -> 
     except ValidationError as error:
         raise JurorError(f"{file}: {name}: {explain(error)}.") from error
     listed = [*(case.expectations or []), *(case.assertions or [])]
-    expectations = tuple(dict.fromkeys(filter(None, listed or [case.expected_output])))
+    expectations = tuple(dict.fromkeys(listed or filter(None, [case.expected_output or ""])))
     if not expectations:
         raise JurorError(f"{file}: {name}: nothing to grade. Add a list of 'expectations'.")
     skill = skill_of(file)

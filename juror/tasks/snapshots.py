@@ -32,7 +32,7 @@ def copy_skill(source: Path, target: Path) -> None:
     """Copy what an agent may see of a skill. Links become the files that they lead to."""
     room = SKILL_BYTES
     hidden = [(source / name).resolve() for name in _HIDDEN]
-    pending = [(source, target, (source.resolve(),))]
+    pending: list[tuple[Path, Path, tuple[Path, ...]]] = [(source, target, (source.resolve(),))]
     while pending:
         folder, out, above = pending.pop()
         out.mkdir(parents=True, exist_ok=True)
