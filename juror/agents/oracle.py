@@ -41,7 +41,7 @@ def _solve(solution: Script, shell: Shell, env: dict[str, str]) -> tuple[str, Re
         f"{{ mkdir -p {folder} && tar -xof - -C {folder} && chmod -R u+x {folder}; }} 2>/dev/null"
         f" || {{ printf %s '{_LOCKED_OUT}' \"$(id -u)\"; exit; }}\n{command} </dev/null"
     )
-    archive = archives.pack({child.name: child for child in solution.folder.iterdir()})
+    archive = archives.pack(archives.with_scripts(solution.folder, "."))
     result = shell.run(script, stdin=archive, env=env)
     if result.output.startswith(_LOCKED_OUT):
         user = shlex.quote(result.output.removeprefix(_LOCKED_OUT))
