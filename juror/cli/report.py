@@ -7,17 +7,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Option
 
-from juror.cli.options import Baseline, Db, Json, Margin, RunId
+from juror.cli.options import Baseline, Db, Json, Margin, RunId, TheseTasks
 from juror.errors import JurorError
 
 if TYPE_CHECKING:
     from juror.report.model import Report
     from juror.store.database import Store
 
-TheseTasks = Annotated[
-    bool | None,
-    Option("--these-tasks", help="Conclude about these tasks alone, not about tasks like them."),
-]
 Against = Annotated[
     str | None,
     Option("--against", metavar="ID", help="Compare each condition with its namesake in this run."),

@@ -100,8 +100,10 @@ def _progress(run: Run) -> tuple[Look, Sequential | None]:
     if not run.stopping:
         return FIXED, None
     rule = Rule.model_validate(run.stopping)
-    look = rule.look(len(rule.schedule) if run.status == RunStatus.COMPLETE else rule.looks)
-    return look, Sequential(list(rule.schedule), look.index + 1, look.alpha, rule.stopped)
+    complete = run.status == RunStatus.COMPLETE
+    look = rule.look(len(rule.schedule) if complete else rule.looks)
+    stopped = None if complete else rule.stopped
+    return look, Sequential(list(rule.schedule), look.index + 1, look.alpha, stopped)
 
 
 def _side_by_side(results: Results, other: Results) -> tuple[Results, list[Comparison]]:

@@ -31,7 +31,7 @@ class Table:
     def shortened(self, most: int | None) -> "Table":
         if most is None or len(self.rows) <= most:
             return self
-        rest = f"{counted(len(self.rows) - most, 'more row')} with --full."
+        rest = f"{counted(len(self.rows) - most, 'more row')} in `juror report --full`."
         return replace(self, rows=self.rows[:most], caption=f"{self.caption} {rest}".strip())
 
 
@@ -66,12 +66,12 @@ def report_tables(report: Report, *, full: bool = False) -> list[Table]:
     for verdict in detailed:
         tables += [
             _contrasts(report, verdict),
-            _task_deltas(report, verdict).shortened(None if full else _MOST_TASKS),
+            task_delta_table(report, verdict).shortened(None if full else _MOST_TASKS),
             _breakdowns(report, verdict).shortened(None if full else _MOST_GROUPS),
         ]
     if not report.verdicts:
         tables.append(_tasks(report).shortened(None if full else _MOST_TASKS))
-    tables += [_files(report).shortened(None if full else _MOST_FILES), _pass_rates(report)]
+    tables += [_files(report).shortened(None if full else _MOST_FILES), pass_rate_table(report)]
     return [table for table in tables if table.rows]
 
 
@@ -114,7 +114,7 @@ def _pass_k_rows(report: Report, start: int) -> list[list[str]]:
     ]
 
 
-def _pass_rates(report: Report) -> Table:
+def pass_rate_table(report: Report) -> Table:
     rows = [
         [
             f"{each.condition} - {each.baseline}",
@@ -157,11 +157,13 @@ def _contrasts(report: Report, verdict: Verdict) -> Table:
     return Table(_title(verdict), header, rows, caption=caption)
 
 
-def _task_deltas(report: Report, verdict: Verdict) -> Table:
+def task_delta_table(report: Report, verdict: Verdict, *, losses_only: bool = False) -> Table:
     key = (verdict.baseline, verdict.condition)
     deltas = [each for each in report.task_deltas if (each.baseline, each.condition) == key]
-    # Where the table will be cut, the largest changes either way must be what is left.
-    cut = len(deltas) > _MOST_TASKS
+    if losses_only:
+        deltas = [each for each in deltas if (each.delta or 0) < 0]
+    # Where the table may be cut, the largest changes either way must be what is left.
+    cut = losses_only or len(deltas) > _MOST_TASKS
     deltas.sort(key=lambda each: -abs(each.delta or 0) if cut else -(each.delta or 0))
     files = any(each.resources_delta is not None for each in deltas)
     header = ["Task", *key, "Delta", "95% interval", *(["Files"] if files else [])]
@@ -169,7 +171,12 @@ def _task_deltas(report: Report, verdict: Verdict) -> Table:
     caption = "Passes of valid pairs, and the delta in points."
     if files:
         caption += " Files is the change in resources touched."
-    return Table(_title(verdict, "by task"), header, rows, caption=caption)
+    return Table(
+        _title(verdict, "tasks that lost" if losses_only else "by task"),
+        header,
+        rows,
+        caption=caption,
+    )
 
 
 def _task_row(delta: TaskDelta) -> list[str]:

@@ -5,7 +5,7 @@ from rich.console import Console
 from rich.table import Table as Grid
 from rich.text import Text
 
-from juror.report.model import Report
+from juror.report.model import Note, Report
 from juror.report.tables import Table, describe_run, report_tables
 from juror.report.text import one_line
 from juror.stats.effects import Decision
@@ -23,11 +23,7 @@ def print_report(report: Report, *, full: bool = False) -> None:
     if report.notes:
         console.print()
     for note in report.notes:
-        say(
-            console,
-            f"{'Warning' if note.warning else 'Note'}: {note.text}",
-            "yellow" if note.warning else "",
-        )
+        say_note(console, note)
     console.print()
     for verdict in sorted(report.verdicts, key=lambda verdict: verdict.primary):
         say(
@@ -42,6 +38,13 @@ def print_report(report: Report, *, full: bool = False) -> None:
 def say(console: Console, text: str, style: str = "") -> None:
     """Print one line. The terminal wraps it, so that it can be searched for and copied whole."""
     console.print(Text(one_line(text), style), soft_wrap=True)
+
+
+def say_note(console: Console, note: Note) -> None:
+    if note.warning:
+        say(console, f"Warning: {note.text}", "yellow")
+    else:
+        say(console, f"Note: {note.text}")
 
 
 def print_table(console: Console, table: Table) -> None:

@@ -12,7 +12,7 @@ from juror.stats.samples import Floats
 
 MOST_LOOKS = 5
 #: Wang and Tsiatis's parameter: 0 gives O'Brien and Fleming's boundary, 0.5 gives Pocock's.
-SHAPE = 0.4
+SHAPE = 0.25
 
 
 @dataclass(frozen=True)

@@ -78,7 +78,10 @@ class Study:
         spread, df = self.spread.at(self.effect), tasks - 1
         error = math.sqrt((spread.between + spread.within / repeats) / tasks)
         shown = error * np.sqrt(special.chdtri(df, (np.arange(200) + 0.5) / 200) / df)
-        needed = critical_value(df, self.alpha) * np.maximum(shown, least_error(tasks, df))
+        critical = critical_value(df, self.alpha)
+        # Half of all samples lean towards zero by chance, and their interval is widened there.
+        widened = shown * (1 + critical / (2 * tasks))
+        needed = critical * np.maximum(widened, least_error(tasks, df))
         return float(special.ndtr((self.effect - needed) / error).mean())
 
     def _over_pairs(self, tasks: int, repeats: int) -> float:

@@ -110,6 +110,12 @@ def read_results(store: Store, run_id: str) -> Results:
         )
 
 
+def list_runs(store: Store) -> list[Run]:
+    """The oldest first."""
+    with store.reading() as session:
+        return list(session.exec(select(Run).order_by(col(Run.created_at))))
+
+
 def read_trials(store: Store, run_id: str) -> list[Trial]:
     with store.reading() as session:
         return _trials(session, run_id)

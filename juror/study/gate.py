@@ -1,0 +1,133 @@
+"""A yes or no for CI: is each change shown to be no worse than its baseline, within the margin?"""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from xml.etree import ElementTree
+
+from juror.report.markdown import escape, markdown_notes, markdown_table
+from juror.report.model import Note, Report, Verdict
+from juror.report.numbers import change, counted, interval, points
+from juror.report.tables import pass_rate_table, task_delta_table
+from juror.report.text import one_line
+from juror.stats.effects import Decision
+from juror.store.tables.runs import RunStatus
+
+_ENDED = (RunStatus.COMPLETE, RunStatus.STOPPED_EARLY)
+_TASKS_SHOWN = 10
+
+
+class Status(StrEnum):
+    """From the best to the worst."""
+
+    PASSED = "passed"
+    TOO_LITTLE_EVIDENCE = "too_little_evidence"
+    REGRESSION = "regression"
+
+    @property
+    def words(self) -> str:
+        return "passed" if self is Status.PASSED else f"failed: {self.replace('_', ' ')}"
+
+
+@dataclass(frozen=True)
+class Check:
+    status: Status
+    message: str
+    baseline: str | None = None
+    condition: str | None = None
+    delta: float | None = None
+    ci_low: float | None = None
+    ci_high: float | None = None
+
+
+@dataclass(frozen=True)
+class Gate:
+    run_id: str
+    passed: bool
+    #: The worst of the checks'.
+    status: Status
+    margin: float
+    #: One for each primary comparison.
+    checks: list[Check]
+    warnings: list[Note]
+
+
+def apply_gate(report: Report) -> Gate:
+    checks = [_check(report, verdict) for verdict in report.verdicts if verdict.primary]
+    checks = checks or [Check(Status.TOO_LITTLE_EVIDENCE, report.headline)]
+    status = max((check.status for check in checks), key=list(Status).index)
+    warnings = [note for note in report.notes if note.warning]
+    return Gate(report.run.id, status is Status.PASSED, status, report.margin, checks, warnings)
+
+
+def _check(report: Report, verdict: Verdict) -> Check:
+    baseline, condition = verdict.baseline, verdict.condition
+    rate = report.contrast(baseline, condition)
+    if rate is None or rate.delta is None or rate.ci_low is None:
+        return Check(Status.TOO_LITTLE_EVIDENCE, verdict.sentence, baseline, condition)
+    margin, lost = report.margin, verdict.lost
+    figures = f"({change(rate.delta)} points, 95% interval {interval(rate.ci_low, rate.ci_high)})"
+    loss = f"a loss of more than {points(margin)}"
+    status = Status.TOO_LITTLE_EVIDENCE
+    if verdict.decision is Decision.WORSE and rate.delta < -margin:
+        status = Status.REGRESSION
+        text = f"{condition} is worse than {baseline}, with {loss} {figures}."
+    elif rate.ci_low <= -margin:
+        text = (
+            f"{condition} against {baseline}: {loss} cannot be ruled out {figures}. "
+            "Run more trials, or widen --margin."
+        )
+    elif stopped := [r for r in (report.run, report.against) if r and r.status not in _ENDED]:
+        text = (
+            f"{condition} against {baseline}: run {stopped[0].id} did not reach its end "
+            f"{figures}. Finish it with `juror run --resume`."
+        )
+    elif lost.worst_ci_low is not None and lost.worst_ci_low <= -margin:
+        errors = counted(lost.baseline_errors + lost.errors, "trial")
+        text = (
+            f"{condition} against {baseline}: the {errors} lost to errors could hide {loss} "
+            f"{figures}."
+        )
+    else:
+        status = Status.PASSED
+        text = f"{condition} against {baseline}: {loss} is ruled out {figures}."
+    return Check(status, text, baseline, condition, rate.delta, rate.ci_low, rate.ci_high)
+
+
+def gate_markdown(gate: Gate, report: Report) -> str:
+    tables = [pass_rate_table(report)]
+    for verdict in report.verdicts:
+        if verdict.primary:
+            tables.append(
+                task_delta_table(report, verdict, losses_only=True).shortened(_TASKS_SHOWN)
+            )
+    blocks = [
+        f"# Gate {gate.status.words}",
+        *(escape(check.message) for check in gate.checks),
+        markdown_notes(report),
+        *(markdown_table(table) for table in tables if table.rows),
+        escape(f"Run {gate.run_id}."),
+    ]
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def gate_junit(gate: Gate) -> str:
+    """One test case for each check."""
+    failures = sum(check.status is not Status.PASSED for check in gate.checks)
+    counts = {"tests": str(len(gate.checks)), "failures": str(failures), "errors": "0"}
+    root = ElementTree.Element("testsuites", counts)
+    suite = ElementTree.SubElement(root, "testsuite", counts, name=one_line(f"juror {gate.run_id}"))
+    for check in gate.checks:
+        name = f"{check.condition} against {check.baseline}" if check.condition else "comparison"
+        case = ElementTree.SubElement(
+            suite, "testcase", classname="juror.gate", name=one_line(name)
+        )
+        message = one_line(check.message)
+        if check.status is not Status.PASSED:
+            failure = ElementTree.SubElement(
+                case, "failure", type=check.status.value, message=message
+            )
+            failure.text = message
+        lines = [message, *(one_line(note.text) for note in gate.warnings)]
+        ElementTree.SubElement(case, "system-out").text = "\n".join(lines)
+    ElementTree.indent(root)
+    return ElementTree.tostring(root, encoding="utf-8", xml_declaration=True).decode() + "\n"

@@ -1,0 +1,200 @@
+"""How many trials, dollars and hours it takes to detect an effect."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from juror.errors import JurorError
+from juror.report.comparisons import choose_comparisons
+from juror.report.metrics import Unit
+from juror.report.numbers import MISSING, counted, level, points
+from juror.report.tables import Table
+from juror.settings import Settings
+from juror.stats.boundary import FIXED, Look, plan_looks
+from juror.stats.estimates import Covers, bisect
+from juror.stats.power import MOST_REPEATS, Spread, Study
+from juror.study.pilot import Assumptions, Pilot, Source, assume
+
+_LABELS = {"given": "As given", "repeats": "Same tasks", "tasks": "Same repeats"}
+
+
+@dataclass(frozen=True)
+class Design:
+    #: ``given``, or what was changed to reach the power: ``repeats`` or ``tasks``.
+    varies: str
+    tasks: int
+    repeats: int
+    #: In all the conditions together.
+    trials: int
+    power: float
+    cost_usd: float | None
+    hours: float | None
+    covers: Covers
+
+
+@dataclass(frozen=True)
+class Plan:
+    effect: float
+    target_power: float
+    conditions: list[str]
+    pilot: str | None
+    assumptions: dict[str, float | None]
+    sources: dict[str, Source]
+    #: The given design, then the smallest that reach the target by repeats and by tasks.
+    designs: list[Design]
+    #: The least effect that the given design detects with the target power.
+    detectable_effect: float | None
+    notes: list[str]
+    sentence: str
+
+
+def make_plan(
+    effect: float,
+    target: float,
+    conditions: Sequence[str],
+    stated: dict[str, float],
+    pilot: Pilot | None,
+    settings: Settings,
+) -> Plan:
+    assumed, sources = assume(stated, pilot)
+    comparisons = choose_comparisons(conditions, settings.baseline)
+    if not comparisons:
+        raise JurorError("A plan needs two conditions to compare. Name them with --conditions.")
+    tasks, repeats = assumed.tasks, settings.trials
+    schedule = plan_looks(repeats)
+    look = Look(schedule, len(schedule) - 1) if settings.until_decided else FIXED
+    alpha = look.alpha / sum(each.primary for each in comparisons)
+    study = Study(effect, Spread(assumed.noise, assumed.spread**2), alpha, settings.these_tasks)
+    sizes = {
+        "given": (tasks, repeats),
+        "repeats": (tasks, study.repeats_needed(tasks, target)),
+        "tasks": (study.tasks_needed(repeats, target), repeats),
+    }
+    designs = [
+        _design(varies, size[0], size[1], len(conditions), study, assumed)
+        for varies, size in sizes.items()
+        if size[0] and size[1]
+    ]
+    notes = list(pilot.warnings) if pilot else []
+    if not all(each.primary for each in comparisons):
+        least = replace(study, alpha=look.alpha / len(comparisons)).power(tasks, repeats)
+        notes.append(
+            "Power assumes that the comparisons with no skills come out clear. If they do not, "
+            f"Holm's correction lowers that of the given design to as little as {least:.0%}."
+        )
+    if settings.until_decided:
+        notes.append("With --until-decided, trials, cost and time are the most that a run takes.")
+    return Plan(
+        effect=effect,
+        target_power=target,
+        conditions=list(conditions),
+        pilot=pilot.run_id if pilot else None,
+        assumptions=assumed.model_dump(),
+        sources=sources,
+        designs=designs,
+        detectable_effect=_detectable(study, tasks, repeats, target),
+        notes=notes,
+        sentence=_sentence(study, designs, target),
+    )
+
+
+def _design(
+    varies: str, tasks: int, repeats: int, conditions: int, study: Study, assumed: Assumptions
+) -> Design:
+    trials = tasks * repeats * conditions
+    cost, minutes = assumed.cost_per_trial, assumed.minutes_per_trial
+    return Design(
+        varies=varies,
+        tasks=tasks,
+        repeats=repeats,
+        trials=trials,
+        power=study.power(tasks, repeats),
+        cost_usd=None if cost is None else trials * cost,
+        hours=None if minutes is None else trials * minutes / 60 / min(assumed.concurrency, trials),
+        covers=Covers.of(tasks, study.these_tasks),
+    )
+
+
+def _detectable(study: Study, tasks: int, repeats: int, target: float) -> float | None:
+    def enough(effect: float) -> bool:
+        return replace(study, effect=effect).power(tasks, repeats) >= target
+
+    return bisect(enough, 0, 1) if enough(1) else None
+
+
+def _sentence(study: Study, designs: list[Design], target: float) -> str:
+    given, *others = designs
+    text = (
+        f"With {counted(given.tasks, 'task')} and {counted(given.repeats, 'repeat')}, "
+        f"the chance of detecting {points(study.effect)} is {given.power:.0%}"
+    )
+    if not others:
+        return f"{text}, and no study of a practical size reaches {target:.0%}."
+    best = min(others, key=lambda design: design.trials)
+    size = f"{counted(best.tasks, 'task')} with {counted(best.repeats, 'repeat')}"
+    size += f" ({counted(best.trials, 'trial')})"
+    if given.power >= target:
+        return (
+            f"{text}; {size} would do."
+            if best.trials < given.trials
+            else f"{text}, which is enough."
+        )
+    if (
+        all(design.varies != "repeats" for design in others)
+        and given.covers is Covers.SIMILAR_TASKS
+    ):
+        ceiling = study.power(given.tasks, MOST_REPEATS)
+        return (
+            f"{text}. Repeats alone level off at {ceiling:.0%}, so add tasks: {size} reach "
+            f"{target:.0%}."
+        )
+    return f"{text}. More {best.varies} help most: {size} reach {target:.0%}."
+
+
+def plan_tables(plan: Plan) -> list[Table]:
+    assumed = plan.assumptions
+    spread, minutes = assumed["spread"], assumed["minutes_per_trial"]
+    shown = {
+        "tasks": ("Tasks", f"{assumed['tasks']:,}"),
+        "noise": ("Noise: two like trials disagree", level(assumed["noise"])),
+        "spread": ("Spread of the tasks' effects", points(spread or 0)),
+        "cost_per_trial": ("Cost per trial", level(assumed["cost_per_trial"], Unit.USD)),
+        "minutes_per_trial": (
+            "Minutes per trial",
+            MISSING if minutes is None else f"{minutes:,.1f}",
+        ),
+        "concurrency": ("Trials at a time", str(assumed["concurrency"])),
+    }
+    basis = [
+        [label, value, "unknown" if value == MISSING else plan.sources[name]]
+        for name, (label, value) in shown.items()
+    ]
+    designs = [
+        [
+            _LABELS[each.varies],
+            f"{each.tasks:,}",
+            f"{each.repeats:,}",
+            f"{each.trials:,}",
+            f"{each.power:.0%}",
+            level(each.cost_usd, Unit.USD),
+            MISSING if each.hours is None else f"{each.hours:,.1f}",
+            each.covers.removesuffix("_tasks"),
+        ]
+        for each in plan.designs
+    ]
+    caption = f"Trials are those of all conditions: {', '.join(plan.conditions)}."
+    if plan.detectable_effect:
+        least = points(plan.detectable_effect)
+        caption += f" As given, {least} is the least effect with {plan.target_power:.0%} power."
+    return [
+        Table(
+            f"From the pilot run {plan.pilot}" if plan.pilot else "Assumptions",
+            ["", "Value", "Source"],
+            basis,
+        ),
+        Table(
+            f"To detect {points(plan.effect)} of pass rate",
+            ["", "Tasks", "Repeats", "Trials", "Power", "Cost", "Hours", "Covers"],
+            designs,
+            caption=caption,
+        ),
+    ]
