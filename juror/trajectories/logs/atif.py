@@ -31,7 +31,7 @@ from juror.trajectories.logs.steps import Steps, known
 
 def read_atif(path: Path) -> Trajectory:
     """Continuations and subagents in other files of the same folder are read in with it."""
-    return _Reader(path.parent).read(path)
+    return AtifReader(path.parent).read(path)
 
 
 def read_document(path: Path) -> Event:
@@ -47,10 +47,12 @@ def read_document(path: Path) -> Event:
     return document
 
 
-class _Reader:
+class AtifReader:
+    """Reads one trajectory, and remembers which files it was made of."""
+
     def __init__(self, folder: Path) -> None:
         self._folder = folder.resolve()
-        self._opened: set[Path] = set()
+        self.opened: set[Path] = set()
 
     def read(self, path: Path) -> Trajectory:
         parts = [self._open(path)]
@@ -59,7 +61,7 @@ class _Reader:
         return self._build(path, parts)
 
     def _open(self, path: Path) -> Event:
-        self._opened.add(path.resolve())
+        self.opened.add(path.resolve())
         document = read_document(path)
         if not str(document.get("schema_version")).upper().startswith("ATIF-V1."):
             raise JurorError(f"{path}: not an ATIF trajectory: schema_version is not ATIF-v1.x.")
@@ -70,7 +72,7 @@ class _Reader:
         if name is None or "\0" in name:
             return None
         path = (self._folder / name).resolve()
-        usable = path.is_relative_to(self._folder) and path not in self._opened and path.is_file()
+        usable = path.is_relative_to(self._folder) and path not in self.opened and path.is_file()
         return path if usable else None
 
     def _build(self, path: Path, parts: list[Event]) -> Trajectory:

@@ -5,6 +5,7 @@ Logs change between releases and get cut off, so a value of the wrong type reads
 
 import json
 import math
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
@@ -39,6 +40,9 @@ def parse_json(text: str) -> object:
 def parse_lines(text: str) -> Lines:
     """One JSON object a line. Other lines are the CLI's stderr, and are passed over."""
     lines = Lines()
+    with suppress(ValueError):
+        if text.lstrip().startswith("["):  # Claude Code's --output-format json --verbose
+            return Lines(as_objects(parse_json(text)))
     for number, raw in enumerate(text.split("\n"), start=1):
         line = raw.lstrip("\ufeff").strip()
         if line.startswith("{"):

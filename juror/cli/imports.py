@@ -1,0 +1,101 @@
+"""``juror import``: trials that were run elsewhere."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from juror.cli.options import ApiBase, Budget, Db, Json, Judges
+
+if TYPE_CHECKING:
+    from juror.study.imports.model import RunChange, Summary
+
+_MOST_LINES = 20
+
+
+def register(app: typer.Typer) -> None:
+    app.command("import")(import_trials)
+
+
+def _named(flag: str, metavar: str, text: str) -> object:
+    return Option(flag, metavar=metavar, help=text)
+
+
+def import_trials(
+    paths: Annotated[list[Path], Argument(metavar="PATH...", help="Files or folder trees.")],
+    condition: Annotated[
+        str | None, _named("--condition", "NAME", "The condition that these trials ran under.")
+    ] = None,
+    skills: Annotated[
+        Path | None, _named("--skills", "DIR", "The skills that the agent had, or their suite.")
+    ] = None,
+    run: Annotated[
+        str | None, _named("--run", "ID", "The imported run to add to, or a name for a new one.")
+    ] = None,
+    task: Annotated[str | None, _named("--task", "NAME", "The task of these logs.")] = None,
+    layout: Annotated[
+        str | None, _named("--layout", "PATTERN", "Names from paths, as in '{condition}/{task}'.")
+    ] = None,
+    reward: Annotated[
+        str | None, _named("--reward", "NAME", "Which of several rewards or columns counts.")
+    ] = None,
+    decimal: Annotated[
+        str | None, _named("--decimal", "MARK", "A table's decimal mark, '.' or ','.")
+    ] = None,
+    judge: Judges = None,
+    api_base: ApiBase = None,
+    budget: Budget = None,
+    as_json: Json = False,
+    db: Db = None,
+) -> None:
+    """Import Harbor or BenchFlow jobs, agent logs, ATIF files or a table of results."""
+    from dataclasses import asdict
+
+    from juror.cli.output import print_json, warn
+    from juror.cli.progress import display
+    from juror.settings import load_settings
+    from juror.study.imports.job import run_import
+    from juror.study.imports.model import Options
+
+    settings = load_settings(db=db, judge=judge, api_base=api_base, budget=budget)
+    options = Options(run, condition, task, layout, skills, reward, decimal)
+    with display() as observer:
+        summary = run_import(paths, options, settings, observer)
+    for messages in (summary.damaged, summary.warnings):
+        for message in messages[:_MOST_LINES]:
+            warn(message)
+        if len(messages) > _MOST_LINES:
+            warn(f"... and {len(messages) - _MOST_LINES} more; --json lists them all.")
+    if as_json:
+        print_json(asdict(summary))
+    else:
+        _print(summary, db)
+
+
+def _print(summary: "Summary", db: Path | None) -> None:
+    import shlex
+
+    from juror.cli.output import print_table
+    from juror.report.text import printable
+
+    for change in summary.runs:
+        print(printable(_headline(change)))
+        rows = [(name, count, change.errors[name]) for name, count in change.trials.items()]
+        print_table(("condition", "trials", "without a reward"), rows)
+        if change.judge:
+            print(f"Analysed {change.trajectories} trajectories; judge: {printable(change.judge)}.")
+        report = ["juror", "report", "--run", change.run_id, *(["--db", str(db)] if db else [])]
+        print(f"Next: {shlex.join(report)}")
+
+
+def _headline(change: "RunChange") -> str:
+    counts = {
+        "added": change.added,
+        "updated": change.updated,
+        "removed": change.removed,
+        "already there": change.unchanged,
+    }
+    told = ", ".join(f"{n} {what}" for what, n in counts.items() if n or what == "added")
+    skills = "; skills recorded" if change.skills_changed else ""
+    return f"{'New run' if change.new else 'Run'} {change.run_id}: {told}{skills}."

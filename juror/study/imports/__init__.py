@@ -1,0 +1,1 @@
+"""Bring in trials that were run elsewhere: jobs, logs and tables of results."""

@@ -1,0 +1,97 @@
+"""Hold converted trajectories on disk until all the input is known to be good."""
+
+import hashlib
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from juror.errors import JurorError
+from juror.files import write_atomically
+from juror.study.imports.model import Found, Options, Summary
+from juror.trajectories.artifacts import TrialPaths
+from juror.trajectories.atif import FinalMetrics, Trajectory, total
+from juror.trajectories.logs.events import as_amount, as_object
+from juror.trajectories.logs.sessions import Session, group_sessions, recognise
+
+#: Beside the database.
+TRAJECTORIES = "imported"
+LOG_SUFFIXES = frozenset({".json", ".jsonl", ".ndjson", ".txt", ".log", ".out", ".stdout"})
+
+
+class Intake:
+    def __init__(self, scratch: Path, options: Options) -> None:
+        self.scratch = scratch
+        self.options = options
+        self.summary = Summary()
+
+    @contextmanager
+    def tolerating(self) -> Iterator[None]:
+        """Name a damaged file and go on."""
+        try:
+            yield
+        except JurorError as error:
+            self.summary.damaged.append(str(error))
+
+    def sessions(self, paths: Iterable[Path]) -> list[Session]:
+        logs = []
+        for path in paths:
+            with self.tolerating():
+                if log := recognise(path):
+                    logs.append(log)
+        return group_sessions(logs)
+
+    def check(self, path: Path, trajectory: Trajectory) -> Trajectory:
+        if not trajectory.steps and not trajectory.subagent_trajectories:
+            raise JurorError(f"{path}: holds no step of an agent.")
+        if isinstance(lines := as_object(trajectory.extra).get("damaged_lines"), list) and lines:
+            more = f" and {len(lines) - 1} more" if len(lines) > 1 else ""
+            self.summary.damaged.append(
+                f"{path}: not valid JSON at line {lines[0]}{more}. The rest of it was kept."
+            )
+        return trajectory
+
+    def attach(self, found: Found, trajectory: Trajectory) -> None:
+        """Keep a trial's trajectory, and take from it what the trial's record does not say."""
+        content = trajectory.model_dump_json(exclude_none=True, indent=1).encode()
+        result = found.result
+        result.artifacts = f"{TRAJECTORIES}/{hashlib.sha256(content).hexdigest()[:24]}"
+        write_atomically(TrialPaths(self.scratch / result.artifacts).trajectory, content)
+        totals = trajectory.final_metrics or _step_totals(trajectory)
+        for name, value in [
+            ("tokens_in", totals.total_prompt_tokens),
+            ("tokens_out", totals.total_completion_tokens),
+            ("tokens_cached", totals.total_cached_tokens),
+            ("cost_usd", totals.total_cost_usd),
+            ("seconds", as_amount(as_object(trajectory.extra).get("seconds"))),
+            ("started_at", next((s.timestamp for s in trajectory.steps if s.timestamp), None)),
+        ]:
+            if getattr(result, name) is None:
+                setattr(result, name, value)
+
+    def deliver(self, artifacts: str, folder: Path) -> None:
+        """Put a trajectory in its place beside the database."""
+        target = TrialPaths(folder / artifacts).trajectory
+        if not target.exists():
+            write_atomically(target, TrialPaths(self.scratch / artifacts).trajectory.read_bytes())
+
+    def as_skills_folder(self, skill: Path) -> Path:
+        """A folder of skills that holds only this one."""
+        real = skill.resolve()
+        folder = self.scratch / "skills" / hashlib.sha256(bytes(real)).hexdigest()[:24]
+        if not folder.exists():
+            shutil.copytree(real, folder / real.name, symlinks=True)
+        return folder
+
+
+def _step_totals(trajectory: Trajectory) -> FinalMetrics:
+    metrics = [step.metrics for step in trajectory.steps if step.source == "agent"]
+    if trajectory.subagent_trajectories or None in metrics:
+        return FinalMetrics()
+    known = [item for item in metrics if item]
+    return FinalMetrics(
+        total_prompt_tokens=total(item.prompt_tokens for item in known),
+        total_completion_tokens=total(item.completion_tokens for item in known),
+        total_cached_tokens=total(item.cached_tokens for item in known),
+        total_cost_usd=total(item.cost_usd for item in known),
+    )

@@ -1,0 +1,121 @@
+"""The whole import: read everything first, then store all of it or nothing."""
+
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from juror.errors import JurorError
+from juror.models.meter import Meter
+from juror.outcomes import Fault
+from juror.settings import Settings
+from juror.store.database import Store, stored_version
+from juror.store.imports import importing, latest_judge
+from juror.study.analyze import analyze_run, connect_judges
+from juror.study.imports.discover import discover
+from juror.study.imports.intake import TRAJECTORIES, Intake
+from juror.study.imports.model import Found, Options, RunChange, Summary
+from juror.study.imports.naming import apply_names, apply_skills, check_options
+from juror.study.imports.placement import batches
+from juror.study.imports.recording import Recorder
+from juror.study.observer import Observer
+from juror.trajectories.uptake.heuristic import HEURISTIC
+
+
+def run_import(
+    paths: Sequence[Path], options: Options, settings: Settings, observer: Observer
+) -> Summary:
+    """Store what is at ``paths``, then analyse the trajectories that are new."""
+    check_options(options)
+    stored_version(settings.db)
+    judges = connect_judges(settings, None, Meter(settings.budget))
+    store, summary = _store(paths, options, settings.db)
+    for change in summary.runs:
+        _explain(change, summary)
+        # Importing again must not put the heuristic in place of verdicts that were paid for.
+        judged = latest_judge(store, change.run_id) not in (None, HEURISTIC)
+        stale = change.added or change.updated or change.removed or change.skills_changed
+        if not change.trajectories or (judged and not stale and not judges):
+            continue
+        try:
+            analysis = analyze_run(
+                store,
+                change.run_id,
+                judges,
+                concurrency=settings.concurrency or 4,
+                on_progress=lambda done, total: observer.stage("Analysing", total, done),
+            )
+        except Fault as fault:
+            raise JurorError(
+                f"{fault} The trials are in run {change.run_id}; `juror analyze` goes on from here."
+            ) from fault
+        change.judge = analysis.judge
+        summary.warnings += analysis.warnings
+        if judged and not judges:
+            summary.warn(
+                f"run {change.run_id} now shows the heuristic. `juror analyze --judge MODEL` "
+                "brings back the model's verdicts, and pays only for the new ones."
+            )
+    return summary
+
+
+def _store(paths: Sequence[Path], options: Options, db: Path) -> tuple[Store, Summary]:
+    own = {(db.absolute().parent / name).resolve() for name in (TRAJECTORIES, "bundles")}
+    with tempfile.TemporaryDirectory(prefix="juror-import-") as scratch:
+        intake = Intake(Path(scratch), options)
+        trials: list[Found] = []
+        for path in {path.resolve(): path for path in paths}.values():
+            found = discover(path, intake, own)
+            apply_names(path, found, options)
+            if not found:
+                intake.summary.warn(f"{path}: holds no job, log or table that juror can read.")
+            trials += found
+        if not trials:
+            raise _nothing_found(intake.summary)
+        apply_skills(trials, intake)
+        planned = batches(trials, one_run=options.run is not None)
+        for batch in planned:
+            _check_batch(batch, intake.summary)
+        store = Store(db, create=True)
+        with importing(store) as session:
+            recorder = Recorder(store, session, intake)
+            for batch in planned:
+                recorder.record(batch)
+            recorder.copy_files()
+    return store, intake.summary
+
+
+def _explain(change: RunChange, summary: Summary) -> None:
+    if change.updated or change.removed:
+        summary.warn(
+            f"the source has changed since it was imported, and run {change.run_id} now follows "
+            f"it: {change.updated} updated, {change.removed} removed."
+        )
+    if change.unmatched:
+        summary.warn(
+            f"run {change.run_id}: {change.unmatched} of {sum(change.trials.values())} trials have "
+            "no partner with the same task and repeat in another condition. Deltas leave them out."
+        )
+
+
+def _nothing_found(summary: Summary) -> JurorError:
+    problems = summary.damaged or summary.warnings
+    more = [f"... and {len(problems) - 10} more."] if len(problems) > 10 else []
+    return JurorError("\n".join([*problems[:10], *more]) + " Nothing was imported.")
+
+
+def _check_batch(batch: Sequence[Found], summary: Summary) -> None:
+    if batch[0].origin == "table":
+        if len({(row.task, row.condition, row.repeat) for row in batch}) < len(batch):
+            raise JurorError(
+                f"{batch[0].path}: has the same trial for several agents or models, which one "
+                "run cannot hold. Leave out --run, and each gets a run of its own."
+            )
+        return
+    jobs: dict[tuple[str, str], Path] = {}
+    for trial in (trial for trial in batch if trial.origin == "benchflow"):
+        job = trial.path.parent
+        if jobs.setdefault((trial.task, trial.condition), job) != job:
+            summary.warn(
+                f"several jobs count as repeats of the condition '{trial.condition}'. If their "
+                "skills differed, import each with its own --condition."
+            )

@@ -1,0 +1,56 @@
+"""Numbers as spreadsheets write them, in any country."""
+
+import math
+import re
+from collections.abc import Iterable
+
+_MISSING = {"", "-", "--", "\u2013", "\u2014", "na", "n/a", "#n/a", "<na>", "nan", "null", "none"}
+_UNITS = re.compile(r"^(?:US\$|USD|\$)\s*|\s*(?:USD|\$|%)$", re.IGNORECASE)
+_SPACED = re.compile(r"(?<=\d)[ \u00a0\u202f\u2009'\u2019](?=\d{3}(?!\d))")
+_OTHER = {".": ",", ",": "."}
+_FORMS = {
+    mark: re.compile(
+        rf"[+-]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{group}]\d{{3}})+|[1-9]\d?(?:[{group}]\d\d)+[{group}]\d{{3}})"
+        rf"(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][+-]?\d{{1,3}})?",
+        re.ASCII,
+    )
+    for mark, group in _OTHER.items()
+}
+
+
+def is_missing(cell: str) -> bool:
+    return cell.casefold() in _MISSING
+
+
+def readings(cell: str) -> dict[str, float]:
+    """The cell's value under each decimal mark that can explain it: ``1,250`` has two."""
+    text = _SPACED.sub("", _UNITS.sub("", cell.replace("\u2212", "-")))
+    scale = 100 if cell.endswith("%") else 1
+    values = {
+        mark: float(text.replace(_OTHER[mark], "").replace(mark, ".")) / scale
+        for mark, form in _FORMS.items()
+        if len(text) < 64 and form.fullmatch(text)
+    }
+    return {mark: value for mark, value in values.items() if math.isfinite(value)}
+
+
+def marks_in(cells: Iterable[str]) -> set[str]:
+    """The decimal marks that these cells prove to be in use."""
+    return {mark for cell in set(cells) if len(marks := readings(cell)) == 1 for mark in marks}
+
+
+def read_number(cell: str, mark: str | None, *, whole: bool = False) -> float:
+    """Raises ``ValueError`` with the cause and the remedy."""
+    values = readings(cell)
+    if whole:
+        values = {m: value for m, value in values.items() if value.is_integer()}
+    if not values:
+        raise ValueError(f"is not a {'whole ' if whole else ''}number")
+    if len(set(values.values())) == 1:
+        return next(iter(values.values()))
+    if mark is None:
+        low, high = sorted(values.values())
+        raise ValueError(
+            f"could be {low:g} or {high:g}. Give the decimal mark with --decimal . or --decimal ,"
+        )
+    return values[mark]
