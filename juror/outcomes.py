@@ -38,6 +38,7 @@ class ErrorKind(StrEnum):
     BUDGET = "budget"
     ENGINE = "engine"
     ENGINE_LOST = "engine_lost"
+    DISK_FULL = "disk_full"
     INTERRUPTED = "interrupted"
     SETUP = "setup"
     WRONG_SKILLS = "wrong_skills"
@@ -76,6 +77,7 @@ POLICY: dict[ErrorKind, Remedy] = {
     ErrorKind.CREDENTIALS: Remedy.STOP_RUN,
     ErrorKind.BUDGET: Remedy.STOP_RUN,
     ErrorKind.ENGINE_LOST: Remedy.STOP_RUN,
+    ErrorKind.DISK_FULL: Remedy.STOP_RUN,
     ErrorKind.INTERRUPTED: Remedy.STOP_RUN,
 }
 

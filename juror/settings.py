@@ -59,10 +59,13 @@ class Settings(BaseModel):
     allow_env: tuple[str, ...] = ()
     allow_mount: tuple[str, ...] = ()
     allow_privileged: bool = False
+    #: Run a task without what it asks of the host and was not allowed, instead of refusing it.
+    withhold: bool = False
 
     baseline: str | None = None
     margin: float = Field(default=0.05, gt=0, lt=1)
     until_decided: bool = False
+    these_tasks: bool = False
 
     @field_validator("task", "conditions", "judge", "allow_env", "allow_mount", mode="before")
     @classmethod

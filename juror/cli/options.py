@@ -46,3 +46,34 @@ Budget = Annotated[
 Concurrency = Annotated[
     int | None, Option("--concurrency", help="How many at a time. [default: what fits the host]")
 ]
+TheseTasks = Annotated[
+    bool | None,
+    Option("--these-tasks", help="Conclude about these tasks alone, not about tasks like them."),
+]
+Sandbox = Annotated[
+    str | None,
+    Option("--sandbox", metavar="NAME", help="docker, or local for the bundled tasks."),
+]
+Network = Annotated[
+    str | None,
+    Option("--network", metavar="MODE", help="bridge (default), host (behind a proxy) or none."),
+]
+AllowEnv = Annotated[
+    list[str] | None,
+    Option("--allow-env", metavar="NAME", help="Give tasks this host variable if they ask."),
+]
+AllowMount = Annotated[
+    list[str] | None,
+    Option("--allow-mount", metavar="PATH", help="Let tasks mount this host folder if they ask."),
+]
+AllowPrivileged = Annotated[
+    bool | None, Option("--allow-privileged", help="Give tasks the privileges that they ask for.")
+]
+Withhold = Annotated[
+    bool | None,
+    Option("--withhold", help="Run tasks without what was not allowed, instead of refusing them."),
+]
+Trials = Annotated[
+    int | None,
+    Option("--trials", help="Repeats of each task and condition. [default: 5; in the demo, 2]"),
+]

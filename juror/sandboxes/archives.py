@@ -1,5 +1,6 @@
 """Tar archives that go into a sandbox or come out of one."""
 
+import codecs
 import io
 import os
 import tarfile
@@ -28,10 +29,21 @@ def pack(entries: Mapping[str, Path | bytes], owner: tuple[int, int] = (0, 0)) -
             if isinstance(source, bytes):
                 member = tarfile.TarInfo(name.lstrip("/"))
                 member.size, member.mtime = len(source), time.time()
+                member.mode = 0o755 if name.endswith(".sh") or source[:2] == b"#!" else 0o644
                 archive.addfile(own(member) or member, io.BytesIO(source))
             else:
                 archive.add(os.path.realpath(source), name.lstrip("/"), filter=own)
     return buffer.getvalue()
+
+
+def with_scripts(folder: Path, target: str) -> dict[str, Path | bytes]:
+    """Entries for a folder whose shell scripts must run, even if saved on Windows."""
+    entries: dict[str, Path | bytes] = {target: folder}
+    for script in filter(Path.is_file, sorted(folder.glob("*.sh"))):
+        data = script.read_bytes().removeprefix(codecs.BOM_UTF8)
+        windows = data.partition(b"\n")[0].endswith(b"\r")
+        entries[f"{target}/{script.name}"] = data.replace(b"\r\n", b"\n") if windows else data
+    return entries
 
 
 def unpack(data: bytes) -> dict[str, bytes]:

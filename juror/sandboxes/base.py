@@ -8,6 +8,9 @@ from typing import Protocol
 
 from juror.tasks.model import Limits, Task
 
+#: A container's first process. As PID 1 it reaps orphans, and the agent cannot signal it.
+IDLE = ("sh", "-c", "trap '' INT; while :; do sleep infinity; done")
+
 
 class Channel(Protocol):
     """The standard streams of one process. One thread may send while another receives."""
@@ -55,6 +58,7 @@ class Toolkit:
 class Environment:
     """A task's built environment, from which any number of sandboxes start."""
 
+    #: With the host's variables filled in, so it is never stored.
     task: Task
     image: str
     #: As Docker names it: ``amd64`` or ``arm64``.
@@ -62,6 +66,8 @@ class Environment:
     #: The task's limits, lowered where the host cannot meet them.
     limits: Limits
     has_entrypoint: bool = False
+    #: Folders that are file systems of their own.
+    volumes: tuple[str, ...] = ()
     #: Where this differs from what the task asked for.
     notes: tuple[str, ...] = ()
 

@@ -11,7 +11,7 @@ from juror.store.tables.runs import Run
 
 
 def new_run_id() -> str:
-    return f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
+    return f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
 
 
 def find_run(store: Store, run_id: str | None = None) -> Run:

@@ -50,6 +50,8 @@ class Run(SQLModel, table=True):
     conditions: list[str] = Field(default_factory=list, sa_type=JSON)
     #: Repeats planned; with a sequential rule, the most that may run.
     repeats: int | None = None
+    #: All that the run paid for models, abandoned attempts and judges included.
+    spent_usd: float | None = None
     settings: dict[str, Any] = Field(default_factory=dict, sa_type=JSON)
     #: The sequential rule and the looks taken so far; empty for a fixed design.
     stopping: dict[str, Any] = Field(default_factory=dict, sa_type=JSON)

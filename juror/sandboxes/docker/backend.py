@@ -1,0 +1,148 @@
+"""The Docker backend."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from docker.errors import APIError
+
+from juror.sandboxes.base import IDLE, Capacity, Environment, Sandbox, Toolkit
+from juror.sandboxes.consent import grant
+from juror.sandboxes.docker.engine import OWNER_LABEL, connect, engine_faults
+from juror.sandboxes.docker.images import Images, Recipe
+from juror.sandboxes.docker.sandbox import DockerSandbox
+from juror.sandboxes.docker.stack import Stack
+from juror.sandboxes.docker.toolkits import ToolkitVolumes
+from juror.sandboxes.limits import fit
+from juror.settings import Settings
+from juror.tasks.compose import Service
+from juror.tasks.model import Task
+
+_SWEEPS = 50
+
+
+@dataclass(frozen=True, kw_only=True)
+class _DockerEnvironment(Environment):
+    main: Service
+    #: Each with the id of its image.
+    services: tuple[Service, ...]
+
+
+class DockerBackend:
+    name = "docker"
+    isolated = True
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._api = connect()
+        self._toolkits = ToolkitVolumes(self._api, settings.cache_dir)
+        self.images = Images(self._api, "host" if settings.network == "host" else None)
+
+    @cached_property
+    def info(self) -> dict[str, Any]:
+        with engine_faults(self._api):
+            info: dict[str, Any] = self._api.info()
+        return info
+
+    def capacity(self) -> Capacity:
+        return Capacity(self.info["NCPU"], self.info["MemTotal"] // 2**20)
+
+    def objections(self, task: Task) -> list[str]:
+        granted = grant(task, self._settings)
+        found = [f"its compose file uses {what}" for what in granted.compose.unsupported]
+        if "pid" in granted.compose.main.host_namespaces:
+            found.append("it shares the host's processes, so its agent could not be stopped")
+        if granted.withheld and not self._settings.withhold:
+            asked = "; ".join(granted.withheld)
+            found.append(f"it asks for {asked}. To run it without, pass --withhold")
+        return found
+
+    def build(self, task: Task) -> Environment:
+        granted = grant(task, self._settings)
+        task, main = granted.task, granted.compose.main
+        if not main.context and task.dockerfile:
+            main = replace(main, context=task.context, dockerfile=task.dockerfile)
+        image = self._image(replace(main, image=task.image or main.image), task)
+        config = image["Config"] or {}
+        limits, notes = fit(task.limits, self.capacity())
+        entrypoint = config.get("Entrypoint") if main.entrypoint is None else main.entrypoint
+        return _DockerEnvironment(
+            task=task,
+            image=image["Id"],
+            architecture=image["Architecture"],
+            limits=limits,
+            has_entrypoint=bool(entrypoint),
+            volumes=tuple(config.get("Volumes") or ()),
+            notes=(*notes, *(f"ran without {what}" for what in granted.withheld)),
+            main=replace(
+                main,
+                name="main",
+                command=_idle_unless(main.command),
+                env={**main.env, **task.env},
+                workdir=task.workdir or main.workdir or config.get("WorkingDir") or "/",
+            ),
+            services=tuple(
+                replace(service, image=self._image(service, task)["Id"])
+                for service in granted.compose.services
+            ),
+        )
+
+    @contextmanager
+    def start(
+        self,
+        environment: Environment,
+        *,
+        owner: str,
+        toolkits: Sequence[Toolkit] = (),
+        blank_folders: Sequence[str] = (),
+    ) -> Iterator[Sandbox]:
+        assert isinstance(environment, _DockerEnvironment)
+        image, main = environment.image, environment.main
+        with Stack(self._api, environment.task, environment.limits, owner) as stack:
+            with engine_faults(self._api):
+                mounts = [self._toolkits.mount(toolkit, image, owner) for toolkit in toolkits]
+                stack.connect(self._settings.network, environment.services)
+                for service in environment.services:
+                    stack.run(service, str(service.image))
+                container = stack.run(main, image, mounts, blank_folders)
+            yield DockerSandbox(self._api, container, str(main.workdir))
+
+    def remove_leftovers(self, owner: str) -> None:
+        api, owned = self._api, {"label": f"{OWNER_LABEL}={owner}"}
+        with engine_faults(api):
+            # A container that is still being made or removed refuses at first.
+            for _ in range(_SWEEPS):
+                if not (containers := api.containers(all=True, quiet=True, filters=owned)):
+                    break
+                for container in containers:
+                    with suppress(APIError):
+                        api.remove_container(container["Id"], force=True, v=True)
+                time.sleep(0.1)
+            for network in api.networks(filters=owned):
+                with suppress(APIError):
+                    api.remove_network(network["Id"])
+            for volume in api.volumes(filters=owned)["Volumes"] or []:
+                with suppress(APIError):
+                    api.remove_volume(volume["Name"])
+
+    def _image(self, service: Service, task: Task) -> dict[str, Any]:
+        if service.context and service.dockerfile:
+            return self.images.build(
+                Recipe(
+                    service.context,
+                    service.dockerfile,
+                    task.build_timeout_sec,
+                    service.build_args,
+                    service.target,
+                )
+            )
+        return self.images.pull(str(service.image))
+
+
+def _idle_unless(command: list[str] | None) -> list[str]:
+    """A compose file's command for ``main`` is kept, unless all it does is idle."""
+    idles = not command or " ".join(command).endswith(("sleep infinity", "tail -f /dev/null"))
+    return list(IDLE) if idles or command is None else command

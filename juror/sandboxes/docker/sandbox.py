@@ -1,0 +1,107 @@
+"""One running container, and the streams of the processes started in it."""
+
+import socket
+import struct
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+from docker import APIClient
+from docker.errors import APIError
+
+from juror.outcomes import ErrorKind, Fault
+from juror.sandboxes.base import Channel
+from juror.sandboxes.docker.engine import engine_faults
+from juror.sandboxes.inbox import Inbox
+
+_FRAME_HEADER = struct.Struct(">4xI")
+#: What a container exits with when someone outside kills it, or its engine goes down.
+_KILLED_FROM_OUTSIDE = (137, 255)
+_SETTLE_PAUSES = (0, 0.1, 0.3, 1)
+
+
+class _ExecChannel:
+    def __init__(self, stream: Any, on_end: Callable[[], None]) -> None:
+        self._response = stream._response
+        self._socket = getattr(stream, "_sock", stream)
+        self._socket.settimeout(None)
+        self._on_end = on_end
+        self._inbox = Inbox(self._chunks())
+
+    def _chunks(self) -> Iterator[bytes]:
+        # The HTTP response's own reader may already hold the first bytes of the stream.
+        reader = self._response.raw._fp.fp
+        try:
+            while len(header := reader.read(_FRAME_HEADER.size)) == _FRAME_HEADER.size:
+                yield reader.read(*_FRAME_HEADER.unpack(header))
+        finally:
+            self._response.close()
+
+    def send(self, data: bytes) -> None:
+        self._socket.sendall(data)
+
+    def receive(self, timeout: float) -> bytes | None:
+        data = self._inbox.receive(timeout)
+        if data == b"" and not self._inbox.closed:
+            self._on_end()
+        return data
+
+    def close(self) -> None:
+        self._inbox.close()
+        with suppress(OSError):
+            self._socket.shutdown(socket.SHUT_RDWR)
+
+
+class DockerSandbox:
+    root = ""
+
+    def __init__(self, api: APIClient, container: str, workdir: str) -> None:
+        self._api = api
+        self._container = container
+        self.workdir = workdir
+
+    def open(self, argv: Sequence[str], *, user: str | None, env: Mapping[str, str]) -> Channel:
+        with engine_faults(self._api):
+            try:
+                exec_id = self._api.exec_create(
+                    self._container,
+                    list(argv),
+                    stdin=True,
+                    user=user or "",
+                    environment=dict(env),
+                    workdir="/",
+                )["Id"]
+                stream = self._api.exec_start(exec_id, socket=True)
+            except APIError:
+                self._check_alive()
+                raise
+        return _ExecChannel(stream, lambda: self._check_ended(exec_id))
+
+    def restart(self) -> None:
+        with engine_faults(self._api):
+            self._api.restart(self._container, timeout=0)
+
+    def _check_ended(self, exec_id: str) -> None:
+        """A stream also ends when its connection is cut, and that must not pass for an exit."""
+        with engine_faults(self._api):
+            for pause in _SETTLE_PAUSES:
+                time.sleep(pause)
+                state = self._api.exec_inspect(exec_id)
+                if not state["Running"]:
+                    break
+            else:
+                raise Fault(ErrorKind.ENGINE, "the connection to the Docker engine was cut")
+            if state["ExitCode"] in _KILLED_FROM_OUTSIDE:
+                # A container's processes die a moment before the engine reports it as stopped.
+                time.sleep(_SETTLE_PAUSES[-1])
+                self._check_alive()
+
+    def _check_alive(self) -> None:
+        state = self._api.inspect_container(self._container)["State"]
+        if state["Running"]:
+            return
+        if state["ExitCode"] in _KILLED_FROM_OUTSIDE and not state["OOMKilled"]:
+            raise Fault(ErrorKind.ENGINE, "the container was stopped from outside")
+        cause = "ran out of memory" if state["OOMKilled"] else f"exited with {state['ExitCode']}"
+        raise Fault(ErrorKind.SANDBOX_BROKEN, f"the container {cause}")
