@@ -28,6 +28,8 @@ class TrialAnalysis(SQLModel, table=True):
 
     analysis_id: int = Field(foreign_key="analyses.id", primary_key=True)
     attempt_id: int = Field(foreign_key="attempts.id", primary_key=True)
+    #: The copy of the skills that it was read against; an import may supply one later.
+    skills: str | None = None
     #: ``both``, or ``trajectory`` where the file system recorded nothing.
     witnesses: str | None = None
     witness_disagreements: int | None = None
@@ -112,7 +114,7 @@ class Vote(SQLModel, table=True):
 
     __tablename__ = "votes"
 
-    access_id: int = Field(foreign_key="accesses.id", primary_key=True)
+    access_id: int | None = Field(default=None, foreign_key="accesses.id", primary_key=True)
     judge: str = Field(primary_key=True)
     #: NULL if the judge gave no valid answer; ``reason`` then says what was wrong.
     verdict: str | None = None

@@ -1,0 +1,139 @@
+"""``juror judge calibrate`` and ``juror judge export``."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option, Typer
+
+from juror.cli import options
+from juror.cli.analyze import spending
+from juror.errors import JurorError
+
+if TYPE_CHECKING:
+    from juror.study.analyze_judges import Audit
+
+
+def register(app: Typer) -> None:
+    group = Typer(no_args_is_help=True, help="Check a judge of uptake against labels.")
+    group.command()(calibrate)
+    group.command()(export)
+    app.add_typer(group, name="judge")
+
+
+def calibrate(
+    file: Annotated[
+        Path | None,
+        Argument(metavar="[FILE]", help="Labelled cases. [default: juror's model-labelled set]"),
+    ] = None,
+    judge: options.Judges = None,
+    api_base: options.ApiBase = None,
+    db: options.Db = None,
+    budget: options.Budget = None,
+    concurrency: options.Concurrency = None,
+    as_json: options.Json = False,
+) -> None:
+    """Measure a judge against labelled cases. An existing database caches its answers."""
+    from juror.cli.output import print_json, warn
+    from juror.cli.progress import display
+    from juror.models.meter import Meter
+    from juror.settings import load_settings
+    from juror.store.database import Store
+    from juror.study.analyze import connect_judges
+    from juror.study.analyze_judges import audit
+    from juror.trajectories.uptake.calibration import BUNDLED_CASES
+
+    settings = load_settings(
+        db=db, judge=judge, judge_api_base=api_base, budget=budget, concurrency=concurrency
+    )
+    judges = connect_judges(settings, settings.model, Meter(settings.budget))
+    store = Store(settings.db) if judges and (db or settings.db.exists()) else None
+    with display() as observer:
+        result = audit(
+            file or BUNDLED_CASES,
+            judges,
+            store,
+            concurrency=settings.concurrency or 4,
+            on_progress=lambda done, total: observer.stage("Judging cases", total, done),
+        )
+    if result.problem:
+        warn(f"some cases have no verdict. The first: {result.problem}")
+    if as_json:
+        print_json(asdict(result))
+    else:
+        _print(result, str(file or "juror's own set"))
+
+
+def export(
+    out: Annotated[Path, Argument(metavar="FILE", help="A new file for the cases, one a line.")],
+    sample: Annotated[int, Option("--sample", min=1, help="How many cases to draw.")] = 50,
+    seed: Annotated[int | None, Option("--seed", help="Another seed draws other cases.")] = None,
+    db: options.Db = None,
+    run: options.RunId = None,
+) -> None:
+    """Draw a sample of a run's accesses to label, blinded as the judge sees them."""
+    from juror.cli.output import note, warn
+    from juror.files import write_atomically
+    from juror.settings import load_settings
+    from juror.store.database import Store
+    from juror.store.runs import find_run
+    from juror.study.analyze_judges import draw_cases
+    from juror.trajectories.uptake.cases import Verdict
+
+    if out.exists():
+        raise JurorError(f"{out}: exists already, and may hold labels. Name a new file.")
+    settings = load_settings(db=db, seed=seed)
+    store = Store(settings.db)
+    run_id = find_run(store, run).id
+    cases, warnings = draw_cases(store, run_id, sample, settings.seed)
+    for warning in warnings:
+        warn(warning)
+    if not cases:
+        raise JurorError(
+            f"{store.path}: run {run_id} has no access to judge. Name another with --run."
+        )
+    write_atomically(out, "".join(case.line() for case in cases))
+    labels = ", ".join(verdict for verdict in Verdict if verdict is not Verdict.REUSED)
+    note(
+        f'Wrote {len(cases)} cases to {out}. Set each "label" to one of: {labels}.\n'
+        f"Then: juror judge calibrate {out} --judge MODEL"
+    )
+
+
+def _print(result: "Audit", source: str) -> None:
+    from juror.cli.output import console, print_table
+    from juror.report.text import printable
+
+    def figure(value: float | None) -> str | None:
+        return None if value is None else f"{value:.2f}"
+
+    out, first = console(), result.results[0]
+    skipped = f" ({result.unlabelled} more have no label)" if result.unlabelled else ""
+    labels = ", ".join(result.labelled_by)
+    out.print(
+        printable(f"{first.cases} cases from {source}{skipped}. Labels: {labels}."), soft_wrap=True
+    )
+    print_table(
+        ["judge", "unjudged", "accuracy", "95% interval", "precision", "recall", "kappa", "exact"],
+        [
+            [
+                row.judge,
+                row.unjudged,
+                figure(row.accuracy),
+                None if row.accuracy is None else f"{figure(row.ci_low)} to {figure(row.ci_high)}",
+                *map(figure, (row.precision, row.recall, row.kappa, row.exact)),
+            ]
+            for row in result.results
+        ],
+    )
+    out.print("The figures are for taken up or not; exact also asks for the same verdict.\n")
+    confusion = result.results[-1].confusion
+    verdicts = sorted({verdict for row in confusion.values() for verdict in row})
+    print_table(
+        ["label \\ verdict", *verdicts],
+        [[label, *(row.get(v, 0) for v in verdicts)] for label, row in sorted(confusion.items())],
+    )
+    if result.agreement is not None:
+        out.print(f"Pairs of judges agree on {result.agreement:.0%} of cases.")
+    if result.prompt_version:
+        out.print(spending(result.calls, result.cost_usd))

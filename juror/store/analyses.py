@@ -1,0 +1,272 @@
+"""Store what an analysis finds, and the judges' answers."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from sqlalchemy import delete, func
+from sqlmodel import Session, and_, col, select
+
+from juror.models.base import Usage
+from juror.store.database import Store
+from juror.store.tables.analyses import (
+    Analysis,
+    JudgeCall,
+    SectionUse,
+    SkillFile,
+    StoredAccess,
+    TrialAnalysis,
+    Vote,
+)
+from juror.store.tables.runs import Attempt, AttemptState, Variant
+from juror.trajectories.catalog import Catalog
+from juror.trajectories.measures import realisation, routing, seen_sections
+from juror.trajectories.trial import Trial
+from juror.trajectories.uptake.heuristic import HEURISTIC
+from juror.trajectories.uptake.panel import Finding, agreement
+from juror.trajectories.uptake.prompt import PROMPT_VERSION
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A trial to analyse. Paths are relative to the database's folder."""
+
+    attempt_id: int
+    task: str
+    condition: str
+    artifacts: str | None
+    skills: str | None
+    evidence: str | None
+
+
+@dataclass(frozen=True)
+class Rows:
+    """What is stored of one trial. It holds nothing of the trajectory but quotes."""
+
+    measures: TrialAnalysis
+    accesses: Sequence[tuple[StoredAccess, Sequence[Vote]]] = ()
+    sections: Sequence[SectionUse] = ()
+
+
+@dataclass(frozen=True)
+class Totals:
+    trials: int
+    #: Those with a trajectory that could be read.
+    analysed: int
+    accesses: int
+    unjudged: int
+    #: In the accesses that have a verdict.
+    uptake_events: int
+    agreement: float | None
+
+
+def latest_judges(store: Store, run_id: str) -> list[str]:
+    """The models that last judged a run, if any did."""
+    query = select(Analysis.judge).where(Analysis.run_id == run_id, Analysis.judge != HEURISTIC)
+    with store.reading() as session:
+        names = session.exec(query.order_by(col(Analysis.id).desc())).first()
+    return names.split("+") if names else []
+
+
+def current_analysis(store: Store, wanted: Analysis) -> int:
+    """The id of the run's latest analysis if it is the one wanted, else that of a new one."""
+    with store.writing() as session:
+        of_run = select(Analysis).where(Analysis.run_id == wanted.run_id)
+        latest = session.exec(of_run.order_by(col(Analysis.id).desc())).first()
+        same = {"judge", "prompt_version", "detector_version"}
+        if latest is None or latest.model_dump(include=same) != wanted.model_dump(include=same):
+            session.add(latest := wanted)
+            session.flush()
+        assert latest.id is not None
+        return latest.id
+
+
+def subjects(store: Store, run_id: str) -> list[Subject]:
+    """A run's trials, with those that share their skills next to each other."""
+    given = and_(
+        Variant.run_id == Attempt.run_id,
+        Variant.task == Attempt.task,
+        Variant.condition == Attempt.condition,
+    )
+    query = (
+        select(Attempt.id, Attempt.task, Attempt.condition, Attempt.artifacts)
+        .add_columns(col(Variant.path), col(Variant.evidence_path))
+        .outerjoin(Variant, given)
+        .where(col(Attempt.run_id) == run_id, col(Attempt.state) == AttemptState.FINAL)
+        .order_by(col(Attempt.task), col(Attempt.condition), col(Attempt.repeat))
+    )
+    with store.reading() as session:
+        return [Subject(*row) for row in session.connection().execute(query)]
+
+
+def unjudged(store: Store, analysis_id: int, trials: Sequence[Subject]) -> list[int | None]:
+    """For each trial, how many accesses lack a verdict; ``None`` if it has yet to be read."""
+    query = select(TrialAnalysis.attempt_id, TrialAnalysis.skills, TrialAnalysis.unjudged)
+    with store.reading() as session:
+        rows = session.exec(query.where(TrialAnalysis.analysis_id == analysis_id))
+        counts = {(attempt_id, skills): count for attempt_id, skills, count in rows}
+    return [counts.get((trial.attempt_id, trial.skills)) for trial in trials]
+
+
+def excuses(store: Store, analysis_id: int) -> list[tuple[int, str | None]]:
+    """The attempt and the reason, for each access that was put to the judges in vain."""
+    query = select(StoredAccess.attempt_id, StoredAccess.reason).filter_by(
+        analysis_id=analysis_id, verdict=None
+    )
+    with store.reading() as session:
+        return list(session.exec(query.where(col(StoredAccess.reason).is_not(None))))
+
+
+def rows_of(
+    analysis_id: int, subject: Subject, trial: Trial | None, findings: Sequence[Finding]
+) -> Rows:
+    key: dict[str, Any] = {"analysis_id": analysis_id, "attempt_id": subject.attempt_id}
+    if trial is None:
+        return Rows(TrialAnalysis(**key))
+    seen = seen_sections(trial.catalog, findings)
+    measures = asdict(realisation(trial)) | asdict(routing(trial, findings, seen))
+    return Rows(
+        TrialAnalysis(**key, **measures, skills=subject.skills),
+        [(_access_row(key, finding), _vote_rows(finding)) for finding in findings],
+        [SectionUse(**key, **asdict(section)) for section in seen],
+    )
+
+
+def save(store: Store, trials: Sequence[Rows]) -> None:
+    """Store trials, each in place of what its analysis held of it."""
+    with store.writing() as session:
+        for rows in trials:
+            _remove(session, rows.measures.analysis_id, rows.measures.attempt_id)
+        session.add_all(rows.measures for rows in trials)
+        session.add_all(section for rows in trials for section in rows.sections)
+        accesses = [pair for rows in trials for pair in rows.accesses]
+        session.add_all(access for access, _ in accesses)
+        session.flush()
+        for access, votes in accesses:
+            session.add_all(vote.sqlmodel_update({"access_id": access.id}) for vote in votes)
+
+
+def save_files(store: Store, analysis_id: int, subject: Subject, catalog: Catalog) -> None:
+    """Record the files that a task had under a condition, so that unopened ones can be listed."""
+    arm: dict[str, Any] = {
+        "analysis_id": analysis_id,
+        "task": subject.task,
+        "condition": subject.condition,
+    }
+    with store.writing() as session:
+        session.exec(delete(SkillFile).filter_by(**arm))
+        session.add_all(
+            SkillFile(
+                **arm, skill=_clean(file.skill), path=_clean(file.path), role=catalog.role(file)
+            )
+            for file in catalog.resources.values()
+        )
+
+
+def totals(store: Store, analysis_id: int) -> Totals:
+    trial, access = TrialAnalysis, StoredAccess
+    with store.reading() as session:
+        trials, analysed, accesses, unjudged = session.exec(
+            select(
+                func.count(),
+                func.count(col(trial.accesses)),
+                func.coalesce(func.sum(trial.accesses), 0),
+                func.coalesce(func.sum(trial.unjudged), 0),
+            ).where(trial.analysis_id == analysis_id)
+        ).one()
+        events, agreed = session.exec(
+            select(func.count(func.nullif(access.taken_up, 0)), func.avg(access.agreement)).where(
+                access.analysis_id == analysis_id
+            )
+        ).one()
+    return Totals(trials, analysed, accesses or 0, unjudged or 0, events, agreed)
+
+
+class StoredLedger:
+    """Each call is stored as soon as it is paid for, so an interruption wastes none."""
+
+    def __init__(self, store: Store | None, analysis_id: int | None) -> None:
+        self._store = store
+        self._analysis_id = analysis_id
+        #: What each call made through this ledger consumed.
+        self.calls: list[Usage] = []
+
+    def recall(self, judge: str, question: str) -> str | None:
+        if self._store is None:
+            return None
+        query = select(JudgeCall.answer).filter_by(judge=judge, question=question, problem=None)
+        with self._store.reading() as session:
+            return session.exec(query.order_by(col(JudgeCall.id))).first()
+
+    def record(
+        self, judge: str, question: str, answer: str, problem: str | None, usage: Usage
+    ) -> None:
+        call = JudgeCall(
+            analysis_id=self._analysis_id,
+            judge=judge,
+            prompt_version=PROMPT_VERSION,
+            question=question,
+            answer=answer,
+            problem=problem,
+            tokens_in=usage.tokens_in,
+            tokens_out=usage.tokens_out,
+            cost_usd=usage.cost_usd,
+        )
+        self.calls.append(usage)
+        if self._store:
+            with self._store.writing() as session:
+                session.add(call)
+
+
+def _remove(session: Session, analysis_id: int, attempt_id: int) -> None:
+    key = {"analysis_id": analysis_id, "attempt_id": attempt_id}
+    if session.exec(delete(TrialAnalysis).filter_by(**key)).rowcount:
+        accesses = select(StoredAccess.id).filter_by(**key)
+        session.exec(delete(Vote).where(col(Vote.access_id).in_(accesses)))
+        session.exec(delete(StoredAccess).filter_by(**key))
+        session.exec(delete(SectionUse).filter_by(**key))
+
+
+def _access_row(key: dict[str, Any], finding: Finding) -> StoredAccess:
+    access, ruling = finding.access, finding.ruling
+    return StoredAccess(
+        **key,
+        step=access.turn.step if access.turn else None,
+        subagent=access.turn.subagent if access.turn else None,
+        call_id=access.call.id if access.call else None,
+        skill=_clean(access.resource.skill),
+        path=_clean(access.resource.path),
+        kind=access.kind,
+        succeeded=access.succeeded,
+        witness=access.witness,
+        filesystem=access.filesystem,
+        shown=access.shown,
+        assessable=finding.assessable,
+        verdict=finding.verdict,
+        taken_up=finding.taken_up,
+        cited_step=ruling.step if ruling else None,
+        quote=ruling.quote if ruling else None,
+        reason=ruling.reason if ruling else None,
+        agreement=agreement(list(finding.votes.values())),
+    )
+
+
+def _vote_rows(finding: Finding) -> list[Vote]:
+    """Only a model's rulings are votes. The heuristic's are in the access's row alone."""
+    return [
+        Vote(
+            judge=judge,
+            verdict=vote.verdict,
+            cited_step=vote.step,
+            quote=vote.quote,
+            reason=vote.reason,
+            questions=list(vote.questions),
+        )
+        for judge, vote in finding.votes.items()
+        if judge != HEURISTIC
+    ]
+
+
+def _clean(name: str) -> str:
+    """A file's name need not be valid Unicode; a database's text must be."""
+    return name.encode(errors="backslashreplace").decode()

@@ -1,0 +1,1 @@
+"""Find the accesses to skill files in a trajectory, without running anything in it."""

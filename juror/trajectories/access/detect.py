@@ -1,0 +1,152 @@
+"""Go through a trajectory call by call, and say which skill files it reached."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from juror.trajectories.access.layout import BASE_DIRECTORY, Layout
+from juror.trajectories.access.model import Access, Account, Kind
+from juror.trajectories.access.output import Output, share_of
+from juror.trajectories.access.process import UNKNOWN, Notes, Process, TooLong, Touch
+from juror.trajectories.access.shell import run_shell
+from juror.trajectories.access.tools import follow_call
+from juror.trajectories.atif import Trajectory
+from juror.trajectories.catalog import Catalog, Resource
+from juror.trajectories.timeline import Call, Turn, strings_in
+
+#: Tools whose shell keeps its working directory from one call to the next.
+_LASTING_SHELLS = ("bash", "execute_bash", "bash_command", "terminal", "execute")
+_CWD_RESET = re.compile(r"^Shell cwd was reset to (/.*)$", re.MULTILINE)
+_MENTION = re.compile(r"\s*<skill>\s*<name>(.+?)</name>")
+_SLASH_COMMAND = re.compile(r"(?:\s*|.*<command-name>)/([\w:-]+)(?:\s|<|$)", re.DOTALL)
+
+
+def detect(trajectory: Trajectory, turns: Sequence[Turn], catalog: Catalog | None) -> Account:
+    """The accesses that a trajectory shows. ``turns`` is its timeline."""
+    return _Detector(trajectory, turns, catalog).run()
+
+
+def injected_skill(turn: Turn) -> str | None:
+    """The folder or name of the skill whose body a harness put into this turn."""
+    found = BASE_DIRECTORY.match(turn.text.lstrip()) or _MENTION.match(turn.text)
+    return found[1] if found and not turn.by_agent else None
+
+
+class _Detector:
+    def __init__(
+        self, trajectory: Trajectory, turns: Sequence[Turn], catalog: Catalog | None
+    ) -> None:
+        extra = trajectory.extra or {}
+        places = extra.get("skill_places")
+        self._layout = Layout(catalog, _strings(places) if catalog and places is not None else None)
+        self._turns = turns
+        self._catalog = catalog
+        self._slash_commands = trajectory.agent.name == "claude-code"
+        self._workdir = str(extra.get("workdir") or f"/{UNKNOWN}")
+        user = re.match(r"/home/[^/]+", self._workdir)
+        home = str(extra.get("home") or (user[0] if user else "/root"))
+        self._env = {"HOME": home, **_strings(extra.get("env"))}
+        self._cwd: dict[str | None, str] = {}
+        self._written: dict[str, str] = {}
+        self._account = Account([], [], set())
+
+    def run(self) -> Account:
+        self._layout.learn(self._texts())
+        for turn in self._turns:
+            if not turn.by_agent:
+                self._told(turn)
+            for call in turn.calls:
+                self._called(turn, call)
+        return self._account
+
+    def _texts(self) -> Iterator[str]:
+        for turn in self._turns:
+            if not turn.by_agent:
+                yield turn.text
+            for call in turn.calls:
+                if call.output and not call.failed:
+                    yield call.output
+                    yield from (text for text in strings_in(call.arguments) if "/SKILL.md" in text)
+
+    def _told(self, turn: Turn) -> None:
+        """A skill's body arrives in a turn of its own, after a call or after ``/name``."""
+        injected = injected_skill(turn)
+        if injected:
+            root = self._layout.resource(f"{injected}/SKILL.md") or self._layout.root_of(injected)
+            root = root and self._layout.root_of(root.skill)
+        else:
+            asked = self._slash_commands and self._catalog and _SLASH_COMMAND.match(turn.text)
+            root = self._layout.root_of(asked[1]) if asked else None
+        if root is None:
+            return
+        accesses = self._account.accesses
+        for at, access in enumerate(accesses):
+            if access.kind is Kind.ACTIVATE and access.succeeded and not access.text:
+                same_name = access.resource.skill == posixpath.basename(injected or "")
+                if injected and (access.resource == root or same_name):
+                    accesses[at] = replace(access, text=turn.text)
+                    return
+        accesses.append(self._activation(root, turn, None, turn.text if injected else ""))
+
+    def _activation(self, root: Resource, turn: Turn, call: Call | None, text: str) -> Access:
+        lines = frozenset(range(len(self._lines(root) or ())))
+        return Access(root, Kind.ACTIVATE, turn=turn, call=call, lines=lines, shown=1.0, text=text)
+
+    def _called(self, turn: Turn, call: Call) -> None:
+        notes = Notes(self._layout, self._written, Output(call), run_shell)
+        process = Process(notes, self._cwd.get(turn.subagent, self._workdir), dict(self._env))
+        with suppress(TooLong, RecursionError):
+            follow_call(process, call)
+        if call.tool.lower() in _LASTING_SHELLS:
+            reset = _CWD_RESET.search(notes.output.text)
+            self._cwd[turn.subagent] = reset[1] if reset else process.cwd
+        found: dict[tuple[Resource, Kind], Access] = {}
+        for touch in dict.fromkeys(sorted(notes.touches, key=lambda touch: touch.swept)):
+            key = touch.resource, touch.kind
+            if key in found and found[key].succeeded:
+                continue
+            if touch.swept and found:
+                self._account.swept.add(touch.resource)
+            elif access := self._settle(touch, turn, call, notes.output):
+                found[key] = access
+        self._account.accesses.extend(found.values())
+
+    def _settle(self, touch: Touch, turn: Turn, call: Call, output: Output) -> Access | None:
+        """Decide from a call's result what became of one reach for a file."""
+        attempt = Access(touch.resource, touch.kind, succeeded=False, turn=turn, call=call)
+        if touch.kind is Kind.ACTIVATE:
+            failed = output.failed or output.missing
+            return attempt if failed else self._activation(touch.resource, turn, call, "")
+        file = self._lines(touch.resource)
+        lines = output.lines_of(file) if file and not touch.wholesale else frozenset()
+        shown = share_of(file, lines) if file else None
+        access = replace(attempt, succeeded=True, lines=lines, shown=shown, text=output.text)
+        access = replace(access, wholesale=touch.wholesale)
+        if touch.swept and not lines:
+            self._account.swept.add(touch.resource)
+            return None
+        if not lines and self._fails(touch, output):
+            return attempt if touch.likely or output.refuses(touch.path) else None
+        if not (lines or touch.likely or output.traces(touch.path)):
+            self._account.doubtful.append(access)
+            return None
+        return access
+
+    def _fails(self, touch: Touch, output: Output) -> bool:
+        if self._catalog and str(touch.resource) not in self._catalog.resources:
+            return True
+        if touch.whole_call:
+            return output.failed or output.missing
+        has_text = any(self._lines(touch.resource) or ["?"])
+        return output.refuses(touch.path) or (touch.prints and output.empty and has_text)
+
+    def _lines(self, resource: Resource) -> Sequence[str] | None:
+        return self._catalog.lines(resource) if self._catalog else None
+
+
+def _strings(values: object) -> Mapping[str, str]:
+    return (
+        {str(key): str(value) for key, value in values.items()} if isinstance(values, dict) else {}
+    )

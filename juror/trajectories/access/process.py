@@ -1,0 +1,183 @@
+"""The state in which a command is followed, and the notes taken while following it."""
+
+import posixpath
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from juror.trajectories.access.layout import Layout, looks_like_file
+from juror.trajectories.access.model import Kind
+from juror.trajectories.access.output import Output
+from juror.trajectories.catalog import Resource
+
+#: Stands in a word for a value that cannot be worked out. No path can hold it.
+UNKNOWN = "\0"
+#: Bounds on one call, so that a loop, a recursion or a growing value cannot stall the analysis.
+VALUE_LIMIT = 2**17
+_WORK_LIMIT = 20_000
+_DEPTH_LIMIT = 8
+
+
+class TooLong(Exception):
+    """A command is not followed to its end."""
+
+
+class Found(str):
+    """A path that a glob or ``find`` produced, and that the agent did not name."""
+
+
+class Exit(NamedTuple):
+    """How a command ends and what it prints; ``None`` where that cannot be worked out."""
+
+    ok: bool | None = None
+    out: str | None = None
+
+
+@dataclass(frozen=True)
+class Touch:
+    """A command's reach for a skill file. Whether it got there is decided later."""
+
+    resource: Resource
+    path: str
+    kind: Kind
+    #: False in a branch that seems not to have run.
+    likely: bool = True
+    #: The file's text goes straight to the model.
+    prints: bool = False
+    #: The call does nothing else, so it fails if the call does.
+    whole_call: bool = False
+    swept: bool = False
+    wholesale: bool = False
+
+
+@dataclass
+class Notes:
+    """What all processes of one tool call share."""
+
+    layout: Layout
+    #: The text of the files that the agent has written in this trial, by path.
+    written: dict[str, str]
+    output: Output
+    #: The shell interpreter, for programs that start a shell in their turn.
+    shell: Callable[["Process", str], Exit]
+    touches: list[Touch] = field(default_factory=list)
+    work: int = 0
+
+    def spend(self) -> None:
+        self.work += 1
+        if self.work > _WORK_LIMIT:
+            raise TooLong
+
+
+@dataclass
+class Process:
+    notes: Notes
+    cwd: str
+    env: dict[str, str]
+    likely: bool = True
+    #: Its output goes to a pipe, a file or a variable.
+    captured: bool = False
+    depth: int = 0
+
+    @property
+    def layout(self) -> Layout:
+        return self.notes.layout
+
+    @property
+    def output(self) -> Output:
+        return self.notes.output
+
+    def child(self) -> "Process":
+        if self.depth >= _DEPTH_LIMIT:
+            raise TooLong
+        return replace(self, env=dict(self.env), depth=self.depth + 1)
+
+    @contextmanager
+    def branch(self, *, likely: bool = True, captured: bool = False) -> Iterator[None]:
+        before = self.likely, self.captured
+        self.likely, self.captured = self.likely and likely, self.captured or captured
+        try:
+            yield
+        finally:
+            self.likely, self.captured = before
+
+    def resolve(self, word: str) -> str:
+        return posixpath.normpath(re.sub(r"^/+", "/", posixpath.join(self.cwd, word)))
+
+    def expand_home(self, word: str) -> str:
+        if word == "~" or word.startswith("~/"):
+            return self.env.get("HOME", UNKNOWN) + word[1:]
+        return word
+
+    def glob(self, pattern: str, *, recursive: bool = False) -> list[Found]:
+        """The known matches, spelled relative to the working directory if the pattern is."""
+        found = self.layout.glob(self.resolve(pattern), recursive=recursive)
+        if pattern.endswith("/"):
+            found = [f"{path}/" for path in found if not self.layout.is_file(path)]
+        prefix = "" if pattern.startswith("/") else f"{self.cwd}/"
+        return [Found(path.removeprefix(prefix)) for path in found]
+
+    def touch(
+        self, word: str, kind: Kind, *, prints: bool = False, whole_call: bool = False
+    ) -> bool | None:
+        """Note that a command takes ``word`` for a file, and say whether that file exists."""
+        path = self.resolve(word)
+        resource = None if UNKNOWN in path else self.layout.resource(path)
+        known = resource is not None and self.layout.is_file(path)
+        if resource is None or not (known or self._could_be_file(path, kind)):
+            return None
+        if kind is not Kind.EDIT or not self.layout.is_copy(path):
+            prints = prints and not self.captured
+            self.note(Touch(resource, path, kind, prints=prints, whole_call=whole_call))
+        if self.output.refuses(path):
+            return False
+        if self.likely and not known and not self.output.failed:
+            self.layout.remember(path, resource)
+        return self.layout.exists(path)
+
+    def offer(self, word: str) -> None:
+        """Note a word given to a program that may or may not take it for a file to read."""
+        path = self.resolve(word)
+        spelled_out = self.layout.catalog is None and word.startswith("/")
+        if self.layout.is_file(path) or (spelled_out and not self.output.refuses(path)):
+            self.touch(word, Kind.READ)
+
+    def sweep(self, word: str) -> None:
+        """Note that a command passes over a file, or all files of a folder."""
+        for path in self.files_at(word):
+            self._note_file(path, Kind.SEARCH, swept=True)
+
+    def copy_folder(self, word: str) -> None:
+        for path in self.layout.files_under(self.resolve(word)):
+            self._note_file(path, Kind.COPY, wholesale=True)
+
+    def files_at(self, word: str) -> list[str]:
+        path = self.resolve(word)
+        return [path] if self.layout.is_file(path) else self.layout.files_under(path)
+
+    def write(self, word: str, text: str | None, *, append: bool = False) -> None:
+        """Note that a command writes a file. The text is kept, since it may be run later."""
+        path = self.resolve(word)
+        if not append:
+            self.layout.overwrite(path)
+        if self.layout.is_file(path):
+            self.touch(word, Kind.EDIT)
+        else:
+            before = self.notes.written.get(path, "") if append else ""
+            self.notes.written[path] = (before + (text or ""))[:VALUE_LIMIT]
+
+    def note(self, touch: Touch) -> None:
+        self.notes.touches.append(touch if self.likely else replace(touch, likely=False))
+
+    def _note_file(
+        self, path: str, kind: Kind, *, swept: bool = False, wholesale: bool = False
+    ) -> None:
+        if resource := self.layout.resource(path):
+            self.note(Touch(resource, path, kind, swept=swept, wholesale=wholesale))
+
+    def _could_be_file(self, path: str, kind: Kind) -> bool:
+        if path in self.notes.written or self.layout.files_under(path):
+            return False
+        return looks_like_file(path) or (kind is Kind.EXECUTE and "*" not in path)

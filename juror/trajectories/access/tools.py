@@ -1,0 +1,128 @@
+"""What each agent's tools do, by their native names and arguments."""
+
+import re
+import shlex
+from collections.abc import Callable
+
+from juror.trajectories.access.literals import wrapped_commands
+from juror.trajectories.access.model import Kind
+from juror.trajectories.access.process import Process, Touch
+from juror.trajectories.access.utilities import search
+from juror.trajectories.timeline import Call, strings_in
+
+_PATH = "file_path path absolute_path filePath notebook_path target_file file filename"
+_PATCHED = re.compile(r"^\*\*\* (Add|Update|Delete) File: (.+)\n((?:\+.*\n)*)", re.MULTILINE)
+
+
+def follow_call(process: Process, call: Call) -> None:
+    """Note on ``process`` the skill files that a call reaches for."""
+    name = call.tool.rpartition("__")[2].rpartition(".")[2].lower()
+    if tool := _TOOLS.get(name):
+        tool(process, call)
+
+
+def _argument(call: Call, names: str) -> str | None:
+    values = (call.arguments.get(name) for name in names.split())
+    return next((value for value in values if isinstance(value, str) and value), None)
+
+
+def _path(process: Process, call: Call) -> str:
+    return process.expand_home(_argument(call, _PATH) or ".")
+
+
+def _activate(process: Process, call: Call) -> None:
+    # A call with a wrong argument still shows which skill was wanted.
+    name = _argument(call, "skill name command skill_name") or next(strings_in(call.arguments), "")
+    if root := process.layout.root_of(name):
+        process.note(Touch(root, "", Kind.ACTIVATE))
+
+
+def _run(process: Process, command: object, workdir: object) -> None:
+    if isinstance(workdir, str) and workdir:
+        process = process.child()
+        process.cwd = process.resolve(process.expand_home(workdir))
+    script = shlex.join(map(str, command)) if isinstance(command, list) else str(command or "")
+    if "*** Begin Patch" in script:
+        _patch_text(process, script)
+    process.notes.shell(process, script)
+
+
+def _shell(process: Process, call: Call) -> None:
+    if not process.output.rejected:
+        given = (call.arguments.get(name) for name in ("command", "cmd", "keystrokes", "chars"))
+        _run(process, next(filter(None, given), None), _argument(call, "workdir cwd dir_path"))
+
+
+def _javascript(process: Process, call: Call) -> None:
+    """Codex's wrapper. Newer logs record the commands that the script ran; else it is read."""
+    code = _argument(call, "input code")
+    if code is None:
+        _shell(process, call)
+        return
+    _patch_text(process, code.replace("\\n", "\n"))
+    for command, workdir in call.commands or wrapped_commands(code):
+        _run(process.child(), command, workdir)
+
+
+def _read(process: Process, call: Call) -> None:
+    for path in [*strings_in(call.arguments.get("paths"))] or [_path(process, call)]:
+        process.touch(path, Kind.READ, whole_call=True)
+
+
+def _search(process: Process, call: Call) -> None:
+    path = _path(process, call)
+    if process.touch(path, Kind.SEARCH, whole_call=True) is None and not process.output.failed:
+        search(process, [path], names_only=call.arguments.get("output_mode") != "content")
+
+
+def _write(process: Process, call: Call) -> None:
+    if not process.output.failed:
+        process.write(_path(process, call), _argument(call, "content file_text text"))
+
+
+def _edit(process: Process, call: Call) -> None:
+    path, written = process.resolve(_path(process, call)), process.notes.written
+    if path not in written:
+        process.touch(path, Kind.EDIT, whole_call=True)
+    elif (old := _argument(call, "old_string old_str")) and not process.output.failed:
+        new = _argument(call, "new_string new_str") or ""
+        process.write(path, written[path].replace(old, new, 1))
+
+
+def _editor(process: Process, call: Call) -> None:
+    {"view": _read, "create": _write}.get(_argument(call, "command") or "", _edit)(process, call)
+
+
+def _patch(process: Process, call: Call) -> None:
+    _patch_text(process, "\n".join(strings_in(call.arguments)), whole_call=True)
+
+
+def _patch_text(process: Process, patch: str, *, whole_call: bool = False) -> None:
+    for action, path, added in _PATCHED.findall(patch):
+        if action == "Add":
+            process.write(path, re.sub(r"(?m)^\+", "", added))
+        else:
+            process.touch(path, Kind.EDIT, whole_call=whole_call)
+
+
+def _changes(process: Process, call: Call) -> None:
+    changes = call.arguments.get("changes")
+    for change in changes if isinstance(changes, list) else ():
+        if isinstance(change, dict) and change.get("kind") != "add":
+            process.touch(str(change.get("path")), Kind.EDIT, whole_call=True)
+
+
+_BY_NAMES: dict[str, Callable[[Process, Call], None]] = {
+    "skill activate_skill use_skill load_skill invoke_skill": _activate,
+    "bash shell exec_command shell_command local_shell command_execution execute execute_bash "
+    "run_shell_command bash_command terminal write_stdin": _shell,
+    "exec js": _javascript,
+    "read read_file read_many_files view view_image notebookread": _read,
+    "grep search grep_files grep_search search_file_content": _search,
+    "write write_file create_file": _write,
+    "edit multiedit notebookedit edit_file replace": _edit,
+    "str_replace_editor str_replace_based_edit_tool file_editor": _editor,
+    "apply_patch": _patch,
+    "file_change": _changes,
+}
+_TOOLS = {name: tool for names, tool in _BY_NAMES.items() for name in names.split()}

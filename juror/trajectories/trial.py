@@ -1,0 +1,58 @@
+"""Read one trial's artifacts, and find its accesses."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from juror.errors import JurorError, explain
+from juror.files import read_text
+from juror.trajectories.access.detect import detect
+from juror.trajectories.access.model import Access
+from juror.trajectories.access.witnesses import cross_examine, records_reads
+from juror.trajectories.artifacts import TrialPaths, Witness
+from juror.trajectories.atif import Trajectory
+from juror.trajectories.catalog import Catalog
+from juror.trajectories.timeline import Turn, timeline
+
+_Document = TypeVar("_Document", bound=BaseModel)
+_SIZE_LIMIT = 512 * 2**20
+
+
+@dataclass(frozen=True)
+class Trial:
+    turns: list[Turn]
+    #: In order, failed attempts included.
+    accesses: list[Access]
+    catalog: Catalog | None
+    #: Whether the file system recorded reads.
+    witnessed: bool
+
+    def assessable(self, access: Access) -> bool:
+        """Whether a later step could show that the agent used what it got from this access."""
+        if not access.succeeded or access.wholesale or access.turn is None:
+            return False
+        return any(turn.by_agent for turn in self.turns[access.turn.number :])
+
+
+def examine(trajectory: Trajectory, catalog: Catalog | None, witness: Witness | None) -> Trial:
+    turns = timeline(trajectory)
+    account = detect(trajectory, turns, catalog)
+    if witness is None or catalog is None:
+        return Trial(turns, account.accesses, catalog, witnessed=False)
+    accesses = cross_examine(account, witness, catalog, trajectory.agent.name, turns)
+    return Trial(turns, accesses, catalog, records_reads(witness))
+
+
+def read_trial(folder: Path, catalog: Catalog | None) -> Trial:
+    paths = TrialPaths(folder)
+    witness = _read(paths.witness, Witness) if paths.witness.exists() else None
+    return examine(_read(paths.trajectory, Trajectory), catalog, witness)
+
+
+def _read(path: Path, model: type[_Document]) -> _Document:
+    try:
+        return model.model_validate_json(read_text(path, _SIZE_LIMIT))
+    except ValidationError as error:
+        raise JurorError(f"{path}: is damaged: {explain(error)}.") from error

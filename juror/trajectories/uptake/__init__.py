@@ -1,0 +1,1 @@
+"""Decide whether the agent used what it accessed."""

@@ -1,0 +1,50 @@
+"""A stand-in for the judge that needs no model: do the file's own terms turn up again?"""
+
+import re
+
+from juror.trajectories.access.model import Kind
+from juror.trajectories.uptake.cases import Case, Ruling, Verdict
+
+HEURISTIC = "heuristic"
+
+_WORD = re.compile(r"(?:--)?\w+(?:[.-]\w+)*")
+#: Identifiers, options, file names and numbers, as opposed to the words of a sentence.
+_TERM = re.compile(r"^--|_|\.\w\w|\.\d|[a-z][A-Z]|\d{3}|[A-Za-z]\d\d")
+_PROSE_NAME = re.compile(r"resource-\d+")
+
+
+def estimate(case: Case) -> Ruling:
+    """A helper that ran without error is reused. So is a line if a later step has half its terms.
+
+    Terms that the agent had from the task or from its own earlier steps do not count.
+    """
+    if case.kind in (Kind.EXECUTE, Kind.IMPORT):
+        if case.failed:
+            return Ruling(Verdict.UNUSED, "the call ended in an error")
+        return Ruling(Verdict.REUSED, "the helper ran without error")
+    known = _terms(case.task).union(*(_terms(s.agent) for s in case.steps if s.step <= case.step))
+    content = [*case.content, case.resource] if case.kind is Kind.COPY else case.content
+    lines = [
+        (part, terms)
+        for part, text in enumerate(content)
+        for line in text.split("\n")
+        if (terms := _terms(line) - known)
+    ]
+    echoes = []
+    for step in case.later if lines else ():
+        written = _terms(step.agent)
+        for part, terms in lines:
+            if 2 * len(shared := terms & written) >= len(terms):
+                echoes.append((part, step, shared))
+    if not echoes:
+        return Ruling(Verdict.UNUSED, "none of its terms turns up in a later step")
+    _, step, shared = max(echoes, key=lambda echo: len(echo[2]))
+    quote = max(step.agent.split("\n"), key=lambda line: len(shared & _terms(line)))
+    reason = f"a later step repeats {', '.join(sorted(shared)[:5])}"
+    parts = frozenset(part for part, *_ in echoes if part < len(case.content))
+    return Ruling(Verdict.REUSED, reason, step.step, quote.strip()[:300], parts)
+
+
+def _terms(text: str) -> set[str]:
+    words = set(_WORD.findall(text))
+    return {word for word in words if _TERM.search(word) and not _PROSE_NAME.fullmatch(word)}
