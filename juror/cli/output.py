@@ -1,8 +1,13 @@
 """Where commands print: results on stdout; progress and warnings on stderr."""
 
 import json
+from collections.abc import Iterable, Sequence
 
+from rich import box
 from rich.console import Console
+from rich.table import Table
+
+from juror.report.text import printable
 
 
 def console(*, stderr: bool = False) -> Console:
@@ -11,12 +16,29 @@ def console(*, stderr: bool = False) -> Console:
 
 
 def warn(message: str) -> None:
-    console(stderr=True).print(f"warning: {message}", style="yellow", soft_wrap=True)
+    console(stderr=True).print(f"warning: {printable(message)}", style="yellow", soft_wrap=True)
 
 
 def note(message: str) -> None:
-    console(stderr=True).print(message, soft_wrap=True)
+    console(stderr=True).print(printable(message), soft_wrap=True)
 
 
 def print_json(document: object) -> None:
     print(json.dumps(document, indent=2, allow_nan=False, default=str))
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], missing: str = "") -> None:
+    """No cell is cut short. In a pipe, each row stays on one line."""
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for title in header:
+        table.add_column(printable(title), overflow="fold")
+    for row in rows:
+        table.add_row(*(missing if value is None else _cell(value) for value in row))
+    out = console()
+    if not out.is_terminal:
+        out.width = 100_000
+    out.print(table)
+
+
+def _cell(value: object) -> str:
+    return f"{value:.10g}" if isinstance(value, float) else printable(str(value))

@@ -75,8 +75,8 @@ class Shell:
     ) -> Result:
         """Run a bash script in the working directory; stdout and stderr come back as one.
 
-        At ``timeout`` its whole process group is killed. At the shell's deadline only the
-        script itself is, so that the trial can spare the servers it started.
+        At ``timeout`` its whole process group is killed. At the shell's deadline the script is
+        killed and the rest of its group paused, so that the trial can spare the servers in it.
         """
         if self.seconds_left <= 0:
             return Result(None, b"")
@@ -92,7 +92,10 @@ class Shell:
             capture = stream.finish()
             if not ended:
                 if stream.pid is not None:
-                    self._kill(str(stream.pid) if end == self.deadline else f"-{stream.group}")
+                    freeze = f"kill -STOP -- -{stream.group}; kill -KILL {stream.pid}"
+                    self._signal(
+                        freeze if end == self.deadline else f"kill -KILL -- -{stream.group}"
+                    )
                 return Result(None, capture.data(), capture.omitted)
             if stream.pid is not None:
                 # With no exit code, the command has killed the shell that ran it.
@@ -142,10 +145,10 @@ class Shell:
             frames.feed(data or b"")
         return True
 
-    def _kill(self, target: str) -> None:
-        killer = self.sandbox.open(["bash", "-c", 'kill -KILL -- "$0"', target], user="0", env={})
-        with closing(killer):
-            killer.receive(CHORE_TIMEOUT)
+    def _signal(self, script: str) -> None:
+        with closing(self.sandbox.open(["bash", "-c", script], user="0", env={})) as killer:
+            while killer.receive(CHORE_TIMEOUT):
+                pass
 
 
 def _in_folder(script: str, cwd: str) -> bytes:

@@ -9,6 +9,7 @@ from typing import Any
 
 from docker.errors import APIError
 
+from juror.files import read_text
 from juror.sandboxes.base import IDLE, Capacity, Environment, Sandbox, Toolkit
 from juror.sandboxes.consent import grant
 from juror.sandboxes.docker.engine import OWNER_LABEL, connect, engine_faults
@@ -19,6 +20,7 @@ from juror.sandboxes.docker.toolkits import ToolkitVolumes
 from juror.sandboxes.limits import fit
 from juror.settings import Settings
 from juror.tasks.compose import Service
+from juror.tasks.dockerfile import for_classic_builder
 from juror.tasks.model import Task
 
 _SWEEPS = 50
@@ -51,6 +53,8 @@ class DockerBackend:
         return Capacity(self.info["NCPU"], self.info["MemTotal"] // 2**20)
 
     def objections(self, task: Task) -> list[str]:
+        if task.dockerfile:
+            for_classic_builder(read_text(task.dockerfile))  # Raises if it cannot be built.
         granted = grant(task, self._settings)
         found = [f"its compose file uses {what}" for what in granted.compose.unsupported]
         if "pid" in granted.compose.main.host_namespaces:

@@ -27,6 +27,8 @@ class AttemptState(StrEnum):
     SUPERSEDED = "superseded"
     #: Has a result, which waits for the rest of its matched set.
     HELD = "held"
+    #: An imported trial whose source has changed since. It counts for nothing.
+    REPLACED = "replaced"
 
 
 class Run(SQLModel, table=True):

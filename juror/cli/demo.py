@@ -1,0 +1,36 @@
+"""``juror demo``."""
+
+from typer import Typer
+
+from juror.cli import options
+
+
+def register(app: Typer) -> None:
+    app.command()(demo)
+
+
+def demo(
+    trials: options.Trials = None,
+    sandbox: options.Sandbox = None,
+    db: options.Db = None,
+    as_json: options.Json = False,
+) -> None:
+    """Run a whole study on the bundled suite, with no model and no key."""
+    from juror.cli.output import note
+    from juror.cli.study import run_and_report
+    from juror.settings import load_settings
+    from juror.study.doctor import examine_docker
+
+    # Only the machine's settings apply: a configured model or judge must not be paid for here.
+    given = load_settings(sandbox=sandbox, db=db)
+    machine = given.model_dump(include={"db", "cache_dir", "variants_dir", "sandbox", "network"})
+    if "sandbox" not in given.model_fields_set:
+        missing = [finding for finding in examine_docker(given) if not finding.ok]
+        if missing:
+            note(missing[0].detail)
+            machine["sandbox"] = "local"
+    if machine["sandbox"] == "local":
+        note("Using the local sandbox: plain processes in scratch folders, with no isolation.")
+    repeats = load_settings(trials=2 if trials is None else trials).trials
+    settings = type(given)(**machine, agent="reader", trials=repeats, concurrency=4)
+    run_and_report(settings, as_json=as_json)

@@ -1,0 +1,31 @@
+"""``juror doctor``."""
+
+from typer import Exit, Typer
+
+from juror.cli import options
+
+
+def register(app: Typer) -> None:
+    app.command()(doctor)
+
+
+def doctor(db: options.Db = None, as_json: options.Json = False) -> None:
+    """Say what is missing: engine, images, keys, agents.
+
+    Exits with 1 if the engine, an image, git or the database is at fault. A missing model or
+    key is shown but not counted, since the demo and the checks need none.
+    """
+    from dataclasses import asdict
+
+    from juror.cli.output import print_json, print_table
+    from juror.settings import load_settings
+    from juror.study.doctor import examine
+
+    findings = examine(load_settings(db=db))
+    if as_json:
+        print_json([asdict(finding) for finding in findings])
+    else:
+        rows = [(f.name, "ok" if f.ok else "missing", f.detail) for f in findings]
+        print_table(["check", "state", "detail"], rows)
+    if any(not f.ok and f.name in ("engine", "image", "git", "database") for f in findings):
+        raise Exit(1)

@@ -1,0 +1,103 @@
+"""``juror run``."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option, Typer
+
+from juror.cli import options
+from juror.errors import JurorError
+
+
+def register(app: Typer) -> None:
+    app.command()(run)
+
+
+def run(
+    tasks: options.Suite = None,
+    task: options.TaskGlobs = None,
+    trials: options.Trials = None,
+    conditions: Annotated[
+        list[str] | None,
+        Option(
+            metavar="LIST",
+            help="Of none, source, flat, pd and NAME=PATH[@REVISION]. [default: none,flat,pd]",
+        ),
+    ] = None,
+    agent: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="builtin (default), claude-code, codex, command, oracle, nop, reader, "
+            "or module:Class.",
+        ),
+    ] = None,
+    model: Annotated[
+        str | None, Option(metavar="NAME", help="The agent's model, such as openai/gpt-5.5.")
+    ] = None,
+    api_base: options.ApiBase = None,
+    reasoning_effort: Annotated[
+        str | None, Option(metavar="LEVEL", help="Passed on to the agent's model.")
+    ] = None,
+    max_steps: Annotated[
+        int | None, Option(help="The builtin agent's step limit. [default: 100]")
+    ] = None,
+    agent_path: Annotated[
+        Path | None, Option(help="Your own Linux build of the agent's CLI.")
+    ] = None,
+    agent_version: Annotated[
+        str | None, Option(metavar="VERSION", help="The version of the agent's package to fetch.")
+    ] = None,
+    judge: options.Judges = None,
+    rewriter: options.Rewriter = None,
+    preset: options.Preset = None,
+    concurrency: options.Concurrency = None,
+    sandbox: options.Sandbox = None,
+    network: options.Network = None,
+    allow_env: options.AllowEnv = None,
+    allow_mount: options.AllowMount = None,
+    allow_privileged: options.AllowPrivileged = None,
+    withhold: options.Withhold = None,
+    seed: Annotated[
+        int | None, Option(help="Sets the order of trials and the model's seeds. [default: 0]")
+    ] = None,
+    retries: Annotated[
+        int | None, Option(help="How often a fault is retried. [default: 2]")
+    ] = None,
+    budget: options.Budget = None,
+    until_decided: Annotated[
+        bool | None,
+        Option("--until-decided", help="Stop before --trials once the answer is clear."),
+    ] = None,
+    baseline: options.Baseline = None,
+    margin: options.Margin = None,
+    these_tasks: options.TheseTasks = None,
+    db: options.Db = None,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Show the plan; build, store and spend nothing.")
+    ] = False,
+    resume: Annotated[bool, Option("--resume", help="Finish a run that was stopped.")] = False,
+    run_id: options.RunId = None,
+    retry_errors: Annotated[
+        bool,
+        Option("--retry-errors", help="With --resume: rerun trials lost to outside faults."),
+    ] = False,
+    as_json: options.Json = False,
+) -> None:
+    """Run matched trials, analyse them and print the deltas."""
+    flags = dict(locals())
+
+    from juror.cli.study import run_and_report, show_preview
+    from juror.settings import Settings, load_settings
+    from juror.study.resume import StoredRun
+
+    settings = load_settings(**{key: flags[key] for key in flags if key in Settings.model_fields})
+    if (run_id or retry_errors) and not resume:
+        raise JurorError("--run and --retry-errors go with --resume.")
+    stored = StoredRun.find(settings, run_id) if resume else None
+    if stored:
+        settings = stored.settings(settings)
+    if dry_run:
+        show_preview(settings, stored, as_json=as_json)
+    else:
+        run_and_report(settings, stored, as_json=as_json, retry_errors=retry_errors)

@@ -1,0 +1,68 @@
+"""What ``juror run`` and ``juror demo`` print."""
+
+from dataclasses import asdict
+
+from typer import Exit
+
+from juror.cli.output import console, note, print_json, print_table, warn
+from juror.cli.progress import display
+from juror.report.build import build_report
+from juror.report.comparisons import check_baseline
+from juror.report.terminal import print_report
+from juror.settings import Settings
+from juror.study.preview import preview
+from juror.study.resume import StoredRun
+from juror.study.run import run_study
+
+_INTERRUPTED = 130
+
+
+def run_and_report(
+    settings: Settings,
+    stored: StoredRun | None = None,
+    *,
+    as_json: bool,
+    retry_errors: bool = False,
+) -> None:
+    _check_baseline(settings)
+    try:
+        with display() as observer:
+            store, run_id = run_study(settings, observer, stored, retry_errors=retry_errors)
+    except KeyboardInterrupt:
+        note("Stopped. Finished trials are kept; `juror run --resume` goes on from them.")
+        raise Exit(_INTERRUPTED) from None
+    report = build_report(store, run_id)
+    if as_json:
+        print_json(asdict(report))
+    else:
+        print_report(report)
+        note(f"\nStored in {store.path} as run {run_id}. Next: juror report --html report.html")
+
+
+def show_preview(settings: Settings, stored: StoredRun | None, *, as_json: bool) -> None:
+    _check_baseline(settings)
+    plan = preview(settings, stored)
+    if as_json:
+        print_json(asdict(plan))
+        return
+    print_table(
+        ["task", "CPUs", "memory MB", "agent limit s", "notes"],
+        [
+            (t.name, t.cpus, t.memory_mb, t.agent_timeout_sec, "; ".join(t.notes))
+            for t in plan.tasks
+        ],
+    )
+    console().print(
+        f"{plan.trials} trials to run: {len(plan.tasks)} tasks x {len(plan.conditions)} conditions "
+        f"({', '.join(plan.conditions)}) x {plan.repeats} repeats, by {plan.agent} with "
+        f"{plan.model or 'no model'}, in at most {plan.most_agent_hours:.1f} hours of agent time."
+    )
+    for name, reason in plan.refused.items():
+        warn(f"{name} will not run: {reason}")
+    for problem in plan.problems:
+        warn(f"the run would not start: {problem}")
+
+
+def _check_baseline(settings: Settings) -> None:
+    names = [spec.partition("=")[0].strip() for spec in settings.conditions]
+    check_baseline(settings.baseline, names)

@@ -1,0 +1,49 @@
+"""``juror tasks check``."""
+
+from typer import Exit, Typer
+
+from juror.cli import options
+
+
+def register(app: Typer) -> None:
+    app.command()(check)
+
+
+def check(
+    tasks: options.Suite = None,
+    task: options.TaskGlobs = None,
+    concurrency: options.Concurrency = None,
+    sandbox: options.Sandbox = None,
+    network: options.Network = None,
+    allow_env: options.AllowEnv = None,
+    allow_mount: options.AllowMount = None,
+    allow_privileged: options.AllowPrivileged = None,
+    withhold: options.Withhold = None,
+    as_json: options.Json = False,
+) -> None:
+    """Check that each task's oracle passes and an idle agent fails."""
+    flags = dict(locals())
+
+    from dataclasses import asdict
+
+    from juror.cli.output import note, print_json, print_table
+    from juror.cli.progress import display
+    from juror.settings import load_settings
+    from juror.study.check import check_tasks
+
+    del flags["as_json"]
+    settings = load_settings(**flags)
+    with display() as observer:
+        checks = check_tasks(settings, observer)
+    broken = [check for check in checks if check.ok is False]
+    if as_json:
+        print_json([asdict(check) for check in checks])
+    else:
+        words = {True: "ok", False: "broken", None: "skipped"}
+        rows = [(c.name, words[c.ok], c.oracle, c.nop, c.problem) for c in checks]
+        print_table(["task", "state", "oracle", "nop", "problem"], rows)
+        for found in broken:
+            if found.artifacts:
+                note(f"The output of {found.name} is in {found.artifacts}")
+    if broken:
+        raise Exit(1)

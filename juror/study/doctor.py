@@ -1,0 +1,64 @@
+"""What this machine has of all that a study needs."""
+
+import shutil
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from juror.agents.registry import diagnose
+from juror.errors import JurorError
+from juror.files import read_text
+from juror.sandboxes.docker.backend import DockerBackend
+from juror.settings import Settings
+from juror.store.database import stored_version
+from juror.tasks import dockerfile
+from juror.tasks.model import Task
+from juror.tasks.suites import resolve_suite
+
+
+@dataclass(frozen=True)
+class Finding:
+    name: str
+    ok: bool
+    detail: str
+
+
+def examine(settings: Settings) -> list[Finding]:
+    git = shutil.which("git")
+    return [
+        *examine_docker(settings),
+        Finding("git", bool(git), git or "Install git, which fetches suites such as skillsbench."),
+        _examine_database(settings),
+        *(Finding(*found) for found in diagnose(settings)),
+    ]
+
+
+def examine_docker(settings: Settings) -> Iterator[Finding]:
+    """The engine, and the base images of the bundled suite."""
+    try:
+        backend = DockerBackend(settings)
+        host = backend.capacity()
+    except JurorError as error:
+        yield Finding("engine", False, str(error))
+        return
+    version = backend.info["ServerVersion"]
+    yield Finding("engine", True, f"Docker {version}, {host.cpus} CPUs, {host.memory_mb} MB")
+    bundled = resolve_suite(settings.model_copy(update={"tasks": "examples", "task": ()}))
+    for name in sorted(_base_images(bundled.tasks)):
+        if backend.images.find(name):
+            yield Finding("image", True, name)
+        else:
+            yield Finding("image", False, f"{name} is missing. Get it with `docker pull {name}`.")
+
+
+def _base_images(tasks: Iterable[Task]) -> set[str]:
+    recipes = [dockerfile.parse(read_text(task.dockerfile)) for task in tasks if task.dockerfile]
+    return {step.arguments for steps in recipes for step in steps if step.keyword == "FROM"}
+
+
+def _examine_database(settings: Settings) -> Finding:
+    try:
+        version = stored_version(settings.db)
+    except JurorError as error:
+        return Finding("database", False, str(error))
+    state = f"format {version}" if version else "made by the first run"
+    return Finding("database", True, f"{settings.db}, {state}")

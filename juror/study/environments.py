@@ -1,0 +1,90 @@
+"""Build and survey the environments of many tasks. One that fails does not stop the others."""
+
+import queue
+import threading
+from collections.abc import Callable, Mapping
+from typing import TypeVar
+
+from juror.errors import JurorError
+from juror.outcomes import Fault, Remedy
+from juror.sandboxes.base import Backend, Environment
+from juror.settings import Settings
+from juror.study.observer import Observer
+from juror.tasks.model import Task
+from juror.trials.attempt import ReadyTask, Rig
+from juror.trials.bundle import Bundle
+from juror.trials.survey import survey
+
+Given = TypeVar("Given")
+Made = TypeVar("Made")
+_AT_ONCE = 3
+
+
+def build_all(
+    backend: Backend, tasks: list[Task], refused: dict[str, str], observer: Observer
+) -> dict[str, Environment]:
+    observer.stage("Building images", len(tasks))
+    return for_each({task.name: task for task in tasks}, backend.build, refused, observer)
+
+
+def survey_all(
+    rig: Rig,
+    environments: Mapping[str, Environment],
+    settings: Settings,
+    refused: dict[str, str],
+    observer: Observer,
+) -> dict[str, ReadyTask]:
+    def look(environment: Environment) -> ReadyTask:
+        source = Bundle.read(environment.task.skills)
+        found = survey(
+            rig.backend,
+            environment,
+            source,
+            rig.agent.skills_folder,
+            owner=rig.owner,
+            cache_dir=settings.cache_dir,
+        )
+        return ReadyTask(environment, found, source)
+
+    observer.stage("Finding skills in the images", len(environments))
+    at_once = 1 if settings.network == "host" else _AT_ONCE
+    return for_each(environments, look, refused, observer, at_once)
+
+
+def for_each(
+    tasks: Mapping[str, Given],
+    work: Callable[[Given], Made],
+    refused: dict[str, str],
+    observer: Observer,
+    at_once: int = _AT_ONCE,
+) -> dict[str, Made]:
+    """Work on a few tasks at a time. Those that fail are added to ``refused``, with the reason."""
+    waiting = list(tasks)[::-1]
+    ended: queue.SimpleQueue[tuple[str, Made | Exception]] = queue.SimpleQueue()
+
+    def run(name: str) -> None:
+        try:
+            ended.put((name, work(tasks[name])))
+        except Exception as error:
+            ended.put((name, error))
+
+    made: dict[str, Made] = {}
+    for finished in range(len(tasks)):
+        while waiting and len(tasks) - len(waiting) - finished < at_once:
+            # A pool would hold up Ctrl-C until its builds had ended.
+            threading.Thread(target=run, args=(waiting.pop(),), daemon=True).start()
+        name, result = ended.get()
+        if not isinstance(result, Exception):
+            made[name] = result
+        elif _concerns_one_task(result):
+            refused[name] = str(result)
+            observer.warn(f"{name} will not run: {result}")
+        else:
+            raise result
+        observer.advance()
+    return {name: made[name] for name in tasks if name in made}
+
+
+def _concerns_one_task(error: Exception) -> bool:
+    stops_run = isinstance(error, Fault) and error.remedy is Remedy.STOP_RUN
+    return isinstance(error, JurorError) and not stops_run

@@ -1,0 +1,160 @@
+"""Run a study from its settings to its analysed results."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+
+from filelock import FileLock, Timeout
+
+from juror.agents.registry import open_agent
+from juror.errors import JurorError
+from juror.models.meter import Meter
+from juror.outcomes import ErrorKind, Fault
+from juror.settings import Settings
+from juror.store.attempts import reopen, save, stored_variants, update_run
+from juror.store.database import Store, stored_version
+from juror.store.tables.runs import RunStatus
+from juror.study import setup
+from juror.study.analyze import analyze_run
+from juror.study.environments import survey_all
+from juror.study.ledger import RETRIED, RunLedger
+from juror.study.observer import Observer
+from juror.study.resume import StoredRun
+from juror.study.screening import nothing_to_run
+from juror.study.sequential import should_stop
+from juror.study.setup import Study
+from juror.trials.attempt import Rig
+from juror.trials.bundle import Bundle
+from juror.trials.capacity import Room
+from juror.trials.scheduler import Scheduler
+
+
+def run_study(
+    settings: Settings,
+    observer: Observer,
+    stored: StoredRun | None = None,
+    *,
+    retry_errors: bool = False,
+) -> tuple[Store, str]:
+    """Start a run, or finish a stored one. Returns where it is and its id."""
+    stored_version(settings.db)  # Refuses a foreign file before any work is done.
+    meter = Meter(settings.budget, (stored.run.spent_usd or 0) if stored else 0)
+    with open_agent(settings, meter) as agent:
+        study = setup.prepare(settings, agent, meter, stored, observer)
+        store = stored.store if stored else Store(settings.db, create=True)
+        run = stored.run if stored else setup.new_run(study)
+        grader = study.judges[0] if study.judges else None
+        rig = Rig(study.backend, agent, run.id, settings.retries, grader)
+        with _holding(store, rig, resumed=bool(stored)):
+            setup.record(study, store, run)
+            if retry_errors:
+                reopen(store, run.id, RETRIED)
+            try:
+                _Execution(study, store, rig, meter, observer).run()
+            except Fault as fault:
+                hint = f"Finished trials are kept; go on with `juror run --resume --run {run.id}`."
+                raise JurorError(f"the run stopped: {str(fault).rstrip('.')}. {hint}") from fault
+            finally:
+                with suppress(JurorError):
+                    update_run(store, run.id, spent_usd=meter.spent or None)
+    return store, run.id
+
+
+@contextmanager
+def _holding(store: Store, rig: Rig, *, resumed: bool) -> Iterator[None]:
+    """Be the only process at work on this run, and leave none of its sandboxes behind."""
+    lock = FileLock(store.locate(f"{rig.owner}/.lock"), timeout=0)
+    try:
+        lock.acquire()
+    except Timeout as error:
+        raise JurorError(f"run {rig.owner} is still going in another process.") from error
+    try:
+        if resumed:
+            rig.backend.remove_leftovers(rig.owner)
+        yield
+    finally:
+        with suppress(Fault):
+            rig.backend.remove_leftovers(rig.owner)
+        lock.release()
+
+
+class _Execution:
+    def __init__(
+        self, study: Study, store: Store, rig: Rig, meter: Meter, observer: Observer
+    ) -> None:
+        self._study = study
+        self._settings = study.settings
+        self._store = store
+        self._rig = rig
+        self._meter = meter
+        self._observer = observer
+
+    def run(self) -> None:
+        try:
+            status = self._run_trials()
+            update_run(self._store, self._rig.owner, status=status)
+            self._analyze()
+        except Fault as fault:
+            if fault.kind is not ErrorKind.BUDGET:
+                raise
+            status = RunStatus.OUT_OF_BUDGET
+            update_run(self._store, self._rig.owner, status=status)
+            with suppress(Fault):
+                self._analyze()
+        if status is RunStatus.OUT_OF_BUDGET:
+            self._observer.warn(
+                f"${self._meter.spent:.2f} of the budget of ${self._meter.limit:g} is spent, too "
+                "much to go on. Continue with `juror run --resume --budget MORE`."
+            )
+
+    def _run_trials(self) -> RunStatus:
+        study, settings, rig = self._study, self._settings, self._rig
+        ready = survey_all(rig, study.environments, settings, study.refused, self._observer)
+        study.require_same_tasks()
+        study.strangers = {name: task.survey.strangers for name, task in ready.items()}
+        save(self._store, setup.task_rows(study, rig.owner))
+        if not ready:
+            raise nothing_to_run(study.refused)
+        bundles = self._bundles(list(ready))
+        # Under a budget the judge keeps pace with the trials, or they would leave it nothing.
+        judge = self._judge if study.judges and settings.budget else None
+        ledger = RunLedger(self._store, rig, ready, bundles, self._meter, self._observer, judge)
+        limits = {name: task.environment.limits for name, task in ready.items()}
+        room = Room(
+            rig.backend.capacity(), limits, settings.concurrency, settings.network == "host"
+        )
+        total = settings.trials * sum(map(len, bundles.values()))
+        self._observer.stage("Running trials", total, ledger.done)
+
+        step = 1 if settings.until_decided else settings.trials
+        for first in range(1, settings.trials + 1, step):
+            sets = ledger.open_sets(range(first, first + step), settings.seed)
+            if not Scheduler(ledger, room, rig.cancelled).run(sets):
+                return RunStatus.OUT_OF_BUDGET
+            if settings.until_decided and should_stop(self._store, rig.owner, first):
+                return RunStatus.STOPPED_EARLY
+        return RunStatus.COMPLETE
+
+    def _bundles(self, tasks: list[str]) -> dict[str, dict[str, Bundle]]:
+        """Each task's skills by condition, from the run's own copies, rejected variants apart."""
+        read = cache(lambda path: Bundle.read(self._store.locate(path)))
+        bundles = {task: {c.name: Bundle() for c in self._study.conditions} for task in tasks}
+        for variant in stored_variants(self._store, self._rig.owner):
+            if variant.task in bundles and (variant.preserved is False or not variant.path):
+                del bundles[variant.task][variant.condition]
+            elif variant.task in bundles:
+                bundles[variant.task][variant.condition] = read(variant.path)
+        return bundles
+
+    def _judge(self) -> None:
+        # If the budget ends here, the trials in flight will find that out for themselves.
+        with suppress(Fault):
+            analyze_run(self._store, self._rig.owner, self._study.judges)
+
+    def _analyze(self) -> None:
+        def show(done: int, total: int) -> None:
+            self._observer.stage("Reading trajectories", total, done)
+
+        summary = analyze_run(self._store, self._rig.owner, self._study.judges, on_progress=show)
+        for warning in summary.warnings:
+            self._observer.warn(warning)

@@ -1,0 +1,190 @@
+"""One sandbox through the phases of a trial: set-up, hand-over to the verifier, the verdict.
+
+Each phase is a single script, because starting a command is most of what a short trial costs.
+"""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from juror.outcomes import ErrorKind, Fault, Flag
+from juror.sandboxes import archives
+from juror.sandboxes.shell import DOWNLOAD_LIMIT, Result, Shell
+from juror.tasks.model import Task
+from juror.trajectories.artifacts import Witness
+from juror.trials import processes, witness
+from juror.trials.bundle import Bundle
+from juror.trials.placement import Placement
+from juror.trials.processes import Process
+from juror.trials.scripts import each, section, sections
+from juror.trials.stage import GuardedStage, OpenStage
+from juror.trials.survey import Survey
+from juror.trials.verdict import REPORTS
+
+VERIFIER_FILES_LIMIT = 8 * 2**20
+_UNPACK = "tar -xf - -C /\n"
+_ARCHIVE = b"\n\x1earchive\n"
+_LEAST_FREE_KB = 16 * 1024
+_DISK = section("disk") + "df -Pk / 2>/dev/null || :\n"
+_OUT_OF_MEMORY = f"""{section("oom")}
+for file in /sys/fs/cgroup/memory.events /sys/fs/cgroup/memory/memory.oom_control; do
+  [ ! -r $file ] || while read -r name count; do
+    [[ $name != oom_kill || $count = 0 ]] || echo $count
+  done <$file
+done
+"""
+# The one process expected is PID 1's `sleep`. One of this shell's own may end while it looks,
+# but hardly twice.
+_STOP_IF_BUSY = f"""{processes.OTHERS}others; [ -z "$vanished" ] || others
+{section("busy")}[[ ${{#others[@]}} -le 1 && -z $vanished ]] || {{ echo yes; exit 0; }}
+"""
+
+
+@dataclass(frozen=True)
+class VerifierRun:
+    result: Result
+    #: What it left in ``/logs/verifier``.
+    files: dict[str, bytes]
+    tampered: bool
+
+
+class Arena:
+    def __init__(
+        self, shell: Shell, task: Task, survey: Survey, source: Bundle, *, isolated: bool
+    ) -> None:
+        """``shell`` runs as the agent's user."""
+        self._shell = shell
+        self._admin = shell.as_root()
+        self._task = task
+        self._survey = survey
+        self._source = source
+        self._isolated = isolated
+        self._root = shell.sandbox.root
+        self._placed = Placement(survey, self._root, source, source)
+        self._before: dict[str, list[str]] = {}
+        self._stage = OpenStage(task.tests, self._root, survey.verifier_uid)
+        self.flags: set[Flag] = set()
+
+    def install(self, bundle: Bundle) -> None:
+        """Leave this bundle in the sandbox and no other, and check that it is so."""
+        self._placed = placed = Placement(self._survey, self._root, self._source, bundle)
+        entries, watched = placed.archive(), self._watched()
+        script = "set -e\n" + placed.clear(fresh=True) + (_UNPACK if entries else "")
+        if self._survey.image_tests:
+            script += each("rm -rf", [self._root + self._task.tests.target])
+        script += placed.hand_to_agent() + witness.rewind(watched)
+        script += section("listing") + placed.listing()
+        script += witness.look(watched) + witness.rewind(watched)
+        if self._isolated:
+            script += f'{processes.OTHERS}others\n{section("residents")}echo "${{others[@]}}"\n'
+        self._before = self._chore(script, entries)
+        placed.check(self._before["listing"])
+
+    def stop_agent(self, *, spare_servers: bool = True) -> None:
+        """Kill what the agent started. The environment's and the verifier's processes stay."""
+        residents = set(map(int, " ".join(self._before["residents"]).split()))
+
+        def choose(table: list[Process]) -> set[int]:
+            spared = processes.servers(table) if spare_servers else set()
+            return processes.newcomers(table, residents) - spared - self._verifier_pids(table)
+
+        processes.stop(self._shell, choose, killer=self._verifier_admin())
+
+    def hand_over(self, *, timed_out: bool) -> Witness | None:
+        """Record what the agent did to the skills, put the source back, and bring in the tests."""
+        if not self._isolated:
+            self._shell.sandbox.restart()
+            self._prepare()
+            return None
+        watched = self._watched()
+        if timed_out:
+            self.stop_agent()
+        after = self._prepare(witness.look(watched) + _OUT_OF_MEMORY + _DISK + _STOP_IF_BUSY)
+        _check_disk(after)
+        if after["oom"]:
+            self.flags.add(Flag.OUT_OF_MEMORY)
+        if after["busy"]:
+            self.flags.add(Flag.LEFT_PROCESSES)
+            self._stage = GuardedStage(self._task.tests, self._root, self._survey.verifier_uid)
+            self._prepare()
+        return witness.compare(watched, self._before, after)
+
+    def restart(self) -> None:
+        """The last resort for a sandbox that the agent left unable to run commands."""
+        self.flags.add(Flag.SANDBOX_RESTARTED)
+        self._shell.sandbox.restart()
+
+    @contextmanager
+    def agent_stopped_after(self, seconds: float) -> Iterator[None]:
+        """Hold the processes of an agent that finished early to its time limit all the same."""
+        if Flag.LEFT_PROCESSES not in self.flags or seconds <= 0:
+            yield
+            return
+
+        def stop() -> None:
+            with suppress(Fault):
+                self.stop_agent()
+
+        timer = threading.Timer(min(seconds, threading.TIMEOUT_MAX), stop)
+        timer.daemon = True
+        timer.start()
+        try:
+            yield
+        finally:
+            timer.cancel()
+
+    def run_verifier(self) -> VerifierRun:
+        phase = self._task.verifier
+        shell = replace(self._shell, user=self._stage.user(phase.user), env=phase.env)
+        result = shell.run(self._stage.launch(), timeout=phase.timeout_sec)
+        # The reports go first, so that other files cannot crowd them out.
+        script = (_DISK if self._isolated else "") + self._stage.enter_logs() + section("archive")
+        script += f"{{ tar -cf - {' '.join(REPORTS)} . | head -c {VERIFIER_FILES_LIMIT}; }} 2>&-"
+        output = self._verifier_admin().chore(script, limit=DOWNLOAD_LIMIT)
+        text, _, archive = output.partition(_ARCHIVE)
+        parts = sections(text)
+        _check_disk(parts)
+        return VerifierRun(result, archives.unpack(archive), bool(parts.get("tampered")))
+
+    def reset_verifier(self, *, tampered: bool) -> None:
+        """Make ready to run the verifier again, on the same work."""
+        if not self._isolated:
+            self._shell.sandbox.restart()
+        elif isinstance(self._stage, GuardedStage):
+            processes.stop(self._admin, self._verifier_pids, killer=self._admin)
+        if self._isolated and (tampered or not isinstance(self._stage, GuardedStage)):
+            self.stop_agent(spare_servers=False)
+        self._prepare()
+
+    def _prepare(self, first: str = "") -> dict[str, list[str]]:
+        restored = Placement(self._survey, self._root, self._placed.new, self._source)
+        folder = self._stage.tests_folder
+        entries = restored.archive()
+        entries |= {f"{folder}/{name}": data for name, data in self._survey.image_tests.items()}
+        if not self._task.expectations:
+            entries |= archives.with_scripts(self._task.tests.folder, folder)
+        unpack = restored.clear(fresh=False) + (_UNPACK if entries else "")
+        return self._chore(f"set -e\n{first}{self._stage.prepare(unpack)}", entries)
+
+    def _chore(self, script: str, entries: dict[str, Path | bytes]) -> dict[str, list[str]]:
+        archive = archives.pack(entries, self._survey.agent_ids) if entries else b""
+        return sections(self._verifier_admin().chore(script, stdin=archive, limit=DOWNLOAD_LIMIT))
+
+    def _watched(self) -> dict[str, str]:
+        return self._placed.files if self._isolated else {}
+
+    def _verifier_admin(self) -> Shell:
+        return replace(self._admin, user=self._stage.user("0"))
+
+    def _verifier_pids(self, table: list[Process]) -> set[int]:
+        stage = self._stage
+        return processes.of_group(table, stage.gid) if isinstance(stage, GuardedStage) else set()
+
+
+def _check_disk(parts: dict[str, list[str]]) -> None:
+    """On a full disk the agent and the verifier fail through no fault of their own."""
+    for fields in map(str.split, parts.get("disk", [])[1:]):
+        if len(fields) > 3 and fields[3].isdigit() and int(fields[3]) < _LEAST_FREE_KB:
+            raise Fault(ErrorKind.DISK_FULL, "the engine's disk is full")

@@ -1,0 +1,232 @@
+"""One attempt at a trial: a fresh sandbox, the agent's work, and a verdict or a fault."""
+
+import errno
+import posixpath
+import threading
+import time
+import traceback
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from functools import partial
+
+from juror.agents.base import Agent, Assignment, OfferedSkill
+from juror.errors import JurorError
+from juror.files import read_text, write_atomically
+from juror.models.base import ModelClient
+from juror.outcomes import ErrorKind, Fault, Flag, Outcome, Remedy
+from juror.sandboxes.base import Backend, Environment
+from juror.sandboxes.shell import Shell
+from juror.trajectories.artifacts import TrialPaths
+from juror.trajectories.atif import FinalMetrics, Trajectory
+from juror.trials.arena import Arena, VerifierRun
+from juror.trials.bundle import Bundle
+from juror.trials.installs import failed_install
+from juror.trials.readiness import entrypoint_hands_over, make_ready
+from juror.trials.survey import Survey
+from juror.trials.verdict import Verdict, read_tests, read_verdict
+
+_MOST_VERIFIER_FILES = 200
+
+
+@dataclass(frozen=True)
+class ReadyTask:
+    """A task whose image is built and surveyed."""
+
+    environment: Environment
+    survey: Survey
+    source: Bundle
+
+
+@dataclass(frozen=True)
+class Rig:
+    """What all attempts of a run have in common."""
+
+    backend: Backend
+    agent: Agent
+    owner: str
+    #: How often a faulty trial or verifier is run again.
+    retries: int
+    grader: ModelClient | None = None
+    cancelled: threading.Event = field(default_factory=threading.Event)
+
+    def tries_again(self, record: "Record", earlier_faults: int) -> bool:
+        retryable = record.fault is not None and record.fault.remedy is Remedy.RETRY_TRIAL
+        return retryable and earlier_faults < self.retries
+
+
+@dataclass
+class Record:
+    """How an attempt went. It ends with either a verdict or a fault."""
+
+    started_at: str
+    verdict: Verdict | None = None
+    fault: Fault | None = None
+    flags: set[Flag] = field(default_factory=set)
+    metrics: FinalMetrics = field(default_factory=FinalMetrics)
+    seconds: float | None = None
+    total_seconds: float = 0
+    verifier_runs: int = 0
+
+    @property
+    def reward(self) -> float | None:
+        return self.verdict.reward if self.verdict else None
+
+    @property
+    def outcome(self) -> Outcome:
+        return Outcome.of(self.reward)
+
+
+def attempt(rig: Rig, ready: ReadyTask, bundle: Bundle, seed: int, paths: TrialPaths) -> Record:
+    """Run one attempt. Whatever goes wrong becomes the record's fault."""
+    record, start = Record(datetime.now(UTC).isoformat()), time.monotonic()
+    try:
+        _Attempt(rig, ready, paths, record).run(bundle, seed)
+    except Exception as error:
+        record.verdict, record.fault = None, _as_fault(error, began=record.seconds is not None)
+        if record.fault.kind is ErrorKind.INTERNAL:
+            with suppress(OSError):
+                write_atomically(paths.folder / "traceback.txt", traceback.format_exc())
+    if record.fault and rig.cancelled.is_set():
+        record.fault = Fault(ErrorKind.INTERRUPTED, "the run was stopped")
+    record.total_seconds = time.monotonic() - start
+    return record
+
+
+def _as_fault(error: Exception, *, began: bool) -> Fault:
+    if isinstance(error, Fault):
+        # Until the agent has begun, a broken sandbox cannot be its doing.
+        innocent = error.kind is ErrorKind.SANDBOX_BROKEN and not began
+        return Fault(ErrorKind.SETUP, str(error)) if innocent else error
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return Fault(ErrorKind.DISK_FULL, "the disk is full")
+    detail = str(error) if isinstance(error, JurorError) else f"{type(error).__name__}: {error}"
+    return Fault(ErrorKind.INTERNAL, detail)
+
+
+class _Attempt:
+    def __init__(self, rig: Rig, ready: ReadyTask, paths: TrialPaths, record: Record) -> None:
+        self._rig = rig
+        self._ready = ready
+        self._task = ready.environment.task
+        self._paths = paths
+        self._record = record
+
+    def run(self, bundle: Bundle, seed: int) -> None:
+        rig, ready, task = self._rig, self._ready, self._task
+        with rig.backend.start(
+            ready.environment,
+            owner=rig.owner,
+            toolkits=rig.agent.toolkits(ready.environment.architecture),
+            blank_folders=[place.path for place in ready.survey.places if place.blank],
+        ) as sandbox:
+            shell = Shell(sandbox, task.agent.user, task.agent.env, cancelled=rig.cancelled)
+            if ready.survey.await_entrypoint and not entrypoint_hands_over(shell):
+                raise Fault(ErrorKind.SETUP, "the image's ENTRYPOINT did not finish starting")
+            make_ready(shell, task)
+            arena = Arena(shell, task, ready.survey, ready.source, isolated=rig.backend.isolated)
+            arena.flags = self._record.flags
+            arena.install(bundle)
+
+            deadline = time.monotonic() + task.agent.timeout_sec
+            trajectory, broke_sandbox = self._work(replace(shell, deadline=deadline), bundle, seed)
+            self._hand_over(arena, broke_sandbox)
+            with arena.agent_stopped_after(deadline - time.monotonic()):
+                self._record.verdict = self._verify(arena, shell, trajectory)
+
+    def _work(self, shell: Shell, bundle: Bundle, seed: int) -> tuple[Trajectory, bool]:
+        survey, root, record = self._ready.survey, shell.sandbox.root, self._record
+        folder = root + survey.skills_folder
+        skills = tuple(
+            OfferedSkill(card.name, card.description, posixpath.join(folder, card.entry))
+            for card in bundle.skills
+        )
+        home = root + survey.home
+        start, record.seconds = time.monotonic(), 0
+        work = self._rig.agent.run(
+            Assignment(self._task, shell, home, skills, seed, self._paths.agent_logs)
+        )
+        record.seconds = time.monotonic() - start
+        record.flags |= work.flags
+        record.metrics = work.trajectory.final_metrics or FinalMetrics()
+        places = {root + place.path: place.source for place in survey.places}
+        work.trajectory.extra = (work.trajectory.extra or {}) | {
+            "workdir": shell.sandbox.workdir,
+            "home": home,
+            "env": {"PYTHONPATH": survey.pythonpath} if survey.pythonpath else {},
+            "skill_places": {folder: ""} | places | survey.copies,
+        }
+        work.trajectory.write(self._paths.trajectory)
+        if work.fault and work.fault.kind is not ErrorKind.SANDBOX_BROKEN:
+            raise work.fault
+        return work.trajectory, work.fault is not None
+
+    def _hand_over(self, arena: Arena, broke_sandbox: bool) -> None:
+        """An agent that broke its sandbox still has its files verified."""
+        if not broke_sandbox:
+            try:
+                if witness := arena.hand_over(timed_out=Flag.TIMED_OUT in self._record.flags):
+                    write_atomically(self._paths.witness, witness.model_dump_json(indent=1))
+                return
+            except Fault as fault:
+                if fault.kind is not ErrorKind.SANDBOX_BROKEN:
+                    raise
+        arena.restart()
+        arena.hand_over(timed_out=False)
+
+    def _verify(self, arena: Arena, shell: Shell, trajectory: Trajectory) -> Verdict:
+        record = self._record
+        while True:
+            record.verifier_runs += 1
+            try:
+                if self._task.expectations:
+                    return self._grade(shell, trajectory)
+                return self._judge(arena.run_verifier())
+            except Fault as fault:
+                spent = record.verifier_runs > self._rig.retries
+                if spent or fault.remedy is not Remedy.RETRY_VERIFIER:
+                    raise
+            arena.reset_verifier(tampered=Flag.TAMPERED in record.flags)
+
+    def _grade(self, shell: Shell, trajectory: Trajectory) -> Verdict:
+        from juror.trials.grading import grade
+
+        assert self._rig.grader
+        keep = partial(self._save, within="files")
+        return grade(self._task, shell, trajectory, self._rig.grader, keep=keep)
+
+    def _judge(self, run: VerifierRun) -> Verdict:
+        self._save({"output.txt": run.result.data}, "")
+        self._save(run.files, "logs")
+        if run.tampered:
+            self._record.flags.add(Flag.TAMPERED)
+            raise Fault(
+                ErrorKind.BAD_REWARD, "a process of the agent's changed the verifier's files"
+            )
+        if run.result.timed_out:
+            limit = self._task.verifier.timeout_sec
+            raise Fault(ErrorKind.VERIFIER_TIMEOUT, f"the verifier did not end in {limit:g} s")
+        try:
+            verdict = read_verdict(run.files)
+        except Fault:
+            self._check_installs(run)
+            raise
+        if verdict.reward < 1:
+            self._check_installs(run)
+        return verdict
+
+    def _check_installs(self, run: VerifierRun) -> None:
+        script = "\n".join(map(read_text, sorted(self._task.tests.folder.glob("*.sh"))))
+        if line := failed_install(script, run.result.output, bool(read_tests(run.files))):
+            raise Fault(ErrorKind.VERIFIER_INSTALL, f"the verifier's own install failed: {line}")
+
+    def _save(self, files: Mapping[str, bytes], within: str) -> None:
+        folder = self._paths.verifier(self._record.verifier_runs) / within
+        for name, data in list(files.items())[:_MOST_VERIFIER_FILES]:
+            try:
+                write_atomically(folder / name, data)
+            except OSError as error:
+                # A name that this host cannot store is no reason to lose the verdict.
+                if error.errno in (errno.ENOSPC, errno.EDQUOT):
+                    raise

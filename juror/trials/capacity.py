@@ -1,0 +1,34 @@
+"""How many trials may run side by side."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from juror.sandboxes.base import Capacity
+from juror.tasks.model import Limits
+from juror.trials.plan import Trial
+
+#: The share of the host's memory that trials may claim.
+_MEMORY_SHARE = 0.8
+
+
+@dataclass(frozen=True)
+class Room:
+    host: Capacity
+    limits: Mapping[str, Limits]
+    #: The user's number, which overrides the host's capacity.
+    concurrency: int | None = None
+    #: On the host's network, two trials of a task would want the same ports.
+    one_per_task: bool = False
+
+    def clashes(self, trial: Trial, running: Sequence[Trial]) -> bool:
+        return self.one_per_task and any(other.task == trial.task for other in running)
+
+    def fits(self, trial: Trial, running: Sequence[Trial]) -> bool:
+        """By default each trial gets all that its task asks for, so none slows another."""
+        if self.concurrency is not None:
+            return len(running) < self.concurrency
+        asked = [self.limits[each.task] for each in (*running, trial)]
+        return not running or (
+            sum(limits.cpus for limits in asked) <= self.host.cpus
+            and sum(limits.memory_mb for limits in asked) <= _MEMORY_SHARE * self.host.memory_mb
+        )

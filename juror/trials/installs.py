@@ -1,0 +1,84 @@
+"""Tell a verifier that could not install its tools from one that failed the agent.
+
+Most verifiers install packages when they run, and write a reward of 0 if that fails.
+"""
+
+import re
+
+_INSTALL = re.compile(
+    r"\b(?:pip3?|apt-get|apt|apk|yum|dnf|npm|pnpm|yarn|conda|mamba|gem|cargo|uv)\b.*"
+    r"\b(?:install|add|ci|sync)\b|\buvx\b|\buv run\b|\b(?:curl|wget)\b.*\|\s*(?:ba)?sh\b"
+)
+#: What installers say when a registry is out of reach or the machine refuses them.
+_INSTALLER_GAVE_UP = re.compile(
+    r"^(?:E: (?:Failed to fetch|Unable to fetch|Could not get lock)"
+    r"|(?:error:|\s*\S) (?:Failed to (?:fetch|download)|Request failed after)"
+    r"|curl: \((?:5|6|7|22|28|35|56|60)\)(?!.*(?:localhost|127\.0\.0\.1))"
+    r"|npm (?:ERR!|error) (?:code (?:EAI_AGAIN|ENOTFOUND|ETIMEDOUT|ECONN\w+|E5\d\d)|network)"
+    r"|ERROR: Could not install packages due to an OSError"
+    r"|pip\._vendor\.\S*(?:Timeout|Connection|Protocol)Error"
+    r"|error: externally-managed-environment).*",
+    re.MULTILINE,
+)
+_UNRESOLVED = re.compile(
+    r"(?:No matching distribution found for|Unable to locate package|E: Package '"
+    r"|Failed building wheel for|Failed to build `?|Because(?: there is no version of)?"
+    r"|404 Not Found - GET \S+/) ?([\w.-]+).*"
+)
+_MISSING = re.compile(r"No module named '?(\w+)|([\w.-]+): (?:command )?not found")
+_TESTS_RAN = re.compile(
+    r"\b\d+ (?:passed|failed)\b|^Ran \d+ tests?|^=+ test session starts", re.MULTILINE
+)
+#: Packages whose module or command has another name.
+_PROVIDES = {
+    "pillow": "pil",
+    "pyyaml": "yaml",
+    "beautifulsoup4": "bs4",
+    "learn": "sklearn",
+    "opencv": "cv2",
+    "pymupdf": "fitz",
+    "uv": "uvx",
+}
+
+
+def failed_install(script: str, output: str, tests_reported: bool) -> str | None:
+    """The line that shows that the verifier's own install failed and cost it its verdict.
+
+    An install that failed without consequence, or that installs the agent's work, does not count.
+    """
+    lines = script.replace("\\\n", " ").splitlines()
+    installs = [line for line in lines if _INSTALL.search(line) and line.lstrip()[:1] != "#"]
+    if not installs:
+        return None
+    names = _names(" ".join(installs))
+    from_file = any(re.search(r"-r\s+\S*(/tests/|/verifier/|dirname)", line) for line in installs)
+    failure = _INSTALLER_GAVE_UP.search(output) or next(
+        (
+            m
+            for m in _UNRESOLVED.finditer(output)
+            if m[1].lower() in names or _own_file(m, from_file)
+        ),
+        None,
+    )
+    missing = next(
+        (m for m in _MISSING.finditer(output) if (m[1] or m[2]).lower() in names),
+        None,
+    )
+    if tests_reported or _TESTS_RAN.search(output):
+        evidence = failure if missing else None
+    else:
+        optional = all(re.search(r"\|\|\s*(true|:)\s*$", line) for line in installs)
+        evidence = (failure or missing) if missing or not optional else None
+    return evidence[0].strip()[:200] if evidence else None
+
+
+def _own_file(unresolved: re.Match[str], from_file: bool) -> bool:
+    return from_file and not unresolved[0].startswith("Because")
+
+
+def _names(installs: str) -> set[str]:
+    """The words of the install commands, apart from paths, and what they provide."""
+    words = " ".join(word for word in installs.lower().split() if not word.startswith(("/", ".")))
+    names = {*re.findall(r"[\w.-]+", words), *re.findall(r"\w+", words)}
+    names |= {name.replace("-", "_") for name in names}
+    return names | {_PROVIDES[name] for name in names if name in _PROVIDES}

@@ -1,0 +1,169 @@
+"""Look into a task's image once: who its users are, and where its skills ended up."""
+
+import hashlib
+import os
+import posixpath
+import shlex
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from pydantic import BaseModel, ValidationError
+
+from juror import __version__
+from juror.files import file_hash, list_files, write_atomically
+from juror.sandboxes.base import Backend, Environment
+from juror.sandboxes.shell import DOWNLOAD_LIMIT, Shell
+from juror.tasks.model import Task
+from juror.trials import places as placing
+from juror.trials.bundle import Bundle
+from juror.trials.places import Place, is_within
+from juror.trials.readiness import entrypoint_hands_over, make_ready
+from juror.trials.scripts import PICK_HASHER, each, read_hashes, section, sections
+
+#: Smaller files are too often equal by chance to be called copies.
+_SMALLEST_COPY = 48
+_SCAN_TIMEOUT_SEC = 900
+_WHOAMI = f"""{section("who")}id -u; id -g; echo "${{HOME:-/}}"; echo "=${{PYTHONPATH:-}}"\n"""
+
+
+class Survey(BaseModel, ser_json_bytes="base64", val_json_bytes="base64"):
+    """Paths are as a container has them, without the sandbox's root."""
+
+    agent_ids: tuple[int, int]
+    verifier_uid: int
+    home: str
+    pythonpath: str
+    #: Where the agent looks. It may be a link to one of the places.
+    skills_folder: str
+    places: list[Place]
+    #: Single skill files outside the places, and the file of the bundle that each is.
+    copies: dict[str, str]
+    #: Skills that no condition has; they are removed.
+    strangers: list[str]
+    #: What the image itself has in the verifier's folder; hidden until the verifier runs.
+    image_tests: dict[str, bytes]
+    await_entrypoint: bool
+
+
+def survey(
+    backend: Backend,
+    environment: Environment,
+    source: Bundle,
+    skills_folder: Callable[[str], str],
+    *,
+    owner: str,
+    cache_dir: Path,
+) -> Survey:
+    """Survey an environment, or recall what was found in the same one before."""
+    task = environment.task
+    plain = backend.isolated and not (task.compose_file or task.setup_commands or task.env)
+    facts = (__version__, environment.image, source.files, skills_folder("~"), task.skill_targets)
+    users = (task.agent.user, task.verifier.user, task.workdir, task.tests.target)
+    cached = cache_dir / "surveys" / hashlib.sha256(ascii((facts, users)).encode()).hexdigest()
+    if plain:
+        with suppress(OSError, ValidationError):
+            return Survey.model_validate_json(cached.read_bytes())
+    with backend.start(environment, owner=owner) as sandbox:
+        found = _look(Shell(sandbox), environment, source, skills_folder)
+    if plain:
+        write_atomically(cached, found.model_dump_json())
+    return found
+
+
+def _look(
+    shell: Shell, environment: Environment, source: Bundle, skills_folder: Callable[[str], str]
+) -> Survey:
+    task, root, admin = environment.task, shell.sandbox.root, shell.as_root()
+    await_entrypoint = environment.has_entrypoint and entrypoint_hands_over(shell)
+    make_ready(shell, task)
+    uid, gid, home, pythonpath = who = _who(shell, task.agent.user)
+    verifier = who if task.verifier.user == task.agent.user else _who(shell, task.verifier.user)
+    home = home.removeprefix(root)
+
+    targets = [skills_folder(home), *task.skill_targets]
+    found, real_targets, has_tests = _scan(admin, environment, source, targets)
+    places = placing.find_places(found, source)
+    strangers = placing.find_strangers(found, source, places)
+    # Start-up code may use the skills where the image has them, so there they cannot be masked.
+    starts_up = environment.has_entrypoint or task.compose_file or task.setup_commands
+    in_use = (shell.sandbox.workdir.removeprefix(root), home)
+    described = [
+        _describe(admin, place, source, may_mask=not (starts_up or task.healthcheck), keep=in_use)
+        for place in places
+    ]
+    known = {place.path for place in places if not place.source}
+    added = [path for path in dict.fromkeys(real_targets) if path not in known]
+    described = [p for p in described if not any(is_within(p.path, path) for path in added)]
+    return Survey(
+        agent_ids=(int(uid), int(gid)),
+        verifier_uid=int(verifier[0]),
+        home=home,
+        pythonpath=pythonpath[1:],
+        skills_folder=targets[0],
+        places=[*described, *(Place(path=path, blank=True) for path in added)],
+        copies=placing.find_copies(found, source, places, _task_data(task, source, found)),
+        strangers=strangers,
+        image_tests=admin.download(root + task.tests.target) if has_tests else {},
+        await_entrypoint=await_entrypoint,
+    )
+
+
+def _who(shell: Shell, user: str | None) -> list[str]:
+    return sections(Shell(shell.sandbox, user).chore(_WHOAMI))["who"]
+
+
+def _scan(
+    admin: Shell, environment: Environment, source: Bundle, targets: list[str]
+) -> tuple[dict[str, str], list[str], bool]:
+    """Hash each file that could be a skill's, and resolve the folders that must hold them."""
+    root = admin.sandbox.root
+    sizes = {(source.folder / name).stat().st_size for name in source.files}
+    tests = "".join(f" -o -size {size}c" for size in sorted(sizes) if size >= _SMALLEST_COPY)
+    script = PICK_HASHER + section("found")
+    script += each(
+        "find",
+        [root or "/", *environment.volumes],
+        rf"-xdev -type f \( -iname skill.md{tests} \) -exec $sha {{}} + 2>/dev/null",
+    )
+    script += section("targets")
+    for target in targets:
+        path = shlex.quote(root + target)
+        script += f"(cd {path} 2>/dev/null && pwd -P) || readlink -m {path} 2>/dev/null"
+        script += f" || echo {path}\n"
+    script += section("tests") + each("ls -A", [root + environment.task.tests.target], "2>&-")
+    parts = sections(admin.chore(script + ":", limit=DOWNLOAD_LIMIT, timeout=_SCAN_TIMEOUT_SEC))
+    found = {path.removeprefix(root): sha for path, sha in read_hashes(parts["found"]).items()}
+    return found, [path.removeprefix(root) for path in parts["targets"]], bool(parts["tests"])
+
+
+def _describe(
+    admin: Shell, place: Place, source: Bundle, *, may_mask: bool, keep: tuple[str, ...]
+) -> Place:
+    """Find out what else lies in a place. One that holds only skills can be masked whole."""
+    own = sorted({name.split("/")[0] for name in source.under(place.source)})
+    script = f"cd {shlex.quote(admin.sandbox.root + place.path)} || exit\n{section('top')}ls -A\n"
+    script += section("below") + each(
+        "find",
+        [f"./{name}" for name in own],
+        "-name __pycache__ -prune -o -name node_modules -prune -print -o ! -type d -print 2>&-",
+    )
+    parts = sections(admin.chore(script + ":", limit=DOWNLOAD_LIMIT))
+    held = [name for name in parts["top"] if name not in own and name != "__pycache__"]
+    held += [posixpath.normpath(name) for name in parts["below"]]
+    held = [name for name in held if not os.path.lexists(source.folder / place.source / name)]
+    shared = placing.shared_entries(place, held, source)
+    blank = may_mask and not shared and not any(is_within(path, place.path) for path in keep)
+    return place.model_copy(update={"shared": shared, "blank": blank})
+
+
+def _task_data(task: Task, source: Bundle, found: Mapping[str, str]) -> set[str]:
+    """The hashes of files that the task ships outside its skills, if they could be mistaken."""
+    sizes = {
+        (source.folder / name).stat().st_size
+        for name, digest in source.files.items()
+        if digest in found.values() and not placing.is_entry(name)
+    }
+    names = list_files(task.context) if sizes and task.context.is_dir() else []
+    paths = [task.context / name for name in names if not name.startswith("skills/")]
+    return {file_hash(path).hex() for path in paths if path.stat().st_size in sizes}
