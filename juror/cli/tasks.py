@@ -57,7 +57,7 @@ def new(
     from juror.settings import load_settings
     from juror.tasks.scaffold import new_task
 
-    new_task(folder, load_settings().default_image, skill)
+    new_task(folder, load_settings(), skill)
     note(f"Created {folder}. Make it your own by editing:")
     note("  instruction.md     what the agent is asked to do")
     note("  environment/       the Dockerfile, the input files and the skills")

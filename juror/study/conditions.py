@@ -2,7 +2,6 @@
 
 import difflib
 import re
-import tempfile
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import Literal
 
 from juror.errors import JurorError
 from juror.settings import Settings
-from juror.study.versions import Version, freeze_versions, locate_versions
+from juror.study.versions import freeze_versions, locate_versions
 from juror.variants.paradigms import PARADIGMS
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,39}")
@@ -40,17 +39,11 @@ def parse_conditions(settings: Settings) -> list[Condition]:
         if count > 1:
             raise JurorError(f"--conditions: '{name}' is given {count} times. Name each once.")
     versions = locate_versions({name: place for name, place in specs if place}, settings.tasks)
-    frozen = _freeze(versions, settings.cache_dir / "conditions") if versions else {}
+    frozen = freeze_versions(versions, settings) if versions else {}
     return [
         Condition(name, "own", frozen[name], str(versions[name])) if place else _built_in(name)
         for name, place in specs
     ]
-
-
-def _freeze(versions: dict[str, Version], cache: Path) -> dict[str, Path]:
-    cache.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=cache, prefix=".") as scratch:
-        return freeze_versions(versions, Path(scratch), cache)
 
 
 def _built_in(name: str) -> Condition:

@@ -1,10 +1,12 @@
 """A user's own versions of a skill: folders, or folders as they were at a git revision."""
 
+import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from juror.errors import JurorError
+from juror.settings import Settings
 from juror.tasks.evals import evals_file, skill_of
 from juror.tasks.git import GitError, export, find_commit, git
 from juror.tasks.snapshots import copy_skill, is_skill, keep, skill_folder_name
@@ -32,14 +34,22 @@ def locate_versions(places: Mapping[str, str], suite: str) -> dict[str, Version]
     return {name: version or _bare(name, places[name], paths) for name, version in located.items()}
 
 
-def freeze_versions(versions: Mapping[str, Version], scratch: Path, cache: Path) -> dict[str, Path]:
+def freeze_versions(versions: Mapping[str, Version], settings: Settings) -> dict[str, Path]:
     """Copy each version into the cache as a folder of skills, without its evals."""
+    cache = settings.cache_dir / "conditions"
+    cache.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=cache, prefix=".") as scratch:
+        drafts = _drafts(versions, Path(scratch), settings)
+        return {name: keep(draft, cache) for name, draft in drafts.items()}
+
+
+def _drafts(versions: Mapping[str, Version], scratch: Path, settings: Settings) -> dict[str, Path]:
     folders = {
         name: _files(version, scratch / "revisions" / name) for name, version in versions.items()
     }
     single = {name: folder for name, folder in folders.items() if is_skill(folder)}
     shared_name = _shared_name(single) if single else ""
-    frozen = {}
+    drafts = {name: scratch / "drafts" / name for name in versions}
     for name, folder in folders.items():
         skills = {shared_name: folder} if name in single else _skills_in(folder)
         if not skills:
@@ -48,9 +58,8 @@ def freeze_versions(versions: Mapping[str, Version], scratch: Path, cache: Path)
                 f"'{name}=' takes one skill's folder or a folder of skills."
             )
         for skill_name, skill in skills.items():
-            copy_skill(skill, scratch / "drafts" / name / skill_name)
-        frozen[name] = keep(scratch / "drafts" / name, cache)
-    return frozen
+            copy_skill(skill, drafts[name] / skill_name, settings)
+    return drafts
 
 
 def _with_path(name: str, place: str) -> Version | None:
@@ -101,6 +110,8 @@ def _files(version: Version, scratch: Path) -> Path:
         ) from error
     root = scratch / top.name
     export(top, version.commit if linked else tree, root if linked else root / inside)
+    # Marks how far the skill's links may lead, as it does in the real repository.
+    (root / ".git").mkdir()
     return root / inside
 
 

@@ -8,11 +8,11 @@ from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 
 from juror.errors import JurorError, explain
 from juror.files import read_text
-from juror.tasks.compose_service import ServiceSpec, Volume
+from juror.tasks.compose_spec import ComposeFile, ServiceSpec, Volume
 from juror.tasks.load import read_yaml
 from juror.tasks.model import Task
 from juror.tasks.variables import expand, wanted
@@ -27,6 +27,7 @@ _ENV_LINE = re.compile(
 )
 _FILE_LIMIT = 2**20
 _MOST_VALUES = 50_000
+_MOST_DEPTH = 64
 
 
 @dataclass(frozen=True)
@@ -81,13 +82,6 @@ class Compose:
     wanted: dict[str, bool] = field(default_factory=dict)
 
 
-class _File(BaseModel):
-    services: dict[str, ServiceSpec] = {}
-    networks: dict[str, dict[str, Any] | None] = {}
-    volumes: dict[str, dict[str, Any] | None] = {}
-    include: list[Any] = []
-
-
 def read_compose(task: Task, variables: Mapping[str, str]) -> Compose:
     """``variables`` holds the host's variables that the user allowed; no other is ever read."""
     if task.compose_file is None:
@@ -109,9 +103,9 @@ class _Reader:
         self._variables = {**defaults, **host, **of_task, **_harbor_variables(task)}
 
     def read(self) -> Compose:
-        document = self._fill(read_yaml(read_text(self._file, _FILE_LIMIT), self._file))
+        document = self._fill(read_yaml(read_text(self._file, _FILE_LIMIT), self._file), depth=0)
         try:
-            file = _File.model_validate(document)
+            file = ComposeFile.model_validate(document)
         except ValidationError as error:
             raise JurorError(f"{self._file}: {explain(error)}.") from error
         specs = {"main": ServiceSpec()} | {
@@ -123,15 +117,15 @@ class _Reader:
         main = services.pop("main")
         return Compose(main, tuple(services.values()), tuple(self._unsupported), self._wanted)
 
-    def _fill(self, value: object) -> object:
+    def _fill(self, value: object, depth: int) -> object:
         """Fill in variables throughout a document. Aliases can make a small file a vast one."""
         self._values += 1
-        if self._values > _MOST_VALUES:
-            raise JurorError(f"{self._file}: holds more than {_MOST_VALUES:,} values.")
+        if self._values > _MOST_VALUES or depth > _MOST_DEPTH:
+            raise JurorError(f"{self._file}: too large or too deep once its aliases are filled in.")
         if isinstance(value, dict):
-            return {str(key): self._fill(item) for key, item in value.items()}
+            return {str(key): self._fill(item, depth + 1) for key, item in value.items()}
         if isinstance(value, list):
-            return [self._fill(item) for item in value]
+            return [self._fill(item, depth + 1) for item in value]
         return self._expand(value) if isinstance(value, str) else value
 
     def _expand(self, text: str) -> str:
@@ -251,7 +245,7 @@ class _Reader:
         }
 
 
-def _not_carried(file: _File, specs: dict[str, ServiceSpec]) -> list[str]:
+def _not_carried(file: ComposeFile, specs: dict[str, ServiceSpec]) -> list[str]:
     found = [f"{key} (in '{name}')" for name, spec in specs.items() for key in spec.not_carried()]
     for kind, named in (("network", file.networks), ("volume", file.volumes)):
         found += [

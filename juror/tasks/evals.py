@@ -11,6 +11,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from juror.errors import JurorError, explain
 from juror.files import LITTER, read_text
+from juror.settings import Settings
 from juror.tasks.load import safe_name
 from juror.tasks.model import Phase, Script, Task
 from juror.tasks.snapshots import copy_skill, keep, skill_folder_name
@@ -73,7 +74,7 @@ def read_evals(file: Path) -> dict[str, object]:
     return dict(zip(names, cases, strict=True))
 
 
-def load_eval(name: str, entry: object, file: Path, image: str, cache: Path) -> Task:
+def load_eval(name: str, entry: object, file: Path, settings: Settings) -> Task:
     """Make a task of one case. Its files go in the cache, in a folder named for their content."""
     try:
         case = Eval.model_validate(entry)
@@ -86,12 +87,13 @@ def load_eval(name: str, entry: object, file: Path, image: str, cache: Path) -> 
     skill = skill_of(file)
     inputs = _inputs(case.files or [], file, name)
     instruction = _instruction(case.prompt, list(inputs))
+    cache = settings.cache_dir / "evals"
     cache.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=cache, prefix=".") as scratch:
         draft = Path(scratch, "task")
-        _write_environment(draft / "environment", image, inputs)
+        _write_environment(draft / "environment", settings.default_image, inputs)
         if skill_name := skill_folder_name(skill):
-            copy_skill(skill, draft / "environment" / "skills" / skill_name)
+            copy_skill(skill, draft / "environment" / "skills" / skill_name, settings)
         (draft / "instruction.md").write_text(instruction, errors="replace", encoding="utf-8")
         (draft / "tests").mkdir()
         (draft / "tests" / "expectations.json").write_text(
@@ -127,7 +129,7 @@ def _name(case: object, number: int) -> str:
 def _inputs(names: list[str], file: Path, case: str) -> dict[str, Path]:
     """Each listed file by its path in the sandbox, where there is no ``evals/``."""
     skill = skill_of(file)
-    found: dict[str, Path] = {}
+    found: list[Path] = []
     for name in names:
         relative = PurePosixPath(name.replace("\\", "/"))
         places = [(base / relative).resolve() for base in (skill, file.parent)]
@@ -136,14 +138,13 @@ def _inputs(names: list[str], file: Path, case: str) -> dict[str, Path]:
             raise JurorError(f"{file}: {case}: '{name}' is not a file in {skill}. Put it there.")
         if file.is_relative_to(source):
             raise JurorError(f"{file}: {case}: '{name}' would show the agent the expectations.")
-        found[str(relative)] = source
-    short = {source.name: source for source in found.values()}
-    if len(short) == len(set(found.values())):
+        if source.parent == skill and source.name.lower() == "skill.md":
+            raise JurorError(f"{file}: {case}: '{name}' would give the skill to every condition.")
+        found.append(source)
+    short = {source.name: source for source in found}
+    if len(short) == len(set(found)):
         return short
-    return {
-        source.relative_to(skill).as_posix().removeprefix("evals/"): source
-        for source in found.values()
-    }
+    return {source.relative_to(skill).as_posix().removeprefix("evals/"): source for source in found}
 
 
 def _instruction(prompt: str, inputs: list[str]) -> str:

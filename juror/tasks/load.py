@@ -16,7 +16,9 @@ from juror.tasks.model import HealthCheck, Limits, Phase, Script, Task
 _FRONTMATTER = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$\n?", re.DOTALL | re.MULTILINE)
 _RESERVED = r"##[ \t]+(prompt|role:[\w.-]+|scene:[\w.-]+|user-persona)[ \t]*$"
 #: Marks that keep a benchmark out of training data. They are not meant for the agent.
-_CANARY = re.compile(r"\A(?:[ \t]*(?:<!--|#)[^\n]*canary[^\n]*\n)+", re.IGNORECASE)
+_CANARY = re.compile(
+    r"\A(?:(?:<!--.*canary.*-->|#.*canary.*(?:guid|[0-9a-f-]{36}).*)[ \t]*\n)+", re.I
+)
 _UNSAFE_IN_NAMES = re.compile(r'[\x00-\x1f\x7f-\x9f\ud800-\udfff/\\:*?"<>|]+')
 _SETTINGS_LIMIT = 2**20
 

@@ -8,12 +8,14 @@ from pathlib import Path
 
 from juror.errors import JurorError
 from juror.files import LITTER, folder_digest, list_files
+from juror.settings import Settings
+from juror.skills.find import link_problem
 from juror.skills.limits import SKILL_BYTES
 from juror.skills.load import entry_among, load_skill
 
 #: A skill's own test cases and their answers. No agent may see them.
 _HIDDEN = frozenset({"evals", "evals.json"})
-#: What a skill that is a project of its own keeps beside its files, and juror's own results.
+#: What a skill that is a project of its own keeps beside its files.
 _PRIVATE = frozenset({".env", ".venv", "juror.toml"})
 
 
@@ -25,14 +27,21 @@ def skill_folder_name(folder: Path) -> str | None:
     """The folder name that a skill's own frontmatter asks for; ``None`` if it is no skill."""
     if not is_skill(folder):
         return None
-    return re.sub(r"[^\w.]+", "-", load_skill(folder).name).strip(".-")[:64].lower() or "skill"
+    name = load_skill(folder).frontmatter.get("name")
+    return re.sub(r"[^\w.]+", "-", name).strip(".-")[:64].lower() or "skill"
 
 
-def copy_skill(source: Path, target: Path) -> None:
-    """Copy what an agent may see of a skill. Links become the files that they lead to."""
-    room = SKILL_BYTES
-    hidden = [(source / name).resolve() for name in _HIDDEN]
-    pending: list[tuple[Path, Path, tuple[Path, ...]]] = [(source, target, (source.resolve(),))]
+def copy_skill(source: Path, target: Path, settings: Settings) -> None:
+    """Copy what an agent may see of a skill.
+
+    Links become the files that they lead to, which must lie in the skill's own repository.
+    """
+    room, home = SKILL_BYTES, source.resolve()
+    boundary = next((up for up in (home, *home.parents) if (up / ".git").exists()), home)
+    results = [settings.db, settings.db.parent, settings.variants_dir, settings.cache_dir]
+    hidden = [path.resolve() for path in (*results, *(source / name for name in _HIDDEN))]
+    hidden = [path for path in hidden if not home.is_relative_to(path)]
+    pending: list[tuple[Path, Path, tuple[Path, ...]]] = [(source, target, (home,))]
     while pending:
         folder, out, above = pending.pop()
         out.mkdir(parents=True, exist_ok=True)
@@ -42,6 +51,8 @@ def copy_skill(source: Path, target: Path) -> None:
                 continue
             if folder == source and _is_private(child):
                 continue
+            if child.is_symlink() and (problem := link_problem(child, boundary)):
+                raise JurorError(f"{child}: {problem}. Put the file in its place.")
             if child.is_dir():
                 pending.append((child, out / child.name, (*above, real)))
             elif child.is_file():

@@ -85,9 +85,8 @@ def _local(path: Path, settings: Settings) -> tuple[Suite, _Loaders]:
     if path.is_file() and path.name in ("task.toml", "task.md"):
         path = path.parent
     if not is_task(path) and (file := evals_file(path)):
-        cache = settings.cache_dir / "evals"
         return Suite(str(file)), {
-            name: partial(load_eval, name, case, file, settings.default_image, cache)
+            name: partial(load_eval, name, case, file, settings)
             for name, case in read_evals(file).items()
         }
     return Suite(str(path)), _in_folder(path, load_task)

@@ -1,10 +1,10 @@
-"""One service of a compose file, with Compose's many spellings brought to one."""
+"""A compose file's keys, with Compose's many spellings brought to one."""
 
 import re
 import shlex
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict
+from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
 
 from juror.tasks.config import as_text, size_in_bytes
 
@@ -79,11 +79,20 @@ _Named = Annotated[dict[str, dict[str, Any]], BeforeValidator(_by_name)]
 _Duration = Annotated[int, BeforeValidator(_nanoseconds)]
 
 
-class _Open(BaseModel):
+class _Section(BaseModel):
+    """Unknown keys are kept, to be reported. A key with no value counts as absent."""
+
     model_config = ConfigDict(extra="allow")
 
+    @model_validator(mode="before")
+    @classmethod
+    def _drop_empty(cls, section: object) -> object:
+        if not isinstance(section, dict):
+            return {} if section is None else section
+        return {key: value for key, value in section.items() if value is not None}
 
-class _Build(_Open):
+
+class _Build(_Section):
     context: str = "."
     dockerfile: str = "Dockerfile"
     args: _Assignments = {}
@@ -135,7 +144,7 @@ class _Deploy(BaseModel):
     resources: _Resources = _Resources()
 
 
-class ServiceSpec(_Open):
+class ServiceSpec(_Section):
     image: str | None = None
     build: Annotated[_Build, _shorthand("context")] | None = None
     command: _Command | None = None
@@ -191,3 +200,10 @@ class ServiceSpec(_Open):
         }
         keys += [name for name, present in asked.items() if present]
         return [key for key in keys if not _WITHOUT_EFFECT.fullmatch(key)]
+
+
+class ComposeFile(_Section):
+    services: dict[str, ServiceSpec] = {}
+    networks: dict[str, dict[str, Any] | None] = {}
+    volumes: dict[str, dict[str, Any] | None] = {}
+    include: list[Any] = []
