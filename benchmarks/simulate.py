@@ -12,7 +12,7 @@ import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
-from itertools import product
+from itertools import combinations, product
 
 import numpy as np
 
@@ -29,7 +29,7 @@ from juror.stats.boundary import Look, plan_looks
 from juror.stats.effects import PASSED, Decision, Effect, Method, decide
 from juror.stats.estimates import ENOUGH_TASKS, Kind
 from juror.stats.power import Spread, Study
-from juror.stats.samples import Sample
+from juror.stats.samples import Pairs, Sample
 from juror.stats.stopping import reason_to_stop
 
 MARGIN = 0.05
@@ -58,15 +58,16 @@ def _covers(effect: Effect, truth: float) -> bool:
     return effect.ci_low - 1e-9 <= truth <= effect.ci_high + 1e-9
 
 
-def until_decided(differences: Sample, tasks: int, repeats: int) -> tuple[Effect, int]:
-    """The effect as reported when the run ends, and the repeats that it took."""
-    schedule = plan_looks(repeats)
+def finish(samples: list[Sample], repeats: int, sequential: bool) -> tuple[list[Effect], int]:
+    """The effects as reported when a run ends, and the repeats it took. The first is primary."""
+    schedule = plan_looks(repeats) if sequential else (repeats,)
+    primary = [sample is samples[0] for sample in samples]
     for index, done in enumerate(schedule):
         method = Method(Look(schedule, index))
-        seen = Sample(differences.task[: tasks * done], differences.values[: tasks * done])
-        if done == repeats or reason_to_stop([seen], [True], method, MARGIN):
+        seen = [each.where(np.arange(len(each)) < len(each) * done // repeats) for each in samples]
+        if done == repeats or reason_to_stop(seen, primary, method, MARGIN):
             break
-    return method.effect(seen), done
+    return [method.effect(each) for each in seen], done
 
 
 @cache
@@ -86,11 +87,7 @@ def rates(
         differences = suite.run(rng, repeats, lost).differences(PASSED)
         if not differences:
             continue
-        found, done = (
-            until_decided(differences, tasks, repeats)
-            if sequential
-            else (Method().effect(differences), repeats)
-        )
+        [found], done = finish([differences], repeats, sequential)
         decision = decide([found], MARGIN)[0]
         better, worse = decision is Decision.BETTER, decision is Decision.WORSE
         results.append((_covers(found, suite.truth), better, worse, done / repeats))
@@ -134,6 +131,23 @@ def sequential(studies: int) -> Iterator[Row]:
     return _validity(studies, sequential=True)
 
 
+def three_conditions(studies: int) -> Iterator[Row]:
+    """Runs with any false verdict, among the comparisons of three conditions that are alike."""
+    yield ["Design", *(f"{t} x {r}" for t, r in SIZES)], True
+    for name in ("fixed", "until decided"):
+        shares = []
+        for tasks, repeats in SIZES:
+            rng, false = _generator("three", tasks, repeats), 0
+            for _ in range(studies):
+                suite = Suite.draw(rng, even, tasks, 0)
+                arms = [suite.run(rng, repeats).baseline for _ in range(3)]
+                samples = [Pairs(*two).differences(PASSED) for two in combinations(arms, 2)]
+                effects, _ = finish(samples, repeats, name != "fixed")
+                false += bool({Decision.BETTER, Decision.WORSE} & set(decide(effects, MARGIN)))
+            shares.append(false / studies)
+        yield [name, *(f"{share:.1%}" for share in shares)], max(shares) <= MOST_FALSE_POSITIVES
+
+
 def savings(studies: int) -> Iterator[Row]:
     """--until-decided against the fixed design, on 82 tasks and at most 5 repeats."""
     yield ["Suite", "Effect", "Trials used", "Power, fixed", "Power, until decided"], True
@@ -155,7 +169,7 @@ def savings(studies: int) -> Iterator[Row]:
 def metrics(studies: int) -> Iterator[Row]:
     """Coverage for the other kinds of metric, of the intervals that juror gives."""
     yield ["Metric", "Growth", *(f"{t} x {r}" for t, r in SIZES)], True
-    for growth in (0, 0.3):
+    for growth in (0, 0.3, 1):
         found = [_metric_coverage(*size, growth, studies) for size in SIZES]
         for metric in found[0]:
             # A figure from the few studies that got an interval at all would be noise.
@@ -227,7 +241,9 @@ def plan(studies: int) -> Iterator[Row]:
         yield [*cells, f"{planned:.1%}", f"{simulated:.1%}"], abs(planned - simulated) <= 0.05
 
 
-PARTS = {part.__name__: part for part in (fixed, sequential, savings, metrics, plan)}
+PARTS = {
+    part.__name__: part for part in (fixed, sequential, three_conditions, savings, metrics, plan)
+}
 
 
 def main() -> int:

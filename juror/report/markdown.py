@@ -7,10 +7,10 @@ from juror.report.model import Report
 from juror.report.tables import Table, describe_run, report_tables
 from juror.report.text import one_line
 
-# What would start markup, HTML, maths or a link, or end a table's cell.
-_SPECIAL = re.compile(
-    r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|^[#+-](?=[ #])|(?<=^\d)[.)](?= )"
-)
+# What would start emphasis, HTML, maths or a link, or end a table's cell.
+_INLINE = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
+# What would make a heading, a list or a rule of a line.
+_BLOCK = re.compile(r"^(\d+(?=[.)] )|(?=#|[+-][ -]))")
 
 
 def render_markdown(report: Report, *, full: bool = False) -> str:
@@ -22,7 +22,7 @@ def render_markdown(report: Report, *, full: bool = False) -> str:
 
 
 def escape(text: str) -> str:
-    return _SPECIAL.sub(r"\\\g<0>", one_line(text))
+    return _BLOCK.sub(r"\1\\", _INLINE.sub(r"\\\g<0>", one_line(text)))
 
 
 def markdown_notes(report: Report) -> str:

@@ -148,6 +148,8 @@ class Verdict:
     decision: Decision
     sentence: str
     covers: Covers
+    #: The decision for the tasks that were run alone, as ``--these-tasks`` would report it.
+    on_these_tasks: Decision
     lost: Lost
     needed: Needed | None
 

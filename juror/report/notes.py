@@ -9,6 +9,7 @@ from juror.report.arms import is_unscored
 from juror.report.comparisons import without_skills
 from juror.report.model import Note, Report
 from juror.report.numbers import counted, level
+from juror.stats.effects import Decision
 from juror.stats.stopping import Stop
 from juror.store.results import MEASURES, Results
 from juror.store.tables.runs import RunStatus
@@ -116,6 +117,14 @@ def _about_pairs(report: Report, results: Results) -> Iterator[Note]:
                 f"{counted(len(alone), 'trial')} with no match in the other condition ({tasks})."
             )
             yield Note("unmatched", text)
+        undecided = verdict.primary and verdict.decision is Decision.UNDECIDED
+        if undecided and verdict.on_these_tasks is not Decision.UNDECIDED:
+            text = (
+                f"On these tasks alone, {verdict.condition} against {verdict.baseline} would be "
+                f"decided: {verdict.on_these_tasks}. If no other task matters to you, use "
+                "--these-tasks."
+            )
+            yield Note("these_tasks", text)
 
 
 def _about_uptake(report: Report, results: Results) -> Iterator[Note]:

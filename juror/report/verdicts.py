@@ -1,6 +1,7 @@
 """What each comparison of pass rates shows, in one sentence."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -21,6 +22,8 @@ def reach_verdicts(matched: Matched, method: Method, margin: float) -> list[Verd
     samples = [pairs.differences(PASSED) for pairs in matched.values()]
     effects = [method.effect(sample) for sample in samples]
     decisions = decide(effects, margin)
+    narrower = replace(method, these_tasks=True)
+    on_these_tasks = decide([narrower.effect(sample) for sample in samples], margin)
     verdicts = []
     for index, (comparison, pairs) in enumerate(matched.items()):
         effect, decision = effects[index], decisions[index]
@@ -37,6 +40,7 @@ def reach_verdicts(matched: Matched, method: Method, margin: float) -> list[Verd
                 decision=decision,
                 sentence=_sentence(comparison, effect, decision, margin, needed, lost),
                 covers=effect.covers,
+                on_these_tasks=on_these_tasks[index],
                 lost=lost,
                 needed=needed,
             )

@@ -7,14 +7,13 @@ from enum import StrEnum
 import numpy as np
 
 from juror.stats.boundary import FIXED, Look
-from juror.stats.estimates import ALPHA, Covers, Kind, estimate_delta, estimate_rate
+from juror.stats.estimates import ALPHA, ROUNDING, Covers, Kind, estimate_delta, estimate_rate
 from juror.stats.samples import Arm, Floats, Pairs, Sample
 
 #: The column that is 1 for a pass, 0 for a failure and NaN for an error.
 PASSED = "passed"
 #: With fewer passes in an arm, a ratio to them is too unsteady for an interval.
 _FEWEST_PASSES = 10
-_ROUNDING = 1e-12
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,7 +59,7 @@ class Method:
         low, high = estimate.interval(self.look.alpha) if estimate else (None, None)
         wins, ties, losses = _tally(differences.means)
         return Effect(
-            delta=differences.mean if abs(differences.mean) > _ROUNDING else 0.0,
+            delta=differences.mean if abs(differences.mean) > ROUNDING else 0.0,
             ci_low=low,
             ci_high=high,
             p_value=self.look.adjust(estimate.p_value()) if estimate else None,
@@ -79,18 +78,15 @@ class Method:
         """The delta in pass rate as a share of what the baseline fails. Its test is the delta's."""
         effect = self.effect(pairs.differences(PASSED))
         baseline = pairs.having(PASSED).baseline.sample(PASSED)
-        if effect.delta is None or effect.ci_low is None or effect.ci_high is None:
+        delta, low, high = effect.delta, effect.ci_low, effect.ci_high
+        if delta is None or low is None or high is None or baseline.mean == 1:
             return Effect()
-        if baseline.mean == 1:
-            return Effect()
+        effect = replace(effect, delta=delta / (1 - baseline.mean), ci_low=None, ci_high=None)
+        rooms = [max(1 - rate, ROUNDING) for rate in self.rate_interval(baseline)]
+        if low < 0 and ROUNDING in rooms:  # A loss out of no headroom has no limit.
+            return effect
         # Each limit is divided by the headroom that puts it furthest out.
-        rooms = [1 - rate for rate in self.rate_interval(baseline)]
-        gains = [
-            end / max(room, _ROUNDING) for end in (effect.ci_low, effect.ci_high) for room in rooms
-        ]
-        effect = replace(effect, delta=effect.delta / (1 - baseline.mean))
-        if effect.ci_low is not None and effect.ci_low < 0 and min(rooms) <= 0:
-            return replace(effect, ci_low=None, ci_high=None)
+        gains = [end / room for end in (low, high) for room in rooms]
         return replace(effect, ci_low=min(gains), ci_high=min(1.0, max(gains)))
 
     def per_pass(self, pairs: Pairs, column: str) -> Effect:
@@ -137,7 +133,7 @@ def _decide(effect: Effect, p_holm: float | None, margin: float) -> Decision:
 
 def _tally(deltas: Floats) -> tuple[int, int, int]:
     """Wins, ties and losses. NaN is none of them."""
-    wins, losses = int((deltas > _ROUNDING).sum()), int((deltas < -_ROUNDING).sum())
+    wins, losses = int((deltas > ROUNDING).sum()), int((deltas < -ROUNDING).sum())
     return wins, int(np.isfinite(deltas).sum()) - wins - losses, losses
 
 

@@ -13,6 +13,8 @@ from juror.stats.samples import Floats, Sample
 ALPHA = 0.05
 #: With fewer tasks, even a gain on every one of them is a coincidence one time in sixteen.
 ENOUGH_TASKS = 6
+#: A difference this small is an artefact of arithmetic.
+ROUNDING = 1e-12
 _FEWEST_VALUES = 3
 _UNBOUNDED = (-math.inf, math.inf)
 
@@ -99,15 +101,16 @@ def estimate_delta(differences: Sample, kind: Kind, covers: Covers) -> Estimate 
         return _tango(differences)
     values, weights = _units(differences, covers)
     step = max(float(np.abs(values).max()), 1 if binary or kind is Kind.COUNT else 0)
-    if len(values) < _FEWEST_VALUES or step == 0:
+    if len(values) < _FEWEST_VALUES or step < ROUNDING:
         return None
-    return _student(differences.mean, values, weights, step, (-1, 1) if bounded else _UNBOUNDED)
+    bounds = (-1, 1) if bounded else _UNBOUNDED
+    return _student(values, weights, step, bounds, long_tailed=kind is Kind.AMOUNT)
 
 
 def estimate_rate(passed: Sample, covers: Covers) -> Estimate:
     """One condition's pass rate. For ``THESE_TASKS`` the interval is Wilson's."""
     if covers is Covers.SIMILAR_TASKS:
-        return _student(passed.mean, *_units(passed, covers), 1, (0, 1))
+        return _student(*_units(passed, covers), 1, (0, 1))
     n = _effective_size(passed)
     return Estimate(
         passed.mean, lambda p: p * (1 - p) / n, least_error(n, math.inf), math.inf, (0, 1)
@@ -122,19 +125,29 @@ def _units(sample: Sample, covers: Covers) -> tuple[Floats, Floats]:
 
 
 def _student(
-    mean: float, values: Floats, weights: Floats, step: float, bounds: tuple[float, float]
+    values: Floats,
+    weights: Floats,
+    step: float,
+    bounds: tuple[float, float],
+    *,
+    long_tailed: bool = False,
 ) -> Estimate:
     """Student's t, widened on the side of a long tail. ``step`` is how far one case may stray."""
     n = 1 / float(weights @ weights)
+    mean = min(max(float(weights @ values), bounds[0]), bounds[1])
     parts = weights * (values - mean)
     squares = float(parts @ parts)
+    # A sample with too few of a long tail's values understates both the mean and the variance.
+    # Tilting it towards another mean changes the variance at this rate.
+    seen = float((parts**3).sum()) / squares if squares else 0.0
+    # An amount's delta grows with the size of its task, and a sample tends to lack the largest
+    # tasks. So there is a tail on the far side from zero, even where none shows.
+    unseen = 2 * float((np.abs(parts) ** 3).sum()) / squares if squares and long_tailed else 0.0
+    slopes = (seen, math.copysign(unseen, mean), 0.0)
     variance = squares * n / (n - 1)
-    # A sample that has too few of a long tail's values understates both the mean and the
-    # variance. Tilting it to another mean changes the variance at this rate.
-    slope = float((parts**3).sum()) / squares if squares else 0.0
     return Estimate(
         mean,
-        lambda value: variance + max(0.0, slope * (value - mean)),
+        lambda value: variance + (max if value > mean else min)(slopes) * (value - mean),
         step * least_error(n, n - 1),
         n - 1,
         bounds,

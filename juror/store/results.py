@@ -150,7 +150,8 @@ def _files(session: Session, run_id: str) -> list[FileUse]:
 
 def _spend(session: Session, run_id: str) -> Spend:
     agent = """
-        SELECT sum(cost_usd), count(*), count(*) - count(cost_usd) FROM attempts WHERE run_id = ?"""
+        SELECT sum(cost_usd), count(*), count(*) - count(cost_usd)
+        FROM attempts WHERE run_id = ? AND state != 'replaced'"""
     judge = """
         SELECT CASE WHEN count(cost_usd) = count(*) THEN sum(cost_usd) END, coalesce(sum(calls), 0)
         FROM judge_costs WHERE run_id = ?"""

@@ -6,14 +6,20 @@ from xml.etree import ElementTree
 
 from juror.report.markdown import escape, markdown_notes, markdown_table
 from juror.report.model import Note, Report, Verdict
+from juror.report.notes import some_of
 from juror.report.numbers import change, counted, interval, points
 from juror.report.tables import pass_rate_table, task_delta_table
 from juror.report.text import one_line
 from juror.stats.effects import Decision
+from juror.stats.estimates import Covers
 from juror.store.tables.runs import RunStatus
 
 _ENDED = (RunStatus.COMPLETE, RunStatus.STOPPED_EARLY)
 _TASKS_SHOWN = 10
+_REMEDIES = {
+    Covers.THESE_TASKS: "Run more repeats, or widen --margin.",
+    Covers.SIMILAR_TASKS: "Add tasks, widen --margin, or gate on --these-tasks alone.",
+}
 
 
 class Status(StrEnum):
@@ -70,16 +76,23 @@ def _check(report: Report, verdict: Verdict) -> Check:
     status = Status.TOO_LITTLE_EVIDENCE
     if verdict.decision is Decision.WORSE and rate.delta < -margin:
         status = Status.REGRESSION
-        text = f"{condition} is worse than {baseline}, with {loss} {figures}."
+        text = (
+            f"{condition} is worse than {baseline}, and the delta is beyond the margin {figures}."
+        )
     elif rate.ci_low <= -margin:
         text = (
             f"{condition} against {baseline}: {loss} cannot be ruled out {figures}. "
-            "Run more trials, or widen --margin."
+            f"{_REMEDIES[verdict.covers]}"
         )
     elif stopped := [r for r in (report.run, report.against) if r and r.status not in _ENDED]:
         text = (
             f"{condition} against {baseline}: run {stopped[0].id} did not reach its end "
             f"{figures}. Finish it with `juror run --resume`."
+        )
+    elif missing := _tasks_without(report, verdict):
+        text = (
+            f"{condition} against {baseline}: {condition} has no trial of {some_of(missing)}, "
+            f"which could hide {loss} {figures}."
         )
     elif lost.worst_ci_low is not None and lost.worst_ci_low <= -margin:
         errors = counted(lost.baseline_errors + lost.errors, "trial")
@@ -91,6 +104,14 @@ def _check(report: Report, verdict: Verdict) -> Check:
         status = Status.PASSED
         text = f"{condition} against {baseline}: {loss} is ruled out {figures}."
     return Check(status, text, baseline, condition, rate.delta, rate.ci_low, rate.ci_high)
+
+
+def _tasks_without(report: Report, verdict: Verdict) -> list[str]:
+    """The tasks that the baseline ran and the condition did not, as when a variant is rejected."""
+    ran = {task.task: {each.condition for each in task.conditions} for task in report.tasks}
+    return [
+        task for task in ran if verdict.baseline in ran[task] and verdict.condition not in ran[task]
+    ]
 
 
 def gate_markdown(gate: Gate, report: Report) -> str:

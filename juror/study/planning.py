@@ -11,9 +11,10 @@ from juror.report.tables import Table
 from juror.settings import Settings
 from juror.stats.boundary import FIXED, Look, plan_looks
 from juror.stats.estimates import Covers, bisect
-from juror.stats.power import MOST_REPEATS, Spread, Study
+from juror.stats.power import Spread, Study
 from juror.study.pilot import Assumptions, Pilot, Source, assume
 
+_WORTH_A_NOTE = 0.05
 _LABELS = {"given": "As given", "repeats": "Same tasks", "tasks": "Same repeats"}
 
 
@@ -75,11 +76,16 @@ def make_plan(
         if size[0] and size[1]
     ]
     notes = list(pilot.warnings) if pilot else []
-    if not all(each.primary for each in comparisons):
-        least = replace(study, alpha=look.alpha / len(comparisons)).power(tasks, repeats)
+    corrected = replace(study, alpha=look.alpha / len(comparisons)).power(tasks, repeats)
+    if designs[0].power - corrected > _WORTH_A_NOTE:
         notes.append(
             "Power assumes that the comparisons with no skills come out clear. If they do not, "
-            f"Holm's correction lowers that of the given design to as little as {least:.0%}."
+            f"Holm's correction lowers it, as given, to as little as {_percent(corrected)}."
+        )
+    enough = replace(study, these_tasks=True).repeats_needed(tasks, target)
+    if enough and designs[0].power < target and designs[0].covers is Covers.SIMILAR_TASKS:
+        notes.append(
+            f"With --these-tasks, deciding on these alone takes {counted(enough, 'repeat')}."
         )
     if settings.until_decided:
         notes.append("With --until-decided, trials, cost and time are the most that a run takes.")
@@ -125,7 +131,7 @@ def _sentence(study: Study, designs: list[Design], target: float) -> str:
     given, *others = designs
     text = (
         f"With {counted(given.tasks, 'task')} and {counted(given.repeats, 'repeat')}, "
-        f"the chance of detecting {points(study.effect)} is {given.power:.0%}"
+        f"the chance of detecting {points(study.effect)} is {_percent(given.power)}"
     )
     if not others:
         return f"{text}, and no study of a practical size reaches {target:.0%}."
@@ -138,16 +144,14 @@ def _sentence(study: Study, designs: list[Design], target: float) -> str:
             if best.trials < given.trials
             else f"{text}, which is enough."
         )
-    if (
-        all(design.varies != "repeats" for design in others)
-        and given.covers is Covers.SIMILAR_TASKS
-    ):
-        ceiling = study.power(given.tasks, MOST_REPEATS)
-        return (
-            f"{text}. Repeats alone level off at {ceiling:.0%}, so add tasks: {size} reach "
-            f"{target:.0%}."
-        )
+    if all(design.varies != "repeats" for design in others):
+        return f"{text}. No number of repeats is enough, so add tasks: {size} reach {target:.0%}."
     return f"{text}. More {best.varies} help most: {size} reach {target:.0%}."
+
+
+def _percent(power: float) -> str:
+    """Rounded down: no design is certain, and none that misses a target should seem to meet it."""
+    return f"{min(99, int(power * 100))}%"
 
 
 def plan_tables(plan: Plan) -> list[Table]:
@@ -174,7 +178,7 @@ def plan_tables(plan: Plan) -> list[Table]:
             f"{each.tasks:,}",
             f"{each.repeats:,}",
             f"{each.trials:,}",
-            f"{each.power:.0%}",
+            _percent(each.power),
             level(each.cost_usd, Unit.USD),
             MISSING if each.hours is None else f"{each.hours:,.1f}",
             each.covers.removesuffix("_tasks"),
