@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
-from juror.files import list_files
+from juror.files import folder_digest, list_files
 from juror.outcomes import ErrorKind, Flag
 from juror.study.imports.intake import LOG_SUFFIXES, Intake
 from juror.study.imports.model import Found, Result, fingerprint, name_of
@@ -67,19 +67,28 @@ def read_harbor(folder: Path, record: Event, config: Event, intake: Intake) -> F
         agent_version=as_text(agent.get("version")),
         model=as_text(agent.get("model_name")),
         task_digest=as_text(record.get("task_checksum")),
-        skills=folder / "agent/sessions/skills",
+        skills=_installed_skills(folder, intake),
     )
     steps = [as_text(step.get("step_name")) for step in as_objects(record.get("step_results"))]
     folders = [folder / "steps" / step / "agent" for step in steps if step and "\0" not in step]
-    parts = [
-        part
-        for logs in (folder / "agent", *folders)
-        if logs.is_dir() and logs.resolve().is_relative_to(folder.resolve())
-        for part in _trajectories(logs, intake)
-    ]
+    parts: list[Trajectory] = []
+    for logs in (folder / "agent", *folders):
+        with intake.tolerating():
+            if logs.is_dir() and logs.resolve().is_relative_to(folder.resolve()):
+                parts += _trajectories(logs, intake)
     if parts:
         intake.attach(found, _joined(parts))
     return found
+
+
+def _installed_skills(folder: Path, intake: Intake) -> Path | None:
+    """Harbor gives Claude Code its skills in a folder that stays with the trial's logs."""
+    skills = folder / "agent/sessions/skills"
+    with intake.tolerating():
+        if skills.is_dir() and skills.resolve().is_relative_to(folder.resolve()):
+            folder_digest(skills)  # A container may have left files that only root can read.
+            return skills
+    return None
 
 
 def _task_name(task: Event) -> str | None:
@@ -104,7 +113,8 @@ def _result(folder: Path, record: Event, wanted: str | None) -> Result:
     rewards = as_object(record, "verifier_result", "rewards")
     result = read_reward(folder / "result.json", rewards, wanted)
     # Harbor verifies even after a provider's outage, and marks that reward as invalid.
-    if not record.get("reward_valid", not kinds):
+    valid = record.get("reward_valid")
+    if valid is False or (valid is None and kinds):
         result.reward = None
     if result.reward is None:
         unknown = ErrorKind.INTERNAL if faults else result.error_kind or ErrorKind.INTERNAL

@@ -1,7 +1,6 @@
 """Hold converted trajectories on disk until all the input is known to be good."""
 
 import hashlib
-import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -32,6 +31,8 @@ class Intake:
             yield
         except JurorError as error:
             self.summary.damaged.append(str(error))
+        except PermissionError as error:
+            self.summary.damaged.append(f"{error.filename}: cannot be read: {error.strerror}.")
 
     def sessions(self, paths: Iterable[Path]) -> list[Session]:
         logs = []
@@ -42,7 +43,7 @@ class Intake:
         return group_sessions(logs)
 
     def check(self, path: Path, trajectory: Trajectory) -> Trajectory:
-        if not trajectory.steps and not trajectory.subagent_trajectories:
+        if not trajectory.steps:
             raise JurorError(f"{path}: holds no step of an agent.")
         if isinstance(lines := as_object(trajectory.extra).get("damaged_lines"), list) and lines:
             more = f" and {len(lines) - 1} more" if len(lines) > 1 else ""
@@ -69,19 +70,30 @@ class Intake:
             if getattr(result, name) is None:
                 setattr(result, name, value)
 
+    def without_copies(self, trials: Iterable[Found]) -> list[Found]:
+        """Each trial once, in its fullest form."""
+        kept: dict[object, Found] = {}
+        for trial in trials:
+            key = id(trial) if trial.origin == "table" else trial.key
+            if (twin := kept.setdefault(key, trial)) is not trial:
+                kept[key], copy = sorted([twin, trial], key=self._fullness, reverse=True)
+                self.summary.warn(f"{copy.path}: the same trial as {kept[key].path}; counted once.")
+        return list(kept.values())
+
+    def _fullness(self, trial: Found) -> tuple[bool, int]:
+        return fullness(trial.result.reward, trial.result.artifacts, self.scratch)
+
     def deliver(self, artifacts: str, folder: Path) -> None:
         """Put a trajectory in its place beside the database."""
         target = TrialPaths(folder / artifacts).trajectory
         if not target.exists():
             write_atomically(target, TrialPaths(self.scratch / artifacts).trajectory.read_bytes())
 
-    def as_skills_folder(self, skill: Path) -> Path:
-        """A folder of skills that holds only this one."""
-        real = skill.resolve()
-        folder = self.scratch / "skills" / hashlib.sha256(bytes(real)).hexdigest()[:24]
-        if not folder.exists():
-            shutil.copytree(real, folder / real.name, symlinks=True)
-        return folder
+
+def fullness(reward: float | None, artifacts: str | None, folder: Path) -> tuple[bool, int]:
+    """Orders two forms of one trial, so that one which is damaged or cut short comes lower."""
+    file = TrialPaths(folder / artifacts).trajectory if artifacts else None
+    return reward is not None, file.stat().st_size if file and file.is_file() else 0
 
 
 def _step_totals(trajectory: Trajectory) -> FinalMetrics:

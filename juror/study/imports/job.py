@@ -8,17 +8,18 @@ from juror.errors import JurorError
 from juror.models.meter import Meter
 from juror.outcomes import Fault
 from juror.settings import Settings
+from juror.store.analyses import latest_judges
 from juror.store.database import Store, stored_version
-from juror.store.imports import importing, latest_judge
+from juror.store.imports import importing
 from juror.study.analyze import analyze_run, connect_judges
 from juror.study.imports.discover import discover
 from juror.study.imports.intake import TRAJECTORIES, Intake
+from juror.study.imports.ledger import slot_of
 from juror.study.imports.model import Found, Options, RunChange, Summary
-from juror.study.imports.naming import apply_names, apply_skills, check_options
+from juror.study.imports.naming import apply_names, check_options
 from juror.study.imports.placement import batches
 from juror.study.imports.recording import Recorder
 from juror.study.observer import Observer
-from juror.trajectories.uptake.heuristic import HEURISTIC
 
 
 def run_import(
@@ -32,8 +33,8 @@ def run_import(
     for change in summary.runs:
         _explain(change, summary)
         # Importing again must not put the heuristic in place of verdicts that were paid for.
-        judged = latest_judge(store, change.run_id) not in (None, HEURISTIC)
-        stale = change.added or change.updated or change.removed or change.skills_changed
+        judged = bool(latest_judges(store, change.run_id))
+        stale = change.added or change.updated or change.skills_changed
         if not change.trajectories or (judged and not stale and not judges):
             continue
         try:
@@ -71,10 +72,16 @@ def _store(paths: Sequence[Path], options: Options, db: Path) -> tuple[Store, Su
             trials += found
         if not trials:
             raise _nothing_found(intake.summary)
-        apply_skills(trials, intake)
+        trials = intake.without_copies(trials)
+        if options.skills and all(trial.condition == "none" for trial in trials):
+            raise JurorError(
+                "--skills: the condition none has no skills. Leave out one of the two."
+            )
         planned = batches(trials, one_run=options.run is not None)
         for batch in planned:
-            _check_batch(batch, intake.summary)
+            _check_batch(batch, options, intake.summary)
+        if len({(batch[0].agent, batch[0].model) for batch in planned}) > 1 and not options.run:
+            intake.summary.warn("each agent and model has a run of its own; --run NAME joins them.")
         store = Store(db, create=True)
         with importing(store) as session:
             recorder = Recorder(store, session, intake)
@@ -103,16 +110,17 @@ def _nothing_found(summary: Summary) -> JurorError:
     return JurorError("\n".join([*problems[:10], *more]) + " Nothing was imported.")
 
 
-def _check_batch(batch: Sequence[Found], summary: Summary) -> None:
-    if batch[0].origin == "table":
-        if len({(row.task, row.condition, row.repeat) for row in batch}) < len(batch):
-            raise JurorError(
-                f"{batch[0].path}: has the same trial for several agents or models, which one "
-                "run cannot hold. Leave out --run, and each gets a run of its own."
-            )
+def _check_batch(batch: Sequence[Found], options: Options, summary: Summary) -> None:
+    slots = {slot_of(trial) for trial in batch}
+    if batch[0].origin == "table" and len(slots) < len(batch):
+        raise JurorError(
+            f"{batch[0].path}: has the same trial for several agents or models, which one "
+            "run cannot hold. Leave out --run, and each gets a run of its own."
+        )
+    if options.condition or options.layout:
         return
     jobs: dict[tuple[str, str], Path] = {}
-    for trial in (trial for trial in batch if trial.origin == "benchflow"):
+    for trial in (trial for trial in batch if trial.origin in ("harbor", "benchflow")):
         job = trial.path.parent
         if jobs.setdefault((trial.task, trial.condition), job) != job:
             summary.warn(

@@ -6,7 +6,6 @@ from dataclasses import fields
 
 from juror.errors import JurorError
 from juror.outcomes import ErrorKind, Outcome
-from juror.store.imports import REPLACED
 from juror.store.tables.runs import Attempt, AttemptState
 from juror.study.imports.model import Found, Result, RunChange, family
 
@@ -29,7 +28,7 @@ class Ledger:
         self.change = change
         self.new: list[tuple[Attempt, Found]] = []
         self._final = {slot_of(a): a for a in stored if a.state == AttemptState.FINAL}
-        self._by_key = {a.import_key: a for a in stored if a.state != REPLACED}
+        self._by_key = {a.import_key: a for a in stored if a.state != AttemptState.REPLACED}
         self._numbers: Counter[Slot] = Counter()
         self._repeats: Counter[tuple[str, str]] = Counter()
         for attempt in stored:
@@ -58,7 +57,7 @@ class Ledger:
             if family(stored.import_key) not in sources:
                 continue
             if slot not in slots:
-                self._final.pop(slot).state = REPLACED
+                self._final.pop(slot).state = AttemptState.REPLACED
                 self.change.removed += 1
             elif self.new:
                 stored.import_key = rows[0].key
@@ -101,7 +100,7 @@ class Ledger:
             **{name: getattr(found.result, name) for name in _FIELDS},
         )
         if replacing:
-            replacing.state = REPLACED
+            replacing.state = AttemptState.REPLACED
             self.change.updated += 1
         else:
             self.change.added += 1

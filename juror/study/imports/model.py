@@ -64,7 +64,7 @@ class Found:
     agent: str | None = None
     agent_version: str | None = None
     model: str | None = None
-    #: A folder of the skills that the agent had.
+    #: A copy of its skills that the job itself kept.
     skills: Path | None = None
     task_digest: str | None = None
     category: str | None = None

@@ -2,17 +2,20 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterable
 
 _MISSING = {"", "-", "--", "\u2013", "\u2014", "na", "n/a", "#n/a", "<na>", "nan", "null", "none"}
 _UNITS = re.compile(r"^(?:US\$|USD|\$)\s*|\s*(?:USD|\$|%)$", re.IGNORECASE)
-_SPACED = re.compile(r"(?<=\d)[ \u00a0\u202f\u2009'\u2019](?=\d{3}(?!\d))")
+_SPACED = re.compile(r"(?<=\d)[ '\u2019](?=\d{3}(?!\d))")
 _OTHER = {".": ",", ",": "."}
 _FORMS = {
     mark: re.compile(
-        rf"[+-]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{group}]\d{{3}})+|[1-9]\d?(?:[{group}]\d\d)+[{group}]\d{{3}})"
-        rf"(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][+-]?\d{{1,3}})?",
-        re.ASCII,
+        rf"""[+-]?
+        ( ( \d+ | [1-9]\d{{0,2}} ([{group}]\d{{2,3}})* [{group}]\d{{3}} ) ([{mark}]\d*)?
+        | [{mark}]\d+ )
+        ([eE][+-]?\d{{1,3}})?""",
+        re.ASCII | re.VERBOSE,
     )
     for mark, group in _OTHER.items()
 }
@@ -24,6 +27,7 @@ def is_missing(cell: str) -> bool:
 
 def readings(cell: str) -> dict[str, float]:
     """The cell's value under each decimal mark that can explain it: ``1,250`` has two."""
+    cell = unicodedata.normalize("NFKC", cell)
     text = _SPACED.sub("", _UNITS.sub("", cell.replace("\u2212", "-")))
     scale = 100 if cell.endswith("%") else 1
     values = {

@@ -54,17 +54,16 @@ def named_run(session: ImportSession, run_id: str) -> Run | None:
 def default_run(session: ImportSession, batch: Sequence[Found], summary: Summary) -> Run | None:
     """The run that has some of these trials already, or else one that they complete."""
     agent, model = joined([t.agent for t in batch]), joined([t.model for t in batch])
-    alike = [run for run in session.imported_runs() if (run.agent, run.model) == (agent, model)]
+    runs = session.imported_runs()
+    alike = [run for run in runs if (run.agent, run.model) == (agent, model)]
     if batch[0].origin == "table":
-        for run in session.imported_runs():
-            fits = all(
-                a in (b or "") for a, b in [(agent or "", run.agent), (model or "", run.model)]
-            )
-            if fits and earlier_forms(session.attempts(run.id), batch):
-                return run
-    elif holding := session.runs_holding([trial.key for trial in batch]):
-        return max(session.imported_runs(), key=lambda run: holding[run.id])
-    for run in alike[:1] or session.imported_runs()[:1]:
+        fitting = (r for r in runs if _includes(r.agent, agent) and _includes(r.model, model))
+        known = next((r for r in fitting if earlier_forms(session.attempts(r.id), batch)), None)
+    else:
+        known = _holder(session, batch, runs, alike)
+    if known:
+        return known
+    for run in alike[:1] or runs[:1]:
         results = [a for a in session.attempts(run.id) if a.state == AttemptState.FINAL]
         tasks = {result.task for result in results}
         if not any(trial.task in tasks or trial.suite == run.suite for trial in batch):
@@ -78,6 +77,23 @@ def default_run(session: ImportSession, batch: Sequence[Found], summary: Summary
                 f"To put them in that one, import them with --run {run.id}."
             )
     return None
+
+
+def _includes(names: str | None, name: str | None) -> bool:
+    return name is None or name in (names or "").split(" + ")
+
+
+def _holder(
+    session: ImportSession, batch: Sequence[Found], runs: Sequence[Run], alike: Sequence[Run]
+) -> Run | None:
+    """The run with most of these very trials, or else one with others of their job."""
+    keys = {trial.key for trial in batch}
+    held: Counter[str] = Counter()
+    for run_id, key in session.relatives({family(key) for key in keys}):
+        held[run_id] += key in keys
+    if held.total():
+        return max(runs, key=lambda run: held[run.id])
+    return next((run for run in alike if run.id in held), None)
 
 
 def _completes(results: Sequence[Attempt], batch: Sequence[Found]) -> bool:

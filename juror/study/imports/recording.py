@@ -13,11 +13,11 @@ from juror.store.database import Store
 from juror.store.imports import ImportSession
 from juror.store.runs import new_run_id
 from juror.store.tables.runs import Attempt, Run, RunStatus, RunTask, Variant
-from juror.study.imports.intake import Intake
+from juror.study.imports.intake import Intake, fullness
 from juror.study.imports.ledger import Ledger
 from juror.study.imports.model import Found, RunChange, family
 from juror.study.imports.placement import default_run, earlier_forms, joined, named_run
-from juror.trajectories.artifacts import TrialPaths
+from juror.study.imports.skills import skill_folders
 
 _WITHOUT_MODEL = ("oracle", "nop", "reader")
 
@@ -34,17 +34,16 @@ class Recorder:
         run, change = self._open_run(batch)
         stored = self._session.attempts(run.id)
         ledger = Ledger(change, stored)
+        agreeing = batch
         if batch[0].origin == "table":
             ledger.mirror(batch, earlier_forms(stored, batch))
         else:
-            self._adopt_names(batch, stored)
+            agreeing = self._adopt_names(batch, stored)
             ledger.merge(batch, self._is_fuller)
         self._describe(run, [found for _, found in ledger.new], ledger.results)
         self._add_tasks(run, batch)
-        self._add_skills(ledger, batch)
+        self._add_skills(ledger, agreeing)
         self._session.add(attempt for attempt, _ in ledger.new)
-        if change.skills_changed or change.updated or change.removed:
-            self._session.outdate_analysis(run.id)
         self._artifacts += [a.artifacts for a, _ in ledger.new if a.artifacts]
         counts = Counter(result.condition for result in ledger.results)
         errors = Counter(result.condition for result in ledger.results if result.reward is None)
@@ -80,35 +79,33 @@ class Recorder:
             self._summary.runs.append(change := RunChange(run.id, new=known is None))
         return run, change
 
-    def _adopt_names(self, batch: Sequence[Found], stored: Sequence[Attempt]) -> None:
-        """A trial keeps the names that it came in under, and passes them on to its job."""
+    def _adopt_names(self, batch: Sequence[Found], stored: Sequence[Attempt]) -> list[Found]:
+        """A trial keeps the names that it came in under, and passes them on to its job.
+
+        Returns the trials that the user does not now take for another condition.
+        """
         by_key = {attempt.import_key: attempt for attempt in stored}
         jobs = {family(attempt.import_key): attempt.condition for attempt in stored}
+        agreeing = []
         for trial in batch:
-            if known := by_key.get(trial.key):
-                if trial.stated and trial.condition != known.condition:
-                    self._summary.warn(
-                        f"trials of '{trial.condition}' are already in run {known.run_id} as "
-                        f"'{known.condition}', and stay so. To rename them, use --run NEW_NAME."
-                    )
-                    trial.skills = None
+            known = by_key.get(trial.key)
+            if known and trial.stated and trial.condition != known.condition:
+                self._summary.warn(
+                    f"trials of '{trial.condition}' are already in run {known.run_id} as "
+                    f"'{known.condition}', and stay so. To rename them, use --run NEW_NAME."
+                )
+            else:
+                agreeing.append(trial)
+            if known:
                 trial.task, trial.condition = known.task, known.condition
             elif not trial.stated and trial.origin == "harbor":
                 trial.condition = jobs.get(family(trial.key), trial.condition)
+        return agreeing
 
     def _is_fuller(self, found: Found, stored: Attempt) -> bool:
         """A copy that is damaged or cut short never takes the place of a good one."""
-        if stored.reward is not None and found.result.reward is None:
-            return False
-        return self._size(found.result.artifacts) >= self._size(stored.artifacts)
-
-    def _size(self, artifacts: str | None) -> int:
-        if artifacts is None:
-            return 0
-        for folder in (self._intake.scratch / artifacts, self._store.locate(artifacts)):
-            if (file := TrialPaths(folder).trajectory).is_file():
-                return file.stat().st_size
-        return 0
+        new = fullness(found.result.reward, found.result.artifacts, self._intake.scratch)
+        return new >= fullness(stored.reward, stored.artifacts, self._store.folder)
 
     def _describe(self, run: Run, new: Sequence[Found], results: Sequence[Attempt]) -> None:
         counts = Counter((result.task, result.condition) for result in results)
@@ -143,12 +140,12 @@ class Recorder:
         variants = {(v.task, v.condition): v for v in self._session.variants(run_id)}
         keys = {trial.key for trial in batch}
         others = {(r.task, r.condition) for r in ledger.results if r.import_key not in keys}
-        for trial in batch:
+        for trial, folder in skill_folders(batch, self._intake):
             cell = (trial.task, trial.condition)
             variant = variants.get(cell)
-            if not trial.skills or (variant and not given):
+            if variant and not given:
                 continue
-            digest = self._digest(trial.skills)
+            digest = self._digest(folder)
             if variant and variant.digest == digest:
                 continue
             if variant and cell in others:
@@ -159,7 +156,7 @@ class Recorder:
             if variant is None:
                 variant = variants[cell] = Variant(run_id=run_id, task=cell[0], condition=cell[1])
             variant.digest = digest
-            self._variants.append((variant, trial.skills))
+            self._variants.append((variant, folder))
             ledger.change.skills_changed = True
         self._session.add(variants.values())
 

@@ -6,7 +6,7 @@ import re
 import unicodedata
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 from juror.errors import JurorError
@@ -15,6 +15,8 @@ from juror.files import read_text
 _SEPARATORS = ",;\t|"
 #: How many rows may come before the header.
 _TITLE_ROWS = 100
+#: Follows the last line. A quote that is never closed swallows it.
+_END = "\0"
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060"))
 #: What a spreadsheet user, or juror's own export, puts in front to keep a cell from being run.
 _GUARD = re.compile(r"^'(?=[=+\-@\d])")
@@ -64,12 +66,14 @@ def _records(
     path: Path, text: str, separator: str, *, strict: bool, after: int = 0
 ) -> Iterator[tuple[int, list[str]]]:
     """The rows that are not empty, each with the line on which it ends."""
-    lines = islice(io.StringIO(text), after, None)
+    lines = chain(islice(io.StringIO(text), after, None), [_END])
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     line = after
     try:
         for record in reader:
-            if strict and record and record[-1].endswith("\n") and text.endswith(record[-1][-40:]):
+            if record == [_END]:
+                return
+            if record and record[-1].endswith(_END):
                 raise csv.Error("a quote is not closed")
             line = after + reader.line_num
             if any(cells := [_clean(cell) for cell in record]):

@@ -1,6 +1,7 @@
 """A table of results, one row a trial. One bad row refuses the whole table."""
 
 import re
+import unicodedata
 from collections import Counter
 from pathlib import Path
 
@@ -76,7 +77,8 @@ def _is_footer(row: Row) -> bool:
 class _Table:
     def __init__(self, path: Path, intake: Intake, mark: str | None) -> None:
         self._path, self._intake, self._mark = path, intake, mark
-        self._source, self._suite = fingerprint(path.resolve()), name_of(path)
+        self._source = fingerprint(path.resolve(), intake.options.condition)
+        self._suite = name_of(path)
         self._spellings = {("condition", name): name for name in _BUILT_IN}
         self._rows: Counter[tuple[object, ...]] = Counter()
         self._lines: dict[tuple[object, ...], int] = {}
@@ -114,7 +116,8 @@ class _Table:
     def _name(self, row: Row, column: str) -> str:
         if not (name := row.cells[column]):
             raise self._refuse(row, f"the {column} is empty. Fill it in on every row.")
-        first = self._spellings.setdefault((column, name.casefold()), name)
+        folded = unicodedata.normalize("NFKC", name).casefold().rstrip(".")
+        first = self._spellings.setdefault((column, folded), name)
         if first != name and first not in _BUILT_IN:
             self._intake.summary.warn(f"{self._path}: the {column} '{name}' is read as '{first}'.")
         return first

@@ -44,7 +44,8 @@ def read_claude_code(
     logs = [parse_lines(log) for log in (text, *sessions)]
     events = [event for log in logs for event in log.events]
     threads = _threads(events)
-    own = threads.pop(None, [])
+    # A subagent's file that is read alone stands for the session.
+    own = threads.pop(None if None in threads else next(iter(threads), None), [])
     results = [event for event in events if event.get("type") == "result"]
     workdir = first_text(events, "cwd")
     version = first_text(events, "claude_code_version") or first_text(events, "version")

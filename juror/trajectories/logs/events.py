@@ -69,6 +69,9 @@ def as_text(value: object) -> str | None:
 
 
 def as_number(value: object) -> float | None:
+    if isinstance(value, str):
+        with suppress(ValueError):
+            value = float(value)
     if isinstance(value, bool) or not isinstance(value, int | float):
         return None
     return float(value) if abs(value) < 2**53 and math.isfinite(value) else None

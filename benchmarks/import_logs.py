@@ -1,0 +1,66 @@
+"""Import real Claude Code logs, then ten times as many, and report counts, time and memory.
+
+python benchmarks/import_logs.py --repo PATH/TO/SkillLearnBench
+"""
+
+import argparse
+import os
+import re
+import sqlite3
+import subprocess
+import sys
+import tempfile
+import time
+import uuid
+from contextlib import closing
+from pathlib import Path
+
+ACTIVATIONS = """
+    SELECT count(*) FROM (SELECT DISTINCT task, repeat, skill FROM resource_accesses
+                          WHERE kind = 'activate' AND succeeded)"""
+
+
+def multiply(logs: Path, target: Path, times: int) -> None:
+    """Copies with session ids of their own, as juror counts plain copies once."""
+    for log in logs.rglob("claude-code.txt"):
+        text = log.read_text(encoding="utf-8")
+        session = re.search(r'"session_id":"([^"]+)"', text)[1]
+        for number in range(times):
+            copy = target / log.parent.name / f"run-{number}" / log.name
+            copy.parent.mkdir(parents=True)
+            copy.write_text(text.replace(session, str(uuid.uuid4())), encoding="utf-8")
+
+
+def measure(label: str, logs: Path, db: Path) -> None:
+    start = time.perf_counter()
+    command = [sys.executable, "-m", "juror", "import", str(logs), "--db", str(db)]
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    wall = time.perf_counter() - start
+    if status:
+        sys.exit(f"{label}: the import failed")
+    with closing(sqlite3.connect(db)) as connection:
+        (trials,) = connection.execute("SELECT count(*) FROM trial_results").fetchone()
+        (activations,) = connection.execute(ACTIVATIONS).fetchone()
+    peak = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    print(
+        f"{label}: {trials} trials, {activations} activations, {wall:.1f} s, "
+        f"{usage.ru_utime + usage.ru_stime:.1f} s of CPU, {peak:.0f} MiB at the peak",
+        flush=True,
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--repo", type=Path, required=True, help="a checkout of SkillLearnBench")
+    logs = parser.parse_args().repo / "eval_keypoints"
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder)
+        measure("the logs", logs, scratch / "one/juror.db")
+        measure("again", logs, scratch / "one/juror.db")
+        multiply(logs, scratch / "logs", 10)
+        measure("ten times as many", scratch / "logs", scratch / "ten/juror.db")
+
+
+if __name__ == "__main__":
+    main()
