@@ -62,12 +62,12 @@ def _describe(run: RunInfo) -> str:
 def report_tables(report: Report, *, full: bool = False) -> list[Table]:
     """Unless ``full``, long tables are cut and secondary comparisons show the pass rate alone."""
     detailed = [verdict for verdict in report.verdicts if full or verdict.primary]
-    tables = [*_condition_tables(report)]
+    tables = [*condition_tables(report)]
     for verdict in detailed:
         tables += [
             _contrasts(report, verdict),
             task_delta_table(report, verdict).shortened(None if full else _MOST_TASKS),
-            _breakdowns(report, verdict).shortened(None if full else _MOST_GROUPS),
+            breakdown_table(report, verdict).shortened(None if full else _MOST_GROUPS),
         ]
     if not report.verdicts:
         tables.append(_tasks(report).shortened(None if full else _MOST_TASKS))
@@ -80,7 +80,7 @@ def metric_label(report: Report, metric: Metric) -> str:
     return f"{metric.label} (heuristic)" if guessed else metric.label
 
 
-def _condition_tables(report: Report) -> Iterator[Table]:
+def condition_tables(report: Report) -> Iterator[Table]:
     for start in range(0, len(report.conditions), _CONDITIONS_ACROSS):
         shown = report.conditions[start : start + _CONDITIONS_ACROSS]
         rows: list[list[str]] = []
@@ -91,7 +91,7 @@ def _condition_tables(report: Report) -> Iterator[Table]:
                 if m.dimension is dimension
             ]
             if dimension is Dimension.OUTCOME:
-                part.insert(0, ["Passed", *map(_passes, shown)])
+                part.insert(0, ["Passed", *map(passes, shown)])
                 part.insert(1, ["Errors", *(f"{each.errors:,}" for each in shown)])
                 part += _pass_k_rows(report, start)
             rows += [[dimension.heading], *part] if part else []
@@ -194,14 +194,14 @@ def _tasks(report: Report) -> Table:
     metrics = [METRICS[name] for name in (PASS_RATE, "resources_touched", "uptake_events")]
     metrics = [metric for metric in metrics if metric in report.metrics]
     rows = [
-        [task.task, _passes(cell), *(level(cell.values[m.name], m.unit) for m in metrics)]
+        [task.task, passes(cell), *(level(cell.values[m.name], m.unit) for m in metrics)]
         for task in report.tasks
         for cell in task.conditions
     ]
     return Table("By task", ["Task", "Passed", *(metric_label(report, m) for m in metrics)], rows)
 
 
-def _breakdowns(report: Report, verdict: Verdict) -> Table:
+def breakdown_table(report: Report, verdict: Verdict) -> Table:
     key = (verdict.baseline, verdict.condition)
     groups = [each for each in report.breakdowns if (each.baseline, each.condition) == key]
     rows = [
@@ -241,6 +241,6 @@ def _title(verdict: Verdict, part: str = "") -> str:
     return f"{verdict.condition} against {verdict.baseline}{part and f', {part}'}"
 
 
-def _passes(summary: Summary) -> str:
+def passes(summary: Summary) -> str:
     verdicts = summary.passed + summary.failed
     return f"{summary.passed:,}/{verdicts:,}" if verdicts else MISSING
