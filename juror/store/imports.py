@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from sqlmodel import Session, SQLModel, col, select
 
 from juror.store.database import Store
+from juror.store.tables.analyses import Analysis
 from juror.store.tables.runs import Attempt, Run, RunTask, Variant
 
 
@@ -40,6 +41,12 @@ class ImportSession:
 
     def variants(self, run_id: str) -> Sequence[Variant]:
         return self._session.exec(select(Variant).where(Variant.run_id == run_id)).all()
+
+    def outdate_analysis(self, run_id: str) -> None:
+        """Put an empty analysis in front of the run's latest, so that the next begins afresh."""
+        query = select(Analysis).where(Analysis.run_id == run_id).order_by(col(Analysis.id).desc())
+        if latest := self._session.exec(query).first():
+            self.add([Analysis(run_id=run_id, judge=latest.judge)])
 
     def add(self, rows: Iterable[SQLModel]) -> None:
         # A trial's old result must step down before its new one goes in.

@@ -44,6 +44,8 @@ class Recorder:
         self._add_tasks(run, batch)
         self._add_skills(ledger, agreeing)
         self._session.add(attempt for attempt, _ in ledger.new)
+        if change.skills_changed:
+            self._session.outdate_analysis(run.id)
         self._artifacts += [a.artifacts for a, _ in ledger.new if a.artifacts]
         counts = Counter(result.condition for result in ledger.results)
         errors = Counter(result.condition for result in ledger.results if result.reward is None)
