@@ -18,7 +18,7 @@ from juror.store.tables.analyses import (
     TrialAnalysis,
     Vote,
 )
-from juror.store.tables.runs import Attempt, AttemptState, Variant
+from juror.store.tables.runs import Attempt, AttemptState, Run, Variant
 from juror.trajectories.catalog import Catalog
 from juror.trajectories.measures import realisation, routing, seen_sections
 from juror.trajectories.trial import Trial
@@ -37,6 +37,8 @@ class Subject:
     artifacts: str | None
     skills: str | None
     evidence: str | None
+    #: juror ran it, so a condition with no recorded skills had none.
+    own: bool
 
 
 @dataclass(frozen=True)
@@ -90,7 +92,8 @@ def subjects(store: Store, run_id: str) -> list[Subject]:
     )
     query = (
         select(Attempt.id, Attempt.task, Attempt.condition, Attempt.artifacts)
-        .add_columns(col(Variant.path), col(Variant.evidence_path))
+        .add_columns(col(Variant.path), col(Variant.evidence_path), col(Run.origin) == "run")
+        .join(Run, col(Run.id) == Attempt.run_id)
         .outerjoin(Variant, given)
         .where(col(Attempt.run_id) == run_id, col(Attempt.state) == AttemptState.FINAL)
         .order_by(col(Attempt.task), col(Attempt.condition), col(Attempt.repeat))
@@ -101,11 +104,10 @@ def subjects(store: Store, run_id: str) -> list[Subject]:
 
 def unjudged(store: Store, analysis_id: int, trials: Sequence[Subject]) -> list[int | None]:
     """For each trial, how many accesses lack a verdict; ``None`` if it has yet to be read."""
-    query = select(TrialAnalysis.attempt_id, TrialAnalysis.skills, TrialAnalysis.unjudged)
+    query = select(TrialAnalysis.attempt_id, TrialAnalysis.unjudged)
     with store.reading() as session:
-        rows = session.exec(query.where(TrialAnalysis.analysis_id == analysis_id))
-        counts = {(attempt_id, skills): count for attempt_id, skills, count in rows}
-    return [counts.get((trial.attempt_id, trial.skills)) for trial in trials]
+        counts = dict(session.exec(query.where(TrialAnalysis.analysis_id == analysis_id)).all())
+    return [counts.get(trial.attempt_id) for trial in trials]
 
 
 def excuses(store: Store, analysis_id: int) -> list[tuple[int, str | None]]:
@@ -126,7 +128,7 @@ def rows_of(
     seen = seen_sections(trial.catalog, findings)
     measures = asdict(realisation(trial)) | asdict(routing(trial, findings, seen))
     return Rows(
-        TrialAnalysis(**key, **measures, skills=subject.skills),
+        TrialAnalysis(**key, **measures),
         [(_access_row(key, finding), _vote_rows(finding)) for finding in findings],
         [SectionUse(**key, **asdict(section)) for section in seen],
     )

@@ -161,7 +161,7 @@ class TrialReader:
 
     def catalog(self, subject: Subject) -> Catalog | None:
         if subject.skills is None:
-            return None
+            return Catalog(self._store.folder, {}) if subject.own else None
         key = subject.skills, subject.evidence
         if self._last is None or self._last[0] != key:
             self._last = key, self._read_catalog(*key)

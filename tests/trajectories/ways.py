@@ -178,7 +178,8 @@ def write_skill(folder: Path, ways=WAYS):
             f"scripts/tool{n}.py": f"def work():\n    return {n}\n\n\nprint('ran', work())\n",
             f"scripts/run{n}.sh": f"#!/bin/sh\necho ran $((1 + {n}))\n",
             f"scripts/outer{n}.py": f"import tool{n}\n",
-            f"scripts/loader{n}.py": f"open(__file__.split('scripts')[0] + 'assets/data{n}.csv').read()\n",
+            f"scripts/loader{n}.py": "top = __file__.rpartition('scripts')[0]\n"
+            f"open(top + 'assets/data{n}.csv').read()\n",
         }
     for name, text in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)

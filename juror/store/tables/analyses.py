@@ -28,8 +28,6 @@ class TrialAnalysis(SQLModel, table=True):
 
     analysis_id: int = Field(foreign_key="analyses.id", primary_key=True)
     attempt_id: int = Field(foreign_key="attempts.id", primary_key=True)
-    #: The copy of the skills that it was read against; an import may supply one later.
-    skills: str | None = None
     #: ``both``, or ``trajectory`` where the file system recorded nothing.
     witnesses: str | None = None
     witness_disagreements: int | None = None

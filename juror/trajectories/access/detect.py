@@ -19,6 +19,8 @@ from juror.trajectories.timeline import Call, Turn, strings_in
 #: Tools whose shell keeps its working directory from one call to the next.
 _LASTING_SHELLS = ("bash", "execute_bash", "bash_command", "terminal", "execute")
 _CWD_RESET = re.compile(r"^Shell cwd was reset to (/.*)$", re.MULTILINE)
+#: Claude Code shows only the start of a long output, and the model may read the rest from here.
+_SAVED_OUTPUT = re.compile(r"Full output saved to: (/\S+)")
 _MENTION = re.compile(r"\s*<skill>\s*<name>(.+?)</name>")
 _SLASH_COMMAND = re.compile(r"(?:\s*|.*<command-name>)/([\w:-]+)(?:\s|<|$)", re.DOTALL)
 
@@ -40,7 +42,7 @@ class _Detector:
     ) -> None:
         extra = trajectory.extra or {}
         places = extra.get("skill_places")
-        self._layout = Layout(catalog, _strings(places) if catalog and places is not None else None)
+        self._layout = Layout(catalog, _strings(places) if catalog and places else None)
         self._turns = turns
         self._catalog = catalog
         self._slash_commands = trajectory.agent.name == "claude-code"
@@ -102,6 +104,9 @@ class _Detector:
         if call.tool.lower() in _LASTING_SHELLS:
             reset = _CWD_RESET.search(notes.output.text)
             self._cwd[turn.subagent] = reset[1] if reset else process.cwd
+        printed = [touch.path for touch in notes.touches if touch.prints]
+        if len(printed) == 1 and (saved := _SAVED_OUTPUT.search(notes.output.text)):
+            self._layout.duplicate(printed[0], saved[1])
         found: dict[tuple[Resource, Kind], Access] = {}
         for touch in dict.fromkeys(sorted(notes.touches, key=lambda touch: touch.swept)):
             key = touch.resource, touch.kind
@@ -135,7 +140,7 @@ class _Detector:
         return access
 
     def _fails(self, touch: Touch, output: Output) -> bool:
-        if self._catalog and str(touch.resource) not in self._catalog.resources:
+        if touch.failed or (self._catalog and str(touch.resource) not in self._catalog.resources):
             return True
         if touch.whole_call:
             return output.failed or output.missing

@@ -81,6 +81,9 @@ class Layout:
                 return Resource(inside.skill, posixpath.join(inside.path, path[len(folder) + 1 :]))
         return None
 
+    def skill_folders(self) -> list[str]:
+        return [folder for folder, inside in self._folders.items() if not inside.path]
+
     def is_file(self, path: str) -> bool:
         self._discover(path)
         return path in self._files

@@ -10,6 +10,7 @@ from juror.trajectories.access.words import unescape
 
 _STRING = r""""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|`(?:[^`\\]|\\.)*`"""
 _TOKEN = re.compile(rf"//[^\n]*|^[ \t]*#[^\n]*|{_STRING}|[\w$.]+|\S", re.DOTALL | re.MULTILINE)
+_LONGEST_ARRAY = 500
 _LOADERS = ("require", "import", "from", "source", "load", "require_relative", "include")
 
 
@@ -37,8 +38,10 @@ def wrapped_commands(code: str) -> Iterator[tuple[str, str | None]]:
     tokens, names = _tokens(code), dict[str, list[str]]()
     for at, token in enumerate(tokens):
         following = tokens[at + 1 : at + 2]
-        if following in (["="], ["of"]):
+        if following in (["="], ["of"]) and tokens[at + 2 : at + 3] not in ([">"], ["="]):
             names[token] = _values(tokens, at + 2, names)
+        elif token == "[":
+            names[""] = _values(tokens, at, names)  # What a ".map" right after it goes over.
         elif token.endswith(".map") and (items := names.get(token.removesuffix(".map"))):
             parameters = (word for word in tokens[at + 2 : at + 5] if word not in ("(", "async"))
             names[next(parameters, "")] = items
@@ -70,7 +73,8 @@ def _fields(tokens: list[str], start: int, names: dict[str, list[str]]) -> dict[
 def _values(tokens: list[str], at: int, names: dict[str, list[str]]) -> list[str]:
     """What a sum of strings and names, or an array of such sums, may stand for."""
     if tokens[at : at + 1] == ["["]:
-        end = tokens.index("]", at) if "]" in tokens[at:] else at
+        ahead = tokens[at : at + _LONGEST_ARRAY]
+        end = at + ahead.index("]") if "]" in ahead else at
         starts = [item for item in range(at + 1, end) if tokens[item - 1] in "[,"]
         return [v for item in starts if tokens[item] != "[" for v in _values(tokens, item, names)]
     values = [""]

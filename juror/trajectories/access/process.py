@@ -48,6 +48,7 @@ class Touch:
     prints: bool = False
     #: The call does nothing else, so it fails if the call does.
     whole_call: bool = False
+    failed: bool = False
     swept: bool = False
     wholesale: bool = False
 
@@ -136,6 +137,13 @@ class Process:
         if self.likely and not known and not self.output.failed:
             self.layout.remember(path, resource)
         return self.layout.exists(path)
+
+    def fail(self, word: str, kind: Kind) -> None:
+        """Note an attempt by a program that could not be started."""
+        path = self.resolve(word)
+        named = self.layout.is_file(path) or (kind is Kind.EXECUTE and path.endswith(".py"))
+        if named and (resource := self.layout.resource(path)):
+            self.note(Touch(resource, path, kind, failed=True))
 
     def offer(self, word: str) -> None:
         """Note a word given to a program that may or may not take it for a file to read."""

@@ -42,6 +42,8 @@ def run_program(process: Process, argv: Sequence[str], stdin: str | None) -> Exi
     if path and (process.layout.resource(path) or path in process.notes.written):
         return _script(process, [path, *argv[1:]], None)
     if re.search(rf"\b{re.escape(argv[0][:200])}: (command )?not found", process.output.text):
+        for word in argv[1:]:
+            process.fail(word, Kind.READ if name in UTILITIES else Kind.EXECUTE)
         return Exit(False)
     program = _LAUNCHERS.get(name) or UTILITIES.get(name) or _unknown
     return program(process, [name, *argv[1:]], stdin)

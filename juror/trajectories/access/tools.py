@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Callable
+from dataclasses import replace
 
 from juror.trajectories.access.literals import wrapped_commands
 from juror.trajectories.access.model import Kind
@@ -51,6 +52,22 @@ def _shell(process: Process, call: Call) -> None:
     if not process.output.rejected:
         given = (call.arguments.get(name) for name in ("command", "cmd", "keystrokes", "chars"))
         _run(process, next(filter(None, given), None), _argument(call, "workdir cwd dir_path"))
+
+
+def _shell_somewhere(process: Process, call: Call) -> None:
+    """Codex's stdout omits the working directory, so each skill's folder is tried for it."""
+    _shell(process, call)
+    notes = process.notes
+    if notes.touches or process.output.failed or process.layout.catalog is None:
+        return
+    for folder in process.layout.skill_folders():
+        guess = replace(notes, written={}, touches=[])
+        _shell(Process(guess, folder, dict(process.env)), call)
+        notes.touches += [
+            replace(touch, likely=touch.kind is Kind.EXECUTE and "/" in touch.resource.path)
+            for touch in guess.touches
+            if process.layout.is_file(touch.path) and touch.kind in (Kind.READ, Kind.EXECUTE)
+        ]
 
 
 def _javascript(process: Process, call: Call) -> None:
@@ -114,8 +131,9 @@ def _changes(process: Process, call: Call) -> None:
 
 _BY_NAMES: dict[str, Callable[[Process, Call], None]] = {
     "skill activate_skill use_skill load_skill invoke_skill": _activate,
-    "bash shell exec_command shell_command local_shell command_execution execute execute_bash "
+    "bash shell exec_command shell_command local_shell execute execute_bash "
     "run_shell_command bash_command terminal write_stdin": _shell,
+    "command_execution": _shell_somewhere,
     "exec js": _javascript,
     "read read_file read_many_files view view_image notebookread": _read,
     "grep search grep_files grep_search search_file_content": _search,

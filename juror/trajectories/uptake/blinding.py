@@ -15,7 +15,7 @@ from juror.trajectories.trial import Trial
 from juror.trajectories.uptake.cases import Case, CaseStep
 
 NEUTRAL_NAME = re.compile(r"resource-\d+(?:\.\w+)?")
-_PATH = re.compile(r"(?<![\w@+.~$/{}*-])[\w@+~${}*-]*+[./][\w@+.~$/{}*-]+|(?<=^)references$", re.M)
+_PATH = re.compile(r"(?<![\w@+.~$/{}*-])(?:[\w@+~${}*-]*+[./][\w@+.~$/{}*-]*|references$)", re.M)
 _LAYOUT_FOLDER = re.compile(r"(?:^|/)references?(?:/|$)|(?:^|/)skill\.md$", re.IGNORECASE)
 _RESULT_LENGTH = 2000
 _OUTPUT_LENGTH = 8000

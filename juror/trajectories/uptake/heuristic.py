@@ -9,7 +9,7 @@ HEURISTIC = "heuristic"
 
 _WORD = re.compile(r"(?:--)?\w+(?:[.-]\w+)*")
 #: Identifiers, options, file names and numbers, as opposed to the words of a sentence.
-_TERM = re.compile(r"^--|_|\.\w\w|\.\d|[a-z][A-Z]|\d{3}|[A-Za-z]\d\d")
+_TERM = re.compile(r"^--|_|\.\w\w|\.\d|[a-z][A-Z]|\d{4}|[A-Za-z]\d\d")
 _PROSE_NAME = re.compile(r"resource-\d+")
 
 
