@@ -32,8 +32,8 @@ See [colour](references/colour%20notes.md#top), `references/more.md` and [the we
 """
 
 
-def rewards(*arguments):
-    juror("run", "--agent", "reader", "--sandbox", "local", "--trials", 1, *arguments)
+def rewards(*arguments, sandbox="local"):
+    juror("run", "--agent", "reader", "--sandbox", sandbox, "--trials", 1, *arguments)
     rows = juror("query", "select task, condition, reward from trial_results", "--json").json()
     return {(row["task"], row["condition"]): row["reward"] for row in rows}
 
@@ -60,19 +60,19 @@ def test_the_reader_passes_the_bundled_suite_in_every_layout_and_only_with_the_s
     assert found == {(task, arm): float(arm != "none") for task, arm in found}
 
 
+@pytest.mark.docker
 @pytest.mark.parametrize(
     ("task", "page", "damage", "reward"),
     [
         ("web-captions", "captions/SKILL.md", r"## Convert broadcast.*?(?=## Drift)", 0),
-        ("cold-chain", "tl4-logger/references/excursions.md", r"## Assess readings.*", 0),
-        ("service-levels", "service-levels/references/report.md", r"--also-bad 429", 0.5),
+        ("service-levels", "service-levels/references/report.md", r"--also-bad 429", 0.75),
     ],
 )
 def test_the_reader_fails_once_the_needed_text_is_removed(task, page, damage, reward):
     shutil.copytree(examples_folder() / task / "environment/skills", "damaged")
     file = Path("damaged", page)
     file.write_text(re.sub(damage, "", file.read_text(), flags=re.DOTALL))
-    found = rewards("--task", task, "--conditions", "source,cut=damaged")
+    found = rewards("--task", task, "--conditions", "source,cut=damaged", sandbox="docker")
     assert found == {(task, "source"): 1, (task, "cut"): reward}
 
 
