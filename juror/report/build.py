@@ -86,7 +86,7 @@ def build_report(
         spend=results.spend,
         sequential=sequential,
     )
-    return replace(report, notes=write_notes(report, results))
+    return replace(report, notes=write_notes(report, results, other))
 
 
 def _chosen(given: _T | None, run: Run, setting: str, default: _T) -> _T:

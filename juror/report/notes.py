@@ -21,10 +21,12 @@ _MESSAGES_SHOWN = 8
 _COUNTS_OF_FILES = {"resources_touched", "uptake_events"}
 
 
-def write_notes(report: Report, results: Results) -> list[Note]:
+def write_notes(report: Report, results: Results, other: Results | None) -> list[Note]:
     """Warnings first."""
     writers = (_about_run, _about_trials, _about_pairs, _about_uptake, _about_tasks)
     notes = [note for write in writers for note in write(report, results)]
+    if other:
+        notes += _about_other_run(results, other)
     return sorted(notes, key=lambda note: not note.warning)
 
 
@@ -65,12 +67,23 @@ def _about_run(report: Report, results: Results) -> Iterator[Note]:
             if sequential.stopped == Stop.DECIDED:
                 text += " A delta that stops a run early tends to be overstated."
         yield Note("stopped_early" if sequential.stopped else "sequential", text)
-    if report.against:
-        text = (
-            "The two runs' trials were not run side by side, so anything else that changed "
-            "between the runs is part of each delta."
-        )
-        yield Note("across_runs", text)
+
+
+def _about_other_run(results: Results, other: Results) -> Iterator[Note]:
+    text = (
+        "The two runs' trials were not run side by side, so anything else that changed between "
+        "the runs is part of each delta."
+    )
+    yield Note("across_runs", text)
+    digests = {task.task: task.digest for task in other.tasks if task.digest}
+    if changed := [
+        t.task for t in results.tasks if t.digest and digests.get(t.task, t.digest) != t.digest
+    ]:
+        text = f"These tasks' files differ between the runs: {some_of(changed)}."
+        yield Note("changed_tasks", text, warning=True)
+    if len(judges := {trial.judge for trial in results.trials if trial.judge}) > 1:
+        text = f"Uptake cannot be compared, since its judges differ: {some_of(judges)}."
+        yield Note("different_judges", text, warning=True)
 
 
 def _about_trials(report: Report, results: Results) -> Iterator[Note]:

@@ -44,8 +44,9 @@ def describe_run(report: Report) -> list[str]:
         lines.append(f"Against run {report.against.id}: {_describe(report.against)}")
     size, spend = f"{counted(trials, 'trial')} of {counted(tasks, 'task')}", report.spend
     if spend.agent_usd is not None:
+        whose = "this run's" if report.against else "the"
         least = "at least " if spend.unpriced_attempts else ""
-        size += f"; the agent cost {least}{level(spend.agent_usd, Unit.USD)}"
+        size += f"; {whose} agent cost {least}{level(spend.agent_usd, Unit.USD)}"
     if spend.judge_calls:
         cost = "an unknown sum" if spend.judge_usd is None else level(spend.judge_usd, Unit.USD)
         size += f"; judging cost {cost}"
@@ -90,7 +91,7 @@ def condition_tables(report: Report) -> Iterator[Table]:
                 for m in report.metrics
                 if m.dimension is dimension
             ]
-            if dimension is Dimension.OUTCOME:
+            if dimension is Dimension.OUTCOME and _is_scored(report):
                 part.insert(0, ["Passed", *map(passes, shown)])
                 part.insert(1, ["Errors", *(f"{each.errors:,}" for each in shown)])
                 part += _pass_k_rows(report, start)
@@ -191,14 +192,15 @@ def _task_row(delta: TaskDelta) -> list[str]:
 
 
 def _tasks(report: Report) -> Table:
-    metrics = [METRICS[name] for name in (PASS_RATE, "resources_touched", "uptake_events")]
+    names = (PASS_RATE, "cost_usd", "resources_touched", "uptake_events")
+    metrics = [METRICS[name] for name in names]
     metrics = [metric for metric in metrics if metric in report.metrics]
     rows = [
-        [task.task, passes(cell), *(level(cell.values[m.name], m.unit) for m in metrics)]
+        [task.task, f"{cell.trials:,}", *(level(cell.values[m.name], m.unit) for m in metrics)]
         for task in report.tasks
         for cell in task.conditions
     ]
-    return Table("By task", ["Task", "Passed", *(metric_label(report, m) for m in metrics)], rows)
+    return Table("By task", ["Task", "Trials", *(metric_label(report, m) for m in metrics)], rows)
 
 
 def breakdown_table(report: Report, verdict: Verdict) -> Table:
@@ -223,18 +225,24 @@ def _files(report: Report) -> Table:
     uses: dict[tuple[str, str, bool, str], list[FileUse]] = defaultdict(list)
     for use in report.files:
         uses[use.skill, use.condition, use.role != "root", use.path].append(use)
+    outcomes = ["used", "unused", "misapplied"]
+    if any(use.unjudged for use in report.files):
+        outcomes.append("unjudged")
     rows = []
     for (skill, condition, _, path), each in sorted(uses.items()):
         opened, trials = sum(use.opened for use in each), sum(use.trials for use in each)
         if opened or each[0].role != "asset":
-            counts = [(use.used, use.unused, use.misapplied) for use in each]
-            totals = [str(sum(column)) for column in zip(*counts, strict=True)]
+            totals = [str(sum(getattr(use, outcome) for use in each)) for outcome in outcomes]
             rows.append([f"{skill}/{path}", condition, f"{opened}/{trials}", *totals])
     caption = "Counts of trials. Assets that no trial opened are left out."
     if report.run.judge == HEURISTIC:
         caption += " Use is the heuristic's guess."
-    header = ["File", "Condition", "Opened", "Used", "Unused", "Misapplied"]
+    header = ["File", "Condition", "Opened", *map(str.capitalize, outcomes)]
     return Table("By file", header, rows, labels=2, caption=caption)
+
+
+def _is_scored(report: Report) -> bool:
+    return all(note.kind != "unscored" for note in report.notes)
 
 
 def _title(verdict: Verdict, part: str = "") -> str:

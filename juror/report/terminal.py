@@ -1,6 +1,7 @@
 """The report in a terminal. It closes with the verdict."""
 
 from rich import box
+from rich.cells import cell_len
 from rich.console import Console
 from rich.table import Table as Grid
 from rich.text import Text
@@ -10,6 +11,7 @@ from juror.report.tables import Table, describe_run, report_tables
 from juror.report.text import one_line
 from juror.stats.effects import Decision
 
+_NARROW = 12
 _STYLES = {Decision.BETTER: "bold green", Decision.WORSE: "bold red"}
 
 
@@ -49,17 +51,19 @@ def say_note(console: Console, note: Note) -> None:
 
 def print_table(console: Console, table: Table) -> None:
     grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for index, name in enumerate(table.header):
-        widest = max(
-            len(row[index]) for row in [("",) * (index + 1), *table.rows] if len(row) > index
-        )
-        if index < table.labels:
-            grid.add_column(Text(one_line(name)), overflow="fold")
-        else:
-            # Names fold to make room; figures never do.
-            grid.add_column(
-                Text(one_line(name)), justify="right", overflow="fold", min_width=widest
-            )
+    header = [one_line(name) for name in table.header]
+    widths = [
+        max((len(row[index]) for row in table.rows if len(row) > index), default=0)
+        for index in range(len(header))
+    ]
+    wanted = sum(max(len(name), width) + 2 for name, width in zip(header, widths, strict=True))
+    for name in header[: table.labels]:
+        grid.add_column(Text(name), overflow="fold")
+    for name, width in list(zip(header, widths, strict=True))[table.labels :]:
+        # To make room, headings wrap first and then names fold. Figures never do.
+        heading = min(_NARROW, max(map(len, name.split()), default=0))
+        room = max(width, heading if wanted > console.width else cell_len(name))
+        grid.add_column(Text(name), justify="right", overflow="fold", width=room)
     indent = "  " if any(len(row) == 1 for row in table.rows) else ""
     for first, *rest in table.rows:
         label = Text(indent + one_line(first)) if rest else Text(one_line(first), "bold")

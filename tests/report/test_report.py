@@ -5,9 +5,11 @@ import subprocess
 import sys
 
 import pytest
+from sqlalchemy import update
 
 from juror import Database
 from juror.report.comparisons import choose_comparisons
+from juror.store.tables.analyses import StoredAccess, TrialAnalysis
 from juror.store.tables.runs import RunTask, Variant
 from tests.support.cli import juror
 from tests.support.synthetic import add_trials, marked_run, synthetic_run
@@ -265,6 +267,26 @@ def test_two_runs_are_compared_condition_by_condition():
     assert [(c["baseline"], c["condition"]) for c in document["verdicts"]] == [("pd@small", "pd")]
     assert contrast(document, "pd@small", "pd")["delta"] == 1
     assert "is the run reported on" in juror("report", "--against", "large", expect=2).err
+
+
+def test_runs_with_other_judges_or_changed_tasks_are_compared_with_a_warning():
+    for run_id in ("a", "b"):
+        with synthetic_run(run_id=run_id, tasks=2, judge=f"judge-{run_id}").writing() as session:
+            session.get(RunTask, (run_id, "task-000")).digest = "same"
+            session.get(RunTask, (run_id, "task-001")).digest = run_id
+    found = notes(report("--against", "a"))
+    assert "judge-a, judge-b" in found["different_judges"]
+    assert found["changed_tasks"].endswith("runs: task-001.")
+
+
+def test_an_unjudged_access_is_shown_as_that_and_not_as_unused():
+    with synthetic_run(tasks=1, lifts={"flat": 0}).writing() as session:
+        session.exec(update(StoredAccess).values(verdict=None, taken_up=None))
+        session.exec(update(TrialAnalysis).values(unjudged=2, uptake_events=None))
+    text = juror("report", "--markdown", "-").out
+    assert "| skill-000/SKILL.md | flat | 5/5 | 0 | 0 | 0 | 5 |" in text
+    assert "no valid verdict from the judge: 10" in text
+    assert "Uptake events" not in text
 
 
 def test_the_runs_own_baseline_and_margin_hold_until_a_flag_says_otherwise():
