@@ -38,6 +38,11 @@ def entry_among(names: Iterable[str]) -> str | None:
     return min((name for name in names if name.lower() == "skill.md"), default=None)
 
 
+def folder_name(folder: Path) -> str:
+    """Also for ``.``; a link keeps its own name."""
+    return Path(os.path.normpath(folder.absolute())).name
+
+
 def load_skill(folder: Path) -> Skill:
     """Read one skill's ``SKILL.md``; no other file is opened."""
     try:
@@ -54,19 +59,18 @@ def load_skill(folder: Path) -> Skill:
     if "\0" in text:
         raise JurorError(f"{path}: is not text. Save it as UTF-8.")
     frontmatter, body = split_frontmatter(text)
-    folder_name = Path(os.path.abspath(folder)).name  # noqa: PTH100 (a link keeps its own name)
     return Skill(
-        name=frontmatter.get("name") or folder_name,
+        name=frontmatter.get("name") or folder_name(folder),
         description=frontmatter.get("description"),
         folder=folder,
         entry=entry,
         body=body,
         frontmatter=frontmatter,
-        warnings=tuple(_violations(frontmatter, folder_name, entry)),
+        warnings=tuple(_violations(frontmatter, folder_name(folder), entry)),
     )
 
 
-def _violations(frontmatter: Frontmatter, folder_name: str, entry: str) -> Iterator[str]:
+def _violations(frontmatter: Frontmatter, folder: str, entry: str) -> Iterator[str]:
     if entry != ENTRY:
         yield f"{entry} should be named {ENTRY}"
     if not frontmatter.text:
@@ -79,7 +83,7 @@ def _violations(frontmatter: Frontmatter, folder_name: str, entry: str) -> Itera
         yield "no name"
     elif len(name) > _NAME_LENGTH or not _NAME.fullmatch(name):
         yield f"the name should be at most {_NAME_LENGTH} lower-case letters, digits and hyphens"
-    if name and name != folder_name:
+    if name and name != folder:
         yield "the name differs from the folder's"
     if not description:
         yield "no description"

@@ -1,0 +1,129 @@
+"""One Markdown file as blocks, sections and anchors."""
+
+import html
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Container, Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from juror.skills.markdown import DEFINITION, Block, Kind, split_blocks
+from juror.skills.pointers import Pointer, definition_name, find_pointers
+
+_OWN_ANCHOR = re.compile(r"""<\w+\s[^<>]{0,199}?\b(?:id|name)=["']([^"']+)["']|\{#([\w-]+)\}""")
+ANCHOR_TAG = re.compile(r"""\s*<a\s+(?:id|name)=["']([^"']+)["']\s*/?>\s*(?:</a>)?\s*""")
+_LINK = re.compile(r"!?\[([^\[\]]*)\](?:\([^()]*\)|\[[^\[\]]*\])")
+_DECORATION = re.compile(r"</?(?:a|b|i|em|strong|code|span|img|br)\b[^<>]*>|\{#[\w-]+\}|(?<=\s)#+$")
+
+
+@dataclass(eq=False)
+class Section:
+    """A heading and the blocks up to the next one. Text above the first heading has level 0."""
+
+    #: Indexes into the document's blocks: its own, and the end of its last subsection.
+    start: int
+    stop: int
+    end: int
+    level: int
+    title: str
+    parent: "Section | None" = None
+    children: list["Section"] = field(default_factory=list)
+
+    def ancestors(self) -> Iterator["Section"]:
+        """Nearest first."""
+        section = self.parent
+        while section:
+            yield section
+            section = section.parent
+
+
+class Document:
+    def __init__(
+        self, path: str, text: str, first_line: int = 1, known_code: Container[str] = ()
+    ) -> None:
+        self.path = path
+        self.blocks: list[Block] = split_blocks(text, first_line, known_code)
+        #: For each name, the block that defines it; the first definition holds.
+        self.definitions: dict[str, int] = {}
+        addresses: dict[str, str] = {}
+        for index, block in enumerate(self.blocks):
+            if block.kind is Kind.DEFINITION and (match := DEFINITION.fullmatch(block.text)):
+                self.definitions.setdefault(definition_name(match[1]), index)
+                addresses.setdefault(definition_name(match[1]), match[2])
+        #: For each block, its pointers, and the section that it is in.
+        self.pointers: list[tuple[Pointer, ...]] = [
+            find_pointers(b, addresses) for b in self.blocks
+        ]
+        self.sections = _sections(self.blocks)
+        self.section_of = [each for each in self.sections for _ in range(each.start, each.stop)]
+
+    @cached_property
+    def title(self) -> Section | None:
+        """The first heading, if it names the whole file rather than its first topic."""
+        tops = [section for section in self.sections if section.level and not section.parent]
+        return tops[0] if tops and (tops[0].level == 1 or len(tops) == 1) else None
+
+    @cached_property
+    def anchors(self) -> dict[str, Section]:
+        """Where each ``#anchor`` leads."""
+        headed = [section for section in self.sections if section.level]
+        anchors = dict(zip(slugs(section.title for section in headed), headed, strict=True))
+        for index, block in enumerate(self.blocks):
+            if block.kind is not Kind.CODE and ("=" in block.text or "{#" in block.text):
+                # A tag on a line of its own marks what follows it.
+                marked = index + bool(ANCHOR_TAG.fullmatch(block.text))
+                section = self.section_of[min(marked, len(self.blocks) - 1)]
+                for match in _OWN_ANCHOR.finditer(block.text):
+                    anchors.setdefault((match[1] or match[2]).lower(), section)
+        return anchors
+
+    def lines(self, start: int, stop: int) -> int:
+        """How many lines a range of blocks takes, with a blank line after it."""
+        return self.blocks[stop - 1].last - self.blocks[start].first + 2 if stop > start else 0
+
+
+def plain(heading: str) -> str:
+    """A heading's words, without links, tags or emphasis."""
+    return " ".join(_DECORATION.sub("", _LINK.sub(r"\1", heading)).replace("**", "").split())
+
+
+def slug(heading: str) -> str:
+    """A heading's anchor, by GitHub's rule."""
+    words = html.unescape(plain(heading)).lower()
+    kept = (c for c in words if c.isalnum() or c in " -_" or unicodedata.category(c)[0] == "M")
+    return "".join(kept).replace(" ", "-")
+
+
+def slugs(headings: Iterable[str]) -> list[str]:
+    """The anchors of a file's headings; a repeat gets a number."""
+    repeats: Counter[str] = Counter()
+    taken: dict[str, None] = {}
+    for heading in headings:
+        anchor = base = slug(heading)
+        while anchor in taken:
+            repeats[base] += 1
+            anchor = f"{base}-{repeats[base]}"
+        taken[anchor] = None
+    return list(taken)
+
+
+def _sections(blocks: list[Block]) -> list[Section]:
+    starts = [index for index, block in enumerate(blocks) if block.level or not index]
+    sections: list[Section] = []
+    above: list[Section] = []
+    for start, stop in zip(starts, [*starts[1:], len(blocks)], strict=False):
+        level = blocks[start].level
+        section = Section(start, stop, stop, level, blocks[start].text if level else "")
+        sections.append(section)
+        if not level:
+            continue
+        while above and above[-1].level >= level:
+            above.pop()
+        if above:
+            section.parent = above[-1]
+            above[-1].children.append(section)
+        for ancestor in above:
+            ancestor.end = stop
+        above.append(section)
+    return sections

@@ -1,0 +1,63 @@
+"""A folder of skills, in which a skill may hold others and point to its neighbours."""
+
+import posixpath
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from juror.skills.contents import Contents, read_source
+from juror.skills.find import search_skills
+from juror.skills.tree import Tree, read_tree
+
+
+@dataclass(frozen=True)
+class Library:
+    root: Path
+    #: The skills' paths from the root, each before the skills inside it; ``.`` is the root.
+    skills: tuple[str, ...]
+    #: Messages about what looks like a skill but cannot be read as one.
+    passed_over: tuple[str, ...] = ()
+
+    @cached_property
+    def folders(self) -> frozenset[Path]:
+        return frozenset(self.root / skill for skill in self.skills)
+
+    @cached_property
+    def families(self) -> dict[str, list[str]]:
+        """Each outermost skill, with itself and the skills inside it."""
+        families: dict[str, list[str]] = {}
+        for skill in self.skills:
+            head = next((path for path in _way_up(skill) if path in families), skill)
+            families.setdefault(head, []).append(skill)
+        return families
+
+    def owner(self, path: str) -> str | None:
+        """The innermost skill that holds a path."""
+        if path.startswith("../"):
+            return None
+        return next((each for each in _way_up(path) if self.root / each in self.folders), None)
+
+    def tree(self, skill: str) -> Tree:
+        """A skill's own files, without those of the skills inside it."""
+        return read_tree(self.root / skill, self.root, self.folders)
+
+    def loose_files(self) -> Tree:
+        """The files that belong to no skill."""
+        return Tree() if "." in self.skills else self.tree(".")
+
+
+def survey(root: Path) -> Library:
+    search = search_skills(root)
+    skills = tuple(folder.relative_to(root).as_posix() for folder in search.skills)
+    return Library(root, skills, tuple(sorted(search.refused.values())))
+
+
+def read_skill(library: Library, skill: str) -> Contents:
+    return read_source(library.root / skill, library.tree(skill))
+
+
+def _way_up(path: str) -> list[str]:
+    way = [path]
+    while path := posixpath.dirname(path):
+        way.append(path)
+    return [*way, "."]

@@ -1,0 +1,151 @@
+"""Build the variants of every skill in a folder."""
+
+import hashlib
+import multiprocessing
+import os
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from filelock import FileLock
+
+from juror.errors import JurorError
+from juror.models.base import ModelClient
+from juror.settings import Settings
+from juror.skills.contents import Contents, read_source
+from juror.skills.library import Library
+from juror.tasks.model import Task
+from juror.variants.check.verdict import Checker
+from juror.variants.decisions import Decisions
+from juror.variants.families import Built, Family, Output
+from juror.variants.merge import merge, stale_paths
+from juror.variants.paradigms import PARADIGMS
+from juror.variants.replies import CachedModel
+
+#: Fewer folders than this are built sooner than worker processes start.
+_WORTH_PROCESSES = 60
+_MODEL_CALLS_AT_ONCE = 4
+_FOLDERS_A_BATCH = 16
+
+
+@dataclass
+class Batch:
+    """The outcome for one folder of the output, under every condition."""
+
+    built: list[Built] = field(default_factory=list)
+    #: Paths from the library's root that its skills point to, beyond their own files.
+    outside: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Builder:
+    library: Library
+    output: Output
+    conditions: Sequence[str]
+    settings: Settings
+    rewriter: ModelClient | None = None
+    task: Task | None = None
+    #: Of the one skill that ``--preset paper`` makes of several.
+    name: str = "skills"
+    #: Where the library's root goes under each condition.
+    prefix: str = "."
+    rebuild: bool = False
+
+    @property
+    def folders(self) -> dict[str, list[str]]:
+        """Each folder to build under a condition, with the skills that go into it."""
+        skills = list(self.library.skills)
+        if self.settings.preset == "paper" and len(skills) > 1:
+            name = "-".join(re.findall(r"[a-z0-9]+", self.name.lower()))[:64].strip("-")
+            return {name or "skills": skills}
+        return {self._placed(head): family for head, family in self.library.families.items()}
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Refuse an output that overlaps the source, and wait for any other build into it."""
+        for condition in self.conditions:
+            if condition not in PARADIGMS:
+                raise JurorError(
+                    f"unknown paradigm '{condition}'. Choose from {', '.join(PARADIGMS)}."
+                )
+        refuse_overlap(self.library.root, self.output, self.conditions)
+        self.output.evidence().mkdir(parents=True, exist_ok=True)
+        with FileLock(self.output.evidence() / ".lock"):
+            yield
+
+    def build_all(self, *, processes: bool = False) -> Iterator[Batch]:
+        folders = list(self.folders.items())
+        workers = self.settings.concurrency or os.cpu_count() or 1
+        pool: Executor
+        if self.rewriter:
+            pool = ThreadPoolExecutor(self.settings.concurrency or _MODEL_CALLS_AT_ONCE)
+        elif processes and workers > 1 and len(folders) >= _WORTH_PROCESSES:
+            pool = ProcessPoolExecutor(min(workers, 16), multiprocessing.get_context("spawn"))
+        else:
+            yield from map(self._build, folders)
+            return
+        try:
+            yield from pool.map(self._build, folders, chunksize=_FOLDERS_A_BATCH)
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def _placed(self, skill: str) -> str:
+        return posixpath.normpath(f"{self.prefix}/{skill}")
+
+    def _build(self, folder: tuple[str, list[str]]) -> Batch:
+        path, skills = folder
+        batch, digest = Batch(), hashlib.sha256()
+        sources: dict[str, Contents] = {}
+        for skill in skills:
+            try:
+                tree = self.library.tree(skill)
+                sources[skill] = read_source(self.library.root / skill, tree)
+                digest.update(os.fsencode(skill + tree.digest()))
+            except (JurorError, OSError) as error:
+                sources.pop(skill, None)
+                name = self._placed(skill)
+                batch.built += [
+                    Built(name, each, [str(error)], refused=True) for each in self.conditions
+                ]
+            else:
+                batch.outside += [
+                    posixpath.normpath(f"{skill}/{p}") for p in sources[skill].outside
+                ]
+        for condition in self.conditions if sources else ():
+            placed = self._sources(path, sources, condition)
+            family = Family(
+                self.library, self.output, condition, self._checker(), path, placed,
+                digest.hexdigest(), self.prefix,
+            )  # fmt: skip
+            batch.built += family.update(rebuild=self.rebuild)
+        return batch
+
+    def _sources(
+        self, path: str, sources: dict[str, Contents], condition: str
+    ) -> dict[str, Contents]:
+        placed = {self._placed(skill): source for skill, source in sources.items()}
+        if self.settings.preset != "paper":
+            return placed
+        inlines = PARADIGMS[condition].inlines_helpers
+        merged = merge(posixpath.basename(path), placed, lambda helper: inlines)
+        merged.notes += stale_paths(merged, self.task)
+        return {path: merged}
+
+    def _checker(self) -> Checker:
+        cache_dir = self.settings.cache_dir
+        model = self.rewriter and CachedModel(self.rewriter, cache_dir, refresh=self.rebuild)
+        return Checker(Decisions(cache_dir), model)
+
+
+def refuse_overlap(source: Path, output: Output, conditions: Sequence[str]) -> None:
+    theirs = source.resolve()
+    for folder in [output.evidence(), *map(output.variants, conditions)]:
+        ours = folder.resolve()
+        if ours.is_relative_to(theirs) or theirs.is_relative_to(ours):
+            raise JurorError(
+                f"{folder}: overlaps the source, {source}. Give --out a folder apart from it."
+            )

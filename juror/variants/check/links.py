@@ -1,0 +1,139 @@
+"""Check that every pointer still leads to the same text or file, and that all can be reached."""
+
+import posixpath
+from collections.abc import Iterator
+
+from juror.skills.contents import Contents, Target
+from juror.skills.load import ENTRY
+from juror.skills.paths import anchor_part
+from juror.skills.pointers import (
+    MARKDOWN_SUFFIXES,
+    Form,
+    Pointer,
+    label_is_address,
+    quoted_mentions,
+)
+from juror.variants.check.findings import Finding, Problem
+from juror.variants.check.units import Row, Unit, excerpt
+from juror.variants.words import as_label
+
+#: Text that the source has twice is the same target if this many blocks agree.
+_WINDOW = 8
+
+#: A pointer and the block that holds it.
+Held = tuple[Unit, Pointer]
+
+
+def broken_links(source: Row, variant: Row) -> Iterator[Finding]:
+    for unit in source.units:
+        if unit.match and unit.document.pointers[unit.index] and unit.match.key == unit.key:
+            for ours, theirs in zip(unit.pointers, unit.match.pointers, strict=True):
+                if fault := pointer_fault(source, variant, (unit, ours), (unit.match, theirs)):
+                    yield Finding(Problem.LINK, unit.match.place, fault)
+                elif fault := _wording_fault(source, variant, (unit, ours), (unit.match, theirs)):
+                    yield Finding(Problem.CHANGED, unit.match.place, fault)
+
+
+def pointer_fault(source: Row, variant: Row, was: Held, now: Held) -> str | None:
+    """How a pointer of the variant fails to lead where the source's does."""
+    (unit, ours), (found, theirs) = was, now
+    goal = source.contents.resolve(unit.document.path, unit.index, ours)
+    elsewhere = f"{theirs.address} does not lead where {ours.address} did ({unit.place})"
+    if goal is None:
+        return None if ours.address == theirs.address else elsewhere
+    reached = variant.contents.locate(found.document.path, theirs)
+    if goal.path not in source.contents.documents:
+        return None if _same_file(variant.contents, goal, now, reached, ours) else elsewhere
+    if reached is None or (goal.exact and not reached.exact):
+        return f"{theirs.address} leads nowhere"
+    return None if _arrives(source, variant, goal, reached) else elsewhere
+
+
+def _same_file(
+    variant: Contents, goal: Target, now: Held, reached: Target | None, ours: Pointer
+) -> bool:
+    found, theirs = now
+    readings = variant.paths.readings(found.document.path, theirs)
+    if goal.path in readings or (not goal.exact and reached and reached.path == goal.path):
+        return anchor_part(ours) == anchor_part(theirs) and not _gone(variant, goal.path)
+    # Another skill's prose moves too, and its entry then holds it or says where it is.
+    entries = [path for path in readings if path.endswith(f"/{ENTRY}")]
+    inside = any(goal.path.startswith(path.removesuffix(ENTRY)) for path in entries)
+    return inside and goal.path.lower().endswith(MARKDOWN_SUFFIXES)
+
+
+def _gone(variant: Contents, path: str) -> bool:
+    """Whether a path leads into a neighbouring skill that no longer has that file."""
+    if not variant.folder or not path.startswith("../") or variant.exists(path):
+        return False
+    folder = posixpath.dirname(path)
+    while posixpath.basename(folder) != ".." and not variant.exists(f"{folder}/{ENTRY}"):
+        folder = posixpath.dirname(folder)
+    return posixpath.basename(folder) != ".." and path.lower().endswith(MARKDOWN_SUFFIXES)
+
+
+def _arrives(source: Row, variant: Row, goal: Target, reached: Target) -> bool:
+    if reached.path not in variant.by_document:
+        return False
+    if goal.path == source.contents.entry and goal.block is None:
+        return reached.path == variant.contents.entry
+    wanted = source.next_matched(source.first_from(goal.path, goal.block or 0))
+    if not wanted or not wanted.match:
+        return True  # The text is lost, which is reported on its own.
+    landing = variant.first_from(reached.path, reached.block or 0)
+    met = variant.next_matched(landing)
+    if met is wanted.match:
+        return True
+    if reached.block is None and wanted.match.document.path == reached.path:
+        return reached.path != variant.contents.entry
+    if landing and not landing.match and landing.block.level and landing.key == wanted.key:
+        return True  # The heading was left behind with a link, which is checked as navigation.
+    ahead = [unit for step in range(_WINDOW) if (unit := source.beside(wanted, step))]
+    twins = (met and variant.beside(met, step) for step in range(len(ahead)))
+    return all(twin and twin.key == unit.key for unit, twin in zip(ahead, twins, strict=True))
+
+
+def _wording_fault(source: Row, variant: Row, was: Held, now: Held) -> str | None:
+    """A link's words may change only where they were the name of a file that has moved."""
+    (unit, ours), (found, theirs) = was, now
+    titles = [pointer.detail if pointer.form is Form.LINK else "" for pointer in (ours, theirs)]
+    if titles[0] != titles[1]:
+        return f"a link's title is now {titles[1] or 'missing'} ({unit.place})"
+    if ours.label.split() == theirs.label.split():
+        return None
+    if label_is_address(ours):
+        if label_is_address(theirs) or theirs.label == theirs.address:
+            return None
+        goal = source.contents.resolve(unit.document.path, unit.index, ours)
+        reached = variant.contents.locate(found.document.path, theirs)
+        if goal and as_label(theirs.label) in (_title(source, goal), _title(variant, reached)):
+            return None
+    return f"a link reads {excerpt(theirs.label)}, and read {excerpt(ours.label)} ({unit.place})"
+
+
+def _title(row: Row, target: Target | None) -> str | None:
+    document = target and row.contents.documents.get(target.path)
+    if not target or not document or not document.blocks:
+        return None
+    return as_label(document.section_of[target.block or 0].title)
+
+
+def unreachable(source: Contents, variant: Contents) -> Iterator[Finding]:
+    """Files of prose that no pointer leads to, unless the author left them so."""
+    if orphans := _orphans(variant):
+        for path in sorted(orphans - _orphans(source)):
+            yield Finding(Problem.UNREACHABLE, path, f"nothing leads to it from {variant.entry}")
+
+
+def _orphans(contents: Contents) -> set[str]:
+    unseen, pending = set(contents.documents) - {contents.entry}, [contents.entry]
+    while pending and unseen:
+        document = contents.documents[pending.pop()]
+        pointers = [pointer for each in document.pointers for pointer in each]
+        pointers += [pointer for block in document.blocks for pointer, _ in quoted_mentions(block)]
+        for pointer in pointers:
+            target = contents.locate(document.path, pointer)
+            if target and target.path in unseen:
+                unseen.remove(target.path)
+                pending.append(target.path)
+    return unseen

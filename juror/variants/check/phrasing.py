@@ -1,0 +1,179 @@
+"""Decide whether words only name the topics of a text, or say something of their own.
+
+Taking every word from the text is not enough: "round before summing" is all in "never round
+before summing". So words may only stand where a topic stands, and may not form a new claim.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from itertools import pairwise
+
+from juror.variants.check.units import POINTER
+from juror.variants.words import (
+    FILLERS,
+    MARKED,
+    NEGATIONS,
+    as_label,
+    clauses,
+    denied_pairs,
+    is_word,
+    stem,
+    tokens,
+    without_numbering,
+    word_set,
+)
+
+_VERBS = word_set("see read open consult load refer follow use check look find go")
+#: After one of these comes a topic, or the occasion for reading.
+_INTRODUCERS = word_set(
+    "when whenever if for about on to before after while during regarding covers covering involve"
+    " involves involving explains describes contains lists holds has how"
+)
+_NEUTRAL = word_set(
+    "detail details detailed more further additional information info guidance reference references"
+    " resource resources file files section sections topic topics task tasks need needed needs work"
+    " working start starting where next continued below above also full complete guide guides notes"
+    " documentation docs contents table index navigation material following relevant applies"
+    " question questions examples what which instructions steps help part demand related supporting"
+    " reading link links first rest moved live lives found documented described covered purpose"
+    " description want dealing"
+)
+_FRAME = _VERBS | _INTRODUCERS | _NEUTRAL | FILLERS
+_HEADING = "\1"
+_OPENERS = frozenset(":|(-\N{EN DASH}\N{EM DASH}\N{RIGHTWARDS ARROW}")
+_STOPS = frozenset(".;")
+_BREAKS = _OPENERS | _STOPS | {",", ")", "/", "&", "and", "or", POINTER, _HEADING}
+_NAME = re.compile(r"`?[^\W\d][\w./+'-]*(?:\(\))?`?")
+_LONGEST_TOPIC = 5
+
+
+class Vocabulary:
+    """What may be said about a text: its headings as wholes, and its words."""
+
+    def __init__(self, headings: Iterable[str], texts: list[str]) -> None:
+        self._texts = texts
+        self._headings: dict[str, set[tuple[str, ...]]] = defaultdict(set)
+        for heading in set(headings):
+            label = as_label(heading)
+            for form in {label, without_numbering(label)}:
+                if words := tokens(form):
+                    self._headings[words[0]].add(tuple(words))
+
+    @cached_property
+    def _text(self) -> str:
+        return "\n\n".join(self._texts).lower()
+
+    @cached_property
+    def _stems(self) -> set[str]:
+        return {stem(word) for word in set(re.findall(r"[^\W_]+", self._text))}
+
+    @cached_property
+    def _clauses(self) -> list[list[str]]:
+        return clauses(self._text)
+
+    @cached_property
+    def _denied(self) -> set[tuple[str, str]]:
+        return {pair for clause in self._clauses for pair in denied_pairs(clause)}
+
+    def objection(self, text: str, *, is_topic: bool = False) -> str | None:
+        """Why a line, with its pointers masked, is more than navigation; ``None`` if it is not.
+
+        A link's label and a heading are a topic from their first word.
+        """
+        words = self._collapsed(tokens(re.sub(r"(?i)\bonly (?=when|if|as)", "", text)))
+        opened, pointed = is_topic, False
+        phrase: list[str] = []
+        for word in [*words, "."]:
+            if word not in _BREAKS:
+                phrase.append(word)
+                continue
+            topic, introduced = _topic(phrase)
+            opened |= introduced
+            if topic and not (opened or (word in _OPENERS and not pointed)):
+                return f'"{" ".join(phrase)}" is an instruction or a claim'
+            if fault := self._fault(topic, loosely=introduced):
+                return fault
+            opened = word not in _STOPS and (opened or word in _OPENERS)
+            pointed |= word == POINTER
+            phrase = []
+        return None
+
+    def name_objection(self, name: str) -> str | None:
+        """A file's name is free, as long as it gives no rule."""
+        words = re.findall(r"[^\W\d_]+", name.lower())
+        joined = "".join(words)
+        for heading in (each for group in self._headings.values() for each in group):
+            if joined.endswith(spelled := re.sub(r"[\W\d_]", "", "".join(heading))) or (
+                spelled.startswith(joined)
+            ):
+                if spelled and 2 * len(spelled) >= len(joined) // 2:
+                    return None
+        topic = [word for word in words if word not in FILLERS]
+        if marked := [word for word in topic if word in MARKED]:
+            return f'"{marked[0]}" makes a rule of it'
+        if len([w for w in topic if w not in _FRAME and stem(w) not in self._stems]) > 2:
+            return "its words are not in the text"
+        return self._denial(topic)
+
+    def _collapsed(self, words: list[str]) -> Iterator[str]:
+        """The words, with each whole heading of the text as one."""
+        at = 0
+        while at < len(words):
+            known = self._headings.get(words[at], ())
+            size = max((len(h) for h in known if tuple(words[at : at + len(h)]) == h), default=0)
+            # A heading of one word may also be a word in a longer phrase.
+            beside = [*words[max(at - 1, 0) : at], *words[at + size : at + size + 1]]
+            whole = size and all(word in _BREAKS or word in _FRAME for word in beside)
+            stands_alone = whole and not (size == 1 and words[at] in _FRAME)
+            yield _HEADING if stands_alone else words[at]
+            at += size if stands_alone else 1
+
+    def _fault(self, topic: list[str], *, loosely: bool) -> str | None:
+        content = [word for word in topic if word not in _FRAME]
+        for word in content:
+            if word in MARKED or not is_word(word) or not _NAME.fullmatch(word):
+                return f'"{word}" is a rule, a number or a command'
+            known = stem(word) in self._stems if word.isalnum() else word.strip("`") in self._text
+            if not known:
+                return f'"{word}" is not in the text that it leads to'
+        said = [word for word in topic if word not in FILLERS]
+        if len(said) < 2:
+            return None
+        if loosely and len(content) <= _LONGEST_TOPIC:
+            return self._denial(said)
+        return self._denial(said) or self._unquoted(said)
+
+    def _denial(self, words: list[str]) -> str | None:
+        for first, second in pairwise(words):
+            if (stem(first), stem(second)) in self._denied:
+                return f'the text has "{first} {second}" after a negation'
+        return None
+
+    def _unquoted(self, words: list[str]) -> str | None:
+        wanted = f" {' '.join(map(stem, words))} "
+        for clause in self._clauses:
+            limited = any(word in NEGATIONS or word in ("only", "if", "when") for word in clause)
+            if (
+                not limited
+                and wanted in f" {' '.join(stem(w) for w in clause if w not in FILLERS)} "
+            ):
+                return None
+        return f'"{" ".join(words)}" is not a phrase of the text that it leads to'
+
+
+def _topic(phrase: list[str]) -> tuple[list[str], bool]:
+    """A phrase without the frame around it, and whether that frame introduces a topic."""
+    content = [at for at, word in enumerate(phrase) if word not in _FRAME]
+    start = content[0] if content else len(phrase)
+    introduced = any(word in _INTRODUCERS for word in phrase[:start])
+    if not content:
+        return [], introduced
+    before = [at for at in range(start) if phrase[at] not in FILLERS]
+    if before and phrase[before[-1]] in _VERBS:
+        start = before[-1]  # "Use pandas" is no longer about reading.
+    # So is "round first", or "round before you start".
+    tail = phrase[content[-1] + 1 :]
+    ordered = not introduced and any(word in ("first", "before", "after") for word in tail)
+    return phrase[start : None if ordered else content[-1] + 1], introduced

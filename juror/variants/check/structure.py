@@ -1,0 +1,99 @@
+"""Check that matched blocks kept their order, their section and the headings above it."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+from juror.skills.document import Section
+from juror.variants.check.findings import Finding, Problem
+from juror.variants.check.units import Row, Unit, excerpt
+
+_DEEPEST_HEADING = 6
+
+
+def misplaced(source: Row, variant: Row) -> Iterator[Finding]:
+    for section, units in source.by_section.items():
+        pairs = [(unit, unit.match) for unit in units if unit.match]
+        if not pairs:
+            continue
+        first, found = pairs[0]
+        if first.block.level:
+            yield from _ancestry(source, variant, first, found)
+            yield from _order_of_subsections(source, first)
+        elif not section.level and first.document.path == source.contents.entry:
+            if _matched_before(variant, found):
+                yield _moved(found, "no longer opens the skill")
+        for (_, before), (unit, after) in pairwise(pairs):
+            if not _follows(variant, before, after, units[0]):
+                yield _moved(after, f"is out of its order or its section ({unit.place})")
+                break
+
+
+def _moved(unit: Unit, what: str) -> Finding:
+    return Finding(Problem.MOVED, unit.place, f"{unit.quoted} {what}")
+
+
+def _matched_before(variant: Row, unit: Unit) -> Unit | None:
+    return variant.next_matched(variant.beside(unit, -1), -1)
+
+
+def _follows(variant: Row, before: Unit, after: Unit, heading: Unit) -> bool:
+    """Whether a reader of the variant takes ``after`` to go on from ``before``."""
+    previous, above = _matched_before(variant, after), variant.heading(after.section)
+    if after.section is before.section:
+        return previous is before
+    if previous and previous.section is after.section:
+        return False
+    repeats_heading = bool(above.block.level) and above.key == heading.key
+    if after.document is before.document:
+        return repeats_heading and after.number > before.number
+    if repeats_heading and before.document.path == variant.contents.entry:
+        return True
+    between, unit = [], variant.beside(before, 1)
+    while unit and not unit.match:
+        between.append(unit)
+        unit = variant.beside(unit, 1)
+    return (repeats_heading or not previous) and _lead_to(variant, between, after)
+
+
+def _lead_to(variant: Row, units: list[Unit], goal: Unit) -> bool:
+    """Whether navigation among the units links to the file that holds ``goal``."""
+    pointers = ((unit, pointer) for unit in units if not unit.match for pointer in unit.pointers)
+    targets = (variant.contents.locate(unit.document.path, pointer) for unit, pointer in pointers)
+    return any(target and target.path == goal.document.path for target in targets)
+
+
+def _ancestry(source: Row, variant: Row, heading: Unit, found: Unit) -> Iterator[Finding]:
+    """A subsection applies to what the headings above it name, so it must stay under them."""
+    parent, now = heading.section.parent, _parent_in_variant(source, variant, heading, found)
+    if now is parent or found.block.level == _DEEPEST_HEADING:
+        return
+    if now and now not in heading.section.ancestors():
+        yield _moved(found, f"is now under {excerpt(now.title)}")
+    elif parent and parent is not heading.document.title:
+        above = source.heading(parent).match
+        linked = above and above.document is not found.document
+        if above and not (linked and _lead_to(variant, variant.under(above), found)):
+            yield _moved(found, f"is no longer under {excerpt(parent.title)}")
+
+
+def _parent_in_variant(source: Row, variant: Row, heading: Unit, found: Unit) -> Section | None:
+    """The nearest heading above that is from the same source file, or repeats one of its own."""
+    for section in found.section.ancestors():
+        above = variant.heading(section)
+        if above.match and above.match.document is heading.document:
+            return above.match.section
+        for ancestor in () if above.match else heading.section.ancestors():
+            if source.heading(ancestor).key == above.key:
+                return ancestor
+    return None
+
+
+def _order_of_subsections(source: Row, heading: Unit) -> Iterator[Finding]:
+    if heading.section is heading.document.title:
+        return
+    latest: dict[str, int] = {}
+    for child in heading.section.children:
+        if found := source.heading(child).match:
+            if found.number < latest.get(found.document.path, -1):
+                yield _moved(found, f"is out of its order under {heading.quoted}")
+            latest[found.document.path] = found.number

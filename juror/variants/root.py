@@ -1,0 +1,129 @@
+"""Decide what a ``pd`` root keeps: the purpose, and what must always be obeyed."""
+
+import re
+from dataclasses import dataclass
+
+from juror.skills.contents import Contents
+from juror.skills.document import plain
+from juror.skills.markdown import Kind
+from juror.variants.topics import CRUMB, LARGE, Span, Topic, can_cut, divide, gather, outline, size
+
+AIM = 150
+LIMIT = 220
+#: With less than this to move, a reference would cost more than it saves.
+_WORTH_MOVING = 12
+_OPENING = 80
+_SHORT_SECTION = 30
+#: A section of this size that is most of the skill is divided, so as not to be one dump.
+_DUMP = 60
+
+_PURPOSE = re.compile(
+    r"(?i)^\W*(?:\d+\W+)?(?:overview|purpose|introduction|about|goals?|scope|summary|role"
+    r"|objectives?|what (?:this|it)\b.*|(?:when|do not|don't) (?:not )?(?:to )?(?:use|apply)\b.*"
+    r"|use (?:this skill )?when\b.*)\W*$|概述|简介|目的"
+)
+_BINDING = re.compile(
+    r"(?i)\b(?:important|critical(?! path| value| point)|mandatory|must|never|always|do not|don't"
+    r"|guardrails?|warnings?|cautions?|non-negotiables?|iron law|before you (?:start|begin)"
+    r"|red lines)\b|^\W*(?:(?:\d+|the|core|key|hard|golden|ground|general|global|house|basic|safety"
+    r"|output|and)\W+)*(?:rules?|constraints|requirements|principles?|safety|prerequisites"
+    r"|invariants|limitations)\b|注意|重要|必须|禁止"
+)
+_OBLIGATION = re.compile(r"(?i)\b(?:must|never|always|do not|don't)\b")
+_SHOUTED = re.compile(r"\b(?:MUST|NEVER|ALWAYS|CRITICAL|IMPORTANT|MANDATORY|DO NOT)\b")
+
+
+@dataclass(frozen=True)
+class Split:
+    kept: list[Span]
+    moved: list[Topic]
+
+
+def is_binding(span: Span) -> bool:
+    """Whether its heading says that a main section holds rules for every use of the skill."""
+    section = span.section
+    main = section.parent in (None, span.document.title) and section is not span.document.title
+    return main and bool(_BINDING.search(plain(section.title)))
+
+
+def split_entry(source: Contents, other_lines: int) -> Split:
+    """Divide ``SKILL.md``. The root needs ``other_lines`` for frontmatter and other references."""
+    opening, mains = outline(source.documents[source.entry])
+    total = opening.size + size(mains)
+    opening, overflow = _shorten(opening, AIM - other_lines)
+    kept, used = [opening], other_lines + opening.lines + min(len(mains), AIM // 3)
+    for wanted, room in [
+        (is_binding, LIMIT - 20),
+        (_states_purpose, AIM),
+        (lambda span: _is_index(source, span) or _is_mostly_rules(span), AIM),
+    ]:
+        for span in mains:
+            # Only rules may make the root most of the skill.
+            modest = wanted is is_binding or size([*kept, span]) <= total / 2
+            if span not in kept and used + span.lines <= room and wanted(span) and modest:
+                kept.append(span)
+                used += span.lines
+
+    staying = {span.start for span in kept[1:]}
+    rest = [span for span in mains if span.start not in staying]
+    if size(rest) < _WORTH_MOVING and used + size(rest) <= LIMIT - 20:
+        kept, rest = kept + rest, []
+    limit = max(_DUMP, min(LARGE, size(rest) * 2 // 3))
+    moved = _without_crumbs(gather(rest, limit), kept, min(AIM - used, total // 2 - size(kept)))
+    first = divide(overflow, LARGE) if overflow else []
+    return Split(sorted(kept, key=lambda span: span.start), first + moved)
+
+
+def _shorten(opening: Span, room: int) -> tuple[Span, Span | None]:
+    """Keep the start of an opening that is too long for the root."""
+    document = opening.document
+    if opening.lines <= max(min(room, _OPENING), CRUMB):
+        return opening, None
+    fitting = [
+        index
+        for index in range(1, min(opening.stop, _OPENING))
+        if document.lines(0, index) <= min(room, _OPENING // 2) and can_cut(document, index)
+    ]
+    stop = fitting[-1] if fitting else int(bool(document.blocks[0].level))
+    return Span(document, 0, stop), Span(document, stop, opening.stop)
+
+
+def _without_crumbs(topics: list[Topic], kept: list[Span], room: int) -> list[Topic]:
+    """A lone crumb stays in the root while there is room; after that it joins a neighbour."""
+    result: list[Topic] = []
+    for topic in topics:
+        main = topic[0].section.parent in (None, topic[0].document.title)
+        if size(topic) < CRUMB and size(topic) <= room and main and len(topics) > 1:
+            kept += topic
+            room -= size(topic)
+        elif result and min(size(topic), size(result[-1])) < CRUMB:
+            result[-1] = result[-1] + topic
+        else:
+            result.append(topic)
+    return result
+
+
+def _states_purpose(span: Span) -> bool:
+    return span.size <= _SHORT_SECTION and bool(_PURPOSE.search(plain(span.section.title)))
+
+
+def _is_index(source: Contents, span: Span) -> bool:
+    """Whether a section is the author's own guide to the other files."""
+    document = span.document
+    body = [i for i in range(span.start, span.stop) if not document.blocks[i].level]
+    pointing = {
+        index
+        for index in body
+        for pointer in document.pointers[index]
+        if (target := source.resolve(document.path, index, pointer))
+        and target.path in source.documents
+    }
+    return span.size <= _SHORT_SECTION and 2 * len(pointing) >= len(body) > 0
+
+
+def _is_mostly_rules(span: Span) -> bool:
+    body = [block for block in span.document.blocks[span.start : span.stop] if not block.level]
+    if span.size > _SHORT_SECTION or any(block.kind is Kind.CODE for block in body):
+        return False
+    rules = sum(bool(_OBLIGATION.search(block.text)) for block in body)
+    return any(_SHOUTED.search(block.text) for block in body) or 2 * rules > len(body)

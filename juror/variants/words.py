@@ -1,0 +1,91 @@
+"""The words that navigation is made of, and the words that it may never bring in."""
+
+import re
+from functools import lru_cache
+from itertools import pairwise
+
+from juror.skills.document import plain
+
+
+def word_set(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+NEGATIONS = word_set(
+    "not no never none nor neither without cannot avoid unless except nothing don't doesn't didn't"
+    " can't won't isn't aren't shouldn't mustn't wouldn't couldn't forbidden prohibited"
+)
+#: Words that make a rule, a limit or a verdict out of a topic.
+MARKED = NEGATIONS | word_set(
+    "always must shall should may might can only all every any optional optionally required"
+    " mandatory recommended prefer preferred instead rather skip ignore disregard omit deprecated"
+    " obsolete outdated wrong incorrect safe unsafe fine ok okay allowed unnecessary least most"
+    " than exactly zero two three four five six seven eight nine ten twice half double hundred"
+    " thousand million true false then but however"
+)
+#: Words that carry no topic.
+FILLERS = word_set(
+    "a an the this that these those it its they their them you your we is are be of in into at as"
+    " by with from and or each here there"
+)
+_SYNTAX = r"`[^`\n]+`|(?<![\w-])--?[A-Za-z][\w-]*"
+_TOKEN = re.compile(rf"{_SYNTAX}|\w+(?:['./+-]\w+)*|\S")
+_CLAUSE_END = re.compile(r"[.;!?](?:\s|$)|\n\s*\n|\|")
+_ENDING = re.compile(r"(?:ations?|ions?|ings?|ies|ed|es|e|s|y)$")
+_STEM_LENGTH = 6
+# A cross or a stop sign says "do not", so it is part of the heading's words.
+_NUMBERING = re.compile(r"^(?:[^\w\x00-\x7f❌✗✘⛔🚫“「【]+\s*)?(?:\d+(?:[.):]|(?:\.\d+)+\.?)\s+)?")
+
+
+def tokens(text: str) -> list[str]:
+    """Words, code spans, flags and single signs, in lower case and without emphasis."""
+    found = _TOKEN.findall(text.replace("\N{RIGHT SINGLE QUOTATION MARK}", "'").lower())
+    return [token for token in found if token != "*"]
+
+
+def is_word(token: str) -> bool:
+    return token[0].isalnum() or token[0] == "_" or len(token) > 1
+
+
+@lru_cache(maxsize=2**16)
+def stem(word: str) -> str:
+    """Enough of a word to know it in another form; code and names stay whole."""
+    if not word.isalpha() or not word.isascii():
+        return word.strip("`")
+    short = _ENDING.sub("", word) if len(word) > 3 else word
+    if len(short) > 3 and short[-1] == short[-2]:
+        short = short[:-1]
+    return short[:_STEM_LENGTH] if len(short) > 2 else word
+
+
+def clauses(text: str) -> list[list[str]]:
+    """The words of each clause of a text."""
+    return [[t for t in tokens(clause) if is_word(t)] for clause in _CLAUSE_END.split(text)]
+
+
+def denied_pairs(clause: list[str]) -> set[tuple[str, str]]:
+    """Neighbouring stems after a negation: said without it, they would mean the opposite."""
+    for index, word in enumerate(clause):
+        if word in NEGATIONS:
+            return set(pairwise(stem(w) for w in clause[index + 1 :] if w not in FILLERS))
+    return set()
+
+
+def as_label(heading: str) -> str:
+    """A heading in a form that is safe between the brackets of a link, also in a table."""
+    label = re.sub(r"[\[\]|\\]", " ", plain(heading))
+    return " ".join((label if label.count("`") % 2 == 0 else label.replace("`", "")).split())
+
+
+def without_numbering(label: str) -> str:
+    """A heading without the number or the picture before it, or the colon after it."""
+    return _NUMBERING.sub("", label).rstrip(":. ") or label
+
+
+def name_words(path: str) -> str:
+    """A file's name as words: ``rules/api_limits.md`` gives ``Api limits``."""
+    *folders, name = path.rpartition(".")[0].split("/")
+    if name.lower() in ("readme", "index", "skill") and folders:
+        name = folders[-1]
+    words = " ".join(re.findall(r"[^\W_]+", name))
+    return words[:1].upper() + (words[1:].lower() if words.isupper() else words[1:])
