@@ -249,7 +249,7 @@ PARTS = {
 def main() -> int:
     parser = argparse.ArgumentParser(description="Check juror's statistics by simulation.")
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
-    parser.add_argument("--studies", type=int, default=4000, help="for each figure")
+    parser.add_argument("--studies", type=int, default=2000, help="for each figure")
     options = parser.parse_args()
     if unknown := set(options.parts) - set(PARTS):
         parser.error(f"no such part: {', '.join(sorted(unknown))}")

@@ -38,9 +38,13 @@ def choose_comparisons(conditions: Sequence[str], baseline: str | None) -> list[
 
     By default the ways of writing a skill are compared with each other, and each with ``none``.
     """
-    if (baseline := check_baseline(baseline, conditions)) is not None:
-        return [Comparison(baseline, name) for name in conditions if name != baseline]
     none = without_skills(conditions)
+    if (baseline := check_baseline(baseline, conditions)) is not None:
+        others = sorted(
+            (name for name in conditions if name != baseline), key=lambda name: name == none
+        )
+        # That no skills do worse than the baseline is no regression, and must not fail a gate.
+        return [Comparison(baseline, name, name != none or len(others) == 1) for name in others]
     written = [name for name in conditions if name != none]
     if len(written) < 2:
         return [Comparison(none, name) for name in written] if none else []

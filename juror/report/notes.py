@@ -162,7 +162,10 @@ def _about_uptake(report: Report, results: Results) -> Iterator[Note]:
     if agreement := _measured(results, "judge_agreement"):
         yield Note("judge_agreement", f"The judges' mean agreement is {level(fmean(agreement))}.")
     none = without_skills([each.condition for each in report.conditions])
-    if any(c.metric in _COUNTS_OF_FILES and c.baseline != none for c in report.contrasts):
+    if any(
+        c.metric in _COUNTS_OF_FILES and c.delta and none not in (c.baseline, c.condition)
+        for c in report.contrasts
+    ):
         text = (
             "Counts of files and events rise with splitting alone: they show that a layout took "
             "effect, not that it helped. Sections seen and used compare layouts fairly."

@@ -1,5 +1,7 @@
 """The report in a terminal. It closes with the verdict."""
 
+import os
+
 from rich import box
 from rich.cells import cell_len
 from rich.console import Console
@@ -57,6 +59,8 @@ def print_table(console: Console, table: Table) -> None:
         for index in range(len(header))
     ]
     wanted = sum(max(len(name), width) + 2 for name, width in zip(header, widths, strict=True))
+    if not console.is_terminal and "COLUMNS" not in os.environ:
+        console.width = max(console.width, 2 * wanted)  # In a pipe, each row stays on one line.
     for name in header[: table.labels]:
         grid.add_column(Text(name), overflow="fold")
     for name, width in list(zip(header, widths, strict=True))[table.labels :]:

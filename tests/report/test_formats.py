@@ -83,6 +83,12 @@ def test_at_eighty_columns_long_names_fold_and_no_figure_is_cut(monkeypatch):
     assert all(len(line) <= 80 for line in text.splitlines() if "   " in line)
 
 
+def test_in_a_pipe_a_long_name_stays_on_its_row(monkeypatch):
+    monkeypatch.delenv("COLUMNS")
+    marked_run({"old": {"long-" * 30: "0"}, "new": {"long-" * 30: "1"}})
+    assert "long-" * 30 in juror("report").out
+
+
 def test_long_tables_are_cut_to_the_largest_changes_unless_all_is_asked_for():
     tasks = {f"t{number:03}": "1" for number in range(120)}
     marked_run({"flat": tasks, "pd": tasks | {"t119": "0"}})

@@ -65,6 +65,11 @@ def test_the_gate_asks_the_reports_question():
     assert len(juror("gate", "--baseline", "none", "--json").json()["checks"]) == 2
 
 
+def test_doing_worse_with_no_skills_is_no_regression():
+    marked_run({"none": {"a": "0" * 80}, "old": {"a": "1" * 80}, "new": {"a": "1" * 80}})
+    assert "none" not in juror("gate", "--baseline", "old").out
+
+
 def test_a_run_can_be_gated_against_an_earlier_one():
     marked_run({"source": {"a": "1" * 10}}, run_id="main")
     marked_run({"source": {"a": "0" * 10}}, run_id="branch")

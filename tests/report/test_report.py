@@ -46,6 +46,8 @@ def alike(marks, tasks):
         ("source,flat,pd", None, ["source-flat", "pd-flat"], []),
         ("mine,No Skill", None, ["mine-No Skill"], []),
         ("none,flat,pd", "NONE", ["flat-none", "pd-none"], []),
+        ("none,old,new", "old", ["new-old"], ["none-old"]),
+        ("none,old", "old", ["none-old"], []),
         ("pd", None, [], []),
     ],
 )
