@@ -190,7 +190,7 @@ def test_benchflow_names_its_conditions_and_its_calls_are_analysed():
     call = {
         "type": "tool_call",
         "tool_call_id": "c1",
-        "kind": "execute",
+        "kind": "read",
         "status": "completed",
         "raw_input": {"command": "cat /root/.agents/skills/units/SKILL.md"},
         "raw_output": {"formatted_output": "Use metres.", "exit_code": 0},

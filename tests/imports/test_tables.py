@@ -53,7 +53,7 @@ def test_a_missing_reward_is_an_error_and_is_left_out_of_the_delta():
 
 def test_optional_columns_are_kept_and_repeats_follow_the_rows():
     header = "task;reward;Tokens in;Cost (USD);seconds;timed_out;category;tags\n"
-    write("r.csv", header + "a;0,5;1.200;$0,25;1.234,5;yes;office;x, y\na;1;;;;;;\n")
+    write("r.csv", header + "a;0,5;1.200;$0,25;1.234,5;yes;office;x, y\na;1;;;;;Office;\n")
     imported("r.csv", "--condition", "old")
     assert trials("condition, repeat, tokens_in, cost_usd, seconds, timed_out") == [
         ("old", 1, 1200, 0.25, 1234.5, 1),

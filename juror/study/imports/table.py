@@ -96,8 +96,8 @@ class _Table:
             result=self._result(row),
             agent=cells.get("agent") or None,
             model=cells.get("model") or None,
-            category=cells.get("category") or None,
-            difficulty=cells.get("difficulty") or None,
+            category=self._name(row, "category") if cells.get("category") else None,
+            difficulty=self._name(row, "difficulty") if cells.get("difficulty") else None,
             tags=tuple(filter(None, map(str.strip, re.split("[,;|]", cells.get("tags", ""))))),
         )
         found.repeat = self._repeat(row, (found.task, found.condition, found.agent, found.model))

@@ -43,7 +43,9 @@ def read_acp(text: str, agent: AgentInfo) -> Trajectory:
 def _add_call(steps: Steps, step: Step, event: Event) -> None:
     name, output = as_text(event.get("kind")) or "other", _output(event)
     arguments = as_object(event, "raw_input") or _from_title(name, flatten(event.get("title")))
-    if name in ("other", "skill"):
+    if name in ("read", "search") and arguments.keys() & {"command", "cmd"}:
+        name = "execute"  # Codex labels a shell command by what it takes it to do.
+    elif name in ("other", "skill"):
         if launched := _LAUNCHED.match(output):
             arguments = {"skill": launched[1]} | arguments
         if launched or name == "skill" or "skill" in arguments:
