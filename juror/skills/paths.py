@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterable
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 from juror.skills.pointers import Form, Pointer
 
@@ -69,6 +69,11 @@ def file_part(pointer: Pointer) -> str:
 
 def anchor_part(pointer: Pointer) -> str:
     return unquote(pointer.address.partition("#")[2]).lower()
+
+
+def escaped(path: str) -> str:
+    """A path as the address of a link."""
+    return "".join(quote(each) if each in ' ()<>#?%"' else each for each in path)
 
 
 def relative(path: str, origin: str) -> str:

@@ -65,7 +65,7 @@ def held_in_place(
         for block in document.blocks:
             for pointer, before in quoted_mentions(block):
                 named = paths.exact(document.path, pointer)
-                if named in documents and _COMMAND.search(before):
+                if named and named in documents and _COMMAND.search(before):
                     held.setdefault(named, f"a command in {document.path} opens it")
     held.pop(entry, None)
     return held

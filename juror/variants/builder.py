@@ -137,7 +137,7 @@ class Builder:
 
     def _checker(self) -> Checker:
         cache_dir = self.settings.cache_dir
-        model = self.rewriter and CachedModel(self.rewriter, cache_dir, refresh=self.rebuild)
+        model = CachedModel(self.rewriter, cache_dir, self.rebuild) if self.rewriter else None
         return Checker(Decisions(cache_dir), model)
 
 

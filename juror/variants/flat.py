@@ -8,6 +8,7 @@ from juror.skills.document import Document, Section
 from juror.skills.load import ENTRY
 from juror.skills.pointers import quoted_mentions
 from juror.variants.layout import Excerpt, Heading, Page, Paradigm
+from juror.variants.root import states_purpose
 from juror.variants.words import name_words
 
 #: About 25,000 tokens or 2,000 lines, where agents' tools for reading a file stop.
@@ -77,7 +78,7 @@ def _hosts(source: Contents, entry: Document) -> dict[str, Section]:
         named[section].add(path)
 
     def vagueness(section: Section) -> tuple[bool, bool]:
-        return section is entry.title or not section.level, len(named[section]) > 2
+        return _is_introduction(entry, section), len(named[section]) > 2
 
     hosts: dict[str, Section] = {}
     for section, path in uses:
@@ -86,11 +87,16 @@ def _hosts(source: Contents, entry: Document) -> dict[str, Section]:
     return hosts
 
 
+def _is_introduction(entry: Document, section: Section) -> bool:
+    """A reference that was put here would push the skill's own guidance far down."""
+    return section is entry.title or not section.level or states_purpose(section)
+
+
 def _roomy(entry: Document, section: Section, guest: Document) -> Section | None:
     """The section, or one above it that leaves enough heading levels for the guest."""
     levels = {each.level for each in guest.sections}
     fitting = [each for each in (section, *section.ancestors()) if each is not entry.title]
-    if not fitting or not section.level:
+    if _is_introduction(entry, section):
         return None
     depth = max(levels) - min(levels) + 1
     return next((each for each in fitting if each.level + depth <= _DEEPEST_HEADING), fitting[-1])

@@ -158,11 +158,13 @@ def _texts(merged: Merged, task: Task | None) -> Iterator[tuple[str, str]]:
     if len(merged.members) > 1:
         for path in merged.origins:
             yield path, "\n".join(block.text for block in merged.documents[path].blocks)
-    for name in list_files(task.path) if task else []:
-        path = task.path / name if task else None
-        in_skills = task and task.skills and path and path.is_relative_to(task.skills)
-        if path and not in_skills and path.stat().st_size <= _SCANNED_BYTES:
-            yield f"the task's {name}", read_text(path)
+    if task is None:
+        return
+    for name in list_files(task.path):
+        file = task.path / name
+        in_skills = task.skills and file.is_relative_to(task.skills)
+        if not in_skills and file.stat().st_size <= _SCANNED_BYTES:
+            yield f"the task's {name}", read_text(file)
 
 
 def _joined(skill: str, path: str) -> str:

@@ -4,12 +4,11 @@ import posixpath
 import re
 from dataclasses import dataclass
 from itertools import pairwise
-from urllib.parse import quote
 
 from juror.skills.contents import Contents
 from juror.skills.document import Document, Section
 from juror.skills.load import ENTRY
-from juror.skills.paths import file_part, relative
+from juror.skills.paths import escaped, file_part, relative
 from juror.variants.layout import Excerpt, Heading, Page, Paradigm
 from juror.variants.root import AIM, LIMIT, is_binding, split_entry
 from juror.variants.terms import telling_terms
@@ -17,10 +16,10 @@ from juror.variants.topics import LARGE, Span, Topic, outline, pack
 from juror.variants.words import as_label, name_words, without_numbering
 
 _FOLDER = "references"
-#: An author's own file is divided only beyond this many lines.
-_LONGEST_FILE = 500
+#: An author's own file is divided beyond this many lines, or half as many if it is the only one.
+_LONGEST_FILE = 1000
 _NAME_CHARACTERS = 48
-_TITLE_CHARACTERS = 90
+_TITLE_CHARACTERS = 70
 #: Below this share of the prose in references, the two forms are much the same.
 _SHARE_THAT_DIFFERS = 0.2
 
@@ -41,7 +40,8 @@ class _Reference:
 
 def _arrange(source: Contents) -> list[Page]:
     others = [each for each in source.documents.values() if each.path != source.entry]
-    topics = [topic for document in others for topic in _topics_of(document)]
+    longest = _LONGEST_FILE // (2 if len(others) == 1 else 1)
+    topics = [topic for document in others for topic in _topics_of(document, longest)]
     fixed_lines = source.frontmatter.count("\n") + 5
     split = split_entry(source, fixed_lines + min(len(topics), AIM // 2))
     names = _Names(source)
@@ -56,9 +56,9 @@ def _arrange(source: Contents) -> list[Page]:
     return [root, *(reference.page for reference in references)]
 
 
-def _topics_of(document: Document) -> list[Topic]:
+def _topics_of(document: Document, longest: int) -> list[Topic]:
     whole = Span(document, 0, len(document.blocks))
-    if whole.lines <= _LONGEST_FILE:
+    if whole.lines <= longest:
         return [[whole]]
     opening, mains = outline(document)
     return pack([opening, *mains] if opening.stop else mains, LARGE)
@@ -67,7 +67,10 @@ def _topics_of(document: Document) -> list[Topic]:
 def _reference(source: Contents, topic: Topic, names: "_Names") -> _Reference:
     first, document = topic[0], topic[0].document
     if document.path != source.entry and first.start == 0:
-        title = _label(document, document.title) or name_words(document.path)
+        named = document.title and (
+            document.title.end == len(document.blocks) or not document.title.start
+        )
+        title = (_label(document, document.title) if named else "") or name_words(document.path)
         page = Page(names.for_file(document.path), [Excerpt(document, 0, topic[-1].stop)])
         return _Reference(topic, title, page)
 
@@ -80,6 +83,8 @@ def _reference(source: Contents, topic: Topic, names: "_Names") -> _Reference:
     subject = _listed([label for each in leading if (label := _label(document, each))])
     context = _label(document, above[-1]) if above and above[-1] is not section else ""
     title = ": ".join(filter(None, [context, subject])) or "Details"
+    if len(title) > _TITLE_CHARACTERS:
+        title = subject or title
 
     levels = [each.level for each in above] + [span.section.level or 1 for span in topic]
     parts: list[Excerpt | Heading | str] = []
@@ -123,11 +128,8 @@ def _navigation(references: list[_Reference]) -> list[str]:
             when = f"before you start, for {listed}" if terms else "before you start"
         else:
             when = f"when the task involves {listed or 'this topic'}"
-        lines.append(f"- [{reference.title}]({quote(reference.page.path, _SAFE)}): read {when}.")
+        lines.append(f"- [{reference.title}]({escaped(reference.page.path)}): read {when}.")
     return lines
-
-
-_SAFE = "/+@,="
 
 
 def _join_parts(root: Page, references: list[_Reference], lines: list[str]) -> None:
@@ -136,7 +138,8 @@ def _join_parts(root: Page, references: list[_Reference], lines: list[str]) -> N
     for (before, page), reference in zip(pairwise(pages), references, strict=True):
         first = reference.topic[0]
         if first.start != first.section.start:
-            line = f"Continued in [{posixpath.basename(page.path)}]({relative(page.path, before.path)})."
+            address = relative(page.path, before.path)
+            line = f"Continued in [{posixpath.basename(page.path)}]({address})."
             before.parts.insert(1 if before is root else len(before.parts), line)
     # The author's links to a whole file now lead to its first part.
     heads: dict[str, Page] = {}

@@ -1,14 +1,14 @@
 """Write pages out as text, and make every pointer lead to where its target now is."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from urllib.parse import quote
 
 from juror.skills.contents import Contents, Target
 from juror.skills.document import Document, slugs
 from juror.skills.load import ENTRY
 from juror.skills.markdown import Kind, closed_text
-from juror.skills.paths import Paths, anchor_part, relative
+from juror.skills.paths import Paths, anchor_part, escaped, relative
 from juror.skills.pointers import Form, Pointer, label_is_address, quoted_mentions
 from juror.variants.layout import Excerpt, Heading, Page
 from juror.variants.words import as_label
@@ -135,7 +135,7 @@ class _Renderer:
         if by_name and self.definitions.get((page, pointer.detail)) == document.path:
             return None
         target = self.source.resolve(document.path, index, pointer)
-        place = target and self._place(target)
+        place = self._place(target) if target else None
         if not target or self._still_right(page, pointer, target, place):
             return f"[{pointer.label}]({pointer.address})" if by_name else None
         address = self._address(page, target, place)
@@ -157,7 +157,7 @@ class _Renderer:
         """A mention's new words, by its path from the skill's folder; ``None`` to use a link."""
         if not place:
             return address if address.startswith("../") else None
-        if "#" in address or place.page == ENTRY or quote(place.page) != place.page:
+        if "#" in address or place.page == ENTRY or not re.fullmatch(r"[\w./-]+", place.page):
             return None
         return self.paths.root_prefix(pointer.address) + place.page
 
@@ -184,19 +184,13 @@ class _Renderer:
 
     def _address(self, page: str, target: Target, place: _Place | None) -> str:
         if not place:
-            return _escaped(relative(self.moved.get(target.path, target.path), page))
+            return escaped(relative(self.moved.get(target.path, target.path), page))
         if place.page == page and self._anchor(place):
             return f"#{self._anchor(place)}"
-        path = _escaped(relative(place.page, page))
+        path = escaped(relative(place.page, page))
         return path if place.on_top or not self._anchor(place) else f"{path}#{self._anchor(place)}"
 
     def _label(self, page: str, place: _Place) -> str:
         title = as_label(self.titles[place.page][place.heading]) if place.heading >= 0 else ""
         by_path = place.on_top and place.page != page
         return title if title and not by_path else relative(place.page, page)
-
-
-def _escaped(path: str) -> str:
-    return "".join(
-        quote(character) if character in ' ()<>#?%"' else character for character in path
-    )

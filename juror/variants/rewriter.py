@@ -98,7 +98,7 @@ class Rewriter:
         texts: dict[str, str] = {}
         for file in files:
             path = ENTRY if file.path.lower() == ENTRY.lower() else file.path.removeprefix("./")
-            if path != ENTRY and not self._is_free(path, [ENTRY, *texts]) or path in texts:
+            if (path != ENTRY and not self._is_free(path, [ENTRY, *texts])) or path in texts:
                 raise UnusableReply(f"{file.path[:100]!r} is not a free path for a Markdown file")
             texts[path] = decode(file.content.encode(errors="replace"))
             if (told := _GIVEAWAY.search(texts[path])) and not _GIVEAWAY.search(self._prose):

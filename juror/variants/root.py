@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from juror.skills.contents import Contents
-from juror.skills.document import plain
+from juror.skills.document import Section, plain
 from juror.skills.markdown import Kind
 from juror.variants.topics import CRUMB, LARGE, Span, Topic, can_cut, divide, gather, outline, size
 
@@ -54,7 +54,7 @@ def split_entry(source: Contents, other_lines: int) -> Split:
     kept, used = [opening], other_lines + opening.lines + min(len(mains), AIM // 3)
     for wanted, room in [
         (is_binding, LIMIT - 20),
-        (_states_purpose, AIM),
+        (lambda span: span.size <= _SHORT_SECTION and states_purpose(span.section), AIM),
         (lambda span: _is_index(source, span) or _is_mostly_rules(span), AIM),
     ]:
         for span in mains:
@@ -103,8 +103,8 @@ def _without_crumbs(topics: list[Topic], kept: list[Span], room: int) -> list[To
     return result
 
 
-def _states_purpose(span: Span) -> bool:
-    return span.size <= _SHORT_SECTION and bool(_PURPOSE.search(plain(span.section.title)))
+def states_purpose(section: Section) -> bool:
+    return bool(_PURPOSE.search(plain(section.title)))
 
 
 def _is_index(source: Contents, span: Span) -> bool:

@@ -9,8 +9,10 @@ from juror.skills.markdown import Block, Kind
 from juror.variants.topics import Topic
 from juror.variants.words import FILLERS, MARKED, as_label, stem, without_numbering, word_set
 
-_HEADINGS = 6
+_HEADINGS = 10
 _TERMS = 8
+#: Words added to a reference that has many headings.
+_FURTHER_TERMS = 3
 _HEADING_CHARACTERS = 60
 #: Terms are taken from this much of a long reference's text.
 _SAMPLE_CHARACTERS = 20_000
@@ -48,9 +50,11 @@ def telling_terms(topics: list[Topic], titles: list[str]) -> list[list[str]]:
         scores = {
             key: (1 + math.log(weight)) * math.log(1 + len(topics) / spread[key])
             for key, weight in weights.items()
-            if key not in said
+            if key not in said and (weight > 1 or len(terms) < _FURTHER_TERMS or "`" in shown[key])
         }
-        best = sorted(scores, key=lambda key: -scores[key])[: _TERMS - len(terms)]
+        best = sorted(scores, key=lambda key: -scores[key])[
+            : max(_TERMS - len(terms), _FURTHER_TERMS)
+        ]
         chosen.append(terms + [shown[key] for key in best])
     return chosen
 
@@ -78,7 +82,7 @@ def _count(topic: Topic) -> tuple[Counter[str], dict[str, str]]:
     """The weight of each stem, and the form in which to show it."""
     blocks = [block for block, _ in _blocks(topic) if block.kind is not Kind.DEFINITION]
     prose = "\n".join(block.text for block in blocks if block.kind is not Kind.CODE)
-    if len(prose) < 100:
+    if len(prose) < 100 and sum(bool(block.level) for block in blocks) <= _FURTHER_TERMS:
         prose += "\n" + "\n".join(b.text.strip("`~") for b in blocks if b.kind is Kind.CODE)
     weights: Counter[str] = Counter()
     shown: dict[str, str] = {}

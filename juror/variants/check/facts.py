@@ -14,7 +14,7 @@ _UNITS = (
     r"%|percent|°\w?|ms|s|secs?|seconds?|mins?|minutes?|h|hours?|days?|weeks?|months?|years?"
     r"|[kmgt]i?b|bytes?|bits?|[kmcnµ]?m|[km]?g|[kmg]?wh?|[kmg]?hz|px|pt|degrees?|radians?"
 )
-_SPELLED = "zero one two three four five six seven eight nine ten eleven twelve".split()
+_SPELLED = re.findall(r"\w+", "zero one two three four five six seven eight nine ten eleven twelve")
 _NUMBER = re.compile(
     rf"(?P<number>(?:(?<![\w)])[-\N{{MINUS SIGN}}])?[$€£]?\.?\d+(?:[.,:]\d+)*(?:e[-+]?\d+)?"
     rf"|\b(?:{'|'.join(w for w in _SPELLED if w != 'one')}|twice|half|double|hundred|thousand"

@@ -103,19 +103,20 @@ class Vocabulary:
     def name_objection(self, name: str) -> str | None:
         """A file's name is free, as long as it gives no rule."""
         words = re.findall(r"[^\W\d_]+", name.lower())
-        joined = "".join(words)
-        for heading in (each for group in self._headings.values() for each in group):
-            if joined.endswith(spelled := re.sub(r"[\W\d_]", "", "".join(heading))) or (
-                spelled.startswith(joined)
-            ):
-                if spelled and 2 * len(spelled) >= len(joined) // 2:
-                    return None
+        if self._is_made_of_headings(_letters(name)):
+            return None
         topic = [word for word in words if word not in FILLERS]
         if marked := [word for word in topic if word in MARKED]:
             return f'"{marked[0]}" makes a rule of it'
         if len([w for w in topic if w not in _FRAME and stem(w) not in self._stems]) > 2:
             return "its words are not in the text"
         return self._denial(topic)
+
+    def _is_made_of_headings(self, letters: str) -> bool:
+        """Whether letters spell one heading or two, the last of which may be cut short."""
+        headings = {_letters("".join(each)) for group in self._headings.values() for each in group}
+        rests = {letters, *(letters.removeprefix(heading) for heading in headings)}
+        return any(heading.startswith(rest) for heading in headings for rest in rests)
 
     def _collapsed(self, words: list[str]) -> Iterator[str]:
         """The words, with each whole heading of the text as one."""
@@ -161,6 +162,10 @@ class Vocabulary:
             ):
                 return None
         return f'"{" ".join(words)}" is not a phrase of the text that it leads to'
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"[\W\d_]", "", text.lower())
 
 
 def _topic(phrase: list[str]) -> tuple[list[str], bool]:

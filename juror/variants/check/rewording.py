@@ -71,10 +71,10 @@ def _place_of(source: Row, variant: Row, old: Run, foreign: dict[Unit, Run]) -> 
         neighbour = source.beside(edge, step)
         if neighbour and neighbour.match and neighbour.section is edge.section:
             there = variant.beside(neighbour.match, -step)
-            if there and not there.match and there.section is neighbour.match.section:
-                # What passes for navigation may still be a rewording, of a line like it.
-                if there in foreign or edge.pointers or edge.block.level:
-                    return there
+            free = there and not there.match and there.section is neighbour.match.section
+            # What passes for navigation may still be a rewording, of a line like it.
+            if free and (there in foreign or edge.pointers or edge.block.level):
+                return there
     return None
 
 

@@ -19,9 +19,9 @@ def misplaced(source: Row, variant: Row) -> Iterator[Finding]:
         if first.block.level:
             yield from _ancestry(source, variant, first, found)
             yield from _order_of_subsections(source, first)
-        elif not section.level and first.document.path == source.contents.entry:
-            if _matched_before(variant, found):
-                yield _moved(found, "no longer opens the skill")
+        opens_skill = not section.level and first.document.path == source.contents.entry
+        if opens_skill and _matched_before(variant, found):
+            yield _moved(found, "no longer opens the skill")
         for (_, before), (unit, after) in pairwise(pairs):
             if not _follows(variant, before, after, units[0]):
                 yield _moved(after, f"is out of its order or its section ({unit.place})")

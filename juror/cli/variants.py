@@ -1,0 +1,317 @@
+"""``juror build-variants``, ``check-variant`` and ``review-variants``."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from juror.cli import options
+from juror.errors import JurorError
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from juror.models.base import ModelClient
+    from juror.settings import Settings
+
+#: The terminal shows this many findings for a variant, and notes for a build.
+_SHOWN = 20
+_DECIDE = "To decide what is in doubt, run `juror review-variants`."
+
+
+@dataclass(frozen=True)
+class _Variant:
+    """One entry of ``build-variants --json``."""
+
+    #: The task, or the skill's path under ``--skills``.
+    name: str
+    condition: str
+    folder: Path
+    evidence: Path
+    preserved: bool
+    findings: list[str]
+    notes: list[str]
+
+
+def register(app: typer.Typer) -> None:
+    app.command("build-variants")(build_variants)
+    app.command("check-variant")(check_variant)
+    app.command("review-variants")(review_variants)
+
+
+def build_variants(
+    tasks: options.Suite = None,
+    task: options.TaskGlobs = None,
+    skills: Annotated[
+        Path | None, Option("--skills", metavar="DIR", help="A skill, or a folder of skills.")
+    ] = None,
+    out: Annotated[
+        Path | None, Option("--out", metavar="DIR", help="Where to write. [default: variants]")
+    ] = None,
+    conditions: Annotated[
+        str | None,
+        Option("--conditions", metavar="NAMES", help="Which to build. [default: flat,pd]"),
+    ] = None,
+    rewriter: options.Rewriter = None,
+    preset: options.Preset = None,
+    api_base: options.ApiBase = None,
+    budget: options.Budget = None,
+    concurrency: options.Concurrency = None,
+    rebuild: Annotated[
+        bool, Option("--rebuild", help="Build again, and ask the rewriter again.")
+    ] = False,
+    as_json: options.Json = False,
+) -> None:
+    """Write flat and pd variants of skills, and check that nothing is lost."""
+    from juror.settings import load_settings
+    from juror.variants.paradigms import PARADIGMS
+
+    if skills and (tasks or task):
+        raise JurorError("--skills cannot be combined with --tasks or --task. Give one of them.")
+    settings = load_settings(
+        tasks=tasks,
+        task=task,
+        variants_dir=out,
+        rewriter=rewriter,
+        preset=preset,
+        api_base=api_base,
+        budget=budget,
+        concurrency=concurrency,
+    )
+    names = list(
+        dict.fromkeys((conditions or ",".join(PARADIGMS)).lower().replace(",", " ").split())
+    )
+    if unknown := [name for name in names or [""] if name not in PARADIGMS]:
+        raise JurorError(
+            f"--conditions: cannot build '{unknown[0]}'. Choose from {', '.join(PARADIGMS)}."
+        )
+    model = _connect(settings.rewriter, settings)
+    refused: dict[str, str] = {}
+    if skills:
+        built = list(_of_library(skills, names, settings, model, rebuild, refused))
+    else:
+        built = list(_of_suite(names, settings, model, rebuild, refused))
+    if refused and not built:
+        raise JurorError(next(iter(refused.values())))
+    _show_build(built, refused, "skill" if skills else "task", settings.variants_dir, as_json)
+    if refused or not all(each.preserved for each in built):
+        raise typer.Exit(1)
+
+
+def _connect(model: str | None, settings: "Settings") -> "ModelClient | None":
+    if not model:
+        return None
+    from juror.models.client import connect
+    from juror.models.meter import Meter
+
+    return connect(model, settings, meter=Meter(settings.budget))
+
+
+def _of_library(
+    root: Path,
+    conditions: list[str],
+    settings: "Settings",
+    model: "ModelClient | None",
+    rebuild: bool,
+    refused: dict[str, str],
+) -> "Iterator[_Variant]":
+    from juror.cli.output import console
+    from juror.variants.collection import build_library, open_library
+    from juror.variants.families import Output
+
+    library, output = open_library(root), Output(settings.variants_dir)
+    _warn_of(list(library.passed_over), "that were passed over")
+    with console(stderr=True).status("Building") as status:
+        results = build_library(
+            library,
+            conditions,
+            settings=settings,
+            rewriter=model,
+            rebuild=rebuild,
+            on_progress=lambda done: status.update(f"Building: {done} of {len(library.skills)}"),
+        )
+    for each in results:
+        if each.refused:
+            refused[each.skill] = each.findings[0]
+            continue
+        folder = output.variants(each.condition) / each.skill
+        evidence = output.evidence(each.condition) / each.skill
+        kept = not each.findings
+        yield _Variant(
+            each.skill, each.condition, folder, evidence, kept, each.findings, each.notes
+        )
+
+
+def _of_suite(
+    conditions: list[str],
+    settings: "Settings",
+    model: "ModelClient | None",
+    rebuild: bool,
+    refused: dict[str, str],
+) -> "Iterator[_Variant]":
+    from juror.cli.output import console, warn
+    from juror.outcomes import Fault
+    from juror.tasks.suites import resolve_suite
+    from juror.variants.builder import refuse_overlap
+    from juror.variants.bundle import build_bundle
+    from juror.variants.families import Output
+
+    suite = resolve_suite(settings)
+    refused |= suite.broken
+    for task in suite.tasks:
+        refuse_overlap(task.path, Output(settings.variants_dir / task.name), conditions)
+    with console(stderr=True).status("Building") as status:
+        for number, task in enumerate(suite.tasks):
+            status.update(f"Building: {number} of {len(suite.tasks)}")
+            if task.skills is None:
+                warn(f"{task.name}: has no skills.")
+                continue
+            out = settings.variants_dir / task.name
+            try:
+                bundles = build_bundle(
+                    task.skills,
+                    out,
+                    conditions,
+                    settings=settings,
+                    rewriter=model,
+                    task=task,
+                    rebuild=rebuild,
+                )
+            except Fault:
+                raise  # The model is out of reach, for every other task too.
+            except JurorError as error:
+                refused[task.name] = str(error)
+                continue
+            for name, made in bundles.items():
+                findings, notes = list(made.findings), list(made.notes)
+                yield _Variant(
+                    task.name, name, made.folder, made.evidence, made.preserved, findings, notes
+                )
+
+
+def _show_build(
+    built: list[_Variant], refused: dict[str, str], noun: str, out: Path, as_json: bool
+) -> None:
+    from juror.cli.output import print_json
+
+    if as_json:
+        print_json({"variants": [asdict(each) for each in built], "refused": refused})
+        return
+    notes = dict.fromkeys(f"{each.name}: {note}" for each in built for note in each.notes)
+    _warn_of(list(notes), "notes; --json and each manifest.json have them all")
+    for name, cause in refused.items():
+        _say(f"{name}: not built: {cause}")
+    for each in built:
+        if not each.preserved:
+            _say(f"{each.name}: {each.condition} is rejected; see {each.evidence}")
+            _list_findings(each.findings, _SHOWN)
+    names = {each.name for each in built} | set(refused)
+    passed = len(names - set(refused) - {each.name for each in built if not each.preserved})
+    _say(f"{passed} of {len(names)} {noun}{'s' * (len(names) != 1)} built and checked, in {out}")
+
+
+def check_variant(
+    source: Annotated[Path, Argument(help="A skill, or a folder of skills.")],
+    variant: Annotated[Path, Argument(help="Another form of the same.")],
+    judge: Annotated[
+        str | None, Option("--judge", metavar="MODEL", help="A model that audits reworded text.")
+    ] = None,
+    api_base: options.ApiBase = None,
+    preset: options.Preset = None,
+    show_diff: Annotated[bool, Option("--diff", help="Show where each block went.")] = False,
+    as_json: options.Json = False,
+) -> None:
+    """Check that a variant holds the same knowledge as its source; exit 1 if not."""
+    from juror.cli.output import print_json
+    from juror.settings import load_settings
+    from juror.variants.check.verdict import Checker
+    from juror.variants.collection import open_library
+    from juror.variants.decisions import Decisions
+    from juror.variants.evidence import diff
+    from juror.variants.pairs import check_merged, check_pair
+    from juror.variants.replies import CachedModel
+
+    settings = load_settings(api_base=api_base, preset=preset)
+    ours, theirs, client = open_library(source), open_library(variant), _connect(judge, settings)
+    model = CachedModel(client, settings.cache_dir) if client else None
+    check = check_merged if settings.preset == "paper" else check_pair
+    results = check(ours, theirs, Checker(Decisions(settings.cache_dir), model))
+    findings = [(each.skill, finding) for each in results for finding in each.report.findings]
+    comparisons = [each.report.comparison for each in results if each.report.comparison]
+    blocks = sum(len(each.source.units) for each in comparisons)
+    if as_json:
+        listed = [{"skill": skill, **asdict(finding)} for skill, finding in findings]
+        print_json({"preserved": not findings, "blocks": blocks, "findings": listed})
+    else:
+        for comparison in comparisons if show_diff else []:
+            _say("\n".join(diff(comparison)))
+        _say(
+            f"Not preserved: {variant}"
+            if findings
+            else f"Preserved: all {blocks:,} blocks are there."
+        )
+        _list_findings([str(f) if skill == "." else f"{skill}: {f}" for skill, f in findings], None)
+    if findings:
+        raise typer.Exit(1)
+
+
+def review_variants(
+    accept: Annotated[
+        list[str] | None, Option("--accept", metavar="ID", help="This passage means the same.")
+    ] = None,
+    reject: Annotated[
+        list[str] | None, Option("--reject", metavar="ID", help="This passage does not.")
+    ] = None,
+    everything: Annotated[bool, Option("--all", help="List decided passages too.")] = False,
+    as_json: options.Json = False,
+) -> None:
+    """List reworded passages that are in doubt, and record what you decide."""
+    from juror.cli.output import print_json
+    from juror.settings import load_settings
+    from juror.variants.decisions import Decisions
+
+    if both := set(accept or []) & set(reject or []):
+        raise JurorError(f"{min(both)}: is given to both --accept and --reject. Choose one.")
+    decisions = Decisions(load_settings().cache_dir)
+    decisions.decide(dict.fromkeys(accept or [], True) | dict.fromkeys(reject or [], False))
+    doubts = [each for each in decisions.all() if everything or each.accepted is None]
+    if as_json:
+        print_json([each.model_dump() for each in doubts])
+        return
+    for each in doubts:
+        state = {None: each.reason, True: "accepted", False: "rejected"}[each.accepted]
+        _say(f"{each.id}  {each.skill}, {each.passage.place}: {state}")
+        for sign, text in (("-", each.passage.source), ("+", each.passage.variant)):
+            _say("\n".join(f"  {sign} {line}" for line in text.split("\n")))
+    waiting = sum(each.accepted is None for each in doubts)
+    _say(
+        f"{waiting} in doubt. Decide with --accept ID or --reject ID."
+        if waiting
+        else "Nothing is in doubt."
+    )
+
+
+def _list_findings(findings: list[str], limit: int | None) -> None:
+    for finding in findings[:limit]:
+        _say(f"  {finding}")
+    if limit and len(findings) > limit:
+        _say(f"  and {len(findings) - limit} more")
+    if any("in doubt: " in finding for finding in findings):
+        _say(f"  {_DECIDE}")
+
+
+def _warn_of(messages: list[str], others: str) -> None:
+    from juror.cli.output import warn
+
+    for message in messages[:_SHOWN]:
+        warn(message)
+    if len(messages) > _SHOWN:
+        warn(f"and {len(messages) - _SHOWN} more {others}.")
+
+
+def _say(text: str) -> None:
+    from juror.report.text import printable
+
+    print(printable(text))
