@@ -2,6 +2,7 @@
 
 import importlib
 import importlib.util
+import io
 import sys
 from typing import Annotated
 
@@ -62,12 +63,16 @@ def build_app() -> typer.Typer:
 def main(argv: list[str] | None = None) -> None:
     """Run the command line. ``--debug`` may stand anywhere in it."""
     argv = sys.argv[1:] if argv is None else argv
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # Not every locale has every letter.
     try:
         build_app()([arg for arg in argv if arg != "--debug"], prog_name="juror")
     except Exception as error:
         if "--debug" in argv:
             raise
-        print(f"error: {_describe(error)}", file=sys.stderr)
+        from juror.report.text import printable
+
+        print(f"error: {printable(_describe(error))}", file=sys.stderr)
         sys.exit(2)
 
 

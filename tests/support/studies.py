@@ -21,7 +21,7 @@ HELLO = "echo hello > /root/out.txt"
 
 
 def passes_if(condition):
-    return f"if {condition}; then echo 1; else echo 0; fi > /logs/verifier/reward.txt"
+    return f"if {{ {condition}; }} >&2; then echo 1; else echo 0; fi > /logs/verifier/reward.txt"
 
 
 SAID_HELLO = passes_if("grep -q hello /root/out.txt")

@@ -1,0 +1,31 @@
+import io
+import tarfile
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from juror.sandboxes.archives import unpack
+from juror.sandboxes.frames import Frames
+
+
+@given(st.binary(max_size=200), st.binary(max_size=50), st.integers(1, 40))
+def test_output_is_the_same_however_the_stream_is_cut(output, afterwards, size):
+    frames = Frames(limit=1000)
+    mark = frames.mark.encode()
+    stream = mark + b":7:8\n" + output + mark + b"=3\n" + afterwards
+    for start in range(0, len(stream), size):
+        frames.feed(stream[start : start + size])
+    assert (frames.finish().data(), frames.group, frames.pid, frames.exit_code) == (output, 7, 8, 3)
+
+
+def test_nothing_in_an_archive_can_lead_outside_its_folder():
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w") as archive:
+        for name in ("../up", "/absolute", "a/../../up", "back\\slash", "new\nline", "./a/kept"):
+            archive.addfile(tarfile.TarInfo(name))
+        for kind in (tarfile.SYMTYPE, tarfile.LNKTYPE, tarfile.FIFOTYPE, tarfile.CHRTYPE):
+            special = tarfile.TarInfo("special")
+            special.type, special.linkname = kind, "/etc/passwd"
+            archive.addfile(special)
+    assert unpack(buffer.getvalue()) == {"a/kept": b""}
+    assert unpack(b"not an archive") == {}
