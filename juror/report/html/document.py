@@ -1,0 +1,115 @@
+"""A self-contained page: its sections, its styles and scripts, and the parts opened on demand.
+
+All markup comes from the templates, which escape every value. The page's policy lets only its own
+style and script run and nothing load, so a slip in a template could still do no harm.
+"""
+
+import base64
+import gzip
+import hashlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+from urllib.parse import quote
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from juror.report import numbers
+from juror.report.metrics import Unit
+from juror.report.text import printable
+
+_STYLES = ("theme", "page", "tables", "plots", "task", "trajectory", "print")
+_SCRIPTS = ("packs", "comparison", "tables", "downloads", "trials", "routes")
+
+
+@dataclass(frozen=True)
+class Section:
+    #: Its anchor, and its template in ``templates/sections``. One that renders nothing is left out.
+    name: str
+    title: str
+
+
+@dataclass(frozen=True)
+class Pack:
+    """Compressed text, which the page unpacks when the reader asks for ``key``."""
+
+    key: str
+    data: str
+
+    @classmethod
+    def of(cls, key: str, text: str) -> "Pack":
+        data = gzip.compress(text.encode(errors="replace"), compresslevel=5, mtime=0)
+        return cls(key, base64.b64encode(data).decode())
+
+
+def address(task: str, repeat: int | None = None) -> str:
+    """What follows ``#`` in a link to a task, or to one of its repeats. It is also a pack's key."""
+    name = quote(task, safe="", errors="replace")
+    return f"task={name}" if repeat is None else f"task={name}&repeat={repeat}"
+
+
+def render(template: str, **context: object) -> str:
+    return _environment().get_template(f"{template}.html").render(context)
+
+
+def render_document(
+    frame: str, sections: Sequence[Section], packs: Iterable[Pack], **context: object
+) -> str:
+    """The page of the template ``frame``, which extends ``document.html``."""
+    bodies = {each: render(f"sections/{each.name}", **context).strip() for each in sections}
+    style = _joined("styles", "css", _STYLES)
+    script = f'"use strict";\n{_joined("scripts", "js", _SCRIPTS)}'
+    policy = (
+        f"default-src 'none'; style-src '{_digest(style)}'; script-src '{_digest(script)}'; "
+        "img-src data:; base-uri 'none'; form-action 'none'"
+    )
+    return render(
+        frame,
+        **context,
+        sections={each: Markup(body) for each, body in bodies.items() if body},
+        packs=[(pack.key, Markup(pack.data)) for pack in packs],
+        policy=Markup(policy),
+        style=Markup(style),
+        script=Markup(script),
+    )
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=_visible,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.filters.update(
+        level=numbers.level,
+        change=numbers.change,
+        p_text=numbers.p_text,
+        points=numbers.points,
+        counted=numbers.counted,
+        thousands="{:,}".format,
+    )
+    environment.globals.update(
+        interval=numbers.interval, address=address, Unit=Unit, MISSING=numbers.MISSING
+    )
+    return environment
+
+
+def _visible(value: object) -> object:
+    """Control characters and direction overrides are spelled out, so that no text can pose."""
+    return printable(value) if type(value) is str else value
+
+
+def _joined(folder: str, suffix: str, names: Sequence[str]) -> str:
+    home = files(__package__) / folder
+    return "\n".join((home / f"{name}.{suffix}").read_text(encoding="utf-8") for name in names)
+
+
+def _digest(text: str) -> str:
+    return f"sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}"

@@ -1,0 +1,95 @@
+"""Matched trials, and which of them get their trajectories into a page of bounded size."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from pydantic import ValidationError
+
+from juror.errors import JurorError
+from juror.files import read_text
+from juror.report.html.overview import Overview
+from juror.store.database import Store
+from juror.store.evidence import Evidence, TrialEvidence, read_evidence
+from juror.store.tables.runs import Variant
+from juror.trajectories.artifacts import TrialPaths
+from juror.trajectories.atif import Trajectory
+from juror.trajectories.timeline import Turn, timeline
+
+_LARGEST_TRAJECTORY = 128 * 2**20
+
+
+@dataclass(frozen=True, eq=False)
+class Match:
+    """The trials of one task and repeat."""
+
+    task: str
+    repeat: int
+    #: By condition, as the report names it.
+    trials: dict[str, TrialEvidence]
+
+    @property
+    def recorded(self) -> int:
+        return sum(trial.attempt.artifacts is not None for trial in self.trials.values())
+
+    def interest(self, overview: Overview) -> int:
+        """Higher where outcomes differ, and the more so the earlier the comparison is listed."""
+        outcomes = {name: trial.attempt.outcome for name, trial in self.trials.items()}
+        for place, verdict in enumerate(overview.report.verdicts):
+            pair = {outcomes.get(verdict.baseline), outcomes.get(verdict.condition)}
+            if pair == {"passed", "failed"}:
+                return len(overview.report.verdicts) - place
+        return 0
+
+
+@dataclass(frozen=True)
+class Record:
+    """By task: its matches in the order of their repeats, and its variants by condition."""
+
+    matches: dict[str, list[Match]]
+    variants: dict[str, dict[str, Variant]]
+
+
+def read_record(store: Store, overview: Overview) -> Record:
+    report = overview.report
+    runs: dict[str, Evidence] = {"": read_evidence(store, report.run.id)}
+    if report.against:
+        runs[f"@{report.against.id}"] = read_evidence(store, report.against.id)
+    sets: dict[tuple[str, int], dict[str, TrialEvidence]] = defaultdict(dict)
+    record = Record({task.task: [] for task in report.tasks}, defaultdict(dict))
+    for suffix, evidence in runs.items():
+        for trial in evidence.trials:
+            attempt = trial.attempt
+            sets[attempt.task, attempt.repeat][attempt.condition + suffix] = trial
+        for variant in evidence.variants:
+            if variant.condition + suffix in overview.conditions:
+                record.variants[variant.task][variant.condition + suffix] = variant
+    for (task, repeat), trials in sorted(sets.items()):
+        ordered = {name: trials[name] for name in overview.conditions if name in trials}
+        if ordered and task in record.matches:
+            record.matches[task].append(Match(task, repeat, ordered))
+    return record
+
+
+def choose(tasks: Iterable[list[Match]], overview: Overview, most: int) -> set[Match]:
+    """Whole matches of at most ``most`` trajectories: the most telling of each task in turn."""
+    ranked = [
+        (turn, -match.interest(overview), match)
+        for matches in tasks
+        for turn, match in enumerate(sorted(matches, key=lambda each: -each.interest(overview)))
+    ]
+    chosen = set()
+    for *_, match in sorted(ranked, key=lambda entry: entry[:2]):
+        if match.recorded <= most:
+            most -= match.recorded
+            chosen.add(match)
+    return chosen
+
+
+def read_turns(store: Store, artifacts: str) -> list[Turn] | None:
+    """``None`` if the trajectory is gone, damaged or outside the database's folder."""
+    try:
+        path = store.locate(str(TrialPaths(store.locate(artifacts)).trajectory))
+        return timeline(Trajectory.model_validate_json(read_text(path, _LARGEST_TRAJECTORY)))
+    except (JurorError, ValidationError):
+        return None

@@ -1,0 +1,133 @@
+"""A trajectory for reading: its accesses and the judge's evidence marked, its long texts cut."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from juror.report.html.excerpts import Piece, Span, excerpt, fair_length, find_quote
+from juror.store.evidence import JudgedAccess
+from juror.trajectories.timeline import Turn
+
+#: No text is cut shorter than this. Where that would break the allowance, steps are left out.
+_SHORTEST = 200
+_LEAST_STEP = 3 * _SHORTEST
+
+
+@dataclass
+class Block:
+    #: ``message``, ``call`` or ``output``.
+    kind: str
+    text: str
+    tool: str = ""
+    failed: bool = False
+    quotes: list[Span] = field(default_factory=list)
+    pieces: list[Piece] = field(default_factory=list)
+
+
+@dataclass
+class Mark:
+    """An access, with the numbers of the turns that hold it and its evidence, if any do."""
+
+    access: JudgedAccess
+    at: int | None = None
+    evidence_at: int | None = None
+
+
+@dataclass
+class Step:
+    turn: Turn
+    blocks: list[Block]
+    accesses: list[Mark] = field(default_factory=list)
+    #: The accesses for which a judge cited this step.
+    evidence: list[Mark] = field(default_factory=list)
+    #: How many steps just before it are left out.
+    skipped: int = 0
+
+
+@dataclass(frozen=True)
+class Transcript:
+    steps: list[Step]
+    marks: list[Mark]
+    #: The number of turns, those left out included.
+    length: int
+    clipped: bool
+
+
+def transcribe(
+    turns: Sequence[Turn], accesses: Sequence[JudgedAccess], allowance: int
+) -> Transcript:
+    """Fit a trajectory into about ``allowance`` characters. Marked steps are always kept."""
+    steps = [Step(turn, _blocks(turn)) for turn in turns]
+    marks = [_place(access, steps) for access in accesses]
+    if sum(min(len(b.text), _SHORTEST) for step in steps for b in step.blocks) > allowance:
+        steps = _thinned(steps, allowance // _LEAST_STEP)
+    blocks = [block for step in steps for block in step.blocks]
+    length = max(_SHORTEST, fair_length((len(block.text) for block in blocks), allowance))
+    for block in blocks:
+        block.pieces = excerpt(block.text, length, block.quotes)
+    cut = any(piece.kind == "gap" for block in blocks for piece in block.pieces)
+    return Transcript(steps, marks, len(turns), cut or len(steps) < len(turns))
+
+
+def _blocks(turn: Turn) -> list[Block]:
+    blocks = [Block("message", turn.text)] if turn.text.strip() else []
+    for call in turn.calls:
+        blocks.append(Block("call", _arguments(call.arguments), call.tool))
+        if call.output or call.failed:
+            blocks.append(Block("output", call.output or "", failed=bool(call.failed)))
+    for block in blocks:
+        block.text = block.text.replace("\r\n", "\n").strip("\n")
+    return blocks
+
+
+def _arguments(arguments: dict[str, Any]) -> str:
+    texts = {
+        name: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        for name, value in arguments.items()
+    }
+    if len(texts) == 1:
+        return texts.popitem()[1]
+    return "\n".join(
+        f"{name}:\n{text}" if "\n" in text else f"{name}: {text}" for name, text in texts.items()
+    )
+
+
+def _place(access: JudgedAccess, steps: Sequence[Step]) -> Mark:
+    """A subagent's turns all bear the number of the step that started it, so look closer."""
+    mark, where = Mark(access), (access.step, access.subagent)
+    fitting = [step for step in steps if (step.turn.step, step.turn.subagent) == where]
+    exact = [step for step in fitting if any(call.id == access.call_id for call in step.turn.calls)]
+    if own := next(iter(exact or fitting), None):
+        own.accesses.append(mark)
+        mark.at = own.turn.number
+    cited = [step for step in steps if step.turn.step == access.cited_step]
+    cited.sort(key=lambda step: step.turn.number <= (mark.at or 0))
+    if cited:
+        proof = next((step for step in cited if _highlight(step, access.quote)), cited[0])
+        proof.evidence.append(mark)
+        mark.evidence_at = proof.turn.number
+    return mark
+
+
+def _highlight(step: Step, quote: str | None) -> bool:
+    """Mark the quote in what the agent itself wrote, and say whether it is there."""
+    for block in step.blocks:
+        if quote and block.kind != "output" and (span := find_quote(block.text, quote)):
+            block.quotes.append(span)
+            return True
+    return False
+
+
+def _thinned(steps: list[Step], most: int) -> list[Step]:
+    """The marked steps, and of the others those nearest to the start and the end."""
+    marked = sum(bool(step.accesses or step.evidence) for step in steps)
+    edge = max(1, (most - marked) // 2)
+    kept, skipped = [], 0
+    for index, step in enumerate(steps):
+        if step.accesses or step.evidence or not edge <= index < len(steps) - edge:
+            step.skipped, skipped = skipped, 0
+            kept.append(step)
+        else:
+            skipped += 1
+    return kept
