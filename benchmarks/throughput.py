@@ -29,7 +29,7 @@ def write_task(root: Path, solve: str) -> Path:
         "instruction.md": "Write the word hello to /root/out.txt.",
         "task.toml": "[agent]\ntimeout_sec = 300\n[environment]\ncpus = 1\nmemory_mb = 512",
         "environment/Dockerfile": f"FROM {IMAGE}\nWORKDIR /root\nCOPY skills /root/.claude/skills",
-        "environment/skills/greeting/SKILL.md": "---\nname: greeting\ndescription: Greet.\n---\nHi.",
+        "environment/skills/greeting/SKILL.md": "---\nname: greeting\ndescription: Hi.\n---\nHi.",
         "solution/solve.sh": f"#!/bin/bash\n{solve}",
         "tests/test.sh": "#!/bin/bash\ngrep -c hello /root/out.txt > /logs/verifier/reward.txt",
     }

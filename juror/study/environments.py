@@ -17,14 +17,16 @@ from juror.trials.survey import survey
 
 Given = TypeVar("Given")
 Made = TypeVar("Made")
-_AT_ONCE = 3
+_AT_ONCE = 4
 
 
 def build_all(
     backend: Backend, tasks: list[Task], refused: dict[str, str], observer: Observer
 ) -> dict[str, Environment]:
     observer.stage("Building images", len(tasks))
-    return for_each({task.name: task for task in tasks}, backend.build, refused, observer)
+    # Builds have time limits, which they would miss if they had to share a processor.
+    at_once = min(_AT_ONCE, max(1, backend.capacity().cpus // 2))
+    return for_each({task.name: task for task in tasks}, backend.build, refused, observer, at_once)
 
 
 def survey_all(

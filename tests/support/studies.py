@@ -51,7 +51,7 @@ def write_task(
         root,
         {
             "instruction.md": "Write the word hello to /root/out.txt.\n",
-            "task.toml": f"[agent]\n{agent}\n[verifier]\n{verifier}\n[environment]\n{environment}\n",
+            "task.toml": f"[agent]\n{agent}\n[verifier]\n{verifier}\n[environment]\n{environment}",
             "environment/Dockerfile": f"FROM {BASE_IMAGE}\nWORKDIR /root\n{dockerfile}\n",
             "environment/skills/greeting/SKILL.md": SKILL,
             "environment/skills/greeting/references/checks.md": (

@@ -147,9 +147,9 @@ def test_limits_hold_and_what_the_host_lacks_is_lowered_and_recorded():
 
 def test_a_partial_reward_and_single_tests_are_kept_from_a_verifier_saved_on_windows():
     tests = [{"name": "a", "status": "passed"}, {"name": "b", "status": "failed", "message": "no"}]
+    report = json.dumps({"results": {"tests": tests}})
     script = (
-        f"\ufeff#!/bin/bash\necho '{json.dumps({'results': {'tests': tests}})}' > /logs/verifier/ctrf.json\n"
-        "echo .5 > /logs/verifier/reward.txt\n"
+        f"\ufeff#!/bin/bash\ncd /logs/verifier\necho '{report}' > ctrf.json\necho .5 > reward.txt\n"
     )
     run(write_task("task", files={"tests/test.sh": script.replace("\n", "\r\n")}))
     assert [(t["outcome"], t["reward"]) for t in results()] == [("failed", 0.5)]

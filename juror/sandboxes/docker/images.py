@@ -4,6 +4,7 @@ import hashlib
 import io
 import json
 import os
+import re
 import tarfile
 import tempfile
 import threading
@@ -26,6 +27,7 @@ from juror.tasks.dockerfile import for_classic_builder
 
 _DOCKERFILE = ".juror.Dockerfile"
 _LOG_SHOWN = 600
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 
 
 @dataclass(frozen=True)
@@ -97,7 +99,7 @@ class Images:
                 forcerm=True,
                 decode=True,
             ):
-                log.add(event.get("stream", "").encode(errors="replace"))
+                log.add(_COLOUR.sub("", event.get("stream", "")).encode(errors="replace"))
                 failure = event.get("error")
                 if failure or time.monotonic() > end:
                     break
@@ -106,7 +108,7 @@ class Images:
                 self._api.ping()
             failure = reason(error)
         if time.monotonic() > end:
-            failure = f"it passed its limit of {recipe.timeout_sec:g} s"
+            failure = f"it took over {recipe.timeout_sec:g} s; another try starts from here"
         if failure:
             tail = log.data().decode(errors="replace")[-_LOG_SHOWN:].partition("\n")[2].strip()
             raise JurorError(f"{recipe.dockerfile}: the build failed: {failure}\n{tail}".strip())
