@@ -79,9 +79,14 @@ class Study:
         error = math.sqrt((spread.between + spread.within / repeats) / tasks)
         shown = error * np.sqrt(special.chdtri(df, (np.arange(200) + 0.5) / 200) / df)
         critical = critical_value(df, self.alpha)
-        # Half of all samples lean towards zero by chance, and their interval is widened there.
-        widened = shown * (1 + critical / (2 * tasks))
-        needed = critical * np.maximum(widened, least_error(tasks, df))
+        # Noise tends to give a sample a tail towards zero, and its interval is widened there.
+        noise = spread.within / (spread.within + spread.between * repeats)
+        reach = critical * shown * (1 + noise * critical / (2 * tasks))
+        # A delta is a whole number of pairs, so the rule of three bites between two of them.
+        pairs = tasks * repeats
+        needed = np.maximum(
+            reach, (math.floor(critical * least_error(tasks, df) * pairs) + 0.5) / pairs
+        )
         return float(special.ndtr((self.effect - needed) / error).mean())
 
     def _over_pairs(self, tasks: int, repeats: int) -> float:

@@ -145,7 +145,10 @@ def _sentence(study: Study, designs: list[Design], target: float) -> str:
             else f"{text}, which is enough."
         )
     if all(design.varies != "repeats" for design in others):
-        return f"{text}. No number of repeats is enough, so add tasks: {size} reach {target:.0%}."
+        return (
+            f"{text}. No practical number of repeats will do, so add tasks: {size} reach "
+            f"{target:.0%}."
+        )
     return f"{text}. More {best.varies} help most: {size} reach {target:.0%}."
 
 

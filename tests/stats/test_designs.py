@@ -2,6 +2,8 @@
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy import stats
 from statsmodels.stats.power import TTestPower
 
@@ -75,3 +77,10 @@ def test_a_thirteen_point_effect_is_decided_with_half_the_trials():
     early = simulate.rates(paper, 82, 5, 0.13, True, 300)
     assert early.used <= 0.5
     assert early.better > 0.97
+
+
+@given(
+    st.floats(0.001, 1), st.floats(0, 0.5), st.floats(0, 1), st.integers(1, 12), st.integers(1, 900)
+)
+def test_power_is_a_probability_whatever_is_assumed(effect, within, between, tasks, repeats):
+    assert 0 <= Study(effect, Spread(within, between)).power(tasks, repeats) <= 1
