@@ -136,18 +136,22 @@ def analyze_run(
 def in_parallel(
     tasks: Iterator[Callable[[], _Result]], concurrency: int, stop: Event
 ) -> Iterator[_Result]:
-    """Yield results as they come, with few tasks in hand. A failure sets ``stop``."""
-    pool, running = ThreadPoolExecutor(concurrency), set[Future[_Result]]()
-    try:
-        while running := running | set(map(pool.submit, islice(tasks, concurrency - len(running)))):
-            done, running = wait(running, return_when=FIRST_COMPLETED)
-            for future in sorted(done, key=lambda future: future.exception() is not None):
-                yield future.result()
-    except BaseException as error:
-        stop.set()
-        pool.shutdown(wait=isinstance(error, Exception))
-        raise
-    pool.shutdown()
+    """Yield results as they come, with few tasks in hand.
+
+    After a fault the tasks in hand finish, since their calls are paid for. Ctrl-C sets ``stop``.
+    """
+    running: set[Future[_Result]] = set()
+    with ThreadPoolExecutor(concurrency) as pool:
+        try:
+            while running := running | {
+                *map(pool.submit, islice(tasks, concurrency - len(running)))
+            }:
+                done, running = wait(running, return_when=FIRST_COMPLETED)
+                for future in sorted(done, key=lambda future: future.exception() is not None):
+                    yield future.result()
+        except (KeyboardInterrupt, GeneratorExit):
+            stop.set()
+            raise
 
 
 class TrialReader:

@@ -11,8 +11,8 @@ from typing import NamedTuple
 from juror.errors import JurorError
 from juror.files import list_files, read_text
 from juror.skills.load import load_skill
+from juror.variants.sections import section_map
 
-_PROSE = (".md", ".markdown", ".mdx", ".rst", ".txt")
 _CODE = (".py", ".sh", ".bash", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".r", ".jl", ".ps1")
 
 
@@ -43,9 +43,9 @@ class Catalog:
     folder: Path
     #: By path in ``folder``.
     resources: Mapping[str, Resource]
-    #: The ids of all source sections; ``None`` if they are not known.
-    sections: Sequence[str] | None = None
-    #: For each file that holds source text, the section of each such line, counted from 0.
+    #: The ids of all sections of the source.
+    sections: Sequence[str] = ()
+    #: For each file of prose, the source section of each line that has one, counted from 0.
     line_sections: Mapping[Resource, Mapping[int, str]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -77,7 +77,7 @@ class Catalog:
         name = resource.path.lower()
         if resource.is_root:
             return Role.ROOT
-        if resource in self.line_sections or (self.sections is None and name.endswith(_PROSE)):
+        if resource in self.line_sections:
             return Role.REFERENCE
         is_helper = name.endswith(_CODE) or (
             name.startswith(("scripts/", "bin/")) and "." not in name
@@ -96,4 +96,12 @@ def read_catalog(folder: Path, evidence: Path | None = None) -> Catalog:
             skill = posixpath.dirname(skill)
         if skill:
             resources[name] = Resource(skill, name[len(skill) + 1 :])
-    return Catalog(folder, resources)
+    mapped = section_map(folder, evidence)
+    line_sections = {
+        resources[name]: {
+            number: span.section for span in spans for number in range(span.first - 1, span.last)
+        }
+        for name, spans in mapped.files.items()
+        if name in resources
+    }
+    return Catalog(folder, resources, [section.id for section in mapped.sections], line_sections)

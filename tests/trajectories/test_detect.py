@@ -351,3 +351,20 @@ PIECES = (
 def test_any_command_gives_only_files_of_the_skill(commands):
     trial = trial_of(*(bash(" ".join(words)) for words in commands))
     assert {access.resource.skill for access in trial.accesses} <= {"ledger"}
+
+
+def test_an_unknown_agents_tools_are_known_by_their_arguments(perhaps_skills):
+    steps = [
+        call("open_document", ROUNDING, path=GUIDE),
+        call("do", "1", cmd=f"cat {HOME}/SKILL.md"),
+    ]
+    assert reached(trial_of(*steps, skills=perhaps_skills)) == [READ_GUIDE, "read SKILL.md"]
+
+
+def test_an_agent_without_tool_calls_is_followed_by_what_it_was_shown(skills):
+    steps = [says("OPEN the skill"), says(FILES["SKILL.md"], "user"), says(ROUNDING, "user")]
+    rows, _ = witnessed(skills, *steps, read=["SKILL.md", "references/rounding.md"], agent="mine")
+    assert rows == [
+        ("read", "SKILL.md", True, "trajectory", None),
+        ("read", "references/rounding.md", True, "both", True),
+    ]

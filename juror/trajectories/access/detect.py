@@ -97,7 +97,7 @@ class _Detector:
         return Access(root, Kind.ACTIVATE, turn=turn, call=call, lines=lines, shown=1.0, text=text)
 
     def _called(self, turn: Turn, call: Call) -> None:
-        notes = Notes(self._layout, self._written, Output(call), run_shell)
+        notes = Notes(self._layout, self._written, Output.of(call), run_shell)
         process = Process(notes, self._cwd.get(turn.subagent, self._workdir), dict(self._env))
         with suppress(TooLong, RecursionError):
             follow_call(process, call)

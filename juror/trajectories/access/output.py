@@ -29,11 +29,15 @@ _TELLING_LENGTH = 10
 
 
 class Output:
-    def __init__(self, call: Call) -> None:
-        self.text = _unwrapped(call.output or "")
+    def __init__(self, text: str | None, failed: bool | None = None) -> None:
+        self.text = _unwrapped(text or "")
         #: The log holds no result, as when the agent was stopped during the call.
-        self.missing = call.output is None
-        self._failed = call.failed
+        self.missing = text is None
+        self._failed = failed
+
+    @classmethod
+    def of(cls, call: Call) -> "Output":
+        return cls(call.output, call.failed)
 
     @cached_property
     def failed(self) -> bool:

@@ -18,8 +18,15 @@ _PATCHED = re.compile(r"^\*\*\* (Add|Update|Delete) File: (.+)\n((?:\+.*\n)*)", 
 def follow_call(process: Process, call: Call) -> None:
     """Note on ``process`` the skill files that a call reaches for."""
     name = call.tool.rpartition("__")[2].rpartition(".")[2].lower()
-    if tool := _TOOLS.get(name):
+    if tool := _TOOLS.get(name) or _guess(name, call):
         tool(process, call)
+
+
+def _guess(name: str, call: Call) -> Callable[[Process, Call], None] | None:
+    """An unknown agent's tool, by its arguments and the words in its name."""
+    if _argument(call, _PATH):
+        return next((tool for word, tool in _BY_WORD.items() if word in name), None)
+    return _shell if call.arguments.keys() & {"command", "cmd"} else None
 
 
 def _argument(call: Call, names: str) -> str | None:
@@ -143,4 +150,5 @@ _BY_NAMES: dict[str, Callable[[Process, Call], None]] = {
     "apply_patch": _patch,
     "file_change": _changes,
 }
+_BY_WORD = {"read": _read, "view": _read, "open": _read, "write": _write, "edit": _edit}
 _TOOLS = {name: tool for names, tool in _BY_NAMES.items() for name in names.split()}

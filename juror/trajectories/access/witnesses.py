@@ -7,11 +7,13 @@ from juror.trajectories.access.model import Access, Account, Kind, SeenBy
 from juror.trajectories.access.output import Output, share_of
 from juror.trajectories.artifacts import Witness, WitnessedFile
 from juror.trajectories.catalog import Catalog, Resource
-from juror.trajectories.timeline import Turn
+from juror.trajectories.timeline import Call, Turn
 
 #: juror's own agents open nothing unasked. Any other may read these files when it starts.
 _AGENTS_WITHOUT_SCAN = ("builtin", "reader", "oracle", "nop")
 _SCANNED = ("skill.md", "agents/openai.yaml")
+#: Agents list each skill's description. Only more of SKILL.md than that shows that it was opened.
+_MORE_THAN_A_LISTING = 0.5
 
 
 def records_reads(witness: Witness | None) -> bool:
@@ -26,7 +28,15 @@ def cross_examine(
     for file in witness.files:
         if resource := catalog.resources.get(file.source):
             copies.setdefault(resource, []).append(file)
-    read = {resource: _was_read(resource, files, agent) for resource, files in copies.items()}
+    read = {resource: _was_read(files) for resource, files in copies.items()}
+    scanned = {
+        resource
+        for resource in copies
+        if read[resource]
+        and agent not in _AGENTS_WITHOUT_SCAN
+        and resource.path.lower() in _SCANNED
+    }
+    read |= dict.fromkeys(scanned)
     changed = {resource: any(file.changed for file in files) for resource, files in copies.items()}
     accesses = [
         _weighed(access, (changed if access.kind is Kind.EDIT else read).get(access.resource))
@@ -34,20 +44,46 @@ def cross_examine(
     ]
     reached = {access.resource for access in accesses if access.succeeded}
     edited = {a.resource for a in accesses if a.succeeded and a.kind is Kind.EDIT}
+    screen = _Screen(turns, accesses)
     for resource in copies:
         if changed[resource] and resource not in edited:
             accesses.append(Access(resource, Kind.EDIT, witness=SeenBy.FILESYSTEM, filesystem=True))
         elif read[resource] and resource not in reached | account.swept:
-            accesses.append(_unnamed(resource, account, catalog, turns))
+            accesses.append(_unnamed(resource, account, screen.find(resource, catalog)))
+        elif resource in scanned - reached:
+            shown = screen.find(resource, catalog)
+            accesses += [shown] if shown and (shown.shown or 0) > _MORE_THAN_A_LISTING else []
     return sorted(
         accesses, key=lambda access: access.turn.number if access.turn else len(turns) + 1
     )
 
 
-def _was_read(resource: Resource, copies: Sequence[WitnessedFile], agent: str) -> bool | None:
+class _Screen:
+    """All that the model was shown, but for what the known accesses account for."""
+
+    def __init__(self, turns: Sequence[Turn], accesses: Sequence[Access]) -> None:
+        explained = {access.call for access in accesses if access.lines}
+        self._outputs: list[tuple[Turn, Call | None, Output]] = []
+        for turn in turns:
+            if not turn.by_agent:
+                self._outputs.append((turn, None, Output(turn.text)))
+            self._outputs += [(turn, c, Output.of(c)) for c in turn.calls if c not in explained]
+
+    def find(self, resource: Resource, catalog: Catalog) -> Access | None:
+        """The reading that showed most of a file."""
+        file = catalog.lines(resource) or ()
+        readings = [
+            Access(resource, Kind.READ, True, turn, call, lines=lines, text=output.text)
+            for turn, call, output in self._outputs
+            if (lines := output.lines_of(file))
+        ]
+        best = max(readings, key=lambda reading: len(reading.lines), default=None)
+        return best and replace(best, shown=share_of(file, best.lines))
+
+
+def _was_read(copies: Sequence[WitnessedFile]) -> bool | None:
     if any(file.read for file in copies):
-        scanned = agent not in _AGENTS_WITHOUT_SCAN and resource.path.lower() in _SCANNED
-        return None if scanned else True
+        return True
     return None if any(file.read is None for file in copies) else False
 
 
@@ -55,27 +91,16 @@ def _weighed(access: Access, confirmed: bool | None) -> Access:
     access = replace(access, filesystem=confirmed)
     if access.succeeded and confirmed:
         return replace(access, witness=SeenBy.BOTH)
-    # Text on the screen outweighs a time stamp, and an edit may have been undone.
-    if confirmed is False and not access.lines and access.kind is not Kind.EDIT:
+    # Text on the screen outweighs a time stamp, an edit may have been undone, and Python may
+    # import a module from its compiled copy.
+    if confirmed is False and not access.lines and access.kind not in (Kind.EDIT, Kind.IMPORT):
         return replace(access, succeeded=False, refuted=access.succeeded, shown=None)
     return access
 
 
-def _unnamed(
-    resource: Resource, account: Account, catalog: Catalog, turns: Sequence[Turn]
-) -> Access:
-    """A read that the commands do not explain. A doubtful one, or the file's text, may place it."""
-    for access in account.doubtful:
-        if access.resource == resource:
-            return replace(access, witness=SeenBy.BOTH, filesystem=True)
-    file = catalog.lines(resource) or ()
-    is_module = resource.path.endswith(".py")
-    access = Access(resource, Kind.IMPORT if is_module else Kind.READ, filesystem=True)
-    explained = {other.call for other in account.accesses if other.lines}
-    for turn in turns:
-        for call in turn.calls:
-            output = Output(call)
-            if call not in explained and (lines := output.lines_of(file)):
-                placed = replace(access, kind=Kind.READ, turn=turn, call=call, witness=SeenBy.BOTH)
-                return replace(placed, lines=lines, shown=share_of(file, lines), text=output.text)
-    return replace(access, witness=SeenBy.FILESYSTEM, shown=0.0)
+def _unnamed(resource: Resource, account: Account, shown: Access | None) -> Access:
+    """A read that no access explains. A doubtful one, or the file's text, may give it a step."""
+    if placed := next((a for a in account.doubtful if a.resource == resource), shown):
+        return replace(placed, witness=SeenBy.BOTH, filesystem=True)
+    kind = Kind.IMPORT if resource.path.endswith(".py") else Kind.READ
+    return Access(resource, kind, witness=SeenBy.FILESYSTEM, filesystem=True, shown=0.0)

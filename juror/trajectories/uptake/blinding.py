@@ -77,7 +77,7 @@ class Docket:
             resource=self.names.of(access.resource),
             kind=access.kind,
             step=number,
-            failed=access.call is not None and Output(access.call).failed,
+            failed=access.call is not None and Output.of(access.call).failed,
             content=[self.names.hide(text) for text in parts.values()],
             steps=[
                 *(s.model_copy(update={"agent": clip(s.agent, _RESULT_LENGTH)}) for s in earlier),
@@ -129,7 +129,7 @@ class Docket:
 
     def _result(self, call: Call) -> str:
         """A call's output, with a mark in place of the text of skill files."""
-        catalog, output = self._trial.catalog, Output(call)
+        catalog, output = self._trial.catalog, Output.of(call)
         showing = [access for access in self._of_call.get(call, ()) if access.lines]
         if not (catalog and showing):
             return clip(output.text, _RESULT_LENGTH)

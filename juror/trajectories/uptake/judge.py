@@ -84,7 +84,7 @@ class ModelJudge:
             raise Fault(ErrorKind.INTERRUPTED, "the analysis was stopped")
         if len(self._outages) >= _OUTAGES_IN_A_ROW:
             raise Fault(ErrorKind.PROVIDER, self._outages[-1])
-        completion = self._client.complete(messages, schema=Answer, seed=seed)
+        completion = self._client.complete(messages, schema=Answer, seed=seed, cancelled=self._stop)
         self._outages = []
         return completion.text, completion.usage
 
