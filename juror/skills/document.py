@@ -6,13 +6,14 @@ import unicodedata
 from collections import Counter
 from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from juror.skills.markdown import DEFINITION, Block, Kind, split_blocks
 from juror.skills.pointers import Pointer, definition_name, find_pointers
 
 _OWN_ANCHOR = re.compile(r"""<\w+\s[^<>]{0,199}?\b(?:id|name)=["']([^"']+)["']|\{#([\w-]+)\}""")
 ANCHOR_TAG = re.compile(r"""\s*<a\s+(?:id|name)=["']([^"']+)["']\s*/?>\s*(?:</a>)?\s*""")
+_SIGN = re.compile(r"[^\w -]")
 _LINK = re.compile(r"!?\[([^\[\]]*)\](?:\([^()]*\)|\[[^\[\]]*\])")
 _DECORATION = re.compile(r"</?(?:a|b|i|em|strong|code|span|img|br)\b[^<>]*>|\{#[\w-]+\}|(?<=\s)#+$")
 
@@ -88,11 +89,12 @@ def plain(heading: str) -> str:
     return " ".join(_DECORATION.sub("", _LINK.sub(r"\1", heading)).replace("**", "").split())
 
 
+@lru_cache(maxsize=4096)
 def slug(heading: str) -> str:
     """A heading's anchor, by GitHub's rule."""
     words = html.unescape(plain(heading)).lower()
-    kept = (c for c in words if c.isalnum() or c in " -_" or unicodedata.category(c)[0] == "M")
-    return "".join(kept).replace(" ", "-")
+    kept = _SIGN.sub(lambda sign: sign[0] * unicodedata.category(sign[0]).startswith("M"), words)
+    return kept.replace(" ", "-")
 
 
 def slugs(headings: Iterable[str]) -> list[str]:

@@ -28,7 +28,8 @@ Write a short SKILL.md, of at most {AIM} lines, that keeps the purpose and what 
 obeyed. Move the rest into files directly in {_FOLDER}/, one coherent topic each, neither crumbs \
 nor one dump. For each of them SKILL.md has one line that links to it and says when to open it, in \
 terms taken from that file, such as:
-- [Title]({_FOLDER}/title.md): read when the task involves TERM, TERM or TERM."""
+- When you need help with **Title**, read [title.md]({_FOLDER}/title.md), which covers \
+TERM and TERM."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,8 @@ class _Reference:
     topic: Topic
     title: str
     page: Page
+    #: It holds what belongs in the root, which had no room for it.
+    binding: bool = False
 
 
 def _arrange(source: Contents) -> list[Page]:
@@ -97,7 +100,9 @@ def _reference(source: Contents, topic: Topic, names: "_Names") -> _Reference:
     ]
     parts += [Excerpt(document, span.start, span.stop, shift) for span in topic]
     name = (_label(document, leading[0]) if leading else "") or title
-    return _Reference(topic, title, Page(names.new(name, context), parts))
+    opening = section is own_title or not section.level
+    binding = document.path == source.entry and (opening or any(map(is_binding, topic)))
+    return _Reference(topic, title, Page(names.new(name, context), parts), binding)
 
 
 def _label(document: Document, section: Section | None) -> str:
@@ -115,20 +120,22 @@ def _listed(labels: list[str]) -> str:
             shown.append(label)
     if len(shown) < len(labels):
         return f"{', '.join(shown)} and more"
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+    return _and(shown)
+
+
+def _and(items: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
 def _navigation(references: list[_Reference]) -> list[str]:
     chosen = telling_terms([each.topic for each in references], [each.title for each in references])
     lines = []
     for reference, terms in zip(references, chosen, strict=True):
-        first = reference.topic[0]
-        listed = " or ".join(filter(None, [", ".join(terms[:-1]), *terms[-1:]]))
-        if first.document.path.lower() == ENTRY.lower() and any(map(is_binding, reference.topic)):
-            when = f"before you start, for {listed}" if terms else "before you start"
-        else:
-            when = f"when the task involves {listed or 'this topic'}"
-        lines.append(f"- [{reference.title}]({escaped(reference.page.path)}): read {when}.")
+        path = reference.page.path
+        link = f"[{path if path == as_label(path) == escaped(path) else 'this'}]({escaped(path)})"
+        covers = f", which covers {_and(terms)}" if terms else ""
+        when = "Before you start, for" if reference.binding else "When you need help with"
+        lines.append(f"- {when} **{reference.title}**, read {link}{covers}.")
     return lines
 
 
@@ -148,7 +155,7 @@ def _join_parts(root: Page, references: list[_Reference], lines: list[str]) -> N
         if first.start == 0:
             heads[first.document.path] = reference.page
         elif (head := heads.get(first.document.path)) and first.start == first.section.start:
-            line = line.replace(f"]({_FOLDER}/", "](")
+            line = line.replace(f"]({posixpath.dirname(head.path)}/", "](")
             if isinstance(head.parts[-1], str) and head.parts[-1].startswith("- "):
                 head.parts[-1] += f"\n{line}"
             else:

@@ -6,7 +6,18 @@ from dataclasses import dataclass
 from juror.skills.contents import Contents
 from juror.skills.document import Section, plain
 from juror.skills.markdown import Kind
-from juror.variants.topics import CRUMB, LARGE, Span, Topic, can_cut, divide, gather, outline, size
+from juror.variants.topics import (
+    CRUMB,
+    LARGE,
+    Span,
+    Topic,
+    can_cut,
+    divide,
+    gather,
+    outline,
+    pack,
+    size,
+)
 
 AIM = 150
 LIMIT = 220
@@ -16,6 +27,8 @@ _OPENING = 80
 _SHORT_SECTION = 30
 #: A section of this size that is most of the skill is divided, so as not to be one dump.
 _DUMP = 60
+#: Each topic takes a line of the root, so beyond this many, neighbours share a file.
+_MOST_TOPICS = 80
 
 _PURPOSE = re.compile(
     r"(?i)^\W*(?:\d+\W+)?(?:overview|purpose|introduction|about|goals?|scope|summary|role"
@@ -60,7 +73,7 @@ def split_entry(source: Contents, other_lines: int) -> Split:
         for span in mains:
             # Only rules may make the root most of the skill.
             modest = wanted is is_binding or size([*kept, span]) <= total / 2
-            if span not in kept and used + span.lines <= room and wanted(span) and modest:
+            if used + span.lines <= room and span not in kept and modest and wanted(span):
                 kept.append(span)
                 used += span.lines
 
@@ -69,7 +82,10 @@ def split_entry(source: Contents, other_lines: int) -> Split:
     if size(rest) < _WORTH_MOVING and used + size(rest) <= LIMIT - 20:
         kept, rest = kept + rest, []
     limit = max(_DUMP, min(LARGE, size(rest) * 2 // 3))
-    moved = _without_crumbs(gather(rest, limit), kept, min(AIM - used, total // 2 - size(kept)))
+    topics = gather(rest, limit)
+    if len(topics) > _MOST_TOPICS:
+        topics = pack(rest, max(_DUMP, 2 * size(rest) // _MOST_TOPICS))
+    moved = _without_crumbs(topics, kept, min(AIM - used, total // 2 - size(kept)))
     first = divide(overflow, LARGE) if overflow else []
     return Split(sorted(kept, key=lambda span: span.start), first + moved)
 

@@ -111,8 +111,10 @@ def _by_opening(row: Row, units: list[Unit]) -> Hashable:
 
 
 def _with_parent(row: Row, units: list[Unit]) -> Hashable:
-    parent = units[0].section.parent
-    return _by_opening(row, units), parent and row.heading(parent).key
+    parent, entry = units[0].section.parent, row.contents.documents[row.contents.entry]
+    # A section that leaves the entry does not take the skill's title along.
+    above = row.heading(parent).key if parent and parent is not entry.title else None
+    return _by_opening(row, units), above
 
 
 def _with_file(row: Row, units: list[Unit]) -> Hashable:

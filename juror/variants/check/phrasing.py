@@ -13,34 +13,21 @@ from itertools import pairwise
 from juror.variants.check.units import POINTER
 from juror.variants.words import (
     FILLERS,
+    FRAME,
+    INTRODUCERS,
     MARKED,
-    NEGATIONS,
+    VERBS,
     as_label,
     clauses,
+    content_stems,
     denied_pairs,
+    is_limited,
     is_word,
     stem,
     tokens,
     without_numbering,
-    word_set,
 )
 
-_VERBS = word_set("see read open consult load refer follow use check look find go")
-#: After one of these comes a topic, or the occasion for reading.
-_INTRODUCERS = word_set(
-    "when whenever if for about on to before after while during regarding covers covering involve"
-    " involves involving explains describes contains lists holds has how"
-)
-_NEUTRAL = word_set(
-    "detail details detailed more further additional information info guidance reference references"
-    " resource resources file files section sections topic topics task tasks need needed needs work"
-    " working start starting where next continued below above also full complete guide guides notes"
-    " documentation docs contents table index navigation material following relevant applies"
-    " question questions examples what which instructions steps help part demand related supporting"
-    " reading link links first rest moved live lives found documented described covered purpose"
-    " description want dealing"
-)
-_FRAME = _VERBS | _INTRODUCERS | _NEUTRAL | FILLERS
 _HEADING = "\1"
 _OPENERS = frozenset(":|(-\N{EN DASH}\N{EM DASH}\N{RIGHTWARDS ARROW}")
 _STOPS = frozenset(".;")
@@ -70,12 +57,12 @@ class Vocabulary:
         return {stem(word) for word in set(re.findall(r"[^\W_]+", self._text))}
 
     @cached_property
-    def _clauses(self) -> list[list[str]]:
+    def _clauses(self) -> list[str]:
         return clauses(self._text)
 
     @cached_property
     def _denied(self) -> set[tuple[str, str]]:
-        return {pair for clause in self._clauses for pair in denied_pairs(clause)}
+        return denied_pairs(self._text)
 
     def objection(self, text: str, *, is_topic: bool = False) -> str | None:
         """Why a line, with its pointers masked, is more than navigation; ``None`` if it is not.
@@ -108,7 +95,7 @@ class Vocabulary:
         topic = [word for word in words if word not in FILLERS]
         if marked := [word for word in topic if word in MARKED]:
             return f'"{marked[0]}" makes a rule of it'
-        if len([w for w in topic if w not in _FRAME and stem(w) not in self._stems]) > 2:
+        if len([w for w in topic if w not in FRAME and stem(w) not in self._stems]) > 2:
             return "its words are not in the text"
         return self._denial(topic)
 
@@ -126,13 +113,13 @@ class Vocabulary:
             size = max((len(h) for h in known if tuple(words[at : at + len(h)]) == h), default=0)
             # A heading of one word may also be a word in a longer phrase.
             beside = [*words[max(at - 1, 0) : at], *words[at + size : at + size + 1]]
-            whole = size and all(word in _BREAKS or word in _FRAME for word in beside)
-            stands_alone = whole and not (size == 1 and words[at] in _FRAME)
+            whole = size and all(word in _BREAKS or word in FRAME for word in beside)
+            stands_alone = whole and not (size == 1 and words[at] in FRAME)
             yield _HEADING if stands_alone else words[at]
             at += size if stands_alone else 1
 
     def _fault(self, topic: list[str], *, loosely: bool) -> str | None:
-        content = [word for word in topic if word not in _FRAME]
+        content = [word for word in topic if word not in FRAME]
         for word in content:
             if word in MARKED or not is_word(word) or not _NAME.fullmatch(word):
                 return f'"{word}" is a rule, a number or a command'
@@ -153,12 +140,13 @@ class Vocabulary:
         return None
 
     def _unquoted(self, words: list[str]) -> str | None:
-        wanted = f" {' '.join(map(stem, words))} "
+        stems = [stem(word) for word in words]
+        wanted, longest = f" {' '.join(stems)} ", max(stems, key=len)
         for clause in self._clauses:
-            limited = any(word in NEGATIONS or word in ("only", "if", "when") for word in clause)
             if (
-                not limited
-                and wanted in f" {' '.join(stem(w) for w in clause if w not in FILLERS)} "
+                longest in clause
+                and not is_limited(clause)
+                and wanted in f" {' '.join(content_stems(clause))} "
             ):
                 return None
         return f'"{" ".join(words)}" is not a phrase of the text that it leads to'
@@ -170,13 +158,13 @@ def _letters(text: str) -> str:
 
 def _topic(phrase: list[str]) -> tuple[list[str], bool]:
     """A phrase without the frame around it, and whether that frame introduces a topic."""
-    content = [at for at, word in enumerate(phrase) if word not in _FRAME]
+    content = [at for at, word in enumerate(phrase) if word not in FRAME]
     start = content[0] if content else len(phrase)
-    introduced = any(word in _INTRODUCERS for word in phrase[:start])
+    introduced = any(word in INTRODUCERS for word in phrase[:start])
     if not content:
         return [], introduced
     before = [at for at in range(start) if phrase[at] not in FILLERS]
-    if before and phrase[before[-1]] in _VERBS:
+    if before and phrase[before[-1]] in VERBS:
         start = before[-1]  # "Use pandas" is no longer about reading.
     # So is "round first", or "round before you start".
     tail = phrase[content[-1] + 1 :]
