@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from juror.errors import JurorError
 from juror.models.base import Usage
+from juror.models.endpoints import Endpoint, find_endpoint
 from juror.outcomes import ErrorKind, Fault
 from juror.settings import SETTINGS_FILE, Settings
 from juror.trajectories.atif import FinalMetrics, total
@@ -18,6 +19,28 @@ def required_model(settings: Settings, example: str = "openai/gpt-5.5") -> str:
             "own, add --api-base. To try juror without a model, use --agent reader."
         )
     return settings.model
+
+
+def native_endpoint(settings: Settings, example: str) -> Endpoint:
+    """The model of a CLI that speaks only the protocol of the provider in ``example``."""
+    provider = example.partition("/")[0]
+    endpoint = find_endpoint(required_model(settings, example), settings.api_base, assume=provider)
+    if endpoint.provider != provider and endpoint.api_base is None:
+        raise JurorError(
+            f"the {settings.agent} agent cannot talk to {endpoint.provider}. Choose a model such "
+            f"as {example}, or give an --api-base that speaks {provider}'s protocol."
+        )
+    return endpoint
+
+
+def chosen_effort(settings: Settings, known: Sequence[str]) -> str | None:
+    effort = (settings.reasoning_effort or "").lower() or None
+    if effort and effort not in known:
+        raise JurorError(
+            f"the {settings.agent} agent has no reasoning effort '{effort}'. "
+            f"Choose one of: {', '.join(known)}."
+        )
+    return effort
 
 
 def final_metrics(calls: Sequence[Usage], steps: int) -> FinalMetrics:

@@ -18,7 +18,7 @@ _SENTENCE_END = re.compile(r"(?<=[.!?:])\s+|\n\s*\n")
 _FILE_NAME = re.compile(r"`([\w./-]+\.\w+)`")
 _PLACEHOLDER = re.compile(r"<[\w-]+(\.\w+)>")
 #: The folders that the Agent Skills specification gives a skill.
-_IN_SKILL = re.compile(r"(?<![^\s=])(?:\./)?(?=(?:scripts|references|assets)/)")
+_IN_SKILL = re.compile(r"(?<![^\s=])(?:\./)?((?:scripts|references|assets)/[\w./-]*)")
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,8 @@ class Recipe:
 
     heading: str
     skill_folder: str
+    #: Helpers that its page prints under their own path, in place of shipping them as files.
+    listings: dict[str, str]
     commands: list[str] = field(default_factory=list)
 
 
@@ -52,12 +54,16 @@ def fits(passage: str, instruction: str) -> bool:
 
 
 def read_page(text: str, skill_folder: str) -> Page:
-    recipes, links = [Recipe("", skill_folder)], []
+    listings: dict[str, str] = {}
+    links: list[Link] = []
+    recipes = [Recipe("", skill_folder, listings)]
     lines = text.split("\n")
     tokens = MarkdownIt("commonmark").enable("table").parse(text)
     for at, token in enumerate(tokens):
         if token.type == "heading_open":
-            recipes.append(Recipe(tokens[at + 1].content, skill_folder))
+            recipes.append(Recipe(tokens[at + 1].content, skill_folder, listings))
+        elif token.type == "fence" and (path := _FILE_NAME.fullmatch(recipes[-1].heading)):
+            listings[path[1]] = token.content
         elif token.type == "fence" and token.info.strip().lower() in _SHELLS:
             recipes[-1].commands.append(token.content.strip())
         elif token.type == "inline" and token.map:
@@ -103,6 +109,13 @@ def _filled_in(recipe: Recipe, files: list[str]) -> Iterator[str]:
         free = (f for f in files if f.endswith(placeholder[1]) and f not in chosen.values())
         return shlex.quote(chosen.setdefault(placeholder[0], next(free, placeholder[0])))
 
+    def place(path: re.Match[str]) -> str:
+        if path[1] in recipe.listings:
+            return f'"${{TMPDIR:-/tmp}}"/{path[1].replace("/", "-")}'
+        return shlex.quote(f"{recipe.skill_folder}/{path[1]}")
+
     for command in recipe.commands:
-        placed = _IN_SKILL.sub(lambda _: shlex.quote(f"{recipe.skill_folder}/"), command)
-        yield _PLACEHOLDER.sub(fill, placed)
+        for path in _IN_SKILL.finditer(command):
+            if path[1] in recipe.listings:
+                yield f"printf %s {shlex.quote(recipe.listings[path[1]])} > {place(path)}"
+        yield _PLACEHOLDER.sub(fill, _IN_SKILL.sub(place, command))

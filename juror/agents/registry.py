@@ -1,13 +1,14 @@
 """Every agent by name. Modules are imported on use, so no agent pays for another's libraries."""
 
 import difflib
-import importlib
 import inspect
+import pkgutil
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import cast
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from typing import Any
 
 from juror.agents.base import Agent
+from juror.agents.plugin import Plugin, load_factory
 from juror.errors import JurorError
 from juror.models.meter import Meter
 from juror.settings import Settings
@@ -27,21 +28,33 @@ AGENTS = {
 @contextmanager
 def open_agent(settings: Settings, meter: Meter) -> Iterator[Agent]:
     """The configured agent, ready for a whole run."""
-    path = AGENTS.get(settings.agent.lower().replace("_", "-"))
-    if path is None:
-        close = difflib.get_close_matches(settings.agent, list(AGENTS), n=1)
-        raise JurorError(f"unknown agent '{settings.agent}'. {close}")
-    module, _, name = path.partition(":")
-    factory = getattr(importlib.import_module(module), name)
+    name = settings.agent
+    own = ":" in name
+    factory = load_factory(name) if own else pkgutil.resolve_name(_path_of(name))
     wanted = inspect.signature(factory).parameters
     offered = {"settings": settings, "meter": meter}
-    yield cast(Agent, factory(**{key: offered[key] for key in offered if key in wanted}))
+    with ExitStack() as stack:
+        agent: Any = factory(**{key: offered[key] for key in offered if key in wanted})
+        if isinstance(agent, AbstractContextManager):
+            agent = stack.enter_context(agent)
+        yield Plugin(name, agent, settings.model) if own else agent
 
 
 def diagnose(settings: Settings) -> list[tuple[str, bool, str]]:
     """For ``juror doctor``: each need of the configured agent, whether it is met, and how."""
     try:
         with open_agent(settings, Meter(settings.budget)) as agent:
-            return [("agent", True, f"{agent.name} with {agent.model or 'no model'}")]
+            found = [("agent", True, f"{agent.name} with {agent.model or 'no model'}")]
+            if program := getattr(agent, "program", None):
+                found.append(("agent's CLI", True, program.describe()))
+            return found
     except JurorError as error:
         return [("agent", False, str(error))]
+
+
+def _path_of(name: str) -> str:
+    if path := AGENTS.get(name.lower().replace("_", "-")):
+        return path
+    close = difflib.get_close_matches(name, list(AGENTS), n=1)
+    hint = f"Did you mean '{close[0]}'?" if close else f"Choose one of: {', '.join(AGENTS)}."
+    raise JurorError(f"unknown agent '{name}'. {hint} For your own, give module:Name.")

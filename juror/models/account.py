@@ -4,7 +4,7 @@ import random
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TypeVar
 from weakref import WeakKeyDictionary
 
@@ -22,6 +22,7 @@ from juror.settings import Settings
 
 #: How long a provider may stay silent on one request, as in OpenAI's and Anthropic's SDKs.
 REQUEST_TIMEOUT = 600.0
+CONNECT_TIMEOUT = 20.0
 _FIRST_DELAY, _LONGEST_DELAY = 0.5, 30.0
 T = TypeVar("T")
 
@@ -43,23 +44,20 @@ class Account:
     meter: Meter
     #: How long one call may wait out faults, in seconds.
     patience: float
-    settings: Settings = field(repr=False)
+    price: Price | None
     _brake: _Brake
 
     @classmethod
     def open(cls, endpoint: Endpoint, settings: Settings, meter: Meter) -> "Account":
-        brake = _brakes.setdefault(meter, {}).setdefault(endpoint, _Brake())
-        account = cls(endpoint, meter, settings.provider_wait, settings, brake)
-        if account.price(endpoint.model) is None and meter.limit is not None:
+        price = find_price(endpoint.full_name, settings.prices)
+        if price is None and meter.limit is not None:
             raise JurorError(ask_for_price(endpoint.full_name))
-        return account
+        brake = _brakes.setdefault(meter, {}).setdefault(endpoint, _Brake())
+        return cls(endpoint, meter, settings.provider_wait, price, brake)
 
-    def price(self, model: str) -> Price | None:
-        return find_price(f"{self.endpoint.provider}/{model}", self.settings.prices)
-
-    def settle(self, tokens: Tokens | None, guess: Tokens, model: str | None = None) -> Usage:
+    def settle(self, tokens: Tokens | None, guess: Tokens) -> Usage:
         """Charge for a call. A guess counts against a budget, but is never reported as usage."""
-        price = self.price(model or self.endpoint.model)
+        price = self.price
         if tokens is None:
             if price and self.meter.limit is not None:
                 self.meter.charge(price.cost(guess))
@@ -85,7 +83,7 @@ class Account:
         def delay(state: RetryCallState) -> float:
             failure = state.outcome and state.outcome.exception()
             assert isinstance(failure, Failure)
-            return min(self._back_off(failure, state.attempt_number), give_up - time.monotonic())
+            return min(self.back_off(failure, state.attempt_number), give_up - time.monotonic())
 
         retrying = Retrying(
             retry=retry_if_exception(lambda error: isinstance(error, Failure) and error.passing),
@@ -118,7 +116,8 @@ class Account:
         waited = f" after waiting up to {self.patience:g} s" if failure.passing else ""
         return Fault(ErrorKind.PROVIDER, f"{name} gave no answer{waited}: {failure}")
 
-    def _back_off(self, failure: Failure, attempts: int) -> float:
+    def back_off(self, failure: Failure, attempts: int) -> float:
+        """How long to wait after a failure. A rate limit makes all other callers wait too."""
         growing = min(_LONGEST_DELAY, _FIRST_DELAY * 2 ** min(attempts - 1, 16))
         seconds = max(0.01, growing * random.uniform(0.75, 1))
         if failure.retry_after is not None:

@@ -8,8 +8,12 @@ from urllib.parse import urlsplit
 from juror.errors import JurorError
 from juror.models import catalogue
 
-OPENAI, ANTHROPIC = "openai", "anthropic"
-_DEFAULT_BASES = {OPENAI: "https://api.openai.com/v1", ANTHROPIC: "https://api.anthropic.com"}
+OPENAI, ANTHROPIC, GEMINI = "openai", "anthropic", "gemini"
+_DEFAULT_BASES = {
+    OPENAI: "https://api.openai.com/v1",
+    ANTHROPIC: "https://api.anthropic.com",
+    GEMINI: "https://generativelanguage.googleapis.com",
+}
 _SECRET_NAME = re.compile(r"(API_KEY|_TOKEN|SECRET_ACCESS_KEY)$")
 #: Shorter values are placeholders such as "EMPTY", and hiding them would garble ordinary text.
 _SHORTEST_SECRET = 8
@@ -33,11 +37,9 @@ class Endpoint:
         return _key_variable(self.provider)
 
     @property
-    def url(self) -> str:
-        """The base to which a route such as ``/messages`` is added. OpenAI and Anthropic only."""
-        base = self.api_base or _DEFAULT_BASES[self.provider]
-        # Anthropic's own clients take a base without the version, and OpenAI's one with it.
-        return base.removesuffix("/v1") + "/v1" if self.provider == ANTHROPIC else base
+    def url(self) -> str | None:
+        """``None`` where only litellm knows the address."""
+        return self.api_base or _DEFAULT_BASES.get(self.provider)
 
     def scrub(self, text: str) -> str:
         """Hide the key, which some providers quote in their errors."""

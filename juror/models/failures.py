@@ -54,7 +54,10 @@ _TOO_LONG = _any_of(
     "exceeds? .{0,30}context (window|length|limit|size)",
 )
 _REFUSED = _any_of(
-    "content_?policy_?violation", "content_filter", "invalid_prompt", r"(cyber|bio)_policy"
+    "content_?policy_?violation",
+    "content_filter",
+    "invalid_prompt",
+    r"(cyber|bio|misalignment)_policy",
 )
 _UNSUPPORTED = _any_of(
     "unsupported_?(param|value)",

@@ -71,7 +71,7 @@ def read_reply(reply: object, usage: Usage) -> Completion:
         for call in calls
     )
     extra = said.model_extra or {}
-    message = {"role": "assistant", "content": text or (None if calls else "")}
+    message: dict[str, Any] = {"role": "assistant", "content": text or (None if calls else "")}
     message |= {key: extra[key] for key in _REASONING_KEYS if extra.get(key)}
     if calls:
         message["tool_calls"] = [

@@ -70,6 +70,17 @@ def from_messages(usage: Mapping[str, Any]) -> Tokens | None:
     )
 
 
+def from_gemini(usage: Mapping[str, Any]) -> Tokens | None:
+    """Gemini leaves thinking out of its count of the answer."""
+    return _if_reported(
+        Tokens(
+            input=_count(usage, "promptTokenCount") + _count(usage, "toolUsePromptTokenCount"),
+            output=_count(usage, "candidatesTokenCount") + _count(usage, "thoughtsTokenCount"),
+            cached=_count(usage, "cachedContentTokenCount"),
+        )
+    )
+
+
 def _count(value: object, *keys: str) -> int:
     for key in keys:
         value = value.get(key) if isinstance(value, Mapping) else None

@@ -6,13 +6,12 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from juror.models import catalogue
-from juror.models.account import REQUEST_TIMEOUT
+from juror.models.account import CONNECT_TIMEOUT, REQUEST_TIMEOUT
 from juror.models.endpoints import ANTHROPIC, OPENAI, Endpoint
 from juror.models.failures import Cause, Failure, classify
 
 #: Takes a request's JSON, less the model, and returns the reply's. Raises ``Failure``.
 Transport = Callable[[Mapping[str, Any]], Any]
-_CONNECT_TIMEOUT = 20.0
 #: Anthropic caches only what it is told to: here, the instructions and the conversation so far.
 _CACHE_POINTS = [{"location": "message", "role": "system"}, {"location": "message", "index": -1}]
 
@@ -53,7 +52,7 @@ def _openai_client(endpoint: Endpoint) -> Any:
         api_key=endpoint.key or "none",
         base_url=endpoint.url,
         max_retries=0,
-        timeout=openai.Timeout(REQUEST_TIMEOUT, connect=_CONNECT_TIMEOUT),
+        timeout=openai.Timeout(REQUEST_TIMEOUT, connect=CONNECT_TIMEOUT),
     )
 
 
@@ -76,7 +75,7 @@ def _through_litellm(endpoint: Endpoint, request: Mapping[str, Any]) -> Any:
     if endpoint.provider in (ANTHROPIC, OPENAI):
         options["api_key"] = endpoint.key or "none"
     if endpoint.provider == ANTHROPIC:
-        options["api_base"] = endpoint.url.removesuffix("/v1")
+        options["api_base"] = str(endpoint.url).removesuffix("/v1")
     if "claude" in endpoint.model and request.get("tools"):
         options["cache_control_injection_points"] = _CACHE_POINTS
     try:

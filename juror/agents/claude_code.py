@@ -1,0 +1,96 @@
+"""Anthropic's Claude Code CLI."""
+
+import json
+import posixpath
+import shlex
+
+from juror.agents.base import Assignment
+from juror.agents.common import chosen_effort, native_endpoint
+from juror.agents.hosted.agent import Access, HostedAgent, Logs
+from juror.agents.hosted.offers import listed_names, require_same, texts_after
+from juror.agents.hosted.process import Launch
+from juror.agents.hosted.programs import Package, find_program
+from juror.models.account import REQUEST_TIMEOUT
+from juror.models.gateway.requests import Request
+from juror.models.meter import Meter
+from juror.settings import Settings
+from juror.trajectories.atif import Trajectory
+from juror.trajectories.logs.claude_code import read_claude_code
+
+_PACKAGE = Package("claude-agent-sdk", "0.2.205", "claude_agent_sdk/_bundled", "claude")
+_EFFORTS = ("low", "medium", "high", "xhigh", "max")
+_LISTING = "The following skills are available for use with the Skill tool:"
+
+#: The two skills that are left when the bundled ones are switched off.
+_NO_BUILT_INS = {
+    "enabledPlugins": {"cc-plugin-plugin-authoring@builtin": False},
+    "skillOverrides": {"doctor": "off"},
+}
+_SWITCHES = (
+    "IS_SANDBOX",
+    "CLAUDE_CODE_DISABLE_BUNDLED_SKILLS",
+    "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
+    "DISABLE_AUTOUPDATER",
+    "DISABLE_ERROR_REPORTING",
+    "DISABLE_TELEMETRY",
+)
+#: Set by an image, each would send the CLI past the gateway.
+_DETOURS = "ANTHROPIC_AUTH_TOKEN CLAUDE_CODE_OAUTH_TOKEN ${!CLAUDE_CODE_USE_@}"
+
+
+class ClaudeCode(HostedAgent):
+    name = "claude-code"
+
+    def __init__(self, settings: Settings, meter: Meter) -> None:
+        super().__init__(settings, meter, native_endpoint(settings, "anthropic/claude-sonnet-5-5"))
+        self._effort = chosen_effort(settings, _EFFORTS)
+        self.program = find_program(_PACKAGE, settings)
+        self.version = self.program.version
+
+    def skills_folder(self, home: str) -> str:
+        return f"{_config(home)}/skills"
+
+    def log_folder(self, home: str) -> str:
+        return f"{_config(home)}/projects"
+
+    def launch(self, assignment: Assignment, access: Access) -> Launch:
+        assert self.program
+        argv = [
+            *(self.program.command, "--print", "--verbose", "--output-format", "stream-json"),
+            *("--permission-mode", "bypassPermissions", "--strict-mcp-config"),
+            *("--tools", "Bash,Read,Write,Edit,Glob,Grep,Skill"),
+            *("--settings", json.dumps(_NO_BUILT_INS), "--model", access.model),
+            *(("--effort", self._effort) if self._effort else ()),
+        ]
+        env = {
+            **dict.fromkeys(_SWITCHES, "1"),
+            # A skill may ask for a model of its own, but a run compares trials of one model.
+            **{f"ANTHROPIC_DEFAULT_{n}_MODEL": access.model for n in ("HAIKU", "SONNET", "OPUS")},
+            "CLAUDE_CODE_SUBAGENT_MODEL": access.model,
+            "CLAUDE_CONFIG_DIR": _config(assignment.home),
+            "ANTHROPIC_BASE_URL": access.origin,
+            "ANTHROPIC_API_KEY": access.token,
+            "API_TIMEOUT_MS": str(
+                int(min(self._settings.provider_wait + REQUEST_TIMEOUT, 1e6)) * 1000
+            ),
+        }
+        return Launch(f"unset {_DETOURS}\nexec {shlex.join(argv)}", env)
+
+    def check_offer(self, assignment: Assignment, request: Request) -> None:
+        skills = assignment.skills
+        require_same(
+            (
+                name
+                for text in texts_after(_LISTING, request)
+                for name in listed_names(text, skills)
+            ),
+            (posixpath.basename(posixpath.dirname(skill.path)) for skill in skills),
+            "Claude Code skips a nested skill, and one with disable-model-invocation",
+        )
+
+    def read(self, logs: Logs, prompt: str) -> Trajectory:
+        return read_claude_code(logs.output, logs.ending(".jsonl"), prompt=prompt)
+
+
+def _config(home: str) -> str:
+    return posixpath.join(home, ".claude")

@@ -1,0 +1,109 @@
+"""OpenAI's Codex CLI."""
+
+import json
+import posixpath
+import re
+import shlex
+from pathlib import PurePosixPath
+
+from juror.agents.base import Assignment
+from juror.agents.common import chosen_effort, native_endpoint
+from juror.agents.hosted.agent import Access, HostedAgent, Logs
+from juror.agents.hosted.offers import require_same, texts_after
+from juror.agents.hosted.process import Launch
+from juror.agents.hosted.programs import Package, find_program
+from juror.models.account import REQUEST_TIMEOUT
+from juror.models.gateway.requests import Request
+from juror.models.meter import Meter
+from juror.settings import Settings
+from juror.trajectories.atif import Trajectory
+from juror.trajectories.logs.codex import read_codex
+
+_PACKAGE = Package("openai-codex-cli-bin", "0.169.0", "codex_cli_bin", "bin/codex")
+_EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
+_ROOT = re.compile(r"^- `(\w+)` = `(.+)`$", re.MULTILINE)
+_ENTRY = re.compile(r"^- .*\(file: (.+)\)$", re.MULTILINE)
+
+_SETTINGS = {
+    "model_provider": "juror",
+    "model_providers.juror.name": "juror",
+    "model_providers.juror.env_key": "JUROR_TOKEN",
+    "model_providers.juror.wire_api": "responses",
+    "model_providers.juror.stream_idle_timeout_ms": int(REQUEST_TIMEOUT * 1000),
+    # A login shell would replace the PATH that the task's image sets.
+    "allow_login_shell": False,
+    "analytics.enabled": False,
+    "check_for_update_on_startup": False,
+    "features.apps": False,
+    "features.plugins": False,
+    "feedback.enabled": False,
+    "skills.bundled.enabled": False,
+    "web_search": "disabled",
+}
+
+
+class Codex(HostedAgent):
+    name = "codex"
+
+    def __init__(self, settings: Settings, meter: Meter) -> None:
+        super().__init__(settings, meter, native_endpoint(settings, "openai/gpt-5.5"))
+        self._effort = chosen_effort(settings, _EFFORTS)
+        self.program = find_program(_PACKAGE, settings)
+        self.version = self.program.version
+
+    def log_folder(self, home: str) -> str:
+        return f"{_codex_home(home)}/sessions"
+
+    def launch(self, assignment: Assignment, access: Access) -> Launch:
+        assert self.program
+        settings = _SETTINGS | {"model_providers.juror.base_url": f"{access.origin}/v1"}
+        if self._effort:
+            settings["model_reasoning_effort"] = self._effort
+        argv = [self.program.command, "exec", "--json", "--skip-git-repo-check"]
+        argv += ["--dangerously-bypass-approvals-and-sandbox", "--model", access.model]
+        for key, value in settings.items():
+            argv += ["-c", f"{key}={json.dumps(value)}"]
+        config = "".join(
+            f"[[skills.config]]\npath = {json.dumps(path, ensure_ascii=False)}\nenabled = false\n"
+            for path in self._other_copies(assignment)
+        )
+        script = (
+            f'mkdir -p "$CODEX_HOME" && printf %s {shlex.quote(config)} >"$CODEX_HOME/config.toml"'
+        )
+        env = {"CODEX_HOME": _codex_home(assignment.home), "JUROR_TOKEN": access.token}
+        return Launch(f"{script} && exec {shlex.join(argv)} -", env | {"HOME": assignment.home})
+
+    def check_offer(self, assignment: Assignment, request: Request) -> None:
+        offered = []
+        for text in texts_after("<skills_instructions>", request):
+            roots = dict(_ROOT.findall(text))
+            for path in _ENTRY.findall(text):
+                alias, _, rest = path.partition("/")
+                offered.append(f"{roots.get(alias, alias)}/{rest}")
+        require_same(
+            offered,
+            (skill.path for skill in assignment.skills),
+            "Codex skips a SKILL.md without valid frontmatter",
+        )
+
+    def read(self, logs: Logs, prompt: str) -> Trajectory:
+        return read_codex(logs.output, logs.ending(".jsonl"), prompt=prompt)
+
+    def _other_copies(self, assignment: Assignment) -> list[str]:
+        """Codex lists a skill once for each place that holds it, and tasks fill several."""
+        workdir = PurePosixPath(assignment.shell.sandbox.workdir)
+        roots = [self.skills_folder(assignment.home), "/etc/codex/skills"]
+        roots += [
+            str(p / d / "skills")
+            for p in (workdir, *workdir.parents)
+            for d in (".agents", ".codex")
+        ]
+        ours = " ".join(f"! -samefile {shlex.quote(skill.path)}" for skill in assignment.skills)
+        script = f"find -L {shlex.join(roots)} -name SKILL.md {ours} -print0 2>/dev/null; :"
+        found = assignment.shell.as_root().chore(script).split(b"\0")
+        return sorted({posixpath.normpath(path.decode(errors="replace")) for path in found if path})
+
+
+def _codex_home(home: str) -> str:
+    """Beside the skills folder, where the agent's user can always write and no image has files."""
+    return posixpath.join(home, ".agents", "codex")

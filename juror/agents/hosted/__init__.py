@@ -1,0 +1,1 @@
+"""What it takes to host an agent's own CLI in a sandbox."""
