@@ -37,8 +37,6 @@ _Statement = Annotated[str, BeforeValidator(_statement), Field(min_length=1)]
 class Eval(BaseModel):
     model_config = ConfigDict(coerce_numbers_to_str=True, str_strip_whitespace=True)
 
-    id: str | None = None
-    name: str | None = None
     prompt: str = Field(min_length=1)
     expected_output: str | None = None
     files: list[str] | None = None
@@ -122,7 +120,7 @@ def input_files(task: Task) -> Path:
 
 def _name(case: object, number: int) -> str:
     fields = case if isinstance(case, dict) else {}
-    label = str(fields.get("name") or fields.get("id", number))
+    label = str(fields.get("name") or fields.get("id", number)).removesuffix(".0")
     return safe_name(f"eval-{label}" if label.isdecimal() else label)
 
 

@@ -6,7 +6,6 @@ import re
 import subprocess
 import tempfile
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from filelock import FileLock
 
@@ -71,10 +70,10 @@ class Remote:
     """A repository's cached copy. Each commit gets its own folder, which never changes."""
 
     def __init__(self, url: str, cache: Path) -> None:
-        if urlsplit(url).password:
+        if re.match(r"https?://[^/]*@|\w+://[^/@]*:[^/]*@", url):
             raise JurorError(
-                "the git URL holds a password, which would be stored with the run. "
-                "Leave it out and use a git credential helper."
+                "the git URL holds a password, a token or a user, which would be stored with "
+                "the run. Leave it out and use a git credential helper."
             )
         self.url = url
         #: What the user should know, such as that the copy may be out of date.

@@ -26,9 +26,9 @@ def test_expectations_have_several_spellings(spelling):
 
 
 def test_the_skill_its_evals_folder_and_the_file_are_one_suite():
-    skill = make_skill(evals=[CASE, CASE | {"id": 2, "name": "../polite"}])
+    skill = make_skill(evals=[CASE, CASE | {"name": "../polite"}, CASE | {"id": 3.0}])
     found = suite(skill)
-    assert names(found) == ["eval-1", "polite"]
+    assert names(found) == ["eval-1", "polite", "eval-3"]
     assert suite(skill / "evals") == suite(found.name) == found
 
 
