@@ -44,7 +44,7 @@ def test_commands_follow_the_instructions_order_and_take_its_file_names():
         "Rotate the image `a.png`. Resize that image, `b.png`, to `c.png`.", recipes
     ) == [
         "rotate a.png",
-        "python3 '/my skills/x/'scripts/resize.py --log='/my skills/x/'assets/log b.png c.png",
+        "python3 '/my skills/x/scripts/resize.py' --log='/my skills/x/assets/log' b.png c.png",
     ]
     assert commands_for("Sharpen the image `a.png`.", recipes) == []
 
@@ -58,6 +58,11 @@ def test_the_reader_passes_the_bundled_suite_in_every_layout_and_only_with_the_s
     found = rewards("--conditions", "none,source,flat,pd")
     assert len(found) >= 24
     assert found == {(task, arm): float(arm != "none") for task, arm in found}
+
+
+def test_the_reader_saves_and_runs_helpers_that_are_printed_in_the_skill():
+    found = rewards("--task", "bank-expenses", "--preset", "paper", "--conditions", "flat")
+    assert found == {("bank-expenses", "flat"): 1}
 
 
 @pytest.mark.docker
