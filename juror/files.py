@@ -5,7 +5,7 @@ import hashlib
 import os
 import tomllib
 import uuid
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -85,4 +85,20 @@ def folder_digest(root: Path, skip: Collection[str] = LITTER) -> str:
     digest = hashlib.sha256()
     for name in list_files(root, skip):
         digest.update(os.fsencode(name) + b"\0" + file_hash(root / name))
+    return f"sha256:{digest.hexdigest()}"
+
+
+def exact_digest(root: Path, names: Iterable[str] | None = None) -> str:
+    """Fingerprint a folder, or these entries of it, with its links and what is executable."""
+    if names is None:
+        found = (path.relative_to(root) for path in root.rglob("*"))
+        names = sorted(path.as_posix() for path in found if LITTER.isdisjoint(path.parts))
+    digest = hashlib.sha256()
+    for name in names:
+        path = root / name
+        digest.update(os.fsencode(name) + b"\0")
+        if path.is_symlink():
+            digest.update(b"->" + os.fsencode(path.readlink()) + b"\0")
+        elif path.is_file():
+            digest.update((b"x" if path.stat().st_mode & 0o100 else b"-") + file_hash(path))
     return f"sha256:{digest.hexdigest()}"

@@ -40,7 +40,10 @@ def check(
         print_json([asdict(check) for check in checks])
     else:
         words = {True: "ok", False: "broken", None: "skipped"}
-        rows = [(c.name, words[c.ok], c.oracle, c.nop, c.problem) for c in checks]
+        rows = [
+            (c.name, words[c.ok], c.oracle, c.nop, (c.problem or "").partition("\n")[0])
+            for c in checks
+        ]
         print_table(["task", "state", "oracle", "nop", "problem"], rows)
         for found in broken:
             if found.artifacts:

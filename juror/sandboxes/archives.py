@@ -12,7 +12,7 @@ from juror.files import LITTER
 
 
 def pack(entries: Mapping[str, Path | bytes], owner: tuple[int, int] = (0, 0)) -> bytes:
-    """Archive files, folders or bytes under the given names, all with one owner."""
+    """Archive files, folders, links or bytes under the given names, all with one owner."""
 
     def own(member: tarfile.TarInfo) -> tarfile.TarInfo | None:
         if PurePosixPath(member.name).name in LITTER:
@@ -32,13 +32,13 @@ def pack(entries: Mapping[str, Path | bytes], owner: tuple[int, int] = (0, 0)) -
                 member.mode = 0o755 if name.endswith(".sh") or source[:2] == b"#!" else 0o644
                 archive.addfile(own(member) or member, io.BytesIO(source))
             else:
-                archive.add(os.path.realpath(source), name.lstrip("/"), filter=own)
+                archive.add(source, name.lstrip("/"), filter=own)
     return buffer.getvalue()
 
 
 def with_scripts(folder: Path, target: str) -> dict[str, Path | bytes]:
     """Entries for a folder whose shell scripts must run, even if saved on Windows."""
-    entries: dict[str, Path | bytes] = {target: folder}
+    entries: dict[str, Path | bytes] = {target: folder.resolve()}
     for script in filter(Path.is_file, sorted(folder.glob("*.sh"))):
         data = script.read_bytes().removeprefix(codecs.BOM_UTF8)
         windows = data.partition(b"\n")[0].endswith(b"\r")

@@ -123,7 +123,8 @@ class Shell:
 
     def upload(self, entries: Mapping[str, Path | bytes]) -> None:
         """Put host files, folders or bytes at the given absolute paths, owned by this user."""
-        self.chore("tar -xof - -C /", stdin=archives.pack(entries))
+        real = {at: it.resolve() if isinstance(it, Path) else it for at, it in entries.items()}
+        self.chore("tar -xof - -C /", stdin=archives.pack(real))
 
     def download(self, folder: str, limit: int = DOWNLOAD_LIMIT) -> dict[str, bytes]:
         """A folder's regular files, as many as fit in ``limit`` bytes; none if it is missing."""

@@ -4,13 +4,13 @@ import shutil
 import uuid
 from pathlib import Path
 
-from juror.files import LITTER, folder_digest
+from juror.files import LITTER, exact_digest
 from juror.store.database import Store
 
 
 def keep(store: Store, folder: Path) -> tuple[str, str]:
     """Copy a folder under its digest, once; return the digest and the copy's relative path."""
-    digest = folder_digest(folder)
+    digest = exact_digest(folder)
     relative = f"bundles/{digest.removeprefix('sha256:')[:24]}"
     target = store.folder / relative
     if not target.exists():

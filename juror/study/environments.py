@@ -5,8 +5,10 @@ import threading
 from collections.abc import Callable, Mapping
 from typing import TypeVar
 
+from tenacity import retry, retry_if_exception, stop_after_attempt
+
 from juror.errors import JurorError
-from juror.outcomes import Fault, Remedy
+from juror.outcomes import ErrorKind, Fault, Remedy
 from juror.sandboxes.base import Backend, Environment
 from juror.settings import Settings
 from juror.study.observer import Observer
@@ -36,6 +38,11 @@ def survey_all(
     refused: dict[str, str],
     observer: Observer,
 ) -> dict[str, ReadyTask]:
+    @retry(
+        retry=retry_if_exception(_is_engine_fault),
+        stop=stop_after_attempt(rig.retries + 1),
+        reraise=True,
+    )
     def look(environment: Environment) -> ReadyTask:
         source = Bundle.read(environment.task.skills)
         found = survey(
@@ -90,3 +97,7 @@ def for_each(
 def _concerns_one_task(error: Exception) -> bool:
     stops_run = isinstance(error, Fault) and error.remedy is Remedy.STOP_RUN
     return isinstance(error, JurorError) and not stops_run
+
+
+def _is_engine_fault(error: BaseException) -> bool:
+    return isinstance(error, Fault) and error.kind is ErrorKind.ENGINE

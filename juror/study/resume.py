@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from juror.agents.base import Agent
 from juror.errors import JurorError
-from juror.files import folder_digest, read_text
+from juror.files import exact_digest, read_text
 from juror.settings import Settings
 from juror.store.attempts import stored_tasks, stored_variants
 from juror.store.database import Store
@@ -75,13 +75,13 @@ class StoredRun:
         changes += [f"the task {name} is new" for name in digests if name not in self.tasks]
         if sorted(c.name for c in conditions) != sorted(run.conditions):
             changes.append(f"the conditions were {','.join(run.conditions)}")
-        own = {c.name: folder_digest(c.skills) for c in conditions if c.skills}
+        own = {c.name: exact_digest(c.skills) for c in conditions if c.skills}
         for variant in self.variants:
             if own.get(variant.condition, variant.digest) != variant.digest:
                 changes.append(f"the skills of '{variant.condition}' changed")
         for path, digest in {(v.path, v.digest) for v in self.variants}:
             copy = self.store.locate(path) if path else None
-            if copy and (not copy.is_dir() or folder_digest(copy) != digest):
+            if copy and (not copy.is_dir() or exact_digest(copy) != digest):
                 changes.append(f"the run's copy of its skills, {copy}, changed")
         if agent.version != run.agent_version:
             changes.append(f"{agent.name} was {run.agent_version} and is now {agent.version}")
@@ -98,7 +98,7 @@ class StoredRun:
 def task_digest(task: Task) -> str:
     """Fingerprint all that a trial takes from a task, wherever the task lies."""
     folders = [task.context, task.tests.folder, task.solution and task.solution.folder, task.skills]
-    parts: list[object] = [folder_digest(f) if f and f.is_dir() else None for f in folders]
+    parts: list[object] = [exact_digest(f) if f and f.is_dir() else None for f in folders]
     settings = [task.path / name for name in ("task.toml", "task.md")]
     parts += [read_text(path) for path in settings if path.is_file()]
     parts += [task.instruction, task.expectations, task.expected_output]

@@ -52,9 +52,16 @@ class VerifierRun:
 
 class Arena:
     def __init__(
-        self, shell: Shell, task: Task, survey: Survey, source: Bundle, *, isolated: bool
+        self,
+        shell: Shell,
+        task: Task,
+        survey: Survey,
+        source: Bundle,
+        flags: set[Flag],
+        *,
+        isolated: bool,
     ) -> None:
-        """``shell`` runs as the agent's user."""
+        """``shell`` runs as the agent's user. What the arena notices is added to ``flags``."""
         self._shell = shell
         self._admin = shell.as_root()
         self._task = task
@@ -65,7 +72,7 @@ class Arena:
         self._placed = Placement(survey, self._root, source, source)
         self._before: dict[str, list[str]] = {}
         self._stage = OpenStage(task.tests, self._root, survey.verifier_uid)
-        self.flags: set[Flag] = set()
+        self._flags = flags
 
     def install(self, bundle: Bundle) -> None:
         """Leave this bundle in the sandbox and no other, and check that it is so."""
@@ -104,22 +111,22 @@ class Arena:
         after = self._prepare(witness.look(watched) + _OUT_OF_MEMORY + _DISK + _STOP_IF_BUSY)
         _check_disk(after)
         if after["oom"]:
-            self.flags.add(Flag.OUT_OF_MEMORY)
+            self._flags.add(Flag.OUT_OF_MEMORY)
         if after["busy"]:
-            self.flags.add(Flag.LEFT_PROCESSES)
+            self._flags.add(Flag.LEFT_PROCESSES)
             self._stage = GuardedStage(self._task.tests, self._root, self._survey.verifier_uid)
             self._prepare()
         return witness.compare(watched, self._before, after)
 
     def restart(self) -> None:
         """The last resort for a sandbox that the agent left unable to run commands."""
-        self.flags.add(Flag.SANDBOX_RESTARTED)
+        self._flags.add(Flag.SANDBOX_RESTARTED)
         self._shell.sandbox.restart()
 
     @contextmanager
     def agent_stopped_after(self, seconds: float) -> Iterator[None]:
         """Hold the processes of an agent that finished early to its time limit all the same."""
-        if Flag.LEFT_PROCESSES not in self.flags or seconds <= 0:
+        if Flag.LEFT_PROCESSES not in self._flags or seconds <= 0:
             yield
             return
 

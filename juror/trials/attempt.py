@@ -125,13 +125,14 @@ class _Attempt:
             if ready.survey.await_entrypoint and not entrypoint_hands_over(shell):
                 raise Fault(ErrorKind.SETUP, "the image's ENTRYPOINT did not finish starting")
             make_ready(shell, task)
-            arena = Arena(shell, task, ready.survey, ready.source, isolated=rig.backend.isolated)
-            arena.flags = self._record.flags
+            flags, isolated = self._record.flags, rig.backend.isolated
+            arena = Arena(shell, task, ready.survey, ready.source, flags, isolated=isolated)
             arena.install(bundle)
 
             deadline = time.monotonic() + task.agent.timeout_sec
             trajectory, broke_sandbox = self._work(replace(shell, deadline=deadline), bundle, seed)
-            self._hand_over(arena, broke_sandbox)
+            late = Flag.TIMED_OUT in flags or time.monotonic() >= deadline
+            self._hand_over(arena, broke_sandbox=broke_sandbox, late=late)
             with arena.agent_stopped_after(deadline - time.monotonic()):
                 self._record.verdict = self._verify(arena, shell, trajectory)
 
@@ -162,11 +163,11 @@ class _Attempt:
             raise work.fault
         return work.trajectory, work.fault is not None
 
-    def _hand_over(self, arena: Arena, broke_sandbox: bool) -> None:
+    def _hand_over(self, arena: Arena, *, broke_sandbox: bool, late: bool) -> None:
         """An agent that broke its sandbox still has its files verified."""
         if not broke_sandbox:
             try:
-                if witness := arena.hand_over(timed_out=Flag.TIMED_OUT in self._record.flags):
+                if witness := arena.hand_over(timed_out=late):
                     write_atomically(self._paths.witness, witness.model_dump_json(indent=1))
                 return
             except Fault as fault:

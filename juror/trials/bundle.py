@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from juror.files import file_hash, list_files
+from juror.files import LITTER, file_hash, list_files
 from juror.skills.find import find_skills
 from juror.skills.load import load_skill
 
@@ -41,3 +41,8 @@ class Bundle:
         """The files below a folder of the bundle, relative to it; ``""`` is the whole bundle."""
         prefix = f"{source}/" if source else ""
         return [name.removeprefix(prefix) for name in self.files if name.startswith(prefix)]
+
+    def entries(self, source: str) -> list[str]:
+        """What lies directly in a folder of the bundle, links included."""
+        paths = (self.folder / source).iterdir() if self.under(source) else ()
+        return sorted(path.name for path in paths if path.name not in LITTER)

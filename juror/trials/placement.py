@@ -37,7 +37,7 @@ class Placement:
         entries = {
             self._at(place, name): posixpath.join(place.source, name)
             for place in self.survey.places
-            for name in _top(self.new.under(place.source))
+            for name in self.new.entries(place.source)
         }
         return {path: self.new.folder / name for path, name in (entries | self._copies()).items()}
 
@@ -86,7 +86,8 @@ class Placement:
         single = [self.root + path for path in self.survey.copies]
         for place in places:
             names = sorted({*self.old.under(place.source), *self.new.under(place.source)})
-            whole += [self._at(place, top) for top in _top(names) if top not in place.shared]
+            tops = sorted({*self.old.entries(place.source), *self.new.entries(place.source)})
+            whole += [self._at(place, top) for top in tops if top not in place.shared]
             single += [self._at(place, n) for n in names if n.split("/")[0] in place.shared]
         return whole, single
 
@@ -96,7 +97,3 @@ class Placement:
 
     def _at(self, place: Place, name: str) -> str:
         return self.root + posixpath.join(place.path, name)
-
-
-def _top(names: list[str]) -> list[str]:
-    return sorted({name.split("/")[0] for name in names})

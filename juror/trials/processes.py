@@ -29,7 +29,7 @@ _LIST = rf"""{OTHERS}others
   echo "$pid $parent $session $1"
 done
 {section("files")}ls -l /proc/1/fd $(printf '/proc/%s/fd ' "${{others[@]}}") 2>/dev/null |
-  grep -E '^/proc/[0-9]+/fd:$| -> (socket|pipe):\[[0-9]+\]$| -> /dev/null$'
+  grep -E '^/proc/[0-9]+/fd:$| -> (socket|pipe):\[[0-9]+\]$| [012] -> '
 {section("sockets")}cat /proc/net/tcp /proc/net/tcp6 /proc/net/udp /proc/net/udp6 2>/dev/null
 {section("unix")}cat /proc/net/unix 2>/dev/null; :
 """
@@ -102,7 +102,7 @@ def read_table(parts: dict[str, list[str]]) -> list[Process]:
     for line in parts["files"]:
         if header := re.fullmatch(r"/proc/(\d+)/fd:", line):
             current = files.setdefault(int(header[1]), {})
-        elif link := re.search(r" (\d+) -> (\S+)$", line):
+        elif link := re.search(r" (\d+) -> (.+)$", line):
             current[int(link[1])] = link[2]
     # A daemon that changed its user hides its files, so it gets the benefit of the doubt.
     unclaimed = bool(listening - {name for held in files.values() for name in held.values()})

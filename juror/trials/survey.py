@@ -141,7 +141,7 @@ def _describe(
     admin: Shell, place: Place, source: Bundle, *, may_mask: bool, keep: tuple[str, ...]
 ) -> Place:
     """Find out what else lies in a place. One that holds only skills can be masked whole."""
-    own = sorted({name.split("/")[0] for name in source.under(place.source)})
+    own = source.entries(place.source)
     script = f"cd {shlex.quote(admin.sandbox.root + place.path)} || exit\n{section('top')}ls -A\n"
     script += section("below") + each(
         "find",

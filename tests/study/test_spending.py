@@ -24,7 +24,8 @@ def solves(request):
         return {"reason": "Scripted.", "verdict": "unused"}
     if tool_outputs(request):
         return "Done."
-    return Call("shell", command=f"cat ~/.agents/skills/*/SKILL.md; {HELLO}")
+    # The seed keeps trajectories apart, or the judge's cache would answer for all but the first.
+    return Call("shell", command=f"cat ~/.agents/skills/*/SKILL.md; {HELLO} # {request['seed']}")
 
 
 def study(server, *flags, trials=1, conditions="none,source", expect=0):

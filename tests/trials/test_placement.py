@@ -160,3 +160,16 @@ def test_a_skill_in_the_tasks_data_is_no_stranger():
     assert find_strangers(found, SOURCE, [Place(path="/r/.claude/skills")]) == [
         "/etc/codex/skills/c"
     ]
+
+
+@pytest.mark.docker
+def test_links_and_modes_are_part_of_a_skill():
+    task = write_task("task", solve="cd .claude/skills; cat alias/SKILL.md; greeting/scripts/run")
+    skills = write_files(task / "environment/skills", {"greeting/scripts/run": "echo it ran"})
+    (skills / "alias").symlink_to("greeting")
+    for mode, said in ((0o644, "Permission denied"), (0o755, "it ran")):
+        (skills / "greeting/scripts/run").chmod(mode)
+        run(task)
+        saw = agent_saw(max(results(), key=lambda trial: trial["attempt_id"]))
+        assert "# Greeting" in saw
+        assert said in saw

@@ -34,6 +34,11 @@ def reason(error: Exception) -> str:
     return str(error.explanation if isinstance(error, APIError) else error).strip()[:400]
 
 
+def check_disk(said: str) -> None:
+    if "no space left on device" in said.lower():
+        raise Fault(ErrorKind.DISK_FULL, f"the engine's disk is full: {said}")
+
+
 @contextmanager
 def engine_faults(api: docker.APIClient) -> Iterator[None]:
     """Turn whatever the SDK raises into a fault of the right kind."""
@@ -41,8 +46,7 @@ def engine_faults(api: docker.APIClient) -> Iterator[None]:
         yield
     except ENGINE_ERRORS as error:
         said = reason(error)
-        if "no space left on device" in said.lower():
-            raise Fault(ErrorKind.DISK_FULL, f"the disk is full: {said}") from error
+        check_disk(said)
         if not _answers(api):
             raise Fault(ErrorKind.ENGINE_LOST, "the Docker engine no longer answers") from error
         raise Fault(ErrorKind.ENGINE, f"Docker: {said}") from error

@@ -3,7 +3,6 @@
 import hashlib
 import io
 import json
-import os
 import re
 import tarfile
 import tempfile
@@ -20,9 +19,9 @@ from docker.errors import ImageNotFound
 from docker.utils.build import create_archive, exclude_paths
 
 from juror.errors import JurorError
-from juror.files import LITTER, file_hash, read_text
+from juror.files import LITTER, exact_digest, read_text
 from juror.sandboxes.capture import Capture
-from juror.sandboxes.docker.engine import ENGINE_ERRORS, engine_faults, reason
+from juror.sandboxes.docker.engine import ENGINE_ERRORS, check_disk, engine_faults, reason
 from juror.tasks.dockerfile import for_classic_builder
 
 _DOCKERFILE = ".juror.Dockerfile"
@@ -110,6 +109,7 @@ class Images:
         if time.monotonic() > end:
             failure = f"it took over {recipe.timeout_sec:g} s; another try starts from here"
         if failure:
+            check_disk(failure)
             tail = log.data().decode(errors="replace")[-_LOG_SHOWN:].partition("\n")[2].strip()
             raise JurorError(f"{recipe.dockerfile}: the build failed: {failure}\n{tail}".strip())
 
@@ -127,13 +127,7 @@ def _fingerprint(recipe: Recipe, text: str, added: Mapping[str, bytes], names: l
     digest = hashlib.sha256(json.dumps([text, dict(recipe.arguments), recipe.target]).encode())
     for name, data in sorted(added.items()):
         digest.update(name.encode() + hashlib.sha256(data).digest())
-    for name in names:
-        path = recipe.context / name
-        digest.update(os.fsencode(f"{name}\0{path.lstat().st_mode}\0"))
-        if path.is_symlink():
-            digest.update(os.fsencode(path.readlink()))
-        elif path.is_file():
-            digest.update(file_hash(path))
+    digest.update(exact_digest(recipe.context, names).encode())
     return digest.hexdigest()[:24]
 
 

@@ -69,7 +69,7 @@ class Stack(ExitStack):
         )["Id"]
         self.callback(_quietly, api.remove_container, container, force=True, v=True)
         copies: dict[str, Path | bytes] = {
-            mount.target: Path(str(mount.source))
+            mount.target: Path(str(mount.source)).resolve()
             for mount in service.mounts
             if is_task_file(mount, self._task) and Path(str(mount.source)).exists()
         }
