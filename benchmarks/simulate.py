@@ -35,6 +35,7 @@ from juror.stats.stopping import reason_to_stop
 MARGIN = 0.05
 SIZES = [(1, 5), (1, 30), (3, 5), (6, 5), (10, 5), (30, 5), (82, 5)]
 LEAST_COVERAGE, MOST_FALSE_POSITIVES = 0.93, 0.06
+_POWER_HEADER = ["Suite", "Tasks x repeats", "Effect", "Plan", "Simulated"]
 
 #: A table's cells, and whether they meet its target.
 Row = tuple[list[str], bool]
@@ -210,39 +211,48 @@ def _metric_coverage(
 
 def plan(studies: int) -> Iterator[Row]:
     """The power that `plan` gives from a suite's true noise and spread, and the simulated power."""
-    yield ["Suite", "Tasks x repeats", "Effect", "Plan", "Simulated"], True
-    many = [
-        (82, 5, 0.041),
-        (82, 5, 0.08),
-        (82, 5, 0.13),
-        (82, 1, 0.13),
-        (30, 5, 0.13),
-        (10, 5, 0.13),
-        (10, 5, 0.3),
-        (10, 20, 0.3),
-    ]
-    few = [(3, 5, 0.3), (3, 20, 0.13), (3, 20, 0.3), (1, 5, 0.3), (1, 30, 0.3), (1, 100, 0.13)]
-    for population, (tasks, repeats, effect) in product((paper, even), many + few):
-        rng = _generator("plan", population.__name__, tasks, repeats, effect)
-        if tasks >= ENOUGH_TASKS:
-            suite = Suite.draw(rng, population, 1_000_000, effect)
-            simulated = rates(population, tasks, repeats, effect, False, studies, 0.0).better
-        else:
-            while (suite := Suite.draw(rng, population, tasks, effect)).truth < effect / 2:
-                pass
-            runs = (suite.run(rng, repeats).differences(PASSED) for _ in range(studies))
-            decisions = [decide([Method().effect(run)], MARGIN)[0] for run in runs]
-            simulated = decisions.count(Decision.BETTER) / studies
-        before, after = suite.chances, suite.chances + suite.effects
-        within = float((before * (1 - before) + after * (1 - after)).mean())
-        between = float(suite.effects.var(ddof=1)) if tasks > 1 else 0.0
-        planned = Study(suite.truth, Spread(within, between)).power(tasks, repeats)
-        cells = [population.__name__, f"{tasks} x {repeats}", f"{suite.truth:.3f}"]
-        yield [*cells, f"{planned:.1%}", f"{simulated:.1%}"], abs(planned - simulated) <= 0.05
+    yield _POWER_HEADER, True
+    designs = [(82, 5, 0.041), (82, 5, 0.08), (82, 5, 0.13), (82, 1, 0.13), (30, 5, 0.13)]
+    designs += [(10, 5, 0.13), (10, 5, 0.3), (10, 20, 0.3), (3, 5, 0.3), (3, 20, 0.13)]
+    designs += [(3, 20, 0.3), (1, 5, 0.3), (1, 30, 0.3), (1, 100, 0.13)]
+    for population, design in product((paper, even), designs):
+        cells, gap = _power(population, *design, studies)
+        yield cells, gap <= 0.05
+
+
+def plan_skewed(studies: int) -> Iterator[Row]:
+    """The same where effects are strongly skewed, which `plan` does not model. It has no target."""
+    yield _POWER_HEADER, True
+    for population, design in product(
+        (flips, lopsided), [(82, 5, 0.06), (30, 5, 0.2), (10, 5, 0.4)]
+    ):
+        yield _power(population, *design, studies)[0], True
+
+
+def _power(
+    population: Population, tasks: int, repeats: int, effect: float, studies: int
+) -> tuple[list[str], float]:
+    rng = _generator("plan", population.__name__, tasks, repeats, effect)
+    if tasks >= ENOUGH_TASKS:
+        suite = Suite.draw(rng, population, 1_000_000, effect)
+        simulated = rates(population, tasks, repeats, effect, False, studies, 0.0).better
+    else:
+        while (suite := Suite.draw(rng, population, tasks, effect)).truth < effect / 2:
+            pass
+        runs = (suite.run(rng, repeats).differences(PASSED) for _ in range(studies))
+        decisions = [decide([Method().effect(run)], MARGIN)[0] for run in runs]
+        simulated = decisions.count(Decision.BETTER) / studies
+    before, after = suite.chances, suite.chances + suite.effects
+    within = float((before * (1 - before) + after * (1 - after)).mean())
+    between = float(suite.effects.var(ddof=1)) if tasks > 1 else 0.0
+    planned = Study(suite.truth, Spread(within, between)).power(tasks, repeats)
+    cells = [population.__name__, f"{tasks} x {repeats}", f"{suite.truth:.3f}"]
+    return [*cells, f"{planned:.1%}", f"{simulated:.1%}"], abs(planned - simulated)
 
 
 PARTS = {
-    part.__name__: part for part in (fixed, sequential, three_conditions, savings, metrics, plan)
+    part.__name__: part
+    for part in (fixed, sequential, three_conditions, savings, metrics, plan, plan_skewed)
 }
 
 
