@@ -51,7 +51,8 @@ def address(task: str, repeat: int | None = None) -> str:
 
 
 def render(template: str, **context: object) -> str:
-    return _environment().get_template(f"{template}.html").render(context)
+    """Control characters and direction overrides are spelled out, so that no text can pose."""
+    return printable(_environment().get_template(f"{template}.html").render(context))
 
 
 def render_document(
@@ -82,7 +83,6 @@ def _environment() -> Environment:
         loader=PackageLoader(__package__),
         autoescape=True,
         undefined=StrictUndefined,
-        finalize=_visible,
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
@@ -99,11 +99,6 @@ def _environment() -> Environment:
         interval=numbers.interval, address=address, Unit=Unit, MISSING=numbers.MISSING
     )
     return environment
-
-
-def _visible(value: object) -> object:
-    """Control characters and direction overrides are spelled out, so that no text can pose."""
-    return printable(value) if type(value) is str else value
 
 
 def _joined(folder: str, suffix: str, names: Sequence[str]) -> str:

@@ -47,6 +47,10 @@ def find_quote(text: str, quote: str) -> Span | None:
 def excerpt(text: str, length: int, quotes: Sequence[Span] = ()) -> list[Piece]:
     """The start and the end of a text, in about ``length`` characters, and every quote."""
     head, tail = length - length // 3, len(text) - length // 3
+    if not quotes:
+        if tail - head <= _CONTEXT:
+            return [Piece("text", text)]
+        return [Piece("text", text[:head]), Piece("gap", tail - head), Piece("text", text[tail:])]
     around = [(max(start - _CONTEXT, 0), end + _CONTEXT) for start, end in quotes]
     marked, pieces, done = _merged(quotes, 0), [], 0
     for start, end in _merged([(0, head), *around, (max(tail, 0), len(text))], _CONTEXT):

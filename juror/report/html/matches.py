@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 
 from pydantic import ValidationError
 
 from juror.errors import JurorError
-from juror.files import read_text
 from juror.report.html.overview import Overview
 from juror.store.database import Store
 from juror.store.evidence import Evidence, TrialEvidence, read_evidence
@@ -87,9 +87,11 @@ def choose(tasks: Iterable[list[Match]], overview: Overview, most: int) -> set[M
 
 
 def read_turns(store: Store, artifacts: str) -> list[Turn] | None:
-    """``None`` if the trajectory is gone, damaged or outside the database's folder."""
+    """``None`` if the trajectory is gone, damaged, huge or outside the database's folder."""
     try:
-        path = store.locate(str(TrialPaths(store.locate(artifacts)).trajectory))
-        return timeline(Trajectory.model_validate_json(read_text(path, _LARGEST_TRAJECTORY)))
-    except (JurorError, ValidationError):
+        path = store.locate(str(TrialPaths(Path(artifacts)).trajectory))
+        if not path.is_file() or path.stat().st_size > _LARGEST_TRAJECTORY:
+            return None
+        return timeline(Trajectory.model_validate_json(path.read_bytes()))
+    except (JurorError, OSError, ValidationError):
         return None

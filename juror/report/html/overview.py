@@ -1,6 +1,8 @@
 """A report's figures, arranged as the page's sections show them."""
 
+import math
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -94,11 +96,20 @@ def _compare(report: Report, verdict: Verdict) -> Comparison:
     for metric in report.metrics:
         if (contrast := report.contrast(*pair, metric.name)) and contrast.pairs:
             dimensions[metric.dimension.heading].append(MetricRow(metric, contrast))
-    tasks = {task.task: task for task in report.tasks}
-    deltas = [each for each in report.task_deltas if (each.baseline, each.condition) == pair]
-    rows = {}
-    for delta in sorted(deltas, key=lambda each: (each.delta is None, -(each.delta or 0))):
-        task = tasks[delta.task]
-        errors = sum(each.errors for each in task.conditions if each.condition in pair)
-        rows[task.task] = TaskRow(task, delta, errors)
-    return Comparison(verdict, pass_rate, rows, dimensions, tables.breakdown_table(report, verdict))
+    rows = sorted(_task_rows(report, pair), key=_gains_first)
+    tasks = {row.task.task: row for row in rows}
+    breakdown = tables.breakdown_table(report, verdict)
+    return Comparison(verdict, pass_rate, tasks, dimensions, breakdown)
+
+
+def _task_rows(report: Report, pair: tuple[str, str]) -> Iterator[TaskRow]:
+    """A task that only one side ran has no delta, but its row still leads to its trials."""
+    deltas = {d.task: d for d in report.task_deltas if (d.baseline, d.condition) == pair}
+    for task in report.tasks:
+        if sides := [each for each in task.conditions if each.condition in pair]:
+            delta = deltas.get(task.task) or TaskDelta(task.task, *pair, 0, *[None] * 8)
+            yield TaskRow(task, delta, sum(side.errors for side in sides))
+
+
+def _gains_first(row: TaskRow) -> float:
+    return math.inf if row.delta.delta is None else -row.delta.delta

@@ -1,9 +1,11 @@
 """Each task's own page and its matched trials, packed to be opened on demand."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
+from itertools import count
 
 from juror.report.html.diffs import Diff, built_diff, compare
 from juror.report.html.document import Pack, address, render
@@ -14,16 +16,17 @@ from juror.report.html.overview import Overview
 from juror.report.html.transcript import Mark, Transcript, transcribe
 from juror.report.model import TaskSummary
 from juror.store.database import Store
-from juror.store.evidence import TrialEvidence
+from juror.store.evidence import JudgedAccess, TrialEvidence
 from juror.store.results import FileUse
 from juror.store.tables.runs import Variant
 
-#: These keep the page of any run small enough to send by mail. Sizes are in characters.
+#: These bound the size of the page. Sizes are in characters.
 MOST_TRAJECTORIES = 1500
 TRAJECTORY_TEXT = 36_000_000
 LONGEST_TRAJECTORY = 400_000
 DIFF_TEXT = 8_000_000
 LONGEST_DIFFS = 1_000_000
+MOST_UNJUDGED_ACCESSES = 40
 
 
 class Held(StrEnum):
@@ -51,19 +54,20 @@ class Column:
     condition: str
     trial: TrialEvidence
     held: Held
+    marks: list[Mark]
     transcript: Transcript | None = None
-
-    @property
-    def marks(self) -> list[Mark]:
-        return self.transcript.marks if self.transcript else list(map(Mark, self.trial.accesses))
 
 
 def pack_tasks(store: Store, overview: Overview) -> tuple[list[Pack], Contents]:
-    packer = _Packer(store, overview)
-    return [pack for task in overview.report.tasks for pack in packer.packs(task)], packer.contents
+    writer = _Writer(store, overview)
+    # Compressing frees the interpreter, so it goes on beside the rendering of the next part.
+    with ThreadPoolExecutor(1) as pool:
+        parts = (part for task in overview.report.tasks for part in writer.parts(task))
+        packing = [pool.submit(Pack.of, *part) for part in parts]
+    return [pack.result() for pack in packing], writer.contents
 
 
-class _Packer:
+class _Writer:
     def __init__(self, store: Store, overview: Overview) -> None:
         self._store, self._overview = store, overview
         self._record = read_record(store, overview)
@@ -76,16 +80,19 @@ class _Packer:
             self._files[use.task].append(use)
         self.contents = Contents()
 
-    def packs(self, task: TaskSummary) -> list[Pack]:
+    def parts(self, task: TaskSummary) -> Iterator[tuple[str, str]]:
+        """Each with its address."""
         matches = self._record.matches[task.task]
-        return [self._task(task, matches), *map(self._match, matches)]
+        yield address(task.task), self._task(task, matches)
+        for match in matches:
+            yield address(task.task, match.repeat), self._match(match)
 
-    def _task(self, task: TaskSummary, matches: Sequence[Match]) -> Pack:
+    def _task(self, task: TaskSummary, matches: Sequence[Match]) -> str:
         overview, variants = self._overview, self._record.variants.get(task.task, {})
         diffs = self._diffs(variants)
         sizes = [file.size for diff in diffs for file in diff.files or ()]
         self.contents.tasks_with_cut_diffs += sum(sizes) > self._diff_allowance
-        page = render(
+        return render(
             "task",
             overview=overview,
             task=task,
@@ -96,7 +103,6 @@ class _Packer:
             diffs=diffs,
             diff_length=fair_length(sizes, self._diff_allowance),
         )
-        return Pack.of(address(task.task), page)
 
     def _diffs(self, variants: dict[str, Variant]) -> list[Diff]:
         paths = {name: variant.path for name, variant in variants.items()}
@@ -112,21 +118,28 @@ class _Packer:
             if variant.evidence_path
         ]
 
-    def _match(self, match: Match) -> Pack:
+    def _match(self, match: Match) -> str:
         columns = [self._column(match, condition) for condition in match.trials]
         self.contents.trials.update(column.held for column in columns)
-        page = render("match", match=match, columns=columns)
-        return Pack.of(address(match.task, match.repeat), page)
+        return render("match", match=match, columns=columns)
 
     def _column(self, match: Match, condition: str) -> Column:
         trial = match.trials[condition]
+        accesses = _listed(trial.accesses)
         if trial.attempt.artifacts is None:
-            return Column(condition, trial, Held.UNRECORDED)
-        if match not in self._chosen:
-            return Column(condition, trial, Held.NO_ROOM)
-        if (turns := read_turns(self._store, trial.attempt.artifacts)) is None:
-            return Column(condition, trial, Held.UNREADABLE)
-        transcript = transcribe(turns, trial.accesses, self._allowance)
-        return Column(
-            condition, trial, Held.CLIPPED if transcript.clipped else Held.WHOLE, transcript
-        )
+            held = Held.UNRECORDED
+        elif match not in self._chosen:
+            held = Held.NO_ROOM
+        elif (turns := read_turns(self._store, trial.attempt.artifacts)) is None:
+            held = Held.UNREADABLE
+        else:
+            transcript = transcribe(turns, accesses, self._allowance)
+            held = Held.CLIPPED if transcript.clipped else Held.WHOLE
+            return Column(condition, trial, held, transcript.marks, transcript)
+        return Column(condition, trial, held, list(map(Mark, accesses)))
+
+
+def _listed(accesses: Sequence[JudgedAccess]) -> list[JudgedAccess]:
+    """All that were put to a judge, and some of the rest: one `cp -r` can make thousands."""
+    others = count()
+    return [each for each in accesses if each.assessable or next(others) < MOST_UNJUDGED_ACCESSES]

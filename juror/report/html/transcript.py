@@ -1,9 +1,10 @@
 """A trajectory for reading: its accesses and the judge's evidence marked, its long texts cut."""
 
 import json
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from juror.report.html.excerpts import Piece, Span, excerpt, fair_length, find_quote
 from juror.store.evidence import JudgedAccess
@@ -14,18 +15,16 @@ _SHORTEST = 200
 _LEAST_STEP = 3 * _SHORTEST
 
 
-@dataclass
+@dataclass(slots=True)
 class Block:
-    #: ``message``, ``call`` or ``output``.
-    kind: str
+    kind: Literal["message", "call", "output", "failure"]
     text: str
     tool: str = ""
-    failed: bool = False
     quotes: list[Span] = field(default_factory=list)
     pieces: list[Piece] = field(default_factory=list)
 
 
-@dataclass
+@dataclass(slots=True)
 class Mark:
     """An access, with the numbers of the turns that hold it and its evidence, if any do."""
 
@@ -34,7 +33,7 @@ class Mark:
     evidence_at: int | None = None
 
 
-@dataclass
+@dataclass(slots=True)
 class Step:
     turn: Turn
     blocks: list[Block]
@@ -59,7 +58,10 @@ def transcribe(
 ) -> Transcript:
     """Fit a trajectory into about ``allowance`` characters. Marked steps are always kept."""
     steps = [Step(turn, _blocks(turn)) for turn in turns]
-    marks = [_place(access, steps) for access in accesses]
+    numbered: dict[int | None, list[Step]] = defaultdict(list)
+    for step in steps:
+        numbered[step.turn.step].append(step)
+    marks = [_place(access, numbered) for access in accesses]
     if sum(min(len(b.text), _SHORTEST) for step in steps for b in step.blocks) > allowance:
         steps = _thinned(steps, allowance // _LEAST_STEP)
     blocks = [block for step in steps for block in step.blocks]
@@ -75,7 +77,7 @@ def _blocks(turn: Turn) -> list[Block]:
     for call in turn.calls:
         blocks.append(Block("call", _arguments(call.arguments), call.tool))
         if call.output or call.failed:
-            blocks.append(Block("output", call.output or "", failed=bool(call.failed)))
+            blocks.append(Block("failure" if call.failed else "output", call.output or ""))
     for block in blocks:
         block.text = block.text.replace("\r\n", "\n").strip("\n")
     return blocks
@@ -93,17 +95,16 @@ def _arguments(arguments: dict[str, Any]) -> str:
     )
 
 
-def _place(access: JudgedAccess, steps: Sequence[Step]) -> Mark:
+def _place(access: JudgedAccess, numbered: Mapping[int | None, list[Step]]) -> Mark:
     """A subagent's turns all bear the number of the step that started it, so look closer."""
-    mark, where = Mark(access), (access.step, access.subagent)
-    fitting = [step for step in steps if (step.turn.step, step.turn.subagent) == where]
+    mark = Mark(access)
+    fitting = [s for s in numbered.get(access.step, []) if s.turn.subagent == access.subagent]
     exact = [step for step in fitting if any(call.id == access.call_id for call in step.turn.calls)]
     if own := next(iter(exact or fitting), None):
         own.accesses.append(mark)
         mark.at = own.turn.number
-    cited = [step for step in steps if step.turn.step == access.cited_step]
-    cited.sort(key=lambda step: step.turn.number <= (mark.at or 0))
-    if cited:
+    if cited := numbered.get(access.cited_step):
+        cited = sorted(cited, key=lambda step: step.turn.number <= (mark.at or 0))
         proof = next((step for step in cited if _highlight(step, access.quote)), cited[0])
         proof.evidence.append(mark)
         mark.evidence_at = proof.turn.number
@@ -113,7 +114,7 @@ def _place(access: JudgedAccess, steps: Sequence[Step]) -> Mark:
 def _highlight(step: Step, quote: str | None) -> bool:
     """Mark the quote in what the agent itself wrote, and say whether it is there."""
     for block in step.blocks:
-        if quote and block.kind != "output" and (span := find_quote(block.text, quote)):
+        if quote and block.kind in ("message", "call") and (span := find_quote(block.text, quote)):
             block.quotes.append(span)
             return True
     return False
