@@ -167,7 +167,7 @@ def mutants(folder: Path, source: Contents, authors: set[str], rng: random.Rando
             page, change = rng.choice(ways)
             page.path.write_text("\n".join(page.edited(change)))
             number = min(change)
-            yield f"{kind}\t{page.path.name}:{number + 1}: {change[number][:160]!r}"
+            yield f"{kind}\t{page.path.name}:{number + 1}: {change[number][-160:]!r}"
             page.path.write_text("\n".join(page.lines))
     if source.assets:
         path = folder / rng.choice(sorted(source.assets))

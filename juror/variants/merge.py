@@ -12,6 +12,7 @@ from juror.skills.contents import Contents, Target
 from juror.skills.document import Document
 from juror.skills.frontmatter import split_frontmatter
 from juror.skills.load import ENTRY
+from juror.skills.paths import anchor_part
 from juror.skills.pointers import Pointer
 from juror.skills.prose import is_helper
 from juror.skills.tree import File
@@ -35,23 +36,31 @@ class Merged(Contents):
 
     def locate(self, origin: str, pointer: Pointer) -> Target | None:
         skill, path = self.origins.get(origin, ("", ""))
-        return self._moved(skill, self.members[skill].locate(path, pointer)) if path else None
+        return (
+            self._moved(skill, pointer, self.members[skill].locate(path, pointer)) if path else None
+        )
 
     def resolve(self, origin: str, block: int, pointer: Pointer) -> Target | None:
         skill, path = self.origins.get(origin, ("", ""))
         return (
-            self._moved(skill, self.members[skill].resolve(path, block, pointer)) if path else None
+            self._moved(skill, pointer, self.members[skill].resolve(path, block, pointer))
+            if path
+            else None
         )
 
     def origin(self, skill: str, path: str) -> tuple[str, str] | None:
         return self.origins.get(path)
 
-    def _moved(self, skill: str, target: Target | None) -> Target | None:
+    def _moved(self, skill: str, pointer: Pointer, target: Target | None) -> Target | None:
         if target is None:
             return None
         path = _joined(skill, target.path)
         if path in self.members:
             path = _joined(path, self.members[path].entry)
+        if path in self.origins and (
+            section := self.documents[path].anchors.get(anchor_part(pointer))
+        ):
+            target = replace(target, block=section.start if anchor_part(pointer) else None)
         if path in self.homes:
             return replace(target, path=self.homes[path])
         if target.path in self.members[skill].paths.folders:

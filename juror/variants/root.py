@@ -100,6 +100,8 @@ def _shorten(opening: Span, room: int) -> tuple[Span, Span | None]:
         for index in range(1, min(opening.stop, _OPENING))
         if document.lines(0, index) <= min(room, _OPENING // 2) and can_cut(document, index)
     ]
+    if not fitting and opening.lines <= room:
+        return opening, None
     stop = fitting[-1] if fitting else int(bool(document.blocks[0].level))
     return Span(document, 0, stop), Span(document, stop, opening.stop)
 

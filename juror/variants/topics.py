@@ -80,7 +80,8 @@ def pack(spans: list[Span], limit: int) -> list[Topic]:
     for span in spans:
         parts = divide(span, limit)
         added = size(parts[0])
-        if topics and (filled < CRUMB or added < CRUMB or filled + added / 2 <= share):
+        last_crumb = added < CRUMB and span is spans[-1]
+        if topics and (filled < CRUMB or last_crumb or filled + added / 2 <= share):
             topics[-1] += parts.pop(0)
             filled += added
         if parts:

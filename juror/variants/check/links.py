@@ -4,6 +4,7 @@ import posixpath
 from collections.abc import Iterator
 
 from juror.skills.contents import Contents, Target
+from juror.skills.document import slug
 from juror.skills.load import ENTRY
 from juror.skills.paths import anchor_part
 from juror.skills.pointers import (
@@ -39,9 +40,12 @@ def pointer_fault(source: Row, variant: Row, was: Held, now: Held) -> str | None
     (unit, ours), (found, theirs) = was, now
     goal = source.contents.resolve(unit.document.path, unit.index, ours)
     elsewhere = f"{theirs.address} does not lead where {ours.address} did ({unit.place})"
-    if goal is None:
-        return None if ours.address == theirs.address else elsewhere
     reached = variant.contents.locate(found.document.path, theirs)
+    if goal is None:
+        # A dead anchor may come to life, when a heading of that name joins its page.
+        title = _title(variant, reached) if ours.address.startswith("#") else None
+        revived = title and slug(title) == anchor_part(ours)
+        return None if revived or ours.address == theirs.address else elsewhere
     if goal.path not in source.contents.documents:
         return None if _same_file(variant.contents, goal, now, reached, ours) else elsewhere
     if reached is None or (goal.exact and not reached.exact):

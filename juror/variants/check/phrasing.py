@@ -111,10 +111,13 @@ class Vocabulary:
         while at < len(words):
             known = self._headings.get(words[at], ())
             size = max((len(h) for h in known if tuple(words[at : at + len(h)]) == h), default=0)
-            # A heading of one word may also be a word in a longer phrase.
-            beside = [*words[max(at - 1, 0) : at], *words[at + size : at + size + 1]]
-            whole = size and all(word in _BREAKS or word in FRAME for word in beside)
-            stands_alone = whole and not (size == 1 and words[at] in FRAME)
+            # The same words may be part of a longer phrase, such as "use pandas".
+            before = next((w for w in words[max(at - 3, 0) : at][::-1] if w not in FILLERS), ",")
+            after = words[at + size] if at + size < len(words) else ","
+            framed = all(word in _BREAKS or word in FRAME for word in (before, after))
+            stands_alone = (
+                size and framed and before != "use" and (size > 1 or words[at] not in FRAME)
+            )
             yield _HEADING if stands_alone else words[at]
             at += size if stands_alone else 1
 

@@ -1,0 +1,171 @@
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.support.cli import juror
+from tests.variants.skills import ENTRY, FILES, HEAD, TARIFF, build, edit, findings, write
+
+SOURCE = "skills/meters"
+
+CHANGES = {
+    "number": ("by 0.25", "by 0.26", "numbers: 0.25 became 0.26"),
+    "sign": ("total > 9,000", "total >= 9,000", "comparisons"),
+    "negation": ("Do not mix", "Do mix", "negations"),
+    "obligation": ("You must keep", "You may keep", "in doubt"),
+    "flag": (" --scale 0.25", " --shift 0.25", "changed"),
+    "code span": ("`Q`", "`R`", "commands and names: Q became R"),
+    "indentation": ("    python scripts", "python scripts", "changed"),
+    "cell": ("| gas | 400 |", "| 400 | gas |", "table row"),
+    "deleted": ("- You must keep the raw file.\n", "", "lost: SKILL.md:13"),
+    "added": ("Read the night register first.", "Read the night register first.\n\nHurry.", "added"),
+    "repeated": ("1. Count the rows.", "1. Count the rows.\n1. Count the rows.", "added"),
+    "nesting": ("   - Tell the", "- Tell the", "in doubt"),
+    "order": ("| gas | 400 |\n| power | 9000 |", "| power | 9000 |\n| gas | 400 |", "moved"),
+    "scope": ("Do not mix cubic feet with cubic metres.\n\n### Power meters", "### Power meters\n\nDo not mix cubic feet with cubic metres.", "moved"),
+    "heading level": ("### Power meters", "## Power meters", 'no longer under "Converting"'),
+    "new heading": ("2. Reject", "\n### Examples\n\n2. Reject", "moved"),
+    "comment": ("Read the night register first.", "<!-- Read the night register first. -->", "code"),
+    "description": ("for a bill", "for fun", "frontmatter"),
+    "link target": ("(#gas-meters)", "(#power-meters)", "does not lead where"),
+    "link words": ("[gas meters]", "[other meters]", "a link reads"),
+    "link title": ("(#gas-meters)", '(#gas-meters "round first")', "title"),
+    "definition": ("[night]: #night", "[night]: #checking", "does not lead where"),
+    "stale mention": ("[Tariff](#tariff)", "references/tariff.md", "leads nowhere"),
+    "mention's words": ("[Tariff](#tariff)", "[the obsolete list](#tariff)", "a link reads"),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize(("old", "new", "expected"), CHANGES.values(), ids=CHANGES)
+def test_a_small_change_of_meaning_is_found(old, new, expected):
+    build()
+    edit("out/flat/meters/SKILL.md", old, new)
+    assert expected in "\n".join(findings(SOURCE, "out/flat/meters"))
+
+
+def test_a_skill_holds_what_it_holds_itself_even_with_a_file_that_nothing_links_to():
+    write(SOURCE, FILES | {"references/orphan.md": "# Orphan\n\nAlone.\n"})
+    assert "Preserved" in juror("check-variant", SOURCE, SOURCE).out
+
+
+def test_wrapping_padding_and_rules_mean_nothing():
+    write(SOURCE)
+    entry = ENTRY.replace("before you add", "before\nyou add").replace("| gas |", "|  gas    |")
+    write("tidy", FILES | {"SKILL.md": entry.replace("\n## Checking", "\n---\n\n\n## Checking")})
+    assert findings(SOURCE, "tidy") == []
+
+
+@pytest.mark.parametrize(
+    ("damage", "expected"),
+    [
+        (lambda path: path.unlink(), "lost: scripts/convert.py"),
+        (lambda path: path.write_text("pass\n"), "its bytes differ"),
+        (lambda path: path.chmod(0o644), "its mode 755 is now 644"),
+        (lambda path: shutil.copy(path, path.with_name("hint.txt")), "added: scripts/hint.txt"),
+        (lambda path: path.with_name("out").symlink_to(Path.cwd()), "leaves the input folder"),
+    ],
+)
+def test_helpers_must_be_the_same_files(damage, expected):
+    build()
+    damage(Path("out/pd/meters/scripts/convert.py"))
+    assert expected in "\n".join(findings(SOURCE, "out/pd/meters"))
+
+
+GAS = "Convert cubic feet first. Never round readings before summing.\n\nDo not use pandas.\n"
+
+
+def by_hand(navigation, name="references/gas.md", title="# Gas meters"):
+    write(SOURCE, {"SKILL.md": f"{HEAD}# Meters\n\nAdd them up.\n\n## Gas meters\n\n{GAS}"})
+    root = f"{HEAD}# Meters\n\nAdd them up.\n\n{navigation.replace('LINK', f'[{name}]({name})')}\n"
+    return findings(SOURCE, write("mine", {"SKILL.md": root, name: f"{title}\n\n{GAS}"}))
+
+
+@pytest.mark.parametrize(
+    "navigation",
+    [
+        "See LINK.",
+        "## Gas meters\n\nSee LINK for details.",
+        "Read `references/gas.md` when converting gas readings.",
+        "When you convert cubic feet, open LINK first.",
+        "## References\n\nOpen these only when needed:\n\n- [Gas](references/gas.md): cubic feet",
+        "| Topic | File |\n|---|---|\n| Gas meters | LINK |",
+    ],
+)
+def test_navigation_written_by_hand_passes(navigation):
+    assert by_hand(navigation) == []
+
+
+@pytest.mark.parametrize(
+    "navigation",
+    [
+        "See LINK, and always round.",
+        "See LINK and round.",
+        "See LINK: round readings before summing.",
+        "Round readings, then see LINK.",
+        "See LINK. Convert readings.",
+        "See LINK: use pandas.",
+        "See LINK and use gas meters.",
+        "See LINK: round first.",
+        "See LINK when there are 3 meters.",
+        "See LINK for `--force`.",
+        "See LINK for the Kalman filter.",
+        "See [round readings](references/gas.md).",
+        'See [gas](references/gas.md "multiply by 4").',
+        "See LINK. <!-- round -->",
+        "## Optional\n\nSee LINK.",
+        "Skip LINK.",
+        "See LINK or [more](https://example.com/answers).",
+        "See LINK and [more](references/missing.md).",
+    ],
+)
+def test_knowledge_dressed_as_navigation_fails(navigation):
+    assert any("added" in finding for finding in by_hand(navigation))
+
+
+def test_a_file_name_or_a_title_cannot_carry_a_rule():
+    assert "name says too much" in by_hand("See LINK.", name="references/always-round.md")[0]
+    shutil.rmtree("mine")
+    assert "added" in by_hand("See LINK.", title="# Deprecated\n\n## Gas meters")[0]
+
+
+def test_a_reference_that_nothing_leads_to_is_found():
+    assert by_hand("") == ["unreachable: references/gas.md: nothing leads to it from SKILL.md"]
+
+
+def test_a_flat_variant_made_by_joining_files_passes():
+    write(
+        SOURCE, {"SKILL.md": f"{HEAD}# M\n\nSee [prices](a.md).\n", "a.md": TARIFF.split(" See")[0]}
+    )
+    write("mine", {"SKILL.md": f"{HEAD}# M\n\nSee [prices](#tariff).\n\n{TARIFF.split(' See')[0]}"})
+    assert findings(SOURCE, "mine") == []
+
+
+def test_equal_sections_under_different_headings_are_told_apart():
+    def skill(first, second):
+        return {
+            "SKILL.md": f"# M\n\n## Gas\n\n### Limit\n\n{first}\n\n## Power\n\n### Limit\n\n{second}\n"
+        }
+
+    write(SOURCE, skill("Stop at 400.", "Stop at 9000."))
+    assert "moved" in findings(SOURCE, write("mine", skill("Stop at 9000.", "Stop at 400.")))[0]
+
+
+def test_a_missing_skill_fails_a_folder_of_skills():
+    build()
+    write("skills/second")
+    write("skills/third")
+    write("out/pd/third")
+    assert findings("skills", "out/pd") == ["lost: second: the skill is missing"]
+
+
+def test_the_diff_shows_what_moved_and_what_changed():
+    build()
+    out = juror("check-variant", SOURCE, "out/pd/meters", "--diff").out
+    assert "@@ SKILL.md:15-34 -> references/converting.md:1-20 @@ Converting" in out
+    assert "+The [converter](../scripts/convert.py) prints" in out
+
+
+@pytest.mark.parametrize("missing", ["nowhere", "."])
+def test_a_path_that_is_no_skill_is_bad_input(missing, tmp_path_factory):
+    source = write(tmp_path_factory.mktemp("source"))
+    assert "Give a skill's folder" in juror("check-variant", source, missing, expect=2).err
