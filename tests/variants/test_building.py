@@ -58,7 +58,7 @@ def test_a_bundle_follows_its_source_and_holds_nothing_else():
     shutil.rmtree("skills/old")
     Path("skills/gone.txt").unlink()
     assert bundles()["flat"].preserved
-    assert sorted(os.listdir("out/flat")) == ["meters", "shared.md"]
+    assert sorted(path.name for path in Path("out/flat").iterdir()) == ["meters", "shared.md"]
     write("out/flat/answers", {"SKILL.md": "The total is 42.\n"})
     assert bundles()["flat"].findings == ("added: answers/SKILL.md: the source has no such file",)
 

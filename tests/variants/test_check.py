@@ -7,7 +7,7 @@ from tests.support.cli import juror
 from tests.variants.skills import ENTRY, FILES, HEAD, TARIFF, build, edit, findings, write
 
 SOURCE = "skills/meters"
-
+MIX = "Do not mix cubic feet with cubic metres."
 CHANGES = {
     "number": ("by 0.25", "by 0.26", "numbers: 0.25 became 0.26"),
     "sign": ("total > 9,000", "total >= 9,000", "comparisons"),
@@ -18,14 +18,22 @@ CHANGES = {
     "indentation": ("    python scripts", "python scripts", "changed"),
     "cell": ("| gas | 400 |", "| 400 | gas |", "table row"),
     "deleted": ("- You must keep the raw file.\n", "", "lost: SKILL.md:13"),
-    "added": ("Read the night register first.", "Read the night register first.\n\nHurry.", "added"),
+    "added": (
+        "Read the night register first.",
+        "Read the night register first.\n\nHurry.",
+        "added",
+    ),
     "repeated": ("1. Count the rows.", "1. Count the rows.\n1. Count the rows.", "added"),
     "nesting": ("   - Tell the", "- Tell the", "in doubt"),
     "order": ("| gas | 400 |\n| power | 9000 |", "| power | 9000 |\n| gas | 400 |", "moved"),
-    "scope": ("Do not mix cubic feet with cubic metres.\n\n### Power meters", "### Power meters\n\nDo not mix cubic feet with cubic metres.", "moved"),
+    "scope": (f"{MIX}\n\n### Power meters", f"### Power meters\n\n{MIX}", "moved"),
     "heading level": ("### Power meters", "## Power meters", 'no longer under "Converting"'),
     "new heading": ("2. Reject", "\n### Examples\n\n2. Reject", "moved"),
-    "comment": ("Read the night register first.", "<!-- Read the night register first. -->", "code"),
+    "comment": (
+        "Read the night register first.",
+        "<!-- Read the night register first. -->",
+        "code",
+    ),
     "description": ("for a bill", "for fun", "frontmatter"),
     "link target": ("(#gas-meters)", "(#power-meters)", "does not lead where"),
     "link words": ("[gas meters]", "[other meters]", "a link reads"),
@@ -33,7 +41,7 @@ CHANGES = {
     "definition": ("[night]: #night", "[night]: #checking", "does not lead where"),
     "stale mention": ("[Tariff](#tariff)", "references/tariff.md", "leads nowhere"),
     "mention's words": ("[Tariff](#tariff)", "[the obsolete list](#tariff)", "a link reads"),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize(("old", "new", "expected"), CHANGES.values(), ids=CHANGES)
@@ -141,13 +149,20 @@ def test_a_flat_variant_made_by_joining_files_passes():
 
 
 def test_equal_sections_under_different_headings_are_told_apart():
-    def skill(first, second):
-        return {
-            "SKILL.md": f"# M\n\n## Gas\n\n### Limit\n\n{first}\n\n## Power\n\n### Limit\n\n{second}\n"
-        }
+    def skill(*limits):
+        text = "# M\n\n## Gas\n\n### Limit\n\n{}\n\n## Power\n\n### Limit\n\n{}\n"
+        return {"SKILL.md": text.format(*limits)}
 
     write(SOURCE, skill("Stop at 400.", "Stop at 9000."))
     assert "moved" in findings(SOURCE, write("mine", skill("Stop at 9000.", "Stop at 400.")))[0]
+
+
+def test_two_references_cannot_trade_titles():
+    gas, power = "# Gas\n\n## Cubic feet\n\nDivide.\n", "# Power\n\n## Phases\n\nAdd.\n"
+    build({"SKILL.md": "# M\n", "gas.md": gas, "power.md": power})
+    for old, new in [("# Gas", "# Was"), ("# Power", "# Gas"), ("# Was", "# Power")]:
+        edit("out/flat/meters/SKILL.md", old, new)
+    assert '"Cubic feet" is now under "Power"' in findings(SOURCE, "out/flat/meters")[0]
 
 
 def test_a_missing_skill_fails_a_folder_of_skills():

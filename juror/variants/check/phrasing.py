@@ -112,7 +112,8 @@ class Vocabulary:
             known = self._headings.get(words[at], ())
             size = max((len(h) for h in known if tuple(words[at : at + len(h)]) == h), default=0)
             # The same words may be part of a longer phrase, such as "use pandas".
-            before = next((w for w in words[max(at - 3, 0) : at][::-1] if w not in FILLERS), ",")
+            earlier = reversed(words[max(at - 3, 0) : at])
+            before = next((w for w in earlier if w in _BREAKS or w not in FILLERS), ",")
             after = words[at + size] if at + size < len(words) else ","
             framed = all(word in _BREAKS or word in FRAME for word in (before, after))
             stands_alone = (

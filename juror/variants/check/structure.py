@@ -1,9 +1,11 @@
 """Check that matched blocks kept their order, their section and the headings above it."""
 
+import posixpath
 from collections.abc import Iterator
 from itertools import pairwise
 
 from juror.skills.document import Section
+from juror.skills.load import ENTRY
 from juror.variants.check.findings import Finding, Problem
 from juror.variants.check.units import Row, Unit, excerpt
 
@@ -82,10 +84,17 @@ def _parent_in_variant(source: Row, variant: Row, heading: Unit, found: Unit) ->
         above = variant.heading(section)
         if above.match and above.match.document is heading.document:
             return above.match.section
+        if above.match and heading.section.parent and _both_references(above.match, heading):
+            return above.match.section
         for ancestor in () if above.match else heading.section.ancestors():
             if source.heading(ancestor).key == above.key:
                 return ancestor
     return None
+
+
+def _both_references(*units: Unit) -> bool:
+    """A reference may go under a section of the entry, but its parts not under another's."""
+    return all(posixpath.basename(unit.document.path).lower() != ENTRY.lower() for unit in units)
 
 
 def _order_of_subsections(source: Row, heading: Unit) -> Iterator[Finding]:
