@@ -182,7 +182,9 @@ class TrialReader:
             return read_trial(folder, catalog)
         except JurorError as error:
             self.problems[f"{error} Its trial has no measures of access."] = None
-            return None
+        except Exception as error:  # A flaw in juror must not cost a paid run its report.
+            self.problems[f"{subject.artifacts}: juror failed to analyse it: {error!r}."] = None
+        return None
 
     def _read_catalog(self, skills: str, evidence: str | None) -> Catalog | None:
         try:

@@ -86,6 +86,16 @@ def test_the_heuristic_gives_no_credit_for_what_the_task_said(run):
     assert metrics("uptake_events") == [(0,)]
 
 
+def test_a_file_that_a_program_took_in_is_not_reported_as_unused(run):
+    steps = bash(f"convert --rates {HOME}/assets/rates.csv"), bash(f"wc {HOME}/SKILL.md")
+    run.trial("source", trajectory(*steps, says("Done.")))
+    juror("analyze")
+    assert sql("SELECT path, shown, taken_up FROM resource_accesses ORDER BY step") == [
+        ("assets/rates.csv", 0, 1),
+        ("SKILL.md", 0, 0),
+    ]
+
+
 def test_an_author_gets_a_row_for_each_file(run):
     run.trial("source", thorough())
     run.trial("source", trajectory(*[read("references/rounding.md")] * 2, says("Done.")))

@@ -52,6 +52,8 @@ REACHING = [
     way("awk", f"awk -F, '{{print $1}}' @/{DATA}", f"read {DATA}"),
     way("pipe", f"cat @/{DOC} | wc -l", READ),
     way("stdin", f"sort < @/{DOC}", READ),
+    way("script on stdin", f"python3 -u < @/{PY}", RUN),
+    way("data on stdin", f"python3 -c 'print(input())' < @/{DATA}", f"read {DATA}"),
     way("while read", f'while read -r line; do echo "$line"; done < @/{DOC}', READ),
     way("cd", "cd @/docsN && cat aN.md", READ),
     way("dot dot", f"cd @/scripts; cat ../{DOC}", READ),
@@ -100,6 +102,23 @@ REACHING = [
         f"print((Path('$D') / '{DOC}').read_text())\nEND",
         READ,
     ),
+    way(
+        "here-document and redirects",
+        "cd @/scripts; python3 <<-'END' 2>&1 | tail -1; true\n\t# it's\n\tENDING = 1\n"
+        "\timport toolN\n\tEND",
+        IMPORT,
+    ),
+    way(
+        "two here-documents",
+        f"cat <<A >oneN.sh && cat <<'B' >twoN.sh\ncat \"@/{DOC}\"\nA\ncat @/{OTHER}\nB\nsh oneN.sh",
+        READ,
+    ),
+    way(
+        "here-document in a substitution",
+        f'python3 -c "$(cat <<\'END\'\nopen("@/{DOC}")\nEND\n)"; cat "@/{OTHER}"',
+        *BOTH,
+    ),
+    way("here-string", f"sh <<< 'cat @/{DOC}'", READ),
     way(
         "subprocess",
         f"python3 -c \"import subprocess, sys; subprocess.run([sys.executable, '@/{PY}'])\"",

@@ -9,7 +9,7 @@ from dataclasses import replace
 from juror.trajectories.access.layout import BASE_DIRECTORY, Layout
 from juror.trajectories.access.model import Access, Account, Kind
 from juror.trajectories.access.output import Output, share_of
-from juror.trajectories.access.process import UNKNOWN, Notes, Process, TooLong, Touch
+from juror.trajectories.access.process import UNKNOWN, Manner, Notes, Process, TooLong, Touch
 from juror.trajectories.access.shell import run_shell
 from juror.trajectories.access.tools import follow_call
 from juror.trajectories.atif import Trajectory
@@ -104,15 +104,17 @@ class _Detector:
         if call.tool.lower() in _LASTING_SHELLS:
             reset = _CWD_RESET.search(notes.output.text)
             self._cwd[turn.subagent] = reset[1] if reset else process.cwd
-        printed = [touch.path for touch in notes.touches if touch.prints]
+        printed = [touch.path for touch in notes.touches if touch.manner is Manner.PRINTED]
         if len(printed) == 1 and (saved := _SAVED_OUTPUT.search(notes.output.text)):
             self._layout.duplicate(printed[0], saved[1])
         found: dict[tuple[Resource, Kind], Access] = {}
-        for touch in dict.fromkeys(sorted(notes.touches, key=lambda touch: touch.swept)):
+        for touch in dict.fromkeys(
+            sorted(notes.touches, key=lambda touch: touch.manner is Manner.SWEPT)
+        ):
             key = touch.resource, touch.kind
             if key in found and found[key].succeeded:
                 continue
-            if touch.swept and found:
+            if touch.manner is Manner.SWEPT and found:
                 self._account.swept.add(touch.resource)
             elif access := self._settle(touch, turn, call, notes.output):
                 found[key] = access
@@ -125,11 +127,14 @@ class _Detector:
             failed = output.failed or output.missing
             return attempt if failed else self._activation(touch.resource, turn, call, "")
         file = self._lines(touch.resource)
-        lines = output.lines_of(file) if file and not touch.wholesale else frozenset()
+        lines = (
+            output.lines_of(file) if file and touch.manner is not Manner.WHOLESALE else frozenset()
+        )
         shown = share_of(file, lines) if file else None
         access = replace(attempt, succeeded=True, lines=lines, shown=shown, text=output.text)
-        access = replace(access, wholesale=touch.wholesale)
-        if touch.swept and not lines:
+        handed = touch.manner is Manner.HANDED and touch.kind is Kind.READ and not lines
+        access = replace(access, handed=handed, wholesale=touch.manner is Manner.WHOLESALE)
+        if touch.manner is Manner.SWEPT and not lines:
             self._account.swept.add(touch.resource)
             return None
         if not lines and self._fails(touch, output):
@@ -140,12 +145,16 @@ class _Detector:
         return access
 
     def _fails(self, touch: Touch, output: Output) -> bool:
-        if touch.failed or (self._catalog and str(touch.resource) not in self._catalog.resources):
+        if touch.manner is Manner.FAILED or (
+            self._catalog and str(touch.resource) not in self._catalog.resources
+        ):
             return True
-        if touch.whole_call:
+        if touch.manner is Manner.WHOLE_CALL:
             return output.failed or output.missing
         has_text = any(self._lines(touch.resource) or ["?"])
-        return output.refuses(touch.path) or (touch.prints and output.empty and has_text)
+        return output.refuses(touch.path) or (
+            touch.manner is Manner.PRINTED and output.empty and has_text
+        )
 
     def _lines(self, resource: Resource) -> Sequence[str] | None:
         return self._catalog.lines(resource) if self._catalog else None

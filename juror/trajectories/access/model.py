@@ -46,6 +46,8 @@ class Access:
     text: str = ""
     #: The trajectory has it succeed, and the file system shows that it did not.
     refuted: bool = False
+    #: The file went to a program, and its text was not shown to the model.
+    handed: bool = False
     #: Copied along with its whole folder: the agent never chose this file.
     wholesale: bool = False
 

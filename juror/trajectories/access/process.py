@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from enum import Enum, auto
 from typing import NamedTuple
 
 from juror.trajectories.access.layout import Layout, looks_like_file
@@ -35,6 +36,24 @@ class Exit(NamedTuple):
     out: str | None = None
 
 
+class Manner(Enum):
+    """What else is known of a touch, which bears on how its result is read."""
+
+    PLAIN = auto()
+    #: The file's text goes straight to the model.
+    PRINTED = auto()
+    #: The file goes to a program.
+    HANDED = auto()
+    #: The call does nothing else, so the touch fails if the call does.
+    WHOLE_CALL = auto()
+    #: The program could not be started.
+    FAILED = auto()
+    #: One of many files that a search or a checksum passes over.
+    SWEPT = auto()
+    #: Copied with its folder.
+    WHOLESALE = auto()
+
+
 @dataclass(frozen=True)
 class Touch:
     """A command's reach for a skill file. Whether it got there is decided later."""
@@ -42,15 +61,9 @@ class Touch:
     resource: Resource
     path: str
     kind: Kind
+    manner: Manner = Manner.PLAIN
     #: False in a branch that seems not to have run.
     likely: bool = True
-    #: The file's text goes straight to the model.
-    prints: bool = False
-    #: The call does nothing else, so it fails if the call does.
-    whole_call: bool = False
-    failed: bool = False
-    swept: bool = False
-    wholesale: bool = False
 
 
 @dataclass
@@ -120,9 +133,7 @@ class Process:
         prefix = "" if pattern.startswith("/") else f"{self.cwd}/"
         return [Found(path.removeprefix(prefix)) for path in found]
 
-    def touch(
-        self, word: str, kind: Kind, *, prints: bool = False, whole_call: bool = False
-    ) -> bool | None:
+    def touch(self, word: str, kind: Kind, manner: Manner = Manner.PLAIN) -> bool | None:
         """Note that a command takes ``word`` for a file, and say whether that file exists."""
         path = self.resolve(word)
         resource = None if UNKNOWN in path else self.layout.resource(path)
@@ -130,8 +141,8 @@ class Process:
         if resource is None or not (known or self._could_be_file(path, kind)):
             return None
         if kind is not Kind.EDIT or not self.layout.is_copy(path):
-            prints = prints and not self.captured
-            self.note(Touch(resource, path, kind, prints=prints, whole_call=whole_call))
+            hidden = manner is Manner.PRINTED and self.captured
+            self.note(Touch(resource, path, kind, Manner.PLAIN if hidden else manner))
         if self.output.refuses(path):
             return False
         if self.likely and not known and not self.output.failed:
@@ -143,23 +154,23 @@ class Process:
         path = self.resolve(word)
         named = self.layout.is_file(path) or (kind is Kind.EXECUTE and path.endswith(".py"))
         if named and (resource := self.layout.resource(path)):
-            self.note(Touch(resource, path, kind, failed=True))
+            self.note(Touch(resource, path, kind, Manner.FAILED))
 
     def offer(self, word: str) -> None:
         """Note a word given to a program that may or may not take it for a file to read."""
         path = self.resolve(word)
         spelled_out = self.layout.catalog is None and word.startswith("/")
         if self.layout.is_file(path) or (spelled_out and not self.output.refuses(path)):
-            self.touch(word, Kind.READ)
+            self.touch(word, Kind.READ, Manner.HANDED)
 
     def sweep(self, word: str) -> None:
         """Note that a command passes over a file, or all files of a folder."""
         for path in self.files_at(word):
-            self._note_file(path, Kind.SEARCH, swept=True)
+            self._note_file(path, Kind.SEARCH, Manner.SWEPT)
 
     def copy_folder(self, word: str) -> None:
         for path in self.layout.files_under(self.resolve(word)):
-            self._note_file(path, Kind.COPY, wholesale=True)
+            self._note_file(path, Kind.COPY, Manner.WHOLESALE)
 
     def files_at(self, word: str) -> list[str]:
         path = self.resolve(word)
@@ -179,11 +190,9 @@ class Process:
     def note(self, touch: Touch) -> None:
         self.notes.touches.append(touch if self.likely else replace(touch, likely=False))
 
-    def _note_file(
-        self, path: str, kind: Kind, *, swept: bool = False, wholesale: bool = False
-    ) -> None:
+    def _note_file(self, path: str, kind: Kind, manner: Manner) -> None:
         if resource := self.layout.resource(path):
-            self.note(Touch(resource, path, kind, swept=swept, wholesale=wholesale))
+            self.note(Touch(resource, path, kind, manner))
 
     def _could_be_file(self, path: str, kind: Kind) -> bool:
         if path in self.notes.written or self.layout.files_under(path):

@@ -10,7 +10,7 @@ import warnings
 from collections.abc import Sequence
 
 from juror.trajectories.access.model import Kind
-from juror.trajectories.access.process import UNKNOWN, Process, Touch
+from juror.trajectories.access.process import UNKNOWN, Manner, Process, Touch
 from juror.trajectories.access.python_values import Values, called
 from juror.trajectories.access.utilities import copy
 
@@ -177,7 +177,9 @@ class _Interpreter:
                 self._process.write(path, None, append=True)
         elif name in ("open", "read_text", "read_bytes", "run_path"):
             for path in paths:
-                self._process.touch(path, Kind.EXECUTE if name == "run_path" else Kind.READ)
+                self._process.touch(
+                    path, Kind.EXECUTE if name == "run_path" else Kind.READ, Manner.HANDED
+                )
         elif name in ("spec_from_file_location", "SourceFileLoader"):
             for path in mode:
                 self._process.touch(path, Kind.IMPORT)

@@ -1,17 +1,20 @@
 """Follow a shell script through its syntax tree, as far as its values can be worked out."""
 
 import functools
+import re
 from collections.abc import Sequence
 
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
+from juror.trajectories.access.heredocs import INLINE, inline_heredocs
 from juror.trajectories.access.model import Kind
 from juror.trajectories.access.process import UNKNOWN, VALUE_LIMIT, Exit, Process
 from juror.trajectories.access.programs import run_program, set_arguments
 from juror.trajectories.access.words import Expander, source
 
-_REDIRECTS = ("file_redirect", "heredoc_redirect", "herestring_redirect")
+_REDIRECTS = ("file_redirect", "herestring_redirect")
+_RUNS_ITS_INPUT = re.compile(r"(?:python[\d.]*|bash|sh|node)(?:\s+-[^\scm]*)*\s*(?:<|$)")
 
 
 class _Leave(Exception):
@@ -19,7 +22,7 @@ class _Leave(Exception):
 
 
 def run_shell(process: Process, script: str) -> Exit:
-    tree = Parser(_bash()).parse(script.encode(errors="replace") + b"\n")
+    tree = Parser(_bash()).parse(inline_heredocs(script).encode(errors="replace") + b"\n")
     return _Shell(process, {}).contained(tree.root_node.children)
 
 
@@ -54,9 +57,13 @@ class _Shell:
     def _run(self, node: Node, stdin: str | None = None, redirects: Sequence[Node] = ()) -> Exit:
         self._process.notes.spend()
         if node.type == "redirected_statement":
-            return self._statement(node, stdin, redirects)
+            own = [child for child in node.children if child.type in _REDIRECTS]
+            body = node.child_by_field_name("body")
+            if body is None:
+                return self._redirected(None, stdin, own)
+            return self._run(body, stdin, [*own, *redirects])
         if node.type == "list":
-            left, right = (child for child in node.named_children if child.type != "comment")
+            left, *_, right = (child for child in node.named_children if child.type != "comment")
             both = any(child.type == "&&" for child in node.children)
             return self._chain(self._run(left, stdin), both, right, redirects)
         if node.type == "pipeline":
@@ -96,37 +103,20 @@ class _Shell:
             return self._redirected(None, stdin, [node])
         return self._sequence(node.children, stdin)
 
-    def _statement(self, node: Node, stdin: str | None, outer: Sequence[Node]) -> Exit:
-        """The parser hangs what follows ``<<END`` on the same line under the here-document."""
-        body = node.child_by_field_name("body")
-        redirects = [child for child in node.children if child.type in _REDIRECTS]
-        trailing = [c for r in redirects if r.type == "heredoc_redirect" for c in r.children]
-        redirects += [child for child in trailing if child.type in _REDIRECTS]
-        pipe = next((child for child in trailing if child.type == "pipeline"), None)
-        with self._process.branch(captured=pipe is not None):
-            if body is None:
-                return self._redirected(None, stdin, redirects)
-            end = self._run(body, stdin, [*redirects, *outer])
-        if pipe is not None:
-            end = self._pipeline(pipe.named_children, end.out, ())
-        for operator in trailing:
-            if operator.type in ("&&", "||") and operator.next_sibling:
-                end = self._chain(end, operator.type == "&&", operator.next_sibling, ())
-        return end
-
     def _redirected(self, node: Node | None, stdin: str | None, redirects: Sequence[Node]) -> Exit:
         process, extra, targets = self._process, [], []
         for redirect in redirects:
             if redirect.type != "file_redirect":
-                stdin = self._inline_input(redirect)
+                stdin = self._expand.text(redirect.children[-1]) + "\n"
                 continue
             operator = next(child.type for child in redirect.children if not child.is_named)
             given = redirect.children_by_field_name("destination")
             target, *rest = [word for part in given for word in self._expand.words(part)] or [""]
             extra += rest
-            if operator == "<":
-                program = source(node.child_by_field_name("name")) if node else ""
-                runs = program.startswith(("python", "bash", "sh", "node"))
+            if target.startswith(INLINE):
+                stdin = target.removeprefix(INLINE)
+            elif operator == "<":
+                runs = node is not None and _RUNS_ITS_INPUT.match(source(node))
                 process.touch(target, Kind.EXECUTE if runs else Kind.READ)
                 stdin = process.notes.written.get(process.resolve(target))
             elif not operator.endswith(("&", "-")):
@@ -137,15 +127,6 @@ class _Shell:
         for target, append, of_stdout in targets:
             process.write(target, end.out if of_stdout else None, append=append)
         return Exit(end.ok, "") if any(of_stdout for *_, of_stdout in targets) else end
-
-    def _inline_input(self, redirect: Node) -> str:
-        parts = {child.type: child for child in redirect.children}
-        if redirect.type == "herestring_redirect":
-            return self._expand.text(redirect.children[-1]) + "\n"
-        if "heredoc_body" not in parts:
-            return ""
-        quoted = any(mark in source(parts.get("heredoc_start")) for mark in "'\"\\")
-        return self._expand.heredoc(parts["heredoc_body"], quoted=quoted)
 
     def _command(self, node: Node, stdin: str | None, extra: Sequence[str]) -> Exit:
         assignments = [child for child in node.children if child.type == "variable_assignment"]

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from juror.trajectories.access.literals import wrapped_commands
 from juror.trajectories.access.model import Kind
-from juror.trajectories.access.process import Process, Touch
+from juror.trajectories.access.process import Manner, Process, Touch
 from juror.trajectories.access.utilities import search
 from juror.trajectories.timeline import Call, strings_in
 
@@ -90,12 +90,12 @@ def _javascript(process: Process, call: Call) -> None:
 
 def _read(process: Process, call: Call) -> None:
     for path in [*strings_in(call.arguments.get("paths"))] or [_path(process, call)]:
-        process.touch(path, Kind.READ, whole_call=True)
+        process.touch(path, Kind.READ, Manner.WHOLE_CALL)
 
 
 def _search(process: Process, call: Call) -> None:
     path = _path(process, call)
-    if process.touch(path, Kind.SEARCH, whole_call=True) is None and not process.output.failed:
+    if process.touch(path, Kind.SEARCH, Manner.WHOLE_CALL) is None and not process.output.failed:
         search(process, [path], names_only=call.arguments.get("output_mode") != "content")
 
 
@@ -107,7 +107,7 @@ def _write(process: Process, call: Call) -> None:
 def _edit(process: Process, call: Call) -> None:
     path, written = process.resolve(_path(process, call)), process.notes.written
     if path not in written:
-        process.touch(path, Kind.EDIT, whole_call=True)
+        process.touch(path, Kind.EDIT, Manner.WHOLE_CALL)
     elif (old := _argument(call, "old_string old_str")) and not process.output.failed:
         new = _argument(call, "new_string new_str") or ""
         process.write(path, written[path].replace(old, new, 1))
@@ -118,22 +118,22 @@ def _editor(process: Process, call: Call) -> None:
 
 
 def _patch(process: Process, call: Call) -> None:
-    _patch_text(process, "\n".join(strings_in(call.arguments)), whole_call=True)
+    _patch_text(process, "\n".join(strings_in(call.arguments)), Manner.WHOLE_CALL)
 
 
-def _patch_text(process: Process, patch: str, *, whole_call: bool = False) -> None:
+def _patch_text(process: Process, patch: str, manner: Manner = Manner.PLAIN) -> None:
     for action, path, added in _PATCHED.findall(patch):
         if action == "Add":
             process.write(path, re.sub(r"(?m)^\+", "", added))
         else:
-            process.touch(path, Kind.EDIT, whole_call=whole_call)
+            process.touch(path, Kind.EDIT, manner)
 
 
 def _changes(process: Process, call: Call) -> None:
     changes = call.arguments.get("changes")
     for change in changes if isinstance(changes, list) else ():
         if isinstance(change, dict) and change.get("kind") != "add":
-            process.touch(str(change.get("path")), Kind.EDIT, whole_call=True)
+            process.touch(str(change.get("path")), Kind.EDIT, Manner.WHOLE_CALL)
 
 
 _BY_NAMES: dict[str, Callable[[Process, Call], None]] = {

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from juror.trajectories.access.arguments import parse
 from juror.trajectories.access.model import Kind
-from juror.trajectories.access.process import UNKNOWN, Exit, Found, Process
+from juror.trajectories.access.process import UNKNOWN, Exit, Found, Manner, Process
 from juror.trajectories.access.words import unescape
 
 #: Takes the process, the whole command line and its standard input, where that is known.
@@ -55,8 +55,8 @@ def _grep(process: Process, argv: Sequence[str], stdin: str | None) -> Exit:
     return Exit(out=_listed(kept))
 
 
-def _read(process: Process, words: Sequence[str], *, prints: bool = False) -> bool | None:
-    found = [process.touch(word, Kind.READ, prints=prints) for word in words if word != "-"]
+def _read(process: Process, words: Sequence[str], manner: Manner = Manner.PLAIN) -> bool | None:
+    found = [process.touch(word, Kind.READ, manner) for word in words if word != "-"]
     return False if False in found else (True if all(found) else None)
 
 
@@ -65,14 +65,16 @@ def _cat(process: Process, argv: Sequence[str], stdin: str | None) -> Exit:
     texts = [process.notes.written.get(process.resolve(word)) for word in files] or [stdin]
     known = [text for text in texts if text is not None]
     out = "".join(known) if len(known) == len(texts) else None
-    return Exit(_read(process, files, prints=True), out)
+    return Exit(_read(process, files, Manner.PRINTED), out)
 
 
 def _head(process: Process, argv: Sequence[str], stdin: str | None) -> Exit:
     given = parse([re.sub(r"^-(?=\d+$)", "-n", word) for word in argv[1:]], "n c lines bytes")
     count = [*given.values("n lines"), "10"][0]
     if given.operands or stdin is None or not re.fullmatch(r"\d{1,9}", count):
-        return Exit(_read(process, given.operands, prints=argv[0] == "head"))
+        return Exit(
+            _read(process, given.operands, Manner.PRINTED if argv[0] == "head" else Manner.PLAIN)
+        )
     lines = stdin.splitlines()
     return Exit(True, _listed(lines[: int(count)] if argv[0] == "head" else lines[-int(count) :]))
 

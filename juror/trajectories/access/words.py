@@ -60,9 +60,6 @@ class Expander:
                 words += matches or [word]
         return words
 
-    def heredoc(self, body: Node, *, quoted: bool) -> str:
-        return source(body) if quoted else self._interpolated(body, body.start_byte, body.end_byte)
-
     def _pieces(self, node: Node) -> Iterator[_Piece]:
         text = source(node)
         match node.type:
@@ -74,8 +71,7 @@ class Expander:
             case "ansi_c_string":
                 yield _Piece(unescape(text[2:-1]), quoted=True)
             case "string":
-                inner = self._interpolated(node, node.start_byte + 1, node.end_byte - 1)
-                yield _Piece(inner, quoted=True)
+                yield _Piece(self._interpolated(node), quoted=True)
             case "simple_expansion" | "expansion":
                 yield _Piece(self._variable(node), expanded=True)
             case "command_substitution" | "process_substitution":
@@ -85,21 +81,21 @@ class Expander:
             case _:
                 yield _Piece(re.sub(r"\\(.)", r"\1", self._process.expand_home(text)))
 
-    def _interpolated(self, node: Node, start: int, end: int) -> str:
+    def _interpolated(self, node: Node) -> str:
         """Text between double quotes. The parser leaves some of it out of the node's children."""
-        data, parts = node.text or b"", []
+        data, start, parts = node.text or b"", node.start_byte + 1, []
 
         def literal(stop: int) -> str:
             raw = data[start - node.start_byte : stop - node.start_byte].decode(errors="replace")
             return re.sub(r'\\([$`"\\])|\\\n', r"\1", raw)
 
         for child in node.named_children:
-            if child.type not in ("string_content", "heredoc_content"):
+            if child.type != "string_content":
                 indent = re.match(r"\s*", source(child))
                 parts += [literal(child.start_byte), indent[0] if indent else ""]
                 parts += [piece.text for piece in self._pieces(child)]
                 start = child.end_byte
-        return "".join([*parts, literal(end)])
+        return "".join([*parts, literal(node.end_byte - 1)])
 
     def _variable(self, node: Node) -> str:
         parsed = re.fullmatch(r"\s*\$\{?(\w+|[@*])(?:\[(.*?)\])?(.*?)\}?", source(node), re.DOTALL)

@@ -76,6 +76,7 @@ class Docket:
             task=self._task,
             resource=self.names.of(access.resource),
             kind=access.kind,
+            handed=access.handed,
             step=number,
             failed=access.call is not None and Output.of(access.call).failed,
             content=[self.names.hide(text) for text in parts.values()],
@@ -89,7 +90,7 @@ class Docket:
     def _parts(self, access: Access) -> dict[str | None, str]:
         catalog = self._trial.catalog
         file = catalog.lines(access.resource) if catalog else None
-        is_reading = access.kind in (Kind.ACTIVATE, Kind.READ, Kind.SEARCH)
+        is_reading = access.kind in (Kind.ACTIVATE, Kind.READ, Kind.SEARCH) and not access.handed
         if not (catalog and file and access.lines and is_reading):
             return {None: access.text if is_reading else clip(access.text, _OUTPUT_LENGTH)}
         # Lines that are no part of the source are navigation, which only some layouts have.

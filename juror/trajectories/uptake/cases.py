@@ -37,6 +37,8 @@ class Case(BaseModel):
     task: str
     resource: str
     kind: Kind
+    #: The file went to a program, and its text was not shown to the agent.
+    handed: bool = False
     #: The step of the access, and whether its call ended in an error.
     step: int
     failed: bool = False

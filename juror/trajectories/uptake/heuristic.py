@@ -14,14 +14,15 @@ _PROSE_NAME = re.compile(r"resource-\d+")
 
 
 def estimate(case: Case) -> Ruling:
-    """A helper that ran without error is reused. So is a line if a later step has half its terms.
+    """A file that a program ran or took in without error is reused. So is a line of text, if a
+    later step has half of its terms.
 
     Terms that the agent had from the task or from its own earlier steps do not count.
     """
-    if case.kind in (Kind.EXECUTE, Kind.IMPORT):
+    if case.handed or case.kind in (Kind.EXECUTE, Kind.IMPORT):
         if case.failed:
             return Ruling(Verdict.UNUSED, "the call ended in an error")
-        return Ruling(Verdict.REUSED, "the helper ran without error")
+        return Ruling(Verdict.REUSED, "the program ran without error")
     known = _terms(case.task).union(*(_terms(s.agent) for s in case.steps if s.step <= case.step))
     content = [*case.content, case.resource] if case.kind is Kind.COPY else case.content
     lines = [

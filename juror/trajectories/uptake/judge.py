@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from threading import Event
@@ -37,7 +38,8 @@ class ModelJudge:
         self._client = client
         self._ledger = ledger
         self._stop = stop or Event()
-        self._too_long = _WINDOW_SIZES[0] + 1
+        #: The length of the shortest question that did not fit.
+        self._too_long = math.inf
         self._outages: list[str] = []
 
     def __call__(self, case: Case) -> Ruling:
@@ -47,7 +49,7 @@ class ModelJudge:
             try:
                 return _together([self._ask(window) for window in windows(case, size)])
             except ContextFull:
-                self._too_long = min(self._too_long, size)
+                continue
             except Fault as fault:
                 if fault.kind is not ErrorKind.PROVIDER:
                     raise
@@ -60,8 +62,6 @@ class ModelJudge:
         question = hashlib.sha256(json.dumps([PROMPT_VERSION, messages]).encode()).hexdigest()
         if (cached := self._ledger.recall(self.name, question)) is not None:
             return replace(window.check(cached), questions=(question,))
-        if len(messages[-1]["content"]) >= self._too_long <= _WINDOW_SIZES[0]:
-            raise ContextFull
         problem, feedback = "", list[Message]()
         for attempt in range(_TRIES):
             answer, usage = self._complete([*messages, *feedback], attempt)
@@ -80,11 +80,20 @@ class ModelJudge:
         return Ruling(None, f"no valid answer in {_TRIES} tries: {problem}", questions=(question,))
 
     def _complete(self, messages: Sequence[Message], seed: int) -> tuple[str, Usage]:
+        length = sum(len(message["content"]) for message in messages)
         if self._stop.is_set():
             raise Fault(ErrorKind.INTERRUPTED, "the analysis was stopped")
+        if length >= self._too_long:
+            raise ContextFull
         if len(self._outages) >= _OUTAGES_IN_A_ROW:
             raise Fault(ErrorKind.PROVIDER, self._outages[-1])
-        completion = self._client.complete(messages, schema=Answer, seed=seed, cancelled=self._stop)
+        try:
+            completion = self._client.complete(
+                messages, schema=Answer, seed=seed, cancelled=self._stop
+            )
+        except ContextFull:
+            self._too_long = min(self._too_long, length)
+            raise
         self._outages = []
         return completion.text, completion.usage
 

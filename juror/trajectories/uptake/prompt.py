@@ -49,6 +49,8 @@ Answer with one JSON object:
 
 _SHORTEST_QUOTE = 10
 _OVERLAP = 200
+#: What a step takes up in JSON besides its text.
+_FRAME = 40
 _Item = TypeVar("_Item")
 
 
@@ -80,9 +82,10 @@ class Window:
         case = self.case
         context = [step for step in case.steps if step.step <= case.step]
         room = self.size // (16 * max(len(context), 1))
+        kind = "passed to a program, whose output is the content" if case.handed else case.kind
         document = {
             "task": clip(case.task, self.size // 8),
-            "access": {"resource": case.resource, "kind": case.kind, "step": case.step},
+            "access": {"resource": case.resource, "kind": kind, "step": case.step},
             "content": [{"part": number, "text": text} for number, text in self.content],
             "context": [
                 {"step": s.step, "agent": clip(s.agent, room), "result": clip(s.result, room)}
@@ -121,20 +124,22 @@ class Window:
 
 
 def windows(case: Case, size: int) -> list[Window]:
-    """Each stretch of the content beside each stretch of the later steps, in about ``size``
-    characters. Nothing that the agent was shown of the resource, or wrote later, is left out."""
-    whole = sum(map(len, case.content))
-    later_size = sum(len(step.agent) + len(step.result) for step in case.later)
-    content_room = max(min(whole, size * 3 // 4 - later_size), min(whole, size // 3), size // 8)
-    step_room = size * 3 // 4 - min(content_room, whole) or size // 8
-    step_room = max(step_room, size // 8)
+    """Pair each stretch of the content with each stretch of the later steps.
+
+    A window has about ``size`` characters. Nothing that the agent was shown of the resource, or
+    wrote later, is left out.
+    """
+    room = size * 3 // 4  # The rest is for the task and the steps before.
+    steps_size = sum(len(step.agent) + len(step.result) + _FRAME for step in case.later)
+    content_room = min(max(room - steps_size, room // 2), room * 7 // 8)
+    step_room = room - min(content_room, sum(map(len, case.content)))
     content = [
         ((number, piece), len(piece))
         for number, text in enumerate(case.content, start=1)
         for piece in _pieces(text, content_room)
     ]
     later = [
-        (CaseStep(step=step.step, agent=piece, result=result), len(piece) + len(result))
+        (CaseStep(step=step.step, agent=piece, result=result), len(piece) + len(result) + _FRAME)
         for step in case.later
         for result in [clip(step.result, step_room // 4)]
         for piece in _pieces(step.agent, step_room - len(result))
