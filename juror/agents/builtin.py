@@ -8,11 +8,9 @@ from typing import Any, Literal
 from xml.sax.saxutils import escape
 
 from juror.agents.base import Agent, Assignment, Work
-from juror.agents.common import final_metrics, required_model, stall_fault
+from juror.agents.common import final_metrics, stall_fault
 from juror.agents.tools import describe_tools, parse_arguments, use_tool
 from juror.models.base import Completion, ContextFull, Message, ModelClient, Usage
-from juror.models.client import connect
-from juror.models.meter import Meter
 from juror.outcomes import Fault, Flag
 from juror.settings import Settings
 from juror.trajectories import atif
@@ -47,10 +45,9 @@ class Builtin(Agent):
     version = "1"
     scripted = False
 
-    def __init__(self, settings: Settings, meter: Meter) -> None:
-        self.model = required_model(settings)
-        effort = settings.reasoning_effort and settings.reasoning_effort.lower()
-        self._client = connect(self.model, settings, meter=meter, reasoning_effort=effort)
+    def __init__(self, settings: Settings, client: ModelClient) -> None:
+        self.model = client.name
+        self._client = client
         self._max_steps = settings.max_steps
 
     def run(self, assignment: Assignment) -> Work:

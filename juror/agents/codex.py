@@ -21,8 +21,7 @@ from juror.trajectories.logs.codex import read_codex
 
 _PACKAGE = Package("openai-codex-cli-bin", "0.169.0", "codex_cli_bin", "bin/codex")
 _EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
-_ROOT = re.compile(r"^- `(\w+)` = `(.+)`$", re.MULTILINE)
-_ENTRY = re.compile(r"^- .*\(file: (.+)\)$", re.MULTILINE)
+_ENTRY = re.compile(r"\(file: (.+)\)$", re.MULTILINE)
 
 _SETTINGS = {
     "model_provider": "juror",
@@ -74,15 +73,10 @@ class Codex(HostedAgent):
         return Launch(f"{script} && exec {shlex.join(argv)} -", env | {"HOME": assignment.home})
 
     def check_offer(self, assignment: Assignment, request: Request) -> None:
-        offered = []
-        for text in texts_after("<skills_instructions>", request):
-            roots = dict(_ROOT.findall(text))
-            for path in _ENTRY.findall(text):
-                alias, _, rest = path.partition("/")
-                offered.append(f"{roots.get(alias, alias)}/{rest}")
+        listings = texts_after("<skills_instructions>", request)
         require_same(
-            offered,
-            (skill.path for skill in assignment.skills),
+            (PurePosixPath(path).parent.name for text in listings for path in _ENTRY.findall(text)),
+            (PurePosixPath(skill.path).parent.name for skill in assignment.skills),
             "Codex skips a SKILL.md without valid frontmatter",
         )
 

@@ -3,13 +3,19 @@
 import importlib
 import pkgutil
 import sys
+import uuid
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+from pydantic import ValidationError
+
 from juror.agents.base import Agent, Assignment, Work
-from juror.errors import JurorError
+from juror.errors import JurorError, explain
+from juror.models.base import ContextFull
+from juror.outcomes import Flag
 from juror.sandboxes.base import Toolkit
+from juror.trajectories.atif import Trajectory
 
 
 def load_factory(path: str) -> Callable[..., object]:
@@ -53,7 +59,30 @@ class Plugin(Agent):
         return tuple(getattr(self._inner, "toolkits", super().toolkits)(architecture))
 
     def run(self, assignment: Assignment) -> Work:
-        work = self._inner.run(assignment)
-        if not isinstance(work, Work):
-            raise JurorError(f"{self.name}: run() must return a Work, not {type(work).__name__}.")
-        return work
+        flags: set[Flag] = set()
+        try:
+            account = self._inner.run(assignment)
+        except (ContextFull, TimeoutError) as limit:
+            account = None
+            flags.add(Flag.CONTEXT_FULL if isinstance(limit, ContextFull) else Flag.TIMED_OUT)
+        if isinstance(account, Work):
+            return account
+        if assignment.shell.seconds_left <= 0:
+            flags.add(Flag.TIMED_OUT)
+        return Work(self._trajectory(account, assignment.task.instruction), frozenset(flags))
+
+    def _trajectory(self, account: object, instruction: str) -> Trajectory:
+        """``account`` is an ATIF document, the agent's last words, or nothing."""
+        if not isinstance(account, dict):
+            said = [("user", instruction), ("agent", account or "")]
+            steps = [{"step_id": n, "source": s, "message": m} for n, (s, m) in enumerate(said, 1)]
+            account = {"steps": steps}
+        agent = {"name": self.name, "version": self.version, "model_name": self.model}
+        try:
+            return Trajectory.model_validate(
+                {"session_id": str(uuid.uuid4()), "agent": agent} | account
+            )
+        except ValidationError as error:
+            raise JurorError(
+                f"{self.name}: run() must return text or an ATIF dict: {explain(error)}."
+            ) from error

@@ -10,10 +10,12 @@ from typing import Any
 from juror.agents.base import Agent
 from juror.agents.plugin import Plugin, load_factory
 from juror.errors import JurorError
+from juror.models.base import ModelClient
 from juror.models.meter import Meter
 from juror.settings import Settings
 
-#: Each path names a class or function. It is given ``settings`` and ``meter`` if it asks for them.
+#: Each path names a class or function. It is given those of ``settings``, ``meter`` and
+#: ``client`` (the run's model) that it has parameters for.
 AGENTS = {
     "builtin": "juror.agents.builtin:Builtin",
     "claude-code": "juror.agents.claude_code:ClaudeCode",
@@ -31,10 +33,19 @@ def open_agent(settings: Settings, meter: Meter) -> Iterator[Agent]:
     name = settings.agent
     own = ":" in name
     factory = load_factory(name) if own else pkgutil.resolve_name(_path_of(name))
-    wanted = inspect.signature(factory).parameters
-    offered = {"settings": settings, "meter": meter}
+    signature = inspect.signature(factory)
+    offered: dict[str, object] = {"settings": settings, "meter": meter}
+    if "client" in signature.parameters:
+        offered["client"] = _client(settings, meter)
+    arguments = {key: value for key, value in offered.items() if key in signature.parameters}
+    try:
+        signature.bind(**arguments)
+    except TypeError as error:
+        raise JurorError(
+            f"agent '{name}' may ask only for settings and client: {error}."
+        ) from error
     with ExitStack() as stack:
-        agent: Any = factory(**{key: offered[key] for key in offered if key in wanted})
+        agent: Any = factory(**arguments)
         if isinstance(agent, AbstractContextManager):
             agent = stack.enter_context(agent)
         yield Plugin(name, agent, settings.model) if own else agent
@@ -50,6 +61,14 @@ def diagnose(settings: Settings) -> list[tuple[str, bool, str]]:
             return found
     except JurorError as error:
         return [("agent", False, str(error))]
+
+
+def _client(settings: Settings, meter: Meter) -> ModelClient:
+    from juror.agents.common import required_model
+    from juror.models.client import connect
+
+    effort = settings.reasoning_effort and settings.reasoning_effort.lower()
+    return connect(required_model(settings), settings, meter=meter, reasoning_effort=effort)
 
 
 def _path_of(name: str) -> str:

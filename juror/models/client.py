@@ -1,5 +1,6 @@
 """The one model client: the builtin agent, the judge and the rewriter all call through it."""
 
+import functools
 import json
 import math
 import threading
@@ -18,7 +19,7 @@ from juror.models.endpoints import find_endpoint
 from juror.models.failures import Cause, Failure
 from juror.models.meter import Meter
 from juror.models.replies import read_reply
-from juror.models.transports import choose_transport
+from juror.models.transports import Transport, open_transport
 from juror.outcomes import ErrorKind, Fault
 from juror.settings import Settings
 
@@ -47,8 +48,11 @@ class _Client:
         self.name = name
         self._account = account
         self._effort = reasoning_effort
-        self._transport = choose_transport(account.endpoint)
         self._declined: set[str] = set()
+
+    @functools.cached_property
+    def _transport(self) -> Transport:
+        return open_transport(self._account.endpoint)
 
     def complete(
         self,
@@ -65,10 +69,11 @@ class _Client:
         allowed = math.inf if deadline is None else deadline - began
 
         def attempt() -> Completion:
+            # Loading a library is not the caller's time either.
+            transport = self._transport
             waited = time.monotonic() - began
-            completion = _within(
-                allowed, cancelled, lambda: self._ask(messages, tools, schema, seed)
-            )
+            ask = functools.partial(self._ask, transport, messages, tools, schema, seed)
+            completion = _within(allowed, cancelled, ask)
             return replace(completion, waited=waited)
 
         try:
@@ -83,6 +88,7 @@ class _Client:
 
     def _ask(
         self,
+        transport: Transport,
         messages: Sequence[Message],
         tools: Sequence[Message],
         schema: type[BaseModel] | None,
@@ -92,7 +98,7 @@ class _Client:
         while True:
             request = self._request(messages, tools, schema, seed)
             try:
-                return self._send(request)
+                return self._send(transport, request)
             except Failure as failure:
                 rejected = failure.cause in (Cause.REJECTED, Cause.UNSUPPORTED)
                 said = str(failure).lower() if rejected else ""
@@ -131,10 +137,10 @@ class _Client:
             request["response_format"] = {"type": "json_schema", "json_schema": shaped}
         return request
 
-    def _send(self, request: dict[str, Any]) -> Completion:
+    def _send(self, transport: Transport, request: dict[str, Any]) -> Completion:
         # The copy keeps litellm from editing the caller's messages, and drops half surrogates.
         sent = json.dumps(request, ensure_ascii=False).encode(errors="replace")
-        received = json.dumps(self._transport(json.loads(sent)), ensure_ascii=False, default=str)
+        received = json.dumps(transport(json.loads(sent)), ensure_ascii=False, default=str)
         received = self._account.endpoint.scrub(received.encode(errors="replace").decode())
         reply = json.loads(received)
         usage = Usage()

@@ -51,6 +51,7 @@ _TOO_LONG = _any_of(
     "request_too_large",
     "(prompt|input) is too long",
     "maximum context length",
+    "input token count .{0,20}exceeds",
     "exceeds? .{0,30}context (window|length|limit|size)",
 )
 _REFUSED = _any_of(

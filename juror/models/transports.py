@@ -16,10 +16,11 @@ Transport = Callable[[Mapping[str, Any]], Any]
 _CACHE_POINTS = [{"location": "message", "role": "system"}, {"location": "message", "index": -1}]
 
 
-def choose_transport(endpoint: Endpoint) -> Transport:
+def open_transport(endpoint: Endpoint) -> Transport:
+    """This is where the seconds of importing go."""
     if endpoint.provider == OPENAI and not _needs_responses(endpoint):
-        return functools.partial(_through_openai, endpoint)
-    return functools.partial(_through_litellm, endpoint)
+        return functools.partial(_through_openai, _openai_client(endpoint), endpoint)
+    return functools.partial(_through_litellm, load_litellm(), endpoint)
 
 
 @functools.cache
@@ -44,7 +45,6 @@ def _needs_responses(endpoint: Endpoint) -> bool:
     )
 
 
-@functools.cache
 def _openai_client(endpoint: Endpoint) -> Any:
     import openai
 
@@ -56,12 +56,12 @@ def _openai_client(endpoint: Endpoint) -> Any:
     )
 
 
-def _through_openai(endpoint: Endpoint, request: Mapping[str, Any]) -> Any:
+def _through_openai(client: Any, endpoint: Endpoint, request: Mapping[str, Any]) -> Any:
     import openai
 
     body = {"model": endpoint.model, **request}
     try:
-        return _openai_client(endpoint).post("/chat/completions", body=body, cast_to=object)
+        return client.post("/chat/completions", body=body, cast_to=object)
     except openai.APIStatusError as error:
         response = error.response
         raise classify(error.status_code, endpoint.scrub(response.text), response.headers) from None
@@ -69,8 +69,7 @@ def _through_openai(endpoint: Endpoint, request: Mapping[str, Any]) -> Any:
         raise Failure(Cause.OUTAGE, endpoint.scrub(f"{error} {error.__cause__ or ''}")) from None
 
 
-def _through_litellm(endpoint: Endpoint, request: Mapping[str, Any]) -> Any:
-    litellm = load_litellm()
+def _through_litellm(litellm: Any, endpoint: Endpoint, request: Mapping[str, Any]) -> Any:
     options: dict[str, Any] = {"api_base": endpoint.api_base, "api_key": endpoint.key}
     if endpoint.provider in (ANTHROPIC, OPENAI):
         options["api_key"] = endpoint.key or "none"
@@ -88,6 +87,8 @@ def _through_litellm(endpoint: Endpoint, request: Mapping[str, Any]) -> Any:
         )
     except Exception as error:  # litellm wraps most of what goes wrong, but not all of it
         headers = getattr(error, "litellm_response_headers", None)
-        text = endpoint.scrub(f"{type(error).__name__}: {error}")
+        # Its message may leave out the provider's code, which tells "no credit" from "slow down".
+        body = getattr(error, "body", None) or ""
+        text = endpoint.scrub(f"{type(error).__name__}: {error} {body}")
         raise classify(getattr(error, "status_code", None), text, headers) from None
     return reply.model_dump(warnings=False)

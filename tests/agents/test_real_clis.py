@@ -111,7 +111,7 @@ def test_the_cli_uses_the_skill_under_flat_and_pd_and_is_offered_none_under_none
         (row["condition"], row["path"].split("/")[0], row["kind"])
         for row in rows("SELECT * FROM resource_accesses WHERE succeeded")
     }
-    assert {("pd", "references", "read"), ("pd", "scripts", "executed")} <= touched
+    assert {("pd", "references", "read"), ("pd", "scripts", "execute")} <= touched
     assert {condition for condition, path, _ in touched if path == "SKILL.md"} == {"flat", "pd"}
     assert sum(row["tokens_in"] for row in results()) == 100 * len(server.requests)
     assert all(row["cost_usd"] > 0 for row in results())

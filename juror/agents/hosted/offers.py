@@ -9,6 +9,8 @@ from juror.agents.hosted.transcript import text_of
 from juror.models.gateway.requests import Request
 from juror.outcomes import ErrorKind, Fault
 
+_ENTRY = re.compile(r"- (\S+?)(?: \(.*?\))?(?:: |:?$)")
+
 
 def texts_after(marker: str, request: Request) -> Iterator[str]:
     """What follows ``marker`` in each part of the prompt that has it."""
@@ -20,19 +22,18 @@ def texts_after(marker: str, request: Request) -> Iterator[str]:
 
 def listed_names(listing: str, skills: Sequence[OfferedSkill]) -> list[str]:
     """The names in a list of ``- name: description``, whose descriptions may hold lists too."""
-    for skill in skills:
-        for paragraph_break in re.findall(r"[^\n]{1,20}\n\s*\n", skill.description):
-            listing = listing.replace(paragraph_break, paragraph_break.rstrip() + "\n")
-    entries = re.finditer(
-        r"^- (.+?)(?: \([^()\n]*\))?(?::(?= |$)|$)", listing.strip().split("\n\n")[0], re.MULTILINE
-    )
-    described = "\n".join(skill.description for skill in skills)
-    inner = [line.strip() for line in described.splitlines() if line.lstrip().startswith("- ")]
-    return [
-        entry[1]
-        for entry in entries
-        if not any(line.startswith(entry[0].removesuffix("…")) for line in inner)
-    ]
+    described = [line.strip() for skill in skills for line in skill.description.splitlines()[1:]]
+    lines = listing.strip().partition("</system-reminder>")[0].splitlines()
+    names = []
+    for before, line in zip(["-", *lines], lines, strict=False):
+        text = line.strip().removesuffix("…")
+        if not text or any(own.startswith(text) for own in described):
+            continue
+        if entry := _ENTRY.match(line):
+            names.append(entry[1])
+        elif not before:
+            break
+    return names
 
 
 def require_same(offered: Iterable[str], wanted: Iterable[str], hint: str) -> None:
