@@ -14,6 +14,7 @@ exec 2>&1
 LC_ALL=C IFS= read -r -d '' juror_script || exit
 exec 3> >(trap '' PIPE; cat 2>/dev/null || exec cat >/dev/null 2>&1)
 if [ "$2" -gt 0 ]; then exec < <(exec head -c "$2" 3>&-); else exec </dev/null; fi
+exec 2>/dev/null
 ( printf '%s:%s:%s\n' "$1" $$ "${BASHPID:-$$}"; set --; eval "$juror_script" ) >&3 2>&3 3>&-
 printf '%s=%s\n' "$1" $? >&3
 """
