@@ -81,8 +81,12 @@ class Account:
             return request()
 
         def delay(state: RetryCallState) -> float:
+            nonlocal give_up
             failure = state.outcome and state.outcome.exception()
             assert isinstance(failure, Failure)
+            if state.attempt_number == 1:
+                # However long the first request took to fail, the waiting starts now.
+                give_up = time.monotonic() + self.patience
             return min(self.back_off(failure, state.attempt_number), give_up - time.monotonic())
 
         retrying = Retrying(

@@ -15,7 +15,7 @@ from pydantic import BaseModel
 from juror.models import tokens
 from juror.models.account import Account
 from juror.models.base import Completion, ContextFull, Message, ModelClient, Usage
-from juror.models.endpoints import find_endpoint
+from juror.models.endpoints import Endpoint, find_endpoint
 from juror.models.failures import Cause, Failure
 from juror.models.meter import Meter
 from juror.models.replies import read_reply
@@ -40,7 +40,16 @@ def connect(
 ) -> ModelClient:
     """Check the model's name, key and price. Nothing is sent until the first call."""
     endpoint = find_endpoint(model, api_base or settings.api_base)
+    if settings.api_base and not api_base and _has_own_provider(endpoint, settings.model):
+        endpoint = find_endpoint(model, None)
     return _Client(model, Account.open(endpoint, settings, meter or Meter()), reasoning_effort)
+
+
+def _has_own_provider(endpoint: Endpoint, agents_model: str | None) -> bool:
+    """``--api-base`` is the agent's server, which must not be sent another provider's key."""
+    if not (endpoint.key and agents_model):
+        return False
+    return endpoint.provider != find_endpoint(agents_model, endpoint.api_base).provider
 
 
 class _Client:

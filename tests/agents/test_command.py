@@ -95,9 +95,13 @@ def test_a_cut_stream_that_the_cli_shrugs_off_is_still_the_provider_s_fault(box)
 
 @pytest.mark.parametrize(
     ("command", "says"),
-    [("no-such-cli", "not found"), ("JUROR_MODEL=other python3 /tiny.py", "not other")],
+    [
+        ("no-such-cli", "not found"),
+        ("JUROR_MODEL=other python3 /tiny.py", "not other"),
+        ("python3 /tiny.py; echo | JUROR_MODEL=other python3 /tiny.py; exit 1", "not other"),
+    ],
 )
-def test_a_cli_that_never_reaches_the_model_is_an_error_not_a_failure(box, command, says):
+def test_a_cli_that_cannot_reach_the_model_is_an_error_not_a_failure(box, command, says):
     work = work_on(box, in_turn("Done."), command)
     assert work.fault.kind is ErrorKind.SETUP and says in str(work.fault)
 

@@ -4,7 +4,7 @@ import json
 import os
 import re
 import subprocess
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pytest
@@ -232,3 +232,19 @@ def test_a_skill_of_no_condition_never_reaches_the_model(cli, box):
     box.output("rm -r /root/.claude/skills /root/.agents/skills")
     assert "Write a greeting" not in json.dumps(server.requests)
     assert server.requests or "also offered stray" in str(work.fault)
+
+
+def test_the_newest_models_have_other_prompts_and_tools_and_work_all_the_same(cli, box):
+    if cli.agent == "codex":
+        model = "openai/gpt-6.1-sol"
+        call = Call("exec", raw='text((await tools.exec_command({cmd: "echo $((6*7))"})).output)')
+    else:
+        model, call = "anthropic/claude-sonnet-5-5", cli.shell("echo $((6*7))")
+    folder = "/root/.agents/skills" if cli.agent == "codex" else "/root/.claude/skills"
+    skill = OfferedSkill("greeting", "Write a greeting to a file.", f"{folder}/greeting/SKILL.md")
+    box.shell.upload({skill.path: SKILL.encode()})
+    with ModelServer(in_turn(call, "Done.")) as server:
+        work = box.run(replace(cli, model=model).settings(server.url), skills=[skill])
+    box.output(f"rm -r {folder}")
+    assert (work.fault, work.flags) == (None, frozenset())
+    assert "42" in tool_outputs(server.requests[-1])[0]

@@ -110,6 +110,22 @@ def test_no_access_stops_at_the_first_try_and_never_shows_the_key(model, error, 
     assert fault.__cause__ is None and fault.__suppress_context__
 
 
+def test_a_judge_s_key_does_not_go_to_the_server_of_an_agent_from_another_provider(monkeypatch):
+    with ModelServer(in_turn("Agent's.")) as agents, ModelServer(in_turn("Judge's.")) as judges:
+        monkeypatch.setenv("OPENAI_BASE_URL", judges.url)
+        settings = Settings(model="anthropic/local", api_base=agents.url)
+        assert connect("openai/judge", settings).complete(HELLO).text == "Agent's."
+        monkeypatch.setenv("OPENAI_API_KEY", KEY)
+        assert connect("openai/judge", settings).complete(HELLO).text == "Judge's."
+    assert KEY not in json.dumps(agents.headers)
+
+
+def test_a_request_that_takes_long_to_fail_is_still_tried_again():
+    answers = in_turn(HttpError(500, headers=AT_ONCE), "Fine.")
+    with ModelServer(lambda request: time.sleep(0.3) or answers(request)) as server:
+        assert client(server, provider_wait=0.2).complete(HELLO).text == "Fine."
+
+
 def test_a_key_in_an_answer_is_hidden(monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     with ModelServer(in_turn(f"Your key is {KEY}.")) as server:

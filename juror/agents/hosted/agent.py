@@ -185,6 +185,8 @@ class _Trial:
             raise Fault(ErrorKind.SETUP, f"{self._agent.name} never reached the model: {said}")
         if timed_out:
             return Flag.TIMED_OUT
+        if result.exit_code != 0 and session.denial:
+            raise Fault(ErrorKind.SETUP, f"the gateway refused the last call: {session.denial}")
         return None if result.exit_code == 0 else Flag.AGENT_CRASHED
 
     def _save(self, name: str, data: bytes) -> None:

@@ -45,7 +45,7 @@ class Session:
     ) -> None:
         self.token = f"juror-{secrets.token_hex(20)}"
         self.ledger = Ledger(account)
-        #: Why the gateway last turned a request away, which explains an agent that did nothing.
+        #: Why the gateway turned the latest request away, if it did.
         self.denial: str | None = None
         self._account = account
         self._http = http
@@ -107,6 +107,7 @@ class Session:
                     self._inspect(request)
         if self.ledger.over:
             raise Denied(400, "juror has ended this trial")
+        self.denial = None
         return request
 
     def _relay(self, caller: Caller, request: Request) -> None:
