@@ -115,7 +115,7 @@ REACHING = [
     ),
     way(
         "here-document in a substitution",
-        f'python3 -c "$(cat <<\'END\'\nopen("@/{DOC}")\nEND\n)"; cat "@/{OTHER}"',
+        f'python3 -c "$(cat <<\'END\'\nopen("@/{DOC}").read()\nEND\n)"; cat "@/{OTHER}"',
         *BOTH,
     ),
     way("here-string", f"sh <<< 'cat @/{DOC}'", READ),
