@@ -7,6 +7,7 @@ CommonMark parser.
 """
 
 import argparse
+import functools
 import re
 import statistics
 import tempfile
@@ -22,7 +23,8 @@ from juror.skills.library import Library
 from juror.variants.collection import build_library, open_library
 
 _POINTS = re.compile(r"\.md|\]\(|\]\[|\]:|\.\./|href=|src=", re.I)
-_PARSER = MarkdownIt("commonmark").enable("table")
+_LOCAL_LINK = re.compile(r"\](?:\(|: )(?!https?:)")
+_parse = functools.lru_cache(maxsize=256)(MarkdownIt("commonmark").enable("table").parse)
 
 
 def markdown(folder: Path, library: Library, skill: str) -> dict[str, str]:
@@ -46,9 +48,9 @@ def lines(texts: dict[str, str]) -> Counter[str]:
 
 def broken_links(folder: Path, texts: dict[str, str], others: set[str]) -> int:
     """Links within the skill that lead to no file or no heading."""
-    parsed = {name: _PARSER.parse(text) for name, text in texts.items()}
     broken = 0
-    for name, tokens in parsed.items():
+    for name, text in texts.items():
+        tokens = _parse(text) if _LOCAL_LINK.search(text) else []
         children = (child for token in tokens for child in token.children or ())
         for address in (str(c.attrs["href"]) for c in children if c.type == "link_open"):
             path, _, anchor = unquote(address).partition("#")
@@ -58,7 +60,7 @@ def broken_links(folder: Path, texts: dict[str, str], others: set[str]) -> int:
                 continue
             key = target.resolve().relative_to(folder.resolve()).as_posix()
             broken += not target.exists() or bool(
-                anchor and key in parsed and not _has(parsed[key], anchor)
+                anchor and key in texts and not _has(_parse(texts[key]), anchor)
             )
     return broken
 

@@ -15,6 +15,7 @@ _UNDERLINE = re.compile(r" {0,3}(={2,}|-{2,})[ \t]*")
 _RULE = re.compile(r" {0,3}([-*_])[ \t]*(?:\1[ \t]*){2,}+")
 _ITEM = re.compile(r"\s*(?:[-*+]|\d{1,9}[.)])(?:[ \t]+|$)")
 DEFINITION = re.compile(r" {0,3}\[([^\[\]^][^\[\]]*)\]:[ \t]*<?([^\s<>]+)>?([ \t]+[\"'(].*)?\s*")
+DEEPEST_HEADING = 6
 _CODE_INDENT = 4
 _COMMENT_LINES = 1000
 

@@ -71,6 +71,10 @@ def anchor_part(pointer: Pointer) -> str:
     return unquote(pointer.address.partition("#")[2]).lower()
 
 
+def joined(folder: str, path: str) -> str:
+    return posixpath.normpath(f"{folder}/{path}")
+
+
 def escaped(path: str) -> str:
     """A path as the address of a link."""
     return "".join(quote(each) if each in ' ()<>#?%"' else each for each in path)

@@ -29,7 +29,7 @@ _ASSET_NAME = re.compile(
 #: Files for the people who keep a skill. They are prose only if the agent is sent to them.
 _HOUSEKEEPING = re.compile(
     r"readme|change[-_]?log|contributing|authors|code[-_]of[-_]conduct|creation[-_]log|todo"
-    r"|install(?:ation)?|how[-_]to[-_]use|acknowledge?ments"
+    r"|install(?:ation)?|how[-_]to[-_]use|acknowledge?ments|test[-_].*"
 )
 _GUIDANCE_FOLDER = re.compile(r"(?:references?|docs?|guides?|rules|resources)/")
 _SENDS_READER = re.compile(r"(?i)\b(?:see|read|consult|refer to)\W+(?:the\W+)?$")

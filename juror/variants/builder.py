@@ -18,6 +18,7 @@ from juror.models.base import ModelClient
 from juror.settings import Settings
 from juror.skills.contents import Contents, read_source
 from juror.skills.library import Library
+from juror.skills.paths import joined
 from juror.tasks.model import Task
 from juror.variants.check.verdict import Checker
 from juror.variants.decisions import Decisions
@@ -94,7 +95,7 @@ class Builder:
             pool.shutdown(cancel_futures=True)
 
     def _placed(self, skill: str) -> str:
-        return posixpath.normpath(f"{self.prefix}/{skill}")
+        return joined(self.prefix, skill)
 
     def _build(self, folder: tuple[str, list[str]]) -> Batch:
         path, skills = folder
@@ -112,9 +113,7 @@ class Builder:
                     Built(name, each, [str(error)], refused=True) for each in self.conditions
                 ]
             else:
-                batch.outside += [
-                    posixpath.normpath(f"{skill}/{p}") for p in sources[skill].outside
-                ]
+                batch.outside += [joined(skill, p) for p in sources[skill].outside]
         for condition in self.conditions if sources else ():
             placed = self._sources(path, sources, condition)
             family = Family(

@@ -14,6 +14,7 @@ from juror.skills.document import Document
 from juror.skills.frontmatter import split_frontmatter
 from juror.skills.library import Library, read_skill
 from juror.skills.load import ENTRY
+from juror.skills.paths import joined
 from juror.skills.pointers import MARKDOWN_SUFFIXES
 from juror.variants.check.findings import Finding, Problem
 from juror.variants.check.verdict import Checker, Report
@@ -92,7 +93,7 @@ def neighbours_moved(
     moved = {}
     neighbours: dict[str, Contents] = {}
     for path in source.outside:
-        full = posixpath.normpath(f"{skill}/{path}")
+        full = joined(skill, path)
         owner = library.owner(full)
         if owner in (None, skill) or not owner or not path.lower().endswith(MARKDOWN_SUFFIXES):
             continue

@@ -6,6 +6,7 @@ from itertools import pairwise
 from juror.skills.contents import Contents
 from juror.skills.document import Document, Section
 from juror.skills.load import ENTRY
+from juror.skills.markdown import DEEPEST_HEADING
 from juror.skills.pointers import quoted_mentions
 from juror.variants.layout import Excerpt, Heading, Page, Paradigm
 from juror.variants.root import states_purpose
@@ -14,7 +15,6 @@ from juror.variants.words import name_words
 #: About 25,000 tokens or 2,000 lines, where agents' tools for reading a file stop.
 _READABLE_CHARACTERS = 100_000
 _READABLE_LINES = 2000
-_DEEPEST_HEADING = 6
 
 _BRIEF = """\
 Write one file, SKILL.md, that holds all the prose. Put the text of each other file where it is \
@@ -55,7 +55,7 @@ def _with_guests(
     for start, stop in pairwise([0, *sorted({*guests, end})]):
         parts.append(Excerpt(document, start, stop, shift))
         for guest, level in sorted(guests[stop], key=lambda each: -each[1]):
-            heading, its_shift = _introduction(guest, min(level, _DEEPEST_HEADING))
+            heading, its_shift = _introduction(guest, min(level, DEEPEST_HEADING))
             parts += [*heading, Excerpt(guest, 0, len(guest.blocks), its_shift)]
     return parts
 
@@ -99,7 +99,7 @@ def _roomy(entry: Document, section: Section, guest: Document) -> Section | None
     if _is_introduction(entry, section):
         return None
     depth = max(levels) - min(levels) + 1
-    return next((each for each in fitting if each.level + depth <= _DEEPEST_HEADING), fitting[-1])
+    return next((each for each in fitting if each.level + depth <= DEEPEST_HEADING), fitting[-1])
 
 
 def _with_followers(
@@ -117,7 +117,7 @@ def _introduction(document: Document, level: int) -> tuple[list[Heading], int]:
     """A heading for a document that has no title, and how far its own headings then move."""
     first = document.sections[0]
     top = min((section.level for section in document.sections if section.level), default=1)
-    if first.level and first.end == len(document.blocks):
+    if first.level == 1 and first.end == len(document.blocks):
         return [], level - top
     return [Heading(level, name_words(document.path))], level + 1 - top
 

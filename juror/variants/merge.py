@@ -12,7 +12,7 @@ from juror.skills.contents import Contents, Target
 from juror.skills.document import Document
 from juror.skills.frontmatter import split_frontmatter
 from juror.skills.load import ENTRY
-from juror.skills.paths import anchor_part
+from juror.skills.paths import anchor_part, joined
 from juror.skills.pointers import Pointer
 from juror.skills.prose import is_helper
 from juror.skills.tree import File
@@ -54,9 +54,9 @@ class Merged(Contents):
     def _moved(self, skill: str, pointer: Pointer, target: Target | None) -> Target | None:
         if target is None:
             return None
-        path = _joined(skill, target.path)
+        path = joined(skill, target.path)
         if path in self.members:
-            path = _joined(path, self.members[path].entry)
+            path = joined(path, self.members[path].entry)
         if path in self.origins and (
             section := self.documents[path].anchors.get(anchor_part(pointer))
         ):
@@ -65,7 +65,7 @@ class Merged(Contents):
             return replace(target, path=self.homes[path])
         if target.path in self.members[skill].paths.folders:
             inside = self.homes.get(
-                _joined(skill, self.members[skill].paths.folders[target.path][0])
+                joined(skill, self.members[skill].paths.folders[target.path][0])
             )
             return Target(inside) if inside in self.documents else target
         return replace(target, path=f"../{path}")
@@ -75,7 +75,7 @@ def merge(name: str, members: dict[str, Contents], inline: Callable[[str], bool]
     """Merge skills, given by their paths. ``inline`` picks helpers by their path in the result."""
     if len(members) == 1:
         ((skill, only),) = members.items()
-        entry = _joined(skill, only.entry)
+        entry = joined(skill, only.entry)
         merged = Merged(only.name, only.folder_name, entry, only.frontmatter, {}, {})
     else:
         title = Document(ENTRY, f"# {name.replace('-', ' ').capitalize()}")
@@ -88,7 +88,7 @@ def merge(name: str, members: dict[str, Contents], inline: Callable[[str], bool]
         for path, document in member.documents.items():
             if document.blocks or len(members) == 1:
                 moved = copy.copy(document)
-                moved.path = merged.homes[_joined(skill, path)] = _joined(skill, path)
+                moved.path = merged.homes[joined(skill, path)] = joined(skill, path)
                 merged.documents[moved.path], merged.origins[moved.path] = moved, (skill, path)
         _add_assets(merged, skill, placed, inline)
     return merged
@@ -105,7 +105,7 @@ def _add_assets(
         if path in placed and not (file.same_bytes(placed[path]) and file.mode == placed[path].mode)
     }
     for path, file in assets.items():
-        old, home = _joined(skill, path), path
+        old, home = joined(skill, path), path
         if path.partition("/")[0] in clashing:
             home = old
             if is_helper(path, file):
@@ -174,7 +174,3 @@ def _texts(merged: Merged, task: Task | None) -> Iterator[tuple[str, str]]:
         in_skills = task.skills and file.is_relative_to(task.skills)
         if not in_skills and file.stat().st_size <= _SCANNED_BYTES:
             yield f"the task's {name}", read_text(file)
-
-
-def _joined(skill: str, path: str) -> str:
-    return posixpath.normpath(f"{skill}/{path}")

@@ -1,11 +1,11 @@
 """Check a variant that anyone made against its source."""
 
-import posixpath
 from dataclasses import dataclass
 from pathlib import Path
 
 from juror.skills.library import Library, read_skill
 from juror.skills.load import folder_name, load_skill
+from juror.skills.paths import joined
 from juror.variants.check.assets import changed_files
 from juror.variants.check.findings import Finding, Problem
 from juror.variants.check.verdict import Checker, Report
@@ -54,7 +54,7 @@ def check_merged(source: Library, variant: Library, checker: Checker) -> list[Ch
     skill, *others = variant.skills
     folder: Path = variant.root / skill
     prefix = folder_name(source.root) if "." in source.skills else "."
-    members = {posixpath.normpath(f"{prefix}/{s}"): read_skill(source, s) for s in source.skills}
+    members = {joined(prefix, s): read_skill(source, s) for s in source.skills}
     merged = merge(load_skill(folder).name, members, lambda path: not (folder / path).exists())
     report = checker.check(merged, folder, variant.root, variant.folders)
     report.findings += [Finding(Problem.ADDED, each, "a second skill") for each in others]

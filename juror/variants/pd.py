@@ -70,9 +70,7 @@ def _topics_of(document: Document, longest: int) -> list[Topic]:
 def _reference(source: Contents, topic: Topic, names: "_Names") -> _Reference:
     first, document = topic[0], topic[0].document
     if document.path != source.entry and first.start == 0:
-        named = document.title and (
-            document.title.end == len(document.blocks) or not document.title.start
-        )
+        named = document.title and document.title.level == 1
         title = (_label(document, document.title) if named else "") or name_words(document.path)
         page = Page(names.for_file(document.path), [Excerpt(document, 0, topic[-1].stop)])
         return _Reference(topic, title, page)

@@ -3,17 +3,16 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import pairwise
 
 from juror.skills.contents import Contents, Target
 from juror.skills.document import Document, slugs
 from juror.skills.load import ENTRY
-from juror.skills.markdown import Kind, closed_text
+from juror.skills.markdown import DEEPEST_HEADING, Kind, closed_text
 from juror.skills.paths import Paths, anchor_part, escaped, relative
 from juror.skills.pointers import Form, Pointer, label_is_address, quoted_mentions
 from juror.variants.layout import Excerpt, Heading, Page
 from juror.variants.words import as_label
-
-_DEEPEST_HEADING = 6
 
 
 @dataclass(frozen=True)
@@ -41,7 +40,8 @@ class _Renderer:
     def __init__(self, source: Contents, pages: list[Page], moved: Mapping[str, str]) -> None:
         self.source, self.moved = source, moved
         self.paths = Paths([*(page.path for page in pages), *source.assets], source.folder_name)
-        self.places: dict[tuple[str, int], _Place] = {}
+        #: By a document and the first block of a section, or ``None`` for all of it.
+        self.places: dict[tuple[str, int | None], _Place] = {}
         #: For each page and name, the document whose link definition holds there.
         self.definitions: dict[tuple[str, str], str] = {}
         self.titles = {page.path: self._survey(page) for page in pages}
@@ -53,11 +53,13 @@ class _Renderer:
         """Record where each block lands, and return the page's headings."""
         titles: list[str] = []
         on_top = True
-        for part in page.parts:
+        for before, part in pairwise([None, *page.parts]):
             if isinstance(part, Heading):
                 titles.append(part.text)
             elif isinstance(part, Excerpt):
                 document = part.document
+                if isinstance(before, Heading) and not part.start:
+                    self.places[document.path, None] = _Place(page.path, len(titles) - 1, on_top)
                 for index in range(part.start, part.stop):
                     if document.blocks[index].level:
                         titles.append(document.blocks[index].text)
@@ -104,7 +106,7 @@ class _Renderer:
                 lines += [""] * (block.first - document.blocks[index - 1].last - 1)
             text = self._mended(page, document, index)
             if block.level:
-                level = min(max(block.level + excerpt.shift, 1), _DEEPEST_HEADING)
+                level = min(max(block.level + excerpt.shift, 1), DEEPEST_HEADING)
                 text = f"{'#' * level} {text}".rstrip()
             lines.append(text)
             signposts |= dict.fromkeys(self._signposts(page, document, index))
@@ -164,7 +166,7 @@ class _Renderer:
     def _place(self, target: Target) -> _Place | None:
         if target.path == self.source.entry and target.block is None:
             return _Place(ENTRY, 0 if self.titles[ENTRY] else -1, on_top=True)
-        return self.places.get((target.path, target.block or 0))
+        return self.places.get((target.path, target.block)) or self.places.get((target.path, 0))
 
     def _still_right(
         self, page: str, pointer: Pointer, target: Target, place: _Place | None

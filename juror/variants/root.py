@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from itertools import groupby
 
 from juror.skills.contents import Contents
 from juror.skills.document import Section, plain
@@ -25,6 +26,7 @@ LIMIT = 220
 _WORTH_MOVING = 12
 _OPENING = 80
 _SHORT_SECTION = 30
+_CHAPTERS = 2
 #: A section of this size that is most of the skill is divided, so as not to be one dump.
 _DUMP = 60
 #: Each topic takes a line of the root, so beyond this many, neighbours share a file.
@@ -35,6 +37,7 @@ _PURPOSE = re.compile(
     r"|objectives?|what (?:this|it)\b.*|(?:when|do not|don't) (?:not )?(?:to )?(?:use|apply)\b.*"
     r"|use (?:this skill )?when\b.*)\W*$|概述|简介|目的"
 )
+_PROCEDURE = re.compile(r"(?i)^\W*(?:instructions|how to use(?: this skill)?)\W*$")
 _BINDING = re.compile(
     r"(?i)\b(?:important|critical(?! path| value| point)|mandatory|must|never|always|do not|don't"
     r"|guardrails?|warnings?|cautions?|non-negotiables?|iron law|before you (?:start|begin)"
@@ -54,9 +57,32 @@ class Split:
 
 def is_binding(span: Span) -> bool:
     """Whether its heading says that a main section holds rules for every use of the skill."""
-    section = span.section
-    main = section.parent in (None, span.document.title) and section is not span.document.title
-    return main and bool(_BINDING.search(plain(section.title)))
+    return _is_main(span) and bool(_BINDING.search(plain(span.section.title)))
+
+
+def _is_main(span: Span) -> bool:
+    section, title = span.section, span.document.title
+    parent = section.parent
+    return section is not title and (parent is None or parent is title or parent.level == 1)
+
+
+def _with_chapters_opened(mains: list[Span]) -> tuple[list[Span], list[Span]]:
+    """Look inside a further top-level heading that has rules or a purpose of its own.
+
+    Returns those headings, which stay in the root, and the main sections.
+    """
+    chapters, opened = [], []
+    for span in mains:
+        section = span.section
+        own = Span(span.document, section.start, section.stop)
+        parts = [Span.whole(span.document, child) for child in section.children]
+        general = any(is_binding(part) or states_purpose(part.section) for part in parts)
+        if section.level == 1 and general and own.size < CRUMB and len(chapters) < _CHAPTERS:
+            chapters.append(own)
+            opened += parts
+        else:
+            opened.append(span)
+    return chapters, opened
 
 
 def split_entry(source: Contents, other_lines: int) -> Split:
@@ -64,10 +90,12 @@ def split_entry(source: Contents, other_lines: int) -> Split:
     opening, mains = outline(source.documents[source.entry])
     total = opening.size + size(mains)
     opening, overflow = _shorten(opening, AIM - other_lines)
-    kept, used = [opening], other_lines + opening.lines + min(len(mains), AIM // 3)
+    chapters, mains = _with_chapters_opened(mains)
+    kept = [opening, *chapters]
+    used = other_lines + sum(span.lines for span in kept) + min(len(mains), AIM // 3)
     for wanted, room in [
         (is_binding, LIMIT - 20),
-        (lambda span: span.size <= _SHORT_SECTION and states_purpose(span.section), AIM),
+        (_is_short_and_general, AIM),
         (lambda span: _is_index(source, span) or _is_mostly_rules(span), AIM),
     ]:
         for span in mains:
@@ -81,10 +109,12 @@ def split_entry(source: Contents, other_lines: int) -> Split:
     rest = [span for span in mains if span.start not in staying]
     if size(rest) < _WORTH_MOVING and used + size(rest) <= LIMIT - 20:
         kept, rest = kept + rest, []
-    limit = max(_DUMP, min(LARGE, size(rest) * 2 // 3))
+    limit = max(_DUMP, min(LARGE, size(rest) * 4 // 5))
     topics = gather(rest, limit)
     if len(topics) > _MOST_TOPICS:
-        topics = pack(rest, max(_DUMP, 2 * size(rest) // _MOST_TOPICS))
+        limit = max(_DUMP, 2 * size(rest) // _MOST_TOPICS)
+        by_chapter = groupby(rest, key=lambda span: span.chapter)
+        topics = [topic for _, spans in by_chapter for topic in pack(list(spans), limit)]
     moved = _without_crumbs(topics, kept, min(AIM - used, total // 2 - size(kept)))
     first = divide(overflow, LARGE) if overflow else []
     return Split(sorted(kept, key=lambda span: span.start), first + moved)
@@ -110,11 +140,14 @@ def _without_crumbs(topics: list[Topic], kept: list[Span], room: int) -> list[To
     """A lone crumb stays in the root while there is room; after that it joins a neighbour."""
     result: list[Topic] = []
     for topic in topics:
-        main = topic[0].section.parent in (None, topic[0].document.title)
-        if size(topic) < CRUMB and size(topic) <= room and main and len(topics) > 1:
+        if size(topic) < CRUMB and size(topic) <= room and _is_main(topic[0]) and len(topics) > 1:
             kept += topic
             room -= size(topic)
-        elif result and min(size(topic), size(result[-1])) < CRUMB:
+        elif (
+            result
+            and min(size(topic), size(result[-1])) < CRUMB
+            and result[-1][0].chapter is topic[0].chapter
+        ):
             result[-1] = result[-1] + topic
         else:
             result.append(topic)
@@ -123,6 +156,11 @@ def _without_crumbs(topics: list[Topic], kept: list[Span], room: int) -> list[To
 
 def states_purpose(section: Section) -> bool:
     return bool(_PURPOSE.search(plain(section.title)))
+
+
+def _is_short_and_general(span: Span) -> bool:
+    general = states_purpose(span.section) or _PROCEDURE.search(plain(span.section.title))
+    return span.size <= _SHORT_SECTION and bool(general)
 
 
 def _is_index(source: Contents, span: Span) -> bool:

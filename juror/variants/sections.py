@@ -4,7 +4,6 @@ A section has the same id under every condition, so what agents saw can be compa
 """
 
 import json
-import posixpath
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -15,6 +14,7 @@ from juror.files import read_text
 from juror.skills.contents import Contents
 from juror.skills.document import Section, plain, slugs
 from juror.skills.library import read_skill, survey
+from juror.skills.paths import joined
 from juror.variants.check.exact import Comparison
 
 INDEX = "bundle.json"
@@ -71,7 +71,7 @@ def map_variant(skill: str, comparison: Comparison) -> SectionMap:
     reworded = {unit: each.old[0] for each in comparison.replacements for unit in each.new}
     found = SectionMap(list(sections.values()))
     for path, units in comparison.variant.by_document.items():
-        ranges = found.files[_joined(skill, path)] = []
+        ranges = found.files[joined(skill, path)] = []
         previous = None
         for unit in units:
             origin = unit.match or reworded.get(unit)
@@ -90,13 +90,9 @@ def source_sections(skill: str, source: Contents) -> dict[Section, SourceSection
             titles = [section.title for section in document.sections]
             for section, anchor in zip(document.sections, slugs(titles), strict=True):
                 lines = document.lines(section.start, section.stop) - 1
-                name = f"{_joined(*origin)}#{anchor}"
+                name = f"{joined(*origin)}#{anchor}"
                 found[section] = SourceSection(name, *origin, plain(section.title), lines)
     return found
-
-
-def _joined(skill: str, path: str) -> str:
-    return posixpath.normpath(f"{skill}/{path}")
 
 
 def _of_itself(bundle: Path) -> Iterator[SectionMap]:
@@ -106,7 +102,7 @@ def _of_itself(bundle: Path) -> Iterator[SectionMap]:
             source = read_skill(library, skill)
             sections = source_sections(skill, source)
             files = {
-                _joined(skill, path): [
+                joined(skill, path): [
                     LineRange(
                         doc.blocks[s.start].first, doc.blocks[s.stop - 1].last, sections[s].id
                     )

@@ -27,6 +27,8 @@ _FURTHER_TERMS = 2
 #: A noun or a name weighs as much as this many uses of any other word.
 _NOUN = 4
 _HEADING_CHARACTERS = 60
+#: A longer word in capitals is only shouted.
+_ACRONYM = 5
 #: Terms are taken from this much of a long reference's text.
 _SAMPLE_CHARACTERS = 20_000
 _COMMON = (FRAME | MARKED) | word_set(
@@ -114,10 +116,10 @@ def _headings(topic: Topic, title: str) -> list[str]:
     found: dict[str, int] = {}
     for block, points in _blocks(topic):
         if block.level and not points:
-            label = as_label(block.text)
+            label = without_numbering(as_label(block.text))
             telling = set(re.findall(r"[^\W\d]+", label.lower())) - _COMMON
             if telling and label not in title and len(label) <= _HEADING_CHARACTERS:
-                found.setdefault(without_numbering(label), block.level)
+                found.setdefault(label, block.level)
     highest = set(sorted(found, key=found.__getitem__)[:_HEADINGS])
     return [label for label in found if label in highest]
 
@@ -137,7 +139,7 @@ def _candidates(topic: Topic) -> _Candidates:
         if name and _IDENTIFIER.fullmatch(name) and name.lower() not in _COMMON:
             found.add([f"`{name}`"], _NOUN - 1 + count)
         elif word and _is_term(word):
-            is_name = not word[1:].islower()
+            is_name = len(word) <= _ACRONYM if word.isupper() else not word[1:].islower()
             found.add([word], _NOUN - 1 + count if is_name else count)
     return found
 
@@ -165,5 +167,5 @@ def _nouns(prose: str) -> Iterator[list[str]]:
 def _is_term(word: str) -> bool:
     # Scripts without letter case, such as Chinese, give whole clauses here rather than words.
     cased = word.lower() != word.upper() and all(ord(letter) < 0x2E80 for letter in word)
-    plain = word.lower() in _COMMON or word.endswith("ly")
+    plain = word.lower() in _COMMON or word.lower().endswith("ly")
     return cased and not plain and (len(word) > 3 or (len(word) > 2 and word.isupper()))

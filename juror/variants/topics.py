@@ -31,6 +31,12 @@ class Span:
         return self.document.section_of[self.start]
 
     @property
+    def chapter(self) -> Section | None:
+        """The top-level heading above it, unless that is the document's title."""
+        top = [None, *self.section.ancestors()][-1]
+        return None if top is self.document.title else top
+
+    @property
     def lines(self) -> int:
         return self.document.lines(self.start, self.stop)
 
@@ -98,7 +104,10 @@ def gather(spans: list[Span], limit: int) -> list[Topic]:
     for span in spans:
         added = span.size
         steps = bool(topics) and _is_step(span) and _is_step(topics[-1][-1])
-        if max(filled, added) < CRUMB or (steps and filled + added <= min(_STEPS_TOGETHER, limit)):
+        shares = max(filled, added) < CRUMB or (
+            steps and filled + added <= min(_STEPS_TOGETHER, limit)
+        )
+        if shares and topics[-1][0].chapter is span.chapter:
             topics[-1].append(span)
             filled += added
         else:

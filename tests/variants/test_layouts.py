@@ -32,6 +32,18 @@ def test_pd_keeps_purpose_and_rules_and_says_when_to_open_each_reference():
     assert "which covers Gas meters, Power meters" in root
 
 
+def test_rules_under_a_second_top_level_heading_stay_in_the_root():
+    entry = f"{HEAD}# Output\n{topic('Fonts')}\n# Editing\n{topic('Important', 2)}{topic('Cells')}"
+    _, pd = build({"SKILL.md": entry})
+    assert "# Editing\n\n## Important" in pd["SKILL.md"]
+    assert pd["references/cells.md"].startswith("# Editing\n\n## Cells")
+
+
+def test_a_file_without_a_title_is_known_by_its_name():
+    flat, _ = build({"SKILL.md": "# M\n\nSee faq.md.\n", "faq.md": "## Instructions\n\nAnswer.\n"})
+    assert flat["SKILL.md"] == "# M\n\nSee [Faq](#faq).\n\n## Faq\n\n### Instructions\n\nAnswer.\n"
+
+
 def test_pd_mends_links_in_text_that_moved():
     _, pd = build()
     assert "[converter](../scripts/convert.py)" in pd["references/converting.md"]

@@ -3,9 +3,9 @@
 import re
 from collections import Counter
 
+from juror.variants.check.units import LIST_MARKER
 from juror.variants.words import NEGATIONS, tokens
 
-_LIST_MARKER = re.compile(r"^\s*(?:[-*+>]|\d{1,3}[.)])\s+", re.M)
 _LITERAL = re.compile(
     r"(?P<ticks>`+)(?P<code>[^`]+)(?P=ticks)|[a-z]+://[^\s)>]*[^\s)>.,;]|(?<![\w-])--?[A-Za-z][\w-]*"
     r"|(?<![\w./-])(?:[\w.-]*/[\w./-]*\.\w+|[\w-]{2,}\.[a-z]{2,5}\b|\w+_\w+)"
@@ -47,7 +47,7 @@ def changed_fact(source: str, variant: str) -> str | None:
 
 
 def _facts(text: str) -> dict[str, list[str]]:
-    text = _LIST_MARKER.sub("", text)
+    text = LIST_MARKER.sub("", text)
     literals = sorted(match["code"] or match[0] for match in _LITERAL.finditer(text))
     words = " ".join(_LITERAL.sub(" ", text).lower().split())
     signs = [list(_COMPARISONS)[(m.lastindex or 1) - 1] for m in _COMPARISON.finditer(words)]

@@ -16,7 +16,7 @@ from juror.skills.pointers import (
 )
 from juror.variants.check.findings import Finding, Problem
 from juror.variants.check.units import Row, Unit, excerpt
-from juror.variants.words import as_label
+from juror.variants.words import as_label, name_words
 
 #: Text that the source has twice is the same target if this many blocks agree.
 _WINDOW = 8
@@ -110,7 +110,8 @@ def _wording_fault(source: Row, variant: Row, was: Held, now: Held) -> str | Non
             return None
         goal = source.contents.resolve(unit.document.path, unit.index, ours)
         reached = variant.contents.locate(found.document.path, theirs)
-        if goal and as_label(theirs.label) in (_title(source, goal), _title(variant, reached)):
+        names = goal and (_title(source, goal), _title(variant, reached), name_words(goal.path))
+        if names and as_label(theirs.label) in names:
             return None
     return f"a link reads {excerpt(theirs.label)}, and read {excerpt(ours.label)} ({unit.place})"
 

@@ -10,11 +10,9 @@ from juror.skills.markdown import Kind
 from juror.skills.pointers import Form, Pointer, label_is_address
 from juror.variants.check.findings import Finding, Problem
 from juror.variants.check.phrasing import Vocabulary
-from juror.variants.check.units import Row, Unit, masked
+from juror.variants.check.units import LIST_MARKER, SEPARATOR_ROW, Row, Unit, masked
 from juror.variants.words import name_words
 
-_MARKER = re.compile(r"^\s*(?:[-*+>]|\d{1,3}[.)])\s+")
-_SEPARATOR_ROW = re.compile(r"[\s|:-]+")
 NOT_NAVIGATION = "it leads nowhere"
 
 
@@ -65,9 +63,9 @@ class Navigation:
         if anchor := ANCHOR_TAG.fullmatch(block.text):
             after = self.variant.beside(unit, 1)
             return self._vocabulary_of([after] if after else []).name_objection(anchor[1])
-        if block.kind is Kind.ROW and _SEPARATOR_ROW.fullmatch(block.text):
+        if block.kind is Kind.ROW and SEPARATOR_ROW.fullmatch(block.text):
             return None if leads_on else NOT_NAVIGATION
-        wordless = not Vocabulary([], []).objection(_MARKER.sub("", block.text))
+        wordless = not Vocabulary([], []).objection(LIST_MARKER.sub("", block.text))
         return None if leads_on and wordless else NOT_NAVIGATION
 
     def _line_objection(self, unit: Unit) -> str | None:
@@ -89,7 +87,7 @@ class Navigation:
             label = "" if label_is_address(pointer) else pointer.label
             if objection := self._vocabulary((target,)).objection(label, is_topic=True):
                 return objection
-        line = _MARKER.sub("", masked(unit.block.text, unit.document.pointers[unit.index]))
+        line = LIST_MARKER.sub("", masked(unit.block.text, unit.document.pointers[unit.index]))
         return self._vocabulary(tuple(targets.values())).objection(line)
 
     def _heading_objection(self, unit: Unit) -> str | None:

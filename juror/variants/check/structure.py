@@ -6,10 +6,9 @@ from itertools import pairwise
 
 from juror.skills.document import Section
 from juror.skills.load import ENTRY
+from juror.skills.markdown import DEEPEST_HEADING
 from juror.variants.check.findings import Finding, Problem
 from juror.variants.check.units import Row, Unit, excerpt
-
-_DEEPEST_HEADING = 6
 
 
 def misplaced(source: Row, variant: Row) -> Iterator[Finding]:
@@ -67,7 +66,7 @@ def _lead_to(variant: Row, units: list[Unit], goal: Unit) -> bool:
 def _ancestry(source: Row, variant: Row, heading: Unit, found: Unit) -> Iterator[Finding]:
     """A subsection applies to what the headings above it name, so it must stay under them."""
     parent, now = heading.section.parent, _parent_in_variant(source, variant, heading, found)
-    if now is parent or found.block.level == _DEEPEST_HEADING:
+    if now is parent or found.block.level == DEEPEST_HEADING:
         return
     if now and now not in heading.section.ancestors():
         yield _moved(found, f"is now under {excerpt(now.title)}")

@@ -12,7 +12,8 @@ from juror.skills.pointers import Pointer
 #: Stands for a pointer in a key. Pointers change with the layout, so they are compared apart.
 POINTER = "\0"
 _EXCERPT = 110
-_SEPARATOR_ROW = re.compile(r"[\s|:-]+")
+LIST_MARKER = re.compile(r"^\s*(?:[-*+>]|\d{1,3}[.)])\s+", re.M)
+SEPARATOR_ROW = re.compile(r"[\s|:-]+")
 
 
 @dataclass(slots=True, eq=False)
@@ -99,7 +100,7 @@ def _key(block: Block, pointers: tuple[Pointer, ...]) -> str:
         return f"c{closed_text(block)}"
     text = masked(block.text, pointers) if pointers else block.text
     if block.kind is Kind.ROW:
-        if _SEPARATOR_ROW.fullmatch(text):
+        if SEPARATOR_ROW.fullmatch(text):
             return f"r{text.count('|')}"
         return "r" + "|".join(cell.strip() for cell in text.split("|"))
     if "\n" in text:
