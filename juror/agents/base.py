@@ -43,6 +43,8 @@ class Work:
     flags: frozenset[Flag] = frozenset()
     #: Returned and not raised, so that what was spent before the fault is kept.
     fault: Fault | None = None
+    #: Seconds lost to the provider's faults, by which the agent's deadline was put off.
+    waited: float = 0
 
 
 class Agent(Protocol):

@@ -63,7 +63,7 @@ class Builtin(Agent):
             steps=session.steps,
             final_metrics=final_metrics(session.usages, len(session.steps)),
         )
-        return Work(trajectory, frozenset([flag] if flag else []), fault)
+        return Work(trajectory, frozenset([flag] if flag else []), fault, session.waited)
 
 
 class _Session:
@@ -78,6 +78,7 @@ class _Session:
         self._messages: list[Message] = []
         self.steps: list[atif.Step] = []
         self.usages: list[Usage] = []
+        self.waited = 0.0
         self._tell("system", _system_prompt(assignment))
         self._tell("user", assignment.task.instruction)
 
@@ -122,6 +123,7 @@ class _Session:
                 raise fault from None
             raise
         self._shell = replace(self._shell, deadline=self._shell.deadline + completion.waited)
+        self.waited += completion.waited
         self.usages.append(completion.usage)
         return completion
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import partial
 
-from juror.agents.base import Agent, Assignment, OfferedSkill
+from juror.agents.base import Agent, Assignment, OfferedSkill, Work
 from juror.errors import JurorError
 from juror.files import read_text, write_atomically
 from juror.models.base import ModelClient
@@ -130,13 +130,15 @@ class _Attempt:
             arena.install(bundle)
 
             deadline = time.monotonic() + task.agent.timeout_sec
-            trajectory, broke_sandbox = self._work(replace(shell, deadline=deadline), bundle, seed)
+            work = self._work(replace(shell, deadline=deadline), bundle, seed)
+            trajectory, broke_sandbox = work.trajectory, work.fault is not None
+            deadline += work.waited
             late = Flag.TIMED_OUT in flags or time.monotonic() >= deadline
             self._hand_over(arena, broke_sandbox=broke_sandbox, late=late)
             with arena.agent_stopped_after(deadline - time.monotonic()):
                 self._record.verdict = self._verify(arena, shell, trajectory)
 
-    def _work(self, shell: Shell, bundle: Bundle, seed: int) -> tuple[Trajectory, bool]:
+    def _work(self, shell: Shell, bundle: Bundle, seed: int) -> Work:
         survey, root, record = self._ready.survey, shell.sandbox.root, self._record
         folder = root + survey.skills_folder
         skills = tuple(
@@ -148,7 +150,7 @@ class _Attempt:
         work = self._rig.agent.run(
             Assignment(self._task, shell, home, skills, seed, self._paths.agent_logs)
         )
-        record.seconds = time.monotonic() - start
+        record.seconds = time.monotonic() - start - work.waited
         record.flags |= work.flags
         record.metrics = work.trajectory.final_metrics or FinalMetrics()
         places = {root + place.path: place.source for place in survey.places}
@@ -161,7 +163,7 @@ class _Attempt:
         work.trajectory.write(self._paths.trajectory)
         if work.fault and work.fault.kind is not ErrorKind.SANDBOX_BROKEN:
             raise work.fault
-        return work.trajectory, work.fault is not None
+        return work
 
     def _hand_over(self, arena: Arena, *, broke_sandbox: bool, late: bool) -> None:
         """An agent that broke its sandbox still has its files verified."""

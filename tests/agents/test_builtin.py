@@ -10,6 +10,7 @@ from juror.outcomes import ErrorKind, Flag
 from juror.settings import Settings
 from tests.support.agents import bench, shown
 from tests.support.model_server import Call, HttpError, ModelServer, Reply, in_turn, tool_outputs
+from tests.support.studies import HELLO, results, run, write_task
 
 pytestmark = pytest.mark.docker
 #: A call of 100 tokens in and 10 out costs one cent.
@@ -39,11 +40,11 @@ def test_the_trajectory_holds_exactly_what_the_model_was_shown(box):
     ]
     work, requests = work_on(box, in_turn(*answers), {"prices": CENT, "reasoning_effort": "Low"})
 
-    results = shown(work.trajectory)
-    assert [result.content for result in results] == tool_outputs(requests[-1])
-    assert [result.content for result in results[1:3]] == ["één\ntwo\n", "oops\n[exit code 3]"]
-    assert results[2].extra == {"is_error": True, "exit_code": 3}
-    assert "bytes omitted" in results[3].content and len(results[3].content) < 31_000
+    outputs = shown(work.trajectory)
+    assert [result.content for result in outputs] == tool_outputs(requests[-1])
+    assert [result.content for result in outputs[1:3]] == ["één\ntwo\n", "oops\n[exit code 3]"]
+    assert outputs[2].extra == {"is_error": True, "exit_code": 3}
+    assert "bytes omitted" in outputs[3].content and len(outputs[3].content) < 31_000
     assert (work.flags, work.fault) == (frozenset(), None)
     assert work.trajectory.final_metrics.total_cost_usd == pytest.approx(0.04)
     assert {(request["seed"], request["reasoning_effort"]) for request in requests} == {(7, "low")}
@@ -122,18 +123,14 @@ def test_a_silent_provider_is_not_the_agent_s_time_out(box):
     assert (work.flags, work.fault.kind) == (frozenset(), ErrorKind.PROVIDER)
 
 
-def test_the_agent_s_clock_stands_still_during_a_rate_limit(box):
-    answers = [
-        HttpError(429, headers={"retry-after": "4"}),
-        Call("shell", command="echo on"),
-        "Done.",
-    ]
-    work, _ = work_on(box, in_turn(*answers), seconds=4)
-    assert (work.flags, work.fault, shown(work.trajectory)[0].content) == (
-        frozenset(),
-        None,
-        "on\n",
-    )
+def test_a_rate_limit_uses_up_none_of_the_agent_s_time_and_is_not_counted_in_it():
+    limited = HttpError(429, headers={"retry-after": "5"})
+    with ModelServer(in_turn(limited, Call("shell", command=HELLO), "Done.")) as server:
+        flags = ("--model", "scripted", "--api-base", server.url, "--judge", "heuristic")
+        run(write_task("task", agent="timeout_sec = 5"), *flags, agent="builtin")
+    (trial,) = results()
+    assert (trial["outcome"], trial["timed_out"]) == ("passed", 0)
+    assert trial["seconds"] < 5
 
 
 def test_a_fault_keeps_the_steps_and_the_cost_before_it(box):

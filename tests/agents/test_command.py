@@ -144,6 +144,7 @@ def test_the_cli_s_clock_stands_still_during_a_rate_limit(box):
     limited = HttpError(429, headers={"retry-after": "6"})
     work = work_on(box, in_turn(limited, Call("bash", command="echo on"), "Done."), seconds=6)
     assert (work.flags, work.fault, shown(work.trajectory)[0].content) == (frozenset(), None, "on")
+    assert work.waited >= 6
 
 
 def test_stopping_the_run_ends_the_trial(box):

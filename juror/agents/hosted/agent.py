@@ -126,7 +126,7 @@ class HostedAgent(Agent):
         # A sandbox that broke afterwards does not turn the provider's fault into a verdict.
         if fault and fault.kind is ErrorKind.SANDBOX_BROKEN:
             fault = ledger.fault or fault
-        return Work(trajectory, frozenset([flag] if flag else []), fault)
+        return Work(trajectory, frozenset([flag] if flag else []), fault, ledger.lost)
 
 
 class _Trial:
