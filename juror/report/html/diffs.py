@@ -49,6 +49,8 @@ class Diff:
     title: str
     #: ``None`` if the copies that were kept with the run cannot be read.
     files: list[FileDiff] | None
+    #: What each of them stands for.
+    noun: str = "file"
 
 
 def compare(store: Store, title: str, old: str, new: str) -> Diff:
@@ -75,7 +77,7 @@ def built_diff(store: Store, title: str, evidence: str) -> Diff:
         for name, text in texts.items()
         if text
     ]
-    return Diff(title, files or None)
+    return Diff(title, files or None, "skill")
 
 
 def _files(folder: Path) -> dict[str, Path]:

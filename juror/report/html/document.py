@@ -40,7 +40,7 @@ class Pack:
 
     @classmethod
     def of(cls, key: str, text: str) -> "Pack":
-        data = gzip.compress(text.encode(errors="replace"), compresslevel=5, mtime=0)
+        data = gzip.compress(text.encode(errors="replace"), compresslevel=4, mtime=0)
         return cls(key, base64.b64encode(data).decode())
 
 

@@ -43,6 +43,15 @@ class Step:
     #: How many steps just before it are left out.
     skipped: int = 0
 
+    @property
+    def marked(self) -> bool:
+        return bool(self.accesses or self.evidence)
+
+    @property
+    def shares(self) -> int:
+        """What a reader comes for gets more of the room: the instruction, and the marked steps."""
+        return 3 if self.marked or self.turn.source == "user" else 1
+
 
 @dataclass(frozen=True)
 class Transcript:
@@ -64,11 +73,12 @@ def transcribe(
     marks = [_place(access, numbered) for access in accesses]
     if sum(min(len(b.text), _SHORTEST) for step in steps for b in step.blocks) > allowance:
         steps = _thinned(steps, allowance // _LEAST_STEP)
-    blocks = [block for step in steps for block in step.blocks]
-    length = max(_SHORTEST, fair_length((len(block.text) for block in blocks), allowance))
-    for block in blocks:
-        block.pieces = excerpt(block.text, length, block.quotes)
-    cut = any(piece.kind == "gap" for block in blocks for piece in block.pieces)
+    blocks = [(block, step.shares) for step in steps for block in step.blocks]
+    lengths = [len(block.text) // shares for block, shares in blocks for _ in range(shares)]
+    length = max(_SHORTEST, fair_length(lengths, allowance) + 1)
+    for block, shares in blocks:
+        block.pieces = excerpt(block.text, length * shares, block.quotes)
+    cut = any(piece.kind == "gap" for block, _ in blocks for piece in block.pieces)
     return Transcript(steps, marks, len(turns), cut or len(steps) < len(turns))
 
 
@@ -122,11 +132,11 @@ def _highlight(step: Step, quote: str | None) -> bool:
 
 def _thinned(steps: list[Step], most: int) -> list[Step]:
     """The marked steps, and of the others those nearest to the start and the end."""
-    marked = sum(bool(step.accesses or step.evidence) for step in steps)
+    marked = sum(step.marked for step in steps)
     edge = max(1, (most - marked) // 2)
     kept, skipped = [], 0
     for index, step in enumerate(steps):
-        if step.accesses or step.evidence or not edge <= index < len(steps) - edge:
+        if step.marked or not edge <= index < len(steps) - edge:
             step.skipped, skipped = skipped, 0
             kept.append(step)
         else:

@@ -147,6 +147,24 @@ def test_a_task_opens_on_a_repeat_that_differs_and_has_an_address(visit):
     expect(visit(html, "#task=no%such").locator(".headline")).to_be_visible()
 
 
+def test_a_task_leads_to_its_diff(visit, rich):
+    page = visit(rich, "#task=task-000")
+    page.get_by_role("button", name="Variants").click()
+    expect(page.get_by_text("✓ preserved").first).to_be_in_viewport()
+    page.locator(".file summary", has_text="SKILL.md").press("Enter")
+    expect(page.locator(".file .removed").first).to_be_visible()
+
+
+@pytest.mark.parametrize("viewport", [PHONE, {"width": 1280, "height": 720}])
+def test_a_conditions_name_stands_over_its_own_columns(visit, rich, viewport):
+    files = visit(rich, viewport=viewport).locator("#files")
+    name = files.get_by_role("columnheader", name="pd", exact=True).bounding_box()
+    assert (
+        name["x"]
+        == files.locator("th", has=files.page.get_by_label("Opened under pd")).bounding_box()["x"]
+    )
+
+
 def test_unmarked_steps_can_be_hidden(visit, rich):
     page = visit(rich, "#task=task-000")
     expect(page.locator(".step:visible")).to_have_count(40)
@@ -191,7 +209,7 @@ def test_everyones_text_stays_text_in_the_page_and_its_csv(visit):
     listed(page).get_by_role("link").click()
     expect(page.locator("#detail h1")).to_have_text(odd)
     expect(page.locator(".trial:visible")).to_have_count(2)
-    expect(page.locator("mark")).to_have_text(odd)
+    expect(page.locator(".step mark")).to_have_text(odd)
     expect(page.locator(".output").first).to_have_text(rf"{odd}\x1b[31m\u202e\x00")
     expect(page.locator(".file .added")).to_have_text(f"+{odd}")
     expect(page.locator("#odd")).to_have_count(0)

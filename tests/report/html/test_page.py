@@ -243,7 +243,7 @@ def test_a_built_variant_shows_the_builders_diff_and_its_check():
     text = words(packs(page)["task=t"])
     assert "flat ✓ preserved pd ✕ not preserved lost: a table" in text
     assert "pd against flat The copies of these skills are missing" in text
-    assert re.search(r"flat against its source 1 file s .* @@ references/checks.md:\d", text)
+    assert re.search(r"flat against its source 1 skill s .* @@ references/checks.md:\d", text)
     assert "1 of 2 variants passed" in words(page)
 
 

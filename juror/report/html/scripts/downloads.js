@@ -3,7 +3,6 @@
 addEventListener("click", async (event) => {
   const name = event.target.closest("[data-download]")?.dataset.download;
   if (!name) return;
-  await packsLoaded;
   // Without the byte order mark, Excel does not read the file as UTF-8.
   const file = new Blob(["\ufeff", await unpack(name)], { type: "text/csv" });
   const link = Object.assign(document.createElement("a"), {

@@ -1,7 +1,12 @@
 // Unpack the compressed parts of the page.
 
+const packsLoaded = new Promise((resolve) => addEventListener("DOMContentLoaded", resolve));
+
 async function unpack(key) {
-  const holder = document.querySelector(`script[data-pack="${CSS.escape(key)}"]`);
+  const find = () => document.querySelector(`script[data-pack="${CSS.escape(key)}"]`);
+  // Packs lie after this script, and one is known to be whole only when the next has begun.
+  if (!find()?.nextElementSibling) await packsLoaded;
+  const holder = find();
   if (!holder) return null;
   const bytes = Uint8Array.from(atob(holder.textContent), (letter) => letter.charCodeAt(0));
   const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
@@ -16,8 +21,5 @@ async function unpackMarkup(key) {
   template.innerHTML = markup;
   return template.content;
 }
-
-// Packs lie after this script, so whatever needs one waits for the whole file.
-const packsLoaded = new Promise((resolve) => addEventListener("DOMContentLoaded", resolve));
 
 document.documentElement.classList.add("js");

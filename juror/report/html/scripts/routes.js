@@ -51,7 +51,6 @@ async function follow() {
   const wanted = new URLSearchParams(hash.slice(1));
   const name = wanted.get("task");
   if (name === null) return showOverview();
-  await packsLoaded;
   const page = name === openTask ? detail : await unpackMarkup(taskKey(name));
   if (!page) return showOverview();
   const links = [...page.querySelectorAll("[data-repeat]")];
@@ -67,6 +66,14 @@ async function follow() {
 overview.addEventListener("click", ({ target }) => {
   const link = target.closest('a[href^="#task="]');
   if (link) departure = { hash: location.hash, top: scrollY, focus: link };
+});
+// A link to an anchor would take the task out of the address.
+detail.addEventListener("click", ({ target }) => {
+  const section = detail.querySelector(`section[aria-label="${target.dataset.section}"]`);
+  if (!section) return;
+  section.tabIndex = -1;
+  section.focus({ preventScroll: true });
+  section.scrollIntoView();
 });
 addEventListener("keydown", ({ key, target }) => {
   if (key === "Escape" && !target.matches("select, [type=search]")) {
