@@ -158,9 +158,18 @@ def read_page(path: Path, authors: set[str]) -> Page:
     return page
 
 
-def mutants(folder: Path, source: Contents, authors: set[str], rng: random.Random) -> Iterator[str]:
+def count_lines(paths: list[Path]) -> Counter[str]:
+    return Counter(line.lstrip("# ") for path in paths for line in read_text(path).split("\n"))
+
+
+def mutants(
+    folder: Path, source: Contents, written: Counter[str], rng: random.Random
+) -> Iterator[str]:
     """Change the variant in one way, name the change, and undo it."""
     names = sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*.md"))
+    # Navigation repeats headings, and changing such a copy need not change the meaning.
+    shown = count_lines([folder / name for name in names if name not in source.assets])
+    authors = {line for line, count in written.items() if shown[line] <= count}
     pages = [read_page(folder / name, authors) for name in names if name not in source.assets]
     for kind, mutate in MUTATIONS.items():
         if ways := [(page, change) for page in pages for change in mutate(page)]:
@@ -197,8 +206,7 @@ def main() -> None:
             for path, file in library.tree(skill).files.items():
                 file.copy_to(scratch / "source" / own / path)
             source = read_skill(survey(scratch / "source"), own)
-            texts = (read_text(scratch / "source" / own / path) for path in source.documents)
-            authors = {line.lstrip("# ") for text in texts for line in text.split("\n")}
+            written = count_lines([scratch / "source" / own / path for path in source.documents])
             settings, checker = Settings(cache_dir=scratch), Checker(Decisions(scratch))
             built = build_bundle(
                 scratch / "source", scratch / "out", ["flat", "pd"], settings=settings
@@ -209,7 +217,7 @@ def main() -> None:
                 if checker.check(source, folder, folder).findings:
                     caught["untouched"] += 1
                     continue
-                for mutant in mutants(folder, source, authors, rng):
+                for mutant in mutants(folder, source, written, rng):
                     kind = mutant.partition("\t")[0]
                     noticed = bool(checker.check(source, folder, folder).findings)
                     tried[kind] += 1

@@ -66,6 +66,12 @@ class Contents:
         paths = {target.path for origin in self.documents for *_, target in self.targets(origin)}
         return sorted(paths - self.paths.files - set(self.paths.folders))
 
+    @property
+    def merged_entries(self) -> list[Document]:
+        """If several skills were merged into this one, the entry of each."""
+        others = (each for path, each in self.documents.items() if path != self.entry)
+        return [each for each in others if each.is_entry]
+
     def origin(self, skill: str, path: str) -> tuple[str, str] | None:
         """The skill and the file in which an author wrote a document, given this skill's path."""
         return skill, path

@@ -59,6 +59,10 @@ class Document:
         self.sections = _sections(self.blocks)
         self.section_of = [each for each in self.sections for _ in range(each.start, each.stop)]
 
+    @property
+    def is_entry(self) -> bool:
+        return self.path.rpartition("/")[2].lower() == "skill.md"
+
     @cached_property
     def title(self) -> Section | None:
         """The first heading, if it names the whole file rather than its first topic."""

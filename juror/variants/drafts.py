@@ -10,17 +10,13 @@ from pathlib import Path
 from juror.errors import JurorError
 from juror.files import write_atomically
 from juror.skills.contents import Contents
-from juror.skills.document import Document
-from juror.skills.frontmatter import split_frontmatter
 from juror.skills.library import Library, read_skill
 from juror.skills.load import ENTRY
 from juror.skills.paths import joined
 from juror.skills.pointers import MARKDOWN_SUFFIXES
 from juror.variants.check.findings import Finding, Problem
 from juror.variants.check.verdict import Checker, Report
-from juror.variants.flat import FLAT
 from juror.variants.layout import Excerpt, Page, Paradigm
-from juror.variants.merge import Merged
 from juror.variants.render import render
 from juror.variants.replies import UnusableReply
 from juror.variants.rewriter import ROUNDS, Rewriter
@@ -36,9 +32,8 @@ class Drafter:
 
     def make(self, source: Contents, moved: dict[str, str], folder: Path, evidence: Path) -> Report:
         """Write the variant to ``folder``, which is left absent if no candidate passes."""
-        start = self._starting_point(source)
         model = self.checker.model
-        rewriter = model and Rewriter(model, start, _as_it_is(start, moved), self.paradigm.brief)
+        rewriter = model and Rewriter(model, source, _as_it_is(source, moved), self.paradigm.brief)
         shutil.rmtree(evidence / REJECTED, ignore_errors=True)
         report = Report([])
         for number in range(1, (ROUNDS if rewriter else 1) + 1):
@@ -47,7 +42,7 @@ class Drafter:
                 if rewriter:
                     texts = rewriter.write(report.findings)
                 else:
-                    texts = render(start, self.paradigm.arrange(start), moved)
+                    texts = render(source, self.paradigm.arrange(source), moved)
                 _write(folder, texts, source)
                 report = self.judge(source, folder, folder)
             except UnusableReply as error:
@@ -68,18 +63,6 @@ class Drafter:
             flaws = self.paradigm.flaws(report.comparison.variant.contents)
             report.findings += [Finding(Problem.MALFORMED, ENTRY, flaw) for flaw in flaws]
         return report
-
-    def _starting_point(self, source: Contents) -> Contents:
-        """Merged skills are made flat first, and other paradigms are derived from that."""
-        if not isinstance(source, Merged):
-            return source
-        body = split_frontmatter(render(source, FLAT.arrange(source), {})[ENTRY])[1]
-        if self.paradigm is FLAT and not self.checker.model:
-            return source
-        documents = {ENTRY: Document(ENTRY, body, known_code=source.code)}
-        return Contents(
-            source.name, source.folder_name, ENTRY, source.frontmatter, documents, source.assets
-        )
 
 
 def neighbours_moved(

@@ -25,10 +25,9 @@ def _arrange(source: Contents) -> list[Page]:
     entry = source.documents[source.entry]
     waiting = {path: each for path, each in source.documents.items() if each is not entry}
     # Merged skills have an entry each, which takes in the files that lie under its folder.
-    members = [path for path in waiting if path.lower().endswith(f"/{ENTRY.lower()}")]
     nested: list[Excerpt | Heading | str] = []
-    for path in reversed(members):
-        member, folder = waiting.pop(path), path[: -len(ENTRY)]
+    for member in reversed(source.merged_entries):
+        folder = waiting.pop(member.path).path[: -len(ENTRY)]
         own = {name: waiting.pop(name) for name in list(waiting) if name.startswith(folder)}
         heading, shift = _introduction(member, 2)
         nested[:0] = [*heading, *_with_guests(source, member, own, shift, 3)]

@@ -44,17 +44,28 @@ class _Reference:
 def _arrange(source: Contents) -> list[Page]:
     others = [each for each in source.documents.values() if each.path != source.entry]
     longest = _LONGEST_FILE // (2 if len(others) == 1 else 1)
-    topics = [topic for document in others for topic in _topics_of(document, longest)]
+    divided = {document: _topics_of(document, longest) for document in others}
     fixed_lines = source.frontmatter.count("\n") + 5
-    split = split_entry(source, fixed_lines + min(len(topics), AIM // 2))
-    names = _Names(source)
-    references = [_reference(source, topic, names) for topic in [*split.moved, *topics]]
-
+    taken = fixed_lines + min(sum(map(len, divided.values())), AIM // 2)
+    split = split_entry(source, source.documents[source.entry], taken)
     root = Page(ENTRY, [Excerpt(span.document, span.start, span.stop) for span in split.kept])
+    kept = sum(span.lines for span in split.kept)
+    # Each merged skill keeps its own opening and rules in the root, while there is room.
+    for member in source.merged_entries:
+        own = split_entry(source, member, taken + kept)
+        needed = sum(span.lines for span in own.kept)
+        whole = own.kept[0] == outline(member)[0] and member.blocks[0].level == 1
+        has_text = sum(span.stop - span.start for span in own.kept) > 1
+        if whole and has_text and kept + needed <= AIM:
+            root.parts += [Excerpt(member, span.start, span.stop, 1) for span in own.kept]
+            divided[member], kept = own.moved, kept + needed
+    names = _Names(source)
+    topics = [*split.moved, *(topic for each in divided.values() for topic in each)]
+    references = [_reference(source, topic, names) for topic in topics]
     lines = _navigation(references)
     _join_parts(root, references, lines)
     if references:
-        room = LIMIT - fixed_lines - sum(span.lines for span in split.kept) - 8
+        room = LIMIT - fixed_lines - kept - 8
         root.parts += [Heading(2, "Where to read more"), _fitted(lines, max(room, 1))]
     return [root, *(reference.page for reference in references)]
 
@@ -99,7 +110,7 @@ def _reference(source: Contents, topic: Topic, names: "_Names") -> _Reference:
     parts += [Excerpt(document, span.start, span.stop, shift) for span in topic]
     name = (_label(document, leading[0]) if leading else "") or title
     opening = section is own_title or not section.level
-    binding = document.path == source.entry and (opening or any(map(is_binding, topic)))
+    binding = document.is_entry and (opening or any(map(is_binding, topic)))
     return _Reference(topic, title, Page(names.new(name, context), parts), binding)
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from juror.skills.contents import Contents
-from juror.skills.document import Section, plain
+from juror.skills.document import Document, Section, plain
 from juror.skills.markdown import Kind
 from juror.variants.topics import (
     CRUMB,
@@ -71,7 +71,8 @@ def _with_chapters_opened(mains: list[Span]) -> tuple[list[Span], list[Span]]:
 
     Returns those headings, which stay in the root, and the main sections.
     """
-    chapters, opened = [], []
+    chapters: list[Span] = []
+    opened: list[Span] = []
     for span in mains:
         section = span.section
         own = Span(span.document, section.start, section.stop)
@@ -85,9 +86,9 @@ def _with_chapters_opened(mains: list[Span]) -> tuple[list[Span], list[Span]]:
     return chapters, opened
 
 
-def split_entry(source: Contents, other_lines: int) -> Split:
+def split_entry(source: Contents, entry: Document, other_lines: int) -> Split:
     """Divide ``SKILL.md``. The root needs ``other_lines`` for frontmatter and other references."""
-    opening, mains = outline(source.documents[source.entry])
+    opening, mains = outline(entry)
     total = opening.size + size(mains)
     opening, overflow = _shorten(opening, AIM - other_lines)
     chapters, mains = _with_chapters_opened(mains)

@@ -53,6 +53,7 @@ _CLAUSE_END = re.compile(r"[.;!?](?:\s|$)|\n\s*\n|\|")
 _NEGATION = "|".join(sorted(NEGATIONS)).replace("'", "['\N{RIGHT SINGLE QUOTATION MARK}]")
 _LIMIT = re.compile(rf"(?i)\b(?:{_NEGATION}|only|if|when)\b")
 _DENIED = re.compile(rf"\b(?:{_NEGATION})\b((?:[^.;!?|\n]|\.\w|\n(?!\s*\n)){{0,300}})")
+_FORBIDDEN = re.compile(r"\b(?:never|avoid|(?:do|must|should) not|don.t)[ *]+(\w+)")
 _ENDING = re.compile(r"(?:ations?|ions?|ings?|ies|ed|es|e|s|y)$")
 _STEM_LENGTH = 6
 # A cross or a stop sign says "do not", so it is part of the heading's words.
@@ -98,6 +99,11 @@ def denied_pairs(text: str) -> set[tuple[str, str]]:
     return {
         pair for rest in _DENIED.findall(text.lower()) for pair in pairwise(content_stems(rest))
     }
+
+
+def forbidden_acts(text: str) -> set[str]:
+    """The stems of the verbs in prohibitions, such as "never round"."""
+    return {stem(verb) for verb in _FORBIDDEN.findall(text.lower())}
 
 
 def as_label(heading: str) -> str:

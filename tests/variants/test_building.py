@@ -12,7 +12,7 @@ from juror.variants.paradigms import PARADIGMS
 from juror.variants.sections import section_map
 from tests.support.cli import juror
 from tests.support.needs import REPO
-from tests.variants.skills import FILES, HEAD, build, bundles, edit, files, findings, write
+from tests.variants.skills import FILES, HEAD, build, bundles, edit, files, findings, topic, write
 
 ROOT = Path("out/pd/meters/SKILL.md")
 
@@ -207,6 +207,15 @@ def test_the_paper_preset_merges_skills_and_inlines_helpers_in_flat():
         assert findings("skills", bundle.folder, "--preset", "paper") == []
         own = section_map(Path("skills"), None).sections
         assert section_map(bundle.folder, bundle.evidence).sections == own
+
+
+def test_the_paper_root_keeps_each_skills_rules_and_a_deep_reference_its_headings():
+    two_skills()
+    deep = "# Deep\n" + "".join(topic(f"Level {n}", 70).replace("##", "#" * n) for n in range(2, 7))
+    write("skills/meters", {"references/deep.md": deep})
+    bundle = bundles(preset="paper")["pd"]
+    assert bundle.findings == ()
+    assert "### Rules\n\n- Never round" in (bundle.folder / "out/SKILL.md").read_text()
 
 
 def test_the_paper_check_sees_a_change_to_an_inlined_helper():

@@ -114,6 +114,7 @@ def test_navigation_written_by_hand_passes(navigation):
         "See LINK: use pandas.",
         "See LINK and use gas meters.",
         "See LINK: round first.",
+        "See LINK: round.",
         "See LINK when there are 3 meters.",
         "See LINK for `--force`.",
         "See LINK for the Kalman filter.",

@@ -21,6 +21,7 @@ from juror.variants.words import (
     clauses,
     content_stems,
     denied_pairs,
+    forbidden_acts,
     is_limited,
     is_word,
     stem,
@@ -63,6 +64,10 @@ class Vocabulary:
     @cached_property
     def _denied(self) -> set[tuple[str, str]]:
         return denied_pairs(self._text)
+
+    @cached_property
+    def _forbidden(self) -> set[str]:
+        return forbidden_acts(self._text)
 
     def objection(self, text: str, *, is_topic: bool = False) -> str | None:
         """Why a line, with its pointers masked, is more than navigation; ``None`` if it is not.
@@ -131,6 +136,8 @@ class Vocabulary:
             if not known:
                 return f'"{word}" is not in the text that it leads to'
         said = [word for word in topic if word not in FILLERS]
+        if said and not loosely and stem(said[0]) in self._forbidden:
+            return f'the text has "{said[0]}" in a prohibition'
         if len(said) < 2:
             return None
         if loosely and len(content) <= _LONGEST_TOPIC:

@@ -1,11 +1,9 @@
 """Check that matched blocks kept their order, their section and the headings above it."""
 
-import posixpath
 from collections.abc import Iterator
 from itertools import pairwise
 
 from juror.skills.document import Section
-from juror.skills.load import ENTRY
 from juror.skills.markdown import DEEPEST_HEADING
 from juror.variants.check.findings import Finding, Problem
 from juror.variants.check.units import Row, Unit, excerpt
@@ -70,9 +68,12 @@ def _ancestry(source: Row, variant: Row, heading: Unit, found: Unit) -> Iterator
         return
     if now and now not in heading.section.ancestors():
         yield _moved(found, f"is now under {excerpt(now.title)}")
-    elif parent and parent is not heading.document.title:
+    elif parent:
         above = source.heading(parent).match
         linked = above and above.document is not found.document
+        # A title is no scope, once a part has a file of its own or the entry has taken in others.
+        if parent is heading.document.title and (linked or heading.document.is_entry):
+            return
         if above and not (linked and _lead_to(variant, variant.under(above), found)):
             yield _moved(found, f"is no longer under {excerpt(parent.title)}")
 
@@ -83,17 +84,14 @@ def _parent_in_variant(source: Row, variant: Row, heading: Unit, found: Unit) ->
         above = variant.heading(section)
         if above.match and above.match.document is heading.document:
             return above.match.section
-        if above.match and heading.section.parent and _both_references(above.match, heading):
+        # A reference may go under a section of the entry, but its parts not under another's.
+        other = above.match and not (above.match.document.is_entry or heading.document.is_entry)
+        if above.match and other and heading.section.parent:
             return above.match.section
         for ancestor in () if above.match else heading.section.ancestors():
             if source.heading(ancestor).key == above.key:
                 return ancestor
     return None
-
-
-def _both_references(*units: Unit) -> bool:
-    """A reference may go under a section of the entry, but its parts not under another's."""
-    return all(posixpath.basename(unit.document.path).lower() != ENTRY.lower() for unit in units)
 
 
 def _order_of_subsections(source: Row, heading: Unit) -> Iterator[Finding]:
