@@ -49,8 +49,8 @@ def time_build(database: Path, page: Path) -> dict[str, float]:
         sys.exit("The report could not be built.")
     return {
         BUILD: time.perf_counter() - start,
-        "Its CPU time, s": usage.ru_utime + usage.ru_stime,
-        "Its peak memory, MB": usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3),
+        "Its CPU time, workers included, s": usage.ru_utime + usage.ru_stime,
+        "Its largest process, MB": usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3),
     }
 
 

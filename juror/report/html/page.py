@@ -21,12 +21,12 @@ _DOWNLOADS = ("contrasts", "task_deltas", "conditions", "tasks", "breakdowns", "
 
 def render_html(store: Store, report: Report) -> str:
     overview = Overview(report)
-    packs, contents = pack_tasks(store, overview)
-    packs += [Pack.of(f"{table}.csv", render_csv(report, table)) for table in _DOWNLOADS]
+    contents = pack_tasks(store, overview)
+    tables = [Pack.of(f"{table}.csv", render_csv(report, table)) for table in _DOWNLOADS]
     return render_document(
         "run",
         _SECTIONS,
-        packs,
+        contents.packs + tables,
         report=report,
         overview=overview,
         contents=contents,

@@ -1,9 +1,8 @@
 """Each task's own page and its matched trials, packed to be opened on demand."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from enum import StrEnum, auto
 from itertools import count
 
@@ -14,6 +13,7 @@ from juror.report.html.heat import heat_map
 from juror.report.html.matches import Match, choose, read_record, read_turns
 from juror.report.html.overview import Overview
 from juror.report.html.transcript import Mark, Transcript, transcribe
+from juror.report.html.workers import share_out
 from juror.report.model import TaskSummary
 from juror.store.database import Store
 from juror.store.evidence import JudgedAccess, TrialEvidence
@@ -27,6 +27,8 @@ LONGEST_TRAJECTORY = 400_000
 DIFF_TEXT = 8_000_000
 LONGEST_DIFFS = 1_000_000
 MOST_UNJUDGED_ACCESSES = 40
+#: From this many trajectories on, several processes do the work.
+WORTH_SHARING = 200
 
 
 class Held(StrEnum):
@@ -39,12 +41,13 @@ class Held(StrEnum):
     NO_ROOM = auto()
 
 
-@dataclass
+@dataclass(frozen=True)
 class Contents:
     """What went into the page, so that it can say what did not."""
 
-    trials: Counter[Held] = field(default_factory=Counter)
-    tasks_with_cut_diffs: int = 0
+    packs: list[Pack]
+    trials: Counter[Held]
+    tasks_with_cut_diffs: int
 
 
 @dataclass(frozen=True)
@@ -58,13 +61,15 @@ class Column:
     transcript: Transcript | None = None
 
 
-def pack_tasks(store: Store, overview: Overview) -> tuple[list[Pack], Contents]:
-    writer = _Writer(store, overview)
-    # Compressing frees the interpreter, so it goes on beside the rendering of the next part.
-    with ThreadPoolExecutor(1) as pool:
-        parts = (part for task in overview.report.tasks for part in writer.parts(task))
-        packing = [pool.submit(Pack.of, *part) for part in parts]
-    return [pack.result() for pack in packing], writer.contents
+def pack_tasks(store: Store, overview: Overview) -> Contents:
+    writer, tasks = _Writer(store, overview), overview.report.tasks
+    large = writer.trajectories >= WORTH_SHARING
+    parts = share_out(writer.pack, tasks) if large else list(map(writer.pack, tasks))
+    return Contents(
+        [pack for part in parts for pack in part.packs],
+        sum((part.trials for part in parts), Counter()),
+        sum(part.tasks_with_cut_diffs for part in parts),
+    )
 
 
 class _Writer:
@@ -72,27 +77,30 @@ class _Writer:
         self._store, self._overview = store, overview
         self._record = read_record(store, overview)
         self._chosen = choose(self._record.matches.values(), overview, MOST_TRAJECTORIES)
-        trajectories = sum(match.recorded for match in self._chosen)
-        self._allowance = min(LONGEST_TRAJECTORY, TRAJECTORY_TEXT // max(trajectories, 1))
+        self.trajectories = sum(match.recorded for match in self._chosen)
+        self._allowance = min(LONGEST_TRAJECTORY, TRAJECTORY_TEXT // max(self.trajectories, 1))
         self._diff_allowance = min(LONGEST_DIFFS, DIFF_TEXT // max(len(self._record.variants), 1))
         self._files: dict[str, list[FileUse]] = defaultdict(list)
         for use in overview.report.files:
             self._files[use.task].append(use)
-        self.contents = Contents()
 
-    def parts(self, task: TaskSummary) -> Iterator[tuple[str, str]]:
-        """Each with its address."""
+    def pack(self, task: TaskSummary) -> Contents:
+        page, cut = self._task(task)
+        packs, trials = [Pack.of(address(task.task), page)], Counter[Held]()
+        for match in self._record.matches[task.task]:
+            columns = [self._column(match, condition) for condition in match.trials]
+            trials.update(column.held for column in columns)
+            page = render("match", match=match, columns=columns)
+            packs.append(Pack.of(address(task.task, match.repeat), page))
+        return Contents(packs, trials, cut)
+
+    def _task(self, task: TaskSummary) -> tuple[str, bool]:
+        """Its page, and whether its diffs had to be cut."""
         matches = self._record.matches[task.task]
-        yield address(task.task), self._task(task, matches)
-        for match in matches:
-            yield address(task.task, match.repeat), self._match(match)
-
-    def _task(self, task: TaskSummary, matches: Sequence[Match]) -> str:
         overview, variants = self._overview, self._record.variants.get(task.task, {})
         diffs = self._diffs(variants)
         sizes = [file.size for diff in diffs for file in diff.files or ()]
-        self.contents.tasks_with_cut_diffs += sum(sizes) > self._diff_allowance
-        return render(
+        page = render(
             "task",
             overview=overview,
             task=task,
@@ -103,6 +111,7 @@ class _Writer:
             diffs=diffs,
             diff_length=fair_length(sizes, self._diff_allowance),
         )
+        return page, sum(sizes) > self._diff_allowance
 
     def _diffs(self, variants: dict[str, Variant]) -> list[Diff]:
         paths = {name: variant.path for name, variant in variants.items()}
@@ -117,11 +126,6 @@ class _Writer:
             for name, variant in variants.items()
             if variant.evidence_path
         ]
-
-    def _match(self, match: Match) -> str:
-        columns = [self._column(match, condition) for condition in match.trials]
-        self.contents.trials.update(column.held for column in columns)
-        return render("match", match=match, columns=columns)
 
     def _column(self, match: Match, condition: str) -> Column:
         trial = match.trials[condition]

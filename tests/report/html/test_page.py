@@ -57,6 +57,14 @@ def test_the_command_writes_the_same_page_each_time():
     assert "It holds the trajectories of 6 of 6 trials" in words(Path("a.html").read_text("utf-8"))
 
 
+@pytest.mark.filterwarnings("ignore:This process .* is multi-threaded")
+def test_several_processes_write_the_same_page_as_one(monkeypatch):
+    store = furnish(synthetic_run(tasks=3, repeats=1), steps=20)
+    alone = page_of(store)
+    monkeypatch.setattr(tasks, "WORTH_SHARING", 1)
+    assert page_of(store) == alone
+
+
 def test_a_task_has_its_passes_delta_and_errors():
     text = words(page_of(marked_run({"old": {"t": "0010E"}, "new": {"t": "11101"}})))
     assert re.search(r" t 1/4 3/4 \+50\.0 \S+ to \S+ 1 Mean of 1 task 25\.0% 75\.0% \+50\.0", text)
