@@ -39,6 +39,7 @@ class ErrorKind(StrEnum):
     ENGINE = "engine"
     ENGINE_LOST = "engine_lost"
     DISK_FULL = "disk_full"
+    TASK_CHANGED = "task_changed"
     INTERRUPTED = "interrupted"
     SETUP = "setup"
     WRONG_SKILLS = "wrong_skills"
@@ -78,6 +79,7 @@ POLICY: dict[ErrorKind, Remedy] = {
     ErrorKind.BUDGET: Remedy.STOP_RUN,
     ErrorKind.ENGINE_LOST: Remedy.STOP_RUN,
     ErrorKind.DISK_FULL: Remedy.STOP_RUN,
+    ErrorKind.TASK_CHANGED: Remedy.STOP_RUN,
     ErrorKind.INTERRUPTED: Remedy.STOP_RUN,
 }
 

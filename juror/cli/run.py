@@ -85,7 +85,7 @@ def run(
     as_json: options.Json = False,
 ) -> None:
     """Run matched trials, analyse them and print the deltas."""
-    flags = dict(locals())
+    flags = {name: value for name, value in locals().items() if value is not None}
 
     from juror.cli.study import run_and_report, show_preview
     from juror.settings import Settings, load_settings
@@ -96,7 +96,7 @@ def run(
         raise JurorError("--run and --retry-errors go with --resume.")
     stored = StoredRun.find(settings, run_id) if resume else None
     if stored:
-        settings = stored.settings(settings)
+        settings = stored.settings(settings, flags)
     if dry_run:
         show_preview(settings, stored, as_json=as_json)
     else:

@@ -29,7 +29,7 @@ def run_and_report(
         with display() as observer:
             store, run_id = run_study(settings, observer, stored, retry_errors=retry_errors)
     except KeyboardInterrupt:
-        note("Stopped. Finished trials are kept; `juror run --resume` goes on from them.")
+        note("Stopped.")
         raise Exit(_INTERRUPTED) from None
     report = build_report(store, run_id)
     if as_json:

@@ -20,6 +20,8 @@ class History:
     attempts: Counter[TrialKey] = field(default_factory=Counter)
     #: The error kinds of each open trial's earlier attempts.
     faults: dict[TrialKey, list[str]] = field(default_factory=dict)
+    #: The models that gave rewards.
+    graders: set[str] = field(default_factory=set)
 
 
 def save(store: Store, rows: Iterable[SQLModel]) -> None:
@@ -80,6 +82,7 @@ def history(store: Store, run_id: str) -> History:
         for attempt in session.exec(query):
             key = (attempt.task, attempt.condition, attempt.repeat)
             found.attempts[key] = max(found.attempts[key], attempt.number)
+            found.graders.update(filter(None, [attempt.graded_by]))
             if attempt.state == AttemptState.SUPERSEDED:
                 found.faults.setdefault(key, []).append(str(attempt.error_kind))
             else:

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from juror.errors import JurorError
+from juror.files import exact_digest
 from juror.models.base import ModelClient
 from juror.settings import Settings
 from juror.store.bundles import keep
@@ -13,7 +15,7 @@ from juror.study.conditions import Condition
 from juror.tasks.model import Task
 
 
-@dataclass(frozen=True)
+@dataclass
 class Arm:
     condition: str
     folder: Path
@@ -22,9 +24,14 @@ class Arm:
     findings: Sequence[str] = ()
     notes: Sequence[str] = ()
 
+    def __post_init__(self) -> None:
+        self._checked = exact_digest(self.folder) if self.folder.is_dir() else None
+
     def kept(self, store: Store, run_id: str, task: str) -> Variant:
         """Copy it beside the database. Trials use the copy, so a later edit cannot reach them."""
         digest, path = keep(store, self.folder) if self.folder.is_dir() else (None, None)
+        if digest != self._checked:
+            raise JurorError(f"{self.folder} changed while the run was being set up. Start again.")
         evidence = self.evidence if self.evidence and self.evidence.is_dir() else None
         return Variant(
             run_id=run_id,

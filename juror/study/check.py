@@ -18,9 +18,10 @@ from juror.study.observer import Observer
 from juror.study.screening import screen
 from juror.tasks.suites import resolve_suite
 from juror.trajectories.artifacts import TrialPaths
-from juror.trials.attempt import ReadyTask, Record, Rig, attempt
+from juror.trials.attempt import Record, Rig, attempt
 from juror.trials.capacity import Room
 from juror.trials.plan import Trial
+from juror.trials.ready import ReadyTask
 from juror.trials.scheduler import Scheduler
 
 _EXPECTED = {"oracle": Outcome.PASSED, "nop": Outcome.FAILED}

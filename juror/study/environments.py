@@ -13,8 +13,9 @@ from juror.sandboxes.base import Backend, Environment
 from juror.settings import Settings
 from juror.study.observer import Observer
 from juror.tasks.model import Task
-from juror.trials.attempt import ReadyTask, Rig
+from juror.trials.attempt import Rig
 from juror.trials.bundle import Bundle
+from juror.trials.ready import ReadyTask, stamp
 from juror.trials.survey import survey
 
 Given = TypeVar("Given")
@@ -53,7 +54,7 @@ def survey_all(
             owner=rig.owner,
             cache_dir=settings.cache_dir,
         )
-        return ReadyTask(environment, found, source)
+        return ReadyTask(environment, found, source, stamp(environment.task))
 
     observer.stage("Finding skills in the images", len(environments))
     at_once = 1 if settings.network == "host" else _AT_ONCE

@@ -6,17 +6,22 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 
 from juror.models.meter import Meter
-from juror.outcomes import POLICY, ErrorKind, Flag, Outcome, Remedy
+from juror.outcomes import POLICY, ErrorKind, Fault, Flag, Outcome, Remedy
 from juror.store.attempts import TrialKey, add_attempt, history, update_run
 from juror.store.database import Store
 from juror.store.tables.runs import Attempt, AttemptState, SingleTest
 from juror.study.observer import Observer
 from juror.trajectories.artifacts import TrialPaths
-from juror.trials.attempt import ReadyTask, Record, Rig, attempt
+from juror.trials.attempt import Record, Rig, attempt
 from juror.trials.bundle import Bundle
 from juror.trials.plan import MatchedSet, Trial, matched_sets
+from juror.trials.ready import ReadyTask
 
-RETRIED = frozenset(kind for kind in ErrorKind if POLICY[kind] is Remedy.RETRY_TRIAL)
+_RETRIED = frozenset(kind for kind in ErrorKind if POLICY[kind] is Remedy.RETRY_TRIAL)
+#: Errors whose cause lies outside the trial, so that a later try is no second chance.
+OUTSIDE_FAULTS = _RETRIED | {ErrorKind.VERIFIER_INSTALL, ErrorKind.GRADER}
+#: After this many paid trials in a row whose verifier gave no verdict, the run stops paying.
+_MOST_UNVERIFIED = 10
 
 
 class RunLedger:
@@ -43,10 +48,17 @@ class RunLedger:
         self._whole_sets = sum(self._is_whole(*matched) for matched in self._results)
         self._set_cost = meter.spent / self._whole_sets if self._whole_sets else None
         self._saved = (meter.spent, self._whole_sets)
+        self._unverified: list[Fault] = []
 
     @property
     def done(self) -> int:
         return len(self._history.done)
+
+    def check_verifiers(self) -> None:
+        """Raise if the run stopped admitting trials because nothing verifies them."""
+        if len(self._unverified) >= _MOST_UNVERIFIED:
+            count, last = len(self._unverified), self._unverified[-1]
+            raise Fault(last.kind, f"{count} trials in a row had no verdict: {last}")
 
     def open_sets(self, repeats: range, seed: int) -> Iterator[MatchedSet]:
         """The plan for these repeats, without the trials that have their result."""
@@ -59,6 +71,8 @@ class RunLedger:
     def admits(self, open_sets: int) -> bool:
         """Under a budget, a set begins only if sets like the earlier ones could all finish."""
         meter = self._meter
+        if len(self._unverified) >= _MOST_UNVERIFIED:
+            return False
         if meter.limit is None:
             return True
         if self._set_cost is None:
@@ -75,7 +89,7 @@ class RunLedger:
 
     def settle(self, trial: Trial, record: Record) -> bool:
         key, fault = _key(trial), record.fault
-        earlier = sum(kind in RETRIED for kind in self._history.faults.get(key, ()))
+        earlier = sum(kind in _RETRIED for kind in self._history.faults.get(key, ()))
         again = self._rig.tries_again(record, earlier)
         if again or (fault and fault.remedy is Remedy.STOP_RUN):
             state = AttemptState.SUPERSEDED
@@ -90,6 +104,10 @@ class RunLedger:
         if fault and fault.remedy is not Remedy.STOP_RUN:
             next_step = "trying again" if again else "recorded as an error"
             self._observer.warn(f"{'/'.join(map(str, key))}: {fault} ({fault.kind}; {next_step})")
+        if not fault:
+            self._unverified.clear()
+        elif fault.remedy is Remedy.RETRY_VERIFIER and not self._rig.agent.scripted:
+            self._unverified.append(fault)
         if state is AttemptState.SUPERSEDED:
             self._history.faults.setdefault(key, []).append(str(row.error_kind))
         else:

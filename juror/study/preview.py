@@ -9,11 +9,10 @@ from juror.models.meter import Meter
 from juror.sandboxes.limits import fit
 from juror.sandboxes.registry import open_backend
 from juror.settings import Settings
-from juror.store.attempts import history
 from juror.store.database import stored_version
 from juror.study.analyze import connect_judges
 from juror.study.conditions import parse_conditions
-from juror.study.resume import StoredRun
+from juror.study.resume import StoredRun, task_digests
 from juror.study.screening import require_isolation, screen
 from juror.tasks.suites import resolve_suite
 
@@ -53,7 +52,9 @@ def preview(settings: Settings, stored: StoredRun | None = None) -> Preview:
     with ExitStack() as stack:
         try:
             agent = stack.enter_context(open_agent(settings, meter))
-            connect_judges(settings, agent.model, meter)
+            judges = connect_judges(settings, agent.model, meter)
+            if stored:
+                stored.check(task_digests(suite), conditions, agent, next(iter(judges), None))
         except JurorError as error:
             problems.append(str(error))
         try:
@@ -64,7 +65,7 @@ def preview(settings: Settings, stored: StoredRun | None = None) -> Preview:
             problems.append(str(error))
         screened = screen(suite, conditions, backend, agent)
 
-    done = history(stored.store, stored.run.id).done if stored else {}
+    done = stored.history.done if stored else {}
     left = {task.name: settings.trials * len(conditions) for task in screened.tasks}
     for name, _, _ in done:
         left[name] = left.get(name, 1) - 1

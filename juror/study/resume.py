@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
@@ -10,23 +10,31 @@ from urllib.parse import urlsplit
 from juror.agents.base import Agent
 from juror.errors import JurorError
 from juror.files import exact_digest, read_text
+from juror.models.base import ModelClient
 from juror.settings import Settings
-from juror.store.attempts import stored_tasks, stored_variants
+from juror.store.attempts import History, history, stored_tasks, stored_variants
 from juror.store.database import Store
 from juror.store.runs import find_run
 from juror.store.tables.runs import Run, RunTask, Variant
 from juror.study.conditions import Condition
 from juror.tasks.model import Task
+from juror.tasks.suites import Suite
 
 #: Settings that make the study what it is. Tasks and conditions are compared by content.
 _FIXED = (
     *("agent", "agent_version", "command", "max_steps", "model", "reasoning_effort"),
-    *("preset", "rewriter", "sandbox", "seed", "default_image", "until_decided"),
+    *("preset", "rewriter", "sandbox", "seed", "default_image", "until_decided", "withhold"),
 )
 #: A sequential rule is valid only for the design that it was set up for.
 _FIXED_BY_RULE = ("trials", "baseline", "margin", "these_tasks")
-#: Settings of the machine. Consent is among them, so that a database cannot grant it.
-_NOT_STORED = {"db", "cache_dir", "allow_env", "allow_mount", "allow_privileged"}
+#: Given anew each time, so that a database cannot grant anything, and the same each time.
+_CONSENT = ("allow_env", "allow_mount", "allow_privileged")
+#: Only a flag changes these: what juror.toml says was there for the run's own flags to outrank.
+_BY_FLAG_ONLY = {
+    *("tasks", "task", "conditions", "trials", "budget", "judge", "api_base", "judge_api_base"),
+    *("baseline", "margin", "these_tasks", "network"),
+}
+_NOT_STORED = {"db", "cache_dir"}
 
 
 @dataclass(frozen=True)
@@ -35,6 +43,7 @@ class StoredRun:
     run: Run
     tasks: dict[str, RunTask]
     variants: list[Variant]
+    history: History
 
     @classmethod
     def find(cls, settings: Settings, run_id: str | None) -> "StoredRun":
@@ -44,14 +53,21 @@ class StoredRun:
             raise JurorError(
                 f"run {run.id} was imported, so it cannot resume. Name one with --run."
             )
-        return cls(store, run, stored_tasks(store, run.id), stored_variants(store, run.id))
+        return cls(
+            store,
+            run,
+            stored_tasks(store, run.id),
+            stored_variants(store, run.id),
+            history(store, run.id),
+        )
 
-    def settings(self, given: Settings) -> Settings:
+    def settings(self, given: Settings, flags: Collection[str]) -> Settings:
         """The run's own settings, under those that the user gives now."""
-        now = given.model_dump(include=given.model_fields_set)
+        ignored = _BY_FLAG_ONLY.difference(flags)
+        now = given.model_dump(include=(given.model_fields_set - ignored) | {*_CONSENT})
         before = Settings.model_validate(self.run.settings)
         merged = Settings.model_validate({**self.run.settings, **now})
-        fixed = (*_FIXED, *(_FIXED_BY_RULE if before.until_decided else ()))
+        fixed = (*_FIXED, *_CONSENT, *(_FIXED_BY_RULE if before.until_decided else ()))
         changes = [
             f"{name} was {getattr(before, name)!r} and is now {getattr(merged, name)!r}"
             for name in fixed
@@ -63,7 +79,11 @@ class StoredRun:
         return merged
 
     def check(
-        self, digests: Mapping[str, str | None], conditions: Sequence[Condition], agent: Agent
+        self,
+        digests: Mapping[str, str | None],
+        conditions: Sequence[Condition],
+        agent: Agent,
+        grader: ModelClient | None,
     ) -> None:
         """Refuse if a task, a skill or the agent is no longer what the stored trials had."""
         run = self.run
@@ -85,6 +105,8 @@ class StoredRun:
                 changes.append(f"the run's copy of its skills, {copy}, changed")
         if agent.version != run.agent_version:
             changes.append(f"{agent.name} was {run.agent_version} and is now {agent.version}")
+        if grader and (others := self.history.graders - {grader.name}):
+            changes.append(f"its evals were graded by {', '.join(sorted(others))}")
         self._refuse(changes)
 
     def _refuse(self, changes: list[str]) -> None:
@@ -95,7 +117,11 @@ class StoredRun:
             )
 
 
-def task_digest(task: Task) -> str:
+def task_digests(suite: Suite) -> dict[str, str | None]:
+    return {**dict.fromkeys(suite.broken), **{task.name: _digest(task) for task in suite.tasks}}
+
+
+def _digest(task: Task) -> str:
     """Fingerprint all that a trial takes from a task, wherever the task lies."""
     folders = [task.context, task.tests.folder, task.solution and task.solution.folder, task.skills]
     parts: list[object] = [exact_digest(f) if f and f.is_dir() else None for f in folders]

@@ -1,5 +1,6 @@
 """Run a study from its settings to its analysed results."""
 
+import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
@@ -17,7 +18,7 @@ from juror.store.tables.runs import RunStatus
 from juror.study import setup
 from juror.study.analyze import analyze_run
 from juror.study.environments import survey_all
-from juror.study.ledger import RETRIED, RunLedger
+from juror.study.ledger import OUTSIDE_FAULTS, RunLedger
 from juror.study.observer import Observer
 from juror.study.resume import StoredRun
 from juror.study.screening import nothing_to_run
@@ -43,21 +44,28 @@ def run_study(
         study = setup.prepare(settings, agent, meter, stored, observer)
         store = stored.store if stored else Store(settings.db, create=True)
         run = stored.run if stored else setup.new_run(study)
-        grader = study.judges[0] if study.judges else None
-        rig = Rig(study.backend, agent, run.id, settings.retries, grader)
+        rig = Rig(study.backend, agent, run.id, settings.retries, study.grader)
         with _holding(store, rig, resumed=bool(stored)):
             setup.record(study, store, run)
             if retry_errors:
-                reopen(store, run.id, RETRIED)
+                reopen(store, run.id, OUTSIDE_FAULTS)
             try:
                 _Execution(study, store, rig, meter, observer).run()
             except Fault as fault:
-                hint = f"Finished trials are kept; go on with `juror run --resume --run {run.id}`."
-                raise JurorError(f"the run stopped: {str(fault).rstrip('.')}. {hint}") from fault
+                cause = str(fault).rstrip(".")
+                raise JurorError(f"the run stopped: {cause}. {_way_on(store, rig)}") from fault
+            except KeyboardInterrupt:
+                observer.warn(_way_on(store, rig))
+                raise
             finally:
                 with suppress(JurorError):
                     update_run(store, run.id, spent_usd=meter.spent or None)
     return store, run.id
+
+
+def _way_on(store: Store, rig: Rig, more: str = "") -> str:
+    db = "" if store.path == Settings().db else f" --db {shlex.quote(str(store.path))}"
+    return f"Finished trials are kept; go on with `juror run --resume --run {rig.owner}{db}{more}`."
 
 
 @contextmanager
@@ -104,7 +112,7 @@ class _Execution:
         if status is RunStatus.OUT_OF_BUDGET:
             self._observer.warn(
                 f"${self._meter.spent:.2f} of the budget of ${self._meter.limit:g} is spent, too "
-                "much to go on. Continue with `juror run --resume --budget MORE`."
+                f"much for another set. {_way_on(self._store, self._rig, ' --budget MORE')}"
             )
 
     def _run_trials(self) -> RunStatus:
@@ -130,6 +138,7 @@ class _Execution:
         for first in range(1, settings.trials + 1, step):
             sets = ledger.open_sets(range(first, first + step), settings.seed)
             if not Scheduler(ledger, room, rig.cancelled).run(sets):
+                ledger.check_verifiers()
                 return RunStatus.OUT_OF_BUDGET
             if settings.until_decided and should_stop(self._store, rig.owner, first):
                 return RunStatus.STOPPED_EARLY

@@ -21,7 +21,7 @@ from juror.study.arms import Arm, build_arms
 from juror.study.conditions import Condition, parse_conditions
 from juror.study.environments import build_all, for_each
 from juror.study.observer import Observer
-from juror.study.resume import StoredRun, storable, task_digest, without_secrets
+from juror.study.resume import StoredRun, storable, task_digests, without_secrets
 from juror.study.screening import nothing_to_run, require_isolation, screen
 from juror.study.sequential import start_rule
 from juror.tasks.model import Task
@@ -52,11 +52,15 @@ class Study:
     #: By task, the skills in its image that belong to no condition.
     strangers: dict[str, list[str]] = field(default_factory=dict)
 
+    @property
+    def grader(self) -> ModelClient | None:
+        return self.judges[0] if self.judges else None
+
     def require_same_tasks(self) -> None:
         """A task that has begun must not drop out, or the run would pass for complete."""
-        before = self.stored.tasks if self.stored else {}
+        begun = {task for task, _, _ in self.stored.history.done} if self.stored else set()
         for name, reason in self.refused.items():
-            if name in before and not before[name].refusal:
+            if name in begun:
                 raise JurorError(f"the run cannot resume, because {name} cannot run: {reason}")
 
 
@@ -76,7 +80,6 @@ def prepare(
         raise nothing_to_run(refused)
     if not judges and any(task.expectations for task in tasks):
         raise JurorError(f"{suite.name}: a model must grade these evals. Name one with --judge.")
-    digests = {task.name: task_digest(task) for task in suite.tasks}
     study = Study(
         settings,
         agent,
@@ -84,12 +87,12 @@ def prepare(
         judges,
         suite,
         conditions,
-        digests={**dict.fromkeys(suite.broken), **digests},
+        digests=task_digests(suite),
         refused=refused,
         stored=stored,
     )
     if stored:
-        stored.check(study.digests, conditions, agent)
+        stored.check(study.digests, conditions, agent, study.grader)
         study.require_same_tasks()
     else:
         study.stopping = start_rule(settings, [c.name for c in conditions], len(tasks))

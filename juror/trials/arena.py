@@ -3,6 +3,7 @@
 Each phase is a single script, because starting a command is most of what a short trial costs.
 """
 
+import re
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -38,8 +39,13 @@ done
 # The one process expected is PID 1's `sleep`. One of this shell's own may end while it looks,
 # but hardly twice.
 _STOP_IF_BUSY = f"""{processes.OTHERS}others; [ -z "$vanished" ] || others
-{section("busy")}[[ ${{#others[@]}} -le 1 && -z $vanished ]] || {{ echo yes; exit 0; }}
+{section("busy")}[[ ${{#others[@]}} = 1 && -z $vanished ]] &&
+  read -r _ name _ _ _ session _ </proc/${{others[0]}}/stat && [ "$name $session" = "(sleep) 1" ] ||
+  {{ echo yes; exit 0; }}
 """
+_DENIED = re.compile(
+    r"^(?=.*Permission denied).*(?<![\w.])/(tests|verifier|logs/verifier)\b", re.MULTILINE
+)
 
 
 @dataclass(frozen=True)
@@ -47,7 +53,10 @@ class VerifierRun:
     result: Result
     #: What it left in ``/logs/verifier``.
     files: dict[str, bytes]
+    #: A process of the agent's replaced the verifier's folders or wrote a report.
     tampered: bool
+    #: The guard kept out a part of the verifier itself, which ran as another user.
+    shut_out: bool
 
 
 class Arena:
@@ -71,14 +80,19 @@ class Arena:
         self._root = shell.sandbox.root
         self._placed = Placement(survey, self._root, source, source)
         self._before: dict[str, list[str]] = {}
-        self._stage = OpenStage(task.tests, self._root, survey.verifier_uid)
+        self._open = OpenStage(task.tests, self._root, survey.verifier_uid)
+        self._guarded = GuardedStage(task.tests, self._root, survey.verifier_uid)
+        self._stage = self._open
         self._flags = flags
+        self._stopping = threading.Lock()
 
     def install(self, bundle: Bundle) -> None:
         """Leave this bundle in the sandbox and no other, and check that it is so."""
         self._placed = placed = Placement(self._survey, self._root, self._source, bundle)
         entries, watched = placed.archive(), self._watched()
-        script = "set -e\n" + placed.clear(fresh=True) + (_UNPACK if entries else "")
+        script = (
+            "set -e\n" + placed.clear(fresh=True) + (_UNPACK if entries else "") + placed.prune()
+        )
         if self._survey.image_tests:
             script += each("rm -rf", [self._root + self._task.tests.target])
         script += placed.hand_to_agent() + witness.rewind(watched)
@@ -89,7 +103,7 @@ class Arena:
         self._before = self._chore(script, entries)
         placed.check(self._before["listing"])
 
-    def stop_agent(self, *, spare_servers: bool = True) -> None:
+    def _stop_agent(self, *, spare_servers: bool = True) -> None:
         """Kill what the agent started. The environment's and the verifier's processes stay."""
         residents = set(map(int, " ".join(self._before["residents"]).split()))
 
@@ -107,15 +121,11 @@ class Arena:
             return None
         watched = self._watched()
         if timed_out:
-            self.stop_agent()
-        after = self._prepare(witness.look(watched) + _OUT_OF_MEMORY + _DISK + _STOP_IF_BUSY)
+            self._stop_agent()
+        after = self._set_stage(witness.look(watched) + _OUT_OF_MEMORY + _DISK)
         _check_disk(after)
         if after["oom"]:
             self._flags.add(Flag.OUT_OF_MEMORY)
-        if after["busy"]:
-            self._flags.add(Flag.LEFT_PROCESSES)
-            self._stage = GuardedStage(self._task.tests, self._root, self._survey.verifier_uid)
-            self._prepare()
         return witness.compare(watched, self._before, after)
 
     def restart(self) -> None:
@@ -126,13 +136,14 @@ class Arena:
     @contextmanager
     def agent_stopped_after(self, seconds: float) -> Iterator[None]:
         """Hold the processes of an agent that finished early to its time limit all the same."""
-        if Flag.LEFT_PROCESSES not in self._flags or seconds <= 0:
+        if self._stage is self._open or seconds <= 0:
             yield
             return
 
         def stop() -> None:
-            with suppress(Fault):
-                self.stop_agent()
+            with suppress(Fault), self._stopping:
+                if self._stage is self._guarded:
+                    self._stop_agent()
 
         timer = threading.Timer(min(seconds, threading.TIMEOUT_MAX), stop)
         timer.daemon = True
@@ -153,17 +164,37 @@ class Arena:
         text, _, archive = output.partition(_ARCHIVE)
         parts = sections(text)
         _check_disk(parts)
-        return VerifierRun(result, archives.unpack(archive), bool(parts.get("tampered")))
+        return VerifierRun(
+            result,
+            archives.unpack(archive),
+            tampered=bool(parts.get("tampered")),
+            shut_out=self._stage is self._guarded and bool(_DENIED.search(result.output)),
+        )
 
-    def reset_verifier(self, *, tampered: bool) -> None:
-        """Make ready to run the verifier again, on the same work."""
+    def reset_verifier(self, last: VerifierRun) -> None:
+        """Make ready to run the verifier again on the same work, without what hindered it."""
         if not self._isolated:
             self._shell.sandbox.restart()
-        elif isinstance(self._stage, GuardedStage):
-            processes.stop(self._admin, self._verifier_pids, killer=self._admin)
-        if self._isolated and (tampered or not isinstance(self._stage, GuardedStage)):
-            self.stop_agent(spare_servers=False)
-        self._prepare()
+            self._prepare()
+            return
+        with self._stopping:
+            if self._stage is self._open or last.tampered:
+                self._stop_agent(spare_servers=False)
+            elif last.shut_out:
+                self._stop_agent()
+            if self._stage is self._guarded:
+                processes.stop(self._admin, self._verifier_pids, killer=self._admin)
+            self._set_stage()
+
+    def _set_stage(self, first: str = "") -> dict[str, list[str]]:
+        """Bring in the tests, behind the guard only if other processes are running."""
+        self._stage = self._open
+        found = self._prepare(first + _STOP_IF_BUSY)
+        if found["busy"]:
+            self._flags.add(Flag.LEFT_PROCESSES)
+            self._stage = self._guarded
+            self._prepare()
+        return found
 
     def _prepare(self, first: str = "") -> dict[str, list[str]]:
         restored = Placement(self._survey, self._root, self._placed.new, self._source)
@@ -172,7 +203,7 @@ class Arena:
         entries |= {f"{folder}/{name}": data for name, data in self._survey.image_tests.items()}
         if not self._task.expectations:
             entries |= archives.with_scripts(self._task.tests.folder, folder)
-        unpack = restored.clear(fresh=False) + (_UNPACK if entries else "")
+        unpack = restored.clear(fresh=False) + (_UNPACK if entries else "") + restored.prune()
         return self._chore(f"set -e\n{first}{self._stage.prepare(unpack)}", entries)
 
     def _chore(self, script: str, entries: dict[str, Path | bytes]) -> dict[str, list[str]]:
@@ -186,8 +217,7 @@ class Arena:
         return replace(self._admin, user=self._stage.user("0"))
 
     def _verifier_pids(self, table: list[Process]) -> set[int]:
-        stage = self._stage
-        return processes.of_group(table, stage.gid) if isinstance(stage, GuardedStage) else set()
+        return processes.of_group(table, self._guarded.gid)
 
 
 def _check_disk(parts: dict[str, list[str]]) -> None:

@@ -5,38 +5,25 @@ import posixpath
 import threading
 import time
 import traceback
-from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
-from functools import partial
 
 from juror.agents.base import Agent, Assignment, OfferedSkill, Work
 from juror.errors import JurorError
-from juror.files import read_text, write_atomically
+from juror.files import write_atomically
 from juror.models.base import ModelClient
 from juror.outcomes import ErrorKind, Fault, Flag, Outcome, Remedy
-from juror.sandboxes.base import Backend, Environment
+from juror.sandboxes.base import Backend
 from juror.sandboxes.shell import Shell
 from juror.trajectories.artifacts import TrialPaths
-from juror.trajectories.atif import FinalMetrics, Trajectory
-from juror.trials.arena import Arena, VerifierRun
+from juror.trajectories.atif import FinalMetrics
+from juror.trials.arena import Arena
 from juror.trials.bundle import Bundle
-from juror.trials.installs import failed_install
 from juror.trials.readiness import entrypoint_hands_over, make_ready
-from juror.trials.survey import Survey
-from juror.trials.verdict import Verdict, read_tests, read_verdict
-
-_MOST_VERIFIER_FILES = 200
-
-
-@dataclass(frozen=True)
-class ReadyTask:
-    """A task whose image is built and surveyed."""
-
-    environment: Environment
-    survey: Survey
-    source: Bundle
+from juror.trials.ready import ReadyTask
+from juror.trials.verdict import Verdict
+from juror.trials.verification import Verification
 
 
 @dataclass(frozen=True)
@@ -82,8 +69,10 @@ def attempt(rig: Rig, ready: ReadyTask, bundle: Bundle, seed: int, paths: TrialP
     """Run one attempt. Whatever goes wrong becomes the record's fault."""
     record, start = Record(datetime.now(UTC).isoformat()), time.monotonic()
     try:
+        ready.check_unchanged()
         _Attempt(rig, ready, paths, record).run(bundle, seed)
-    except Exception as error:
+        ready.check_unchanged()
+    except (Exception, SystemExit) as error:
         record.verdict, record.fault = None, _as_fault(error, began=record.seconds is not None)
         if record.fault.kind is ErrorKind.INTERNAL:
             with suppress(OSError):
@@ -94,7 +83,7 @@ def attempt(rig: Rig, ready: ReadyTask, bundle: Bundle, seed: int, paths: TrialP
     return record
 
 
-def _as_fault(error: Exception, *, began: bool) -> Fault:
+def _as_fault(error: BaseException, *, began: bool) -> Fault:
     if isinstance(error, Fault):
         # Until the agent has begun, a broken sandbox cannot be its doing.
         innocent = error.kind is ErrorKind.SANDBOX_BROKEN and not began
@@ -122,7 +111,7 @@ class _Attempt:
             blank_folders=[place.path for place in ready.survey.places if place.blank],
         ) as sandbox:
             shell = Shell(sandbox, task.agent.user, task.agent.env, cancelled=rig.cancelled)
-            if ready.survey.await_entrypoint and not entrypoint_hands_over(shell):
+            if ready.survey.await_entrypoint and not entrypoint_hands_over(shell, seconds=120):
                 raise Fault(ErrorKind.SETUP, "the image's ENTRYPOINT did not finish starting")
             make_ready(shell, task)
             flags, isolated = self._record.flags, rig.backend.isolated
@@ -136,7 +125,14 @@ class _Attempt:
             late = Flag.TIMED_OUT in flags or time.monotonic() >= deadline
             self._hand_over(arena, broke_sandbox=broke_sandbox, late=late)
             with arena.agent_stopped_after(deadline - time.monotonic()):
-                self._record.verdict = self._verify(arena, shell, trajectory)
+                verification = Verification(task, self._paths, flags, rig.retries, rig.cancelled)
+                try:
+                    if task.expectations and rig.grader:
+                        self._record.verdict = verification.by_model(shell, trajectory, rig.grader)
+                    else:
+                        self._record.verdict = verification.by_script(arena)
+                finally:
+                    self._record.verifier_runs = verification.runs
 
     def _work(self, shell: Shell, bundle: Bundle, seed: int) -> Work:
         survey, root, record = self._ready.survey, shell.sandbox.root, self._record
@@ -177,59 +173,3 @@ class _Attempt:
                     raise
         arena.restart()
         arena.hand_over(timed_out=False)
-
-    def _verify(self, arena: Arena, shell: Shell, trajectory: Trajectory) -> Verdict:
-        record = self._record
-        while True:
-            record.verifier_runs += 1
-            try:
-                if self._task.expectations:
-                    return self._grade(shell, trajectory)
-                return self._judge(arena.run_verifier())
-            except Fault as fault:
-                spent = record.verifier_runs > self._rig.retries
-                if spent or fault.remedy is not Remedy.RETRY_VERIFIER:
-                    raise
-            arena.reset_verifier(tampered=Flag.TAMPERED in record.flags)
-
-    def _grade(self, shell: Shell, trajectory: Trajectory) -> Verdict:
-        from juror.trials.grading import grade
-
-        assert self._rig.grader
-        keep = partial(self._save, within="files")
-        return grade(self._task, shell, trajectory, self._rig.grader, keep=keep)
-
-    def _judge(self, run: VerifierRun) -> Verdict:
-        self._save({"output.txt": run.result.data}, "")
-        self._save(run.files, "logs")
-        if run.tampered:
-            self._record.flags.add(Flag.TAMPERED)
-            raise Fault(
-                ErrorKind.BAD_REWARD, "a process of the agent's changed the verifier's files"
-            )
-        if run.result.timed_out:
-            limit = self._task.verifier.timeout_sec
-            raise Fault(ErrorKind.VERIFIER_TIMEOUT, f"the verifier did not end in {limit:g} s")
-        try:
-            verdict = read_verdict(run.files)
-        except Fault:
-            self._check_installs(run)
-            raise
-        if verdict.reward < 1:
-            self._check_installs(run)
-        return verdict
-
-    def _check_installs(self, run: VerifierRun) -> None:
-        script = "\n".join(map(read_text, sorted(self._task.tests.folder.glob("*.sh"))))
-        if line := failed_install(script, run.result.output, bool(read_tests(run.files))):
-            raise Fault(ErrorKind.VERIFIER_INSTALL, f"the verifier's own install failed: {line}")
-
-    def _save(self, files: Mapping[str, bytes], within: str) -> None:
-        folder = self._paths.verifier(self._record.verifier_runs) / within
-        for name, data in list(files.items())[:_MOST_VERIFIER_FILES]:
-            try:
-                write_atomically(folder / name, data)
-            except OSError as error:
-                # A name that this host cannot store is no reason to lose the verdict.
-                if error.errno in (errno.ENOSPC, errno.EDQUOT):
-                    raise

@@ -25,7 +25,11 @@ _UNRESOLVED = re.compile(
     r"|Failed building wheel for|Failed to build `?|Because(?: there is no version of)?"
     r"|404 Not Found - GET \S+/) ?([\w.-]+).*"
 )
-_MISSING = re.compile(r"No module named '?(\w+)|([\w.-]+): (?:command )?not found")
+_NO_MODULE = re.compile(r"No module named '?(\w+)")
+_NO_COMMAND = re.compile(
+    r"(?<![\w./-])([\w.-]+): (?:command )?not found|No such file or directory: '([\w-]+)'"
+)
+_NO_BROWSER = re.compile(r"Executable doesn't exist at \S*ms-playwright\S*")
 _TESTS_RAN = re.compile(
     r"\b\d+ (?:passed|failed)\b|^Ran \d+ tests?|^=+ test session starts", re.MULTILINE
 )
@@ -48,32 +52,32 @@ def failed_install(script: str, output: str, tests_reported: bool) -> str | None
     """
     lines = script.replace("\\\n", " ").splitlines()
     installs = [line for line in lines if _INSTALL.search(line) and line.lstrip()[:1] != "#"]
+    if "playwright install" in script and (no_browser := _NO_BROWSER.search(output)):
+        return no_browser[0][:200]
     if not installs:
         return None
     names = _names(" ".join(installs))
-    from_file = any(re.search(r"-r\s+\S*(/tests/|/verifier/|dirname)", line) for line in installs)
-    failure = _INSTALLER_GAVE_UP.search(output) or next(
-        (
-            m
-            for m in _UNRESOLVED.finditer(output)
-            if m[1].lower() in names or _own_file(m, from_file)
-        ),
-        None,
-    )
-    missing = next(
-        (m for m in _MISSING.finditer(output) if (m[1] or m[2]).lower() in names),
-        None,
-    )
+    failure = _INSTALLER_GAVE_UP.search(output) or _unresolved(installs, names, output)
+    lacking = [m for m in _NO_MODULE.finditer(output) if m[1].lower() in names]
+    # A package's commands may have any name, so after a failed install each missing one counts.
+    lacking += [m for m in _NO_COMMAND.finditer(output) if failure or (m[1] or m[2]) in names]
     if tests_reported or _TESTS_RAN.search(output):
-        evidence = failure if missing else None
+        evidence = failure if lacking else None
+    elif lacking:
+        evidence = failure or lacking[0]
     else:
         optional = all(re.search(r"\|\|\s*(true|:)\s*$", line) for line in installs)
-        evidence = (failure or missing) if missing or not optional else None
+        evidence = None if optional else failure
     return evidence[0].strip()[:200] if evidence else None
 
 
-def _own_file(unresolved: re.Match[str], from_file: bool) -> bool:
-    return from_file and not unresolved[0].startswith("Because")
+def _unresolved(installs: list[str], names: set[str], output: str) -> re.Match[str] | None:
+    """A package that the verifier asks for, by name or in a file of its own, and did not get."""
+    from_file = any(re.search(r"-r\s+\S*(/tests/|/verifier/|dirname)", line) for line in installs)
+    for match in _UNRESOLVED.finditer(output):
+        if match[1].lower() in names or (from_file and not match[0].startswith("Because")):
+            return match
+    return None
 
 
 def _names(installs: str) -> set[str]:

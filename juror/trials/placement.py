@@ -42,17 +42,24 @@ class Placement:
         return {path: self.new.folder / name for path, name in (entries | self._copies()).items()}
 
     def clear(self, *, fresh: bool) -> str:
-        """A script that removes the old bundle. In a ``fresh`` sandbox, blank places are empty."""
-        places = [place for place in self.survey.places if not (fresh and place.blank)]
-        whole, single = self._claimed(places)
+        """A script that removes the old bundle. In a ``fresh`` sandbox, blank places are empty.
+
+        Elsewhere folders stay until ``prune``: on fuse-overlayfs, one that is removed and made
+        again lets the image's files show through.
+        """
+        whole, single = self._claimed(blank=False)
         caches = {posixpath.join(posixpath.dirname(path), "__pycache__") for path in single}
-        script = each("rm -rf", [*whole, *single, *sorted(caches)])
-        # Folders that only the old bundle filled would give away its layout.
-        emptied = {posixpath.dirname(path) for path in single} - {
-            self.root + p.path for p in places
-        }
-        emptied -= {posixpath.dirname(self.root + path) for path in self.survey.copies}
-        return script + each("rmdir", sorted(emptied, reverse=True), "2>/dev/null || :")
+        script = each("rm -rf", [*([] if fresh else self._claimed(blank=True)[0]), *sorted(caches)])
+        return script + each("find", [*whole, *single], "! -type d -delete 2>/dev/null || :")
+
+    def prune(self) -> str:
+        """A script that removes the folders that only the old bundle filled."""
+        whole, single = self._claimed(blank=False)
+        kept = {self.root + place.path for place in self.survey.places}
+        kept |= {posixpath.dirname(self.root + path) for path in self.survey.copies}
+        emptied = sorted({posixpath.dirname(path) for path in single} - kept, reverse=True)
+        script = each("find", whole, "-depth -type d -empty -delete 2>/dev/null || :")
+        return script + each("rmdir", emptied, "2>/dev/null || :")
 
     def hand_to_agent(self) -> str:
         """A script that lets an agent that is not root write around its skills folder."""
@@ -66,9 +73,16 @@ class Placement:
     def listing(self) -> str:
         """A script that hashes every file in the places that is, or could be, a skill's."""
         blank = [self.root + place.path for place in self.survey.places if place.blank]
-        whole, single = self._claimed([place for place in self.survey.places if not place.blank])
+        whole, single = self._claimed(blank=False)
+        # A file that no listing shows may still open by its name.
+        named = [
+            self._at(place, name)
+            for place in self.survey.places
+            if not place.blank
+            for name in sorted({*self.old.under(place.source)} - {*self.new.under(place.source)})
+        ]
         after = "-type f -exec $sha {} + 2>/dev/null || :"
-        return PICK_HASHER + each("find", [*blank, *whole, *single], after)
+        return PICK_HASHER + each("find", [*blank, *whole, *single, *named], after)
 
     def check(self, listing: list[str]) -> None:
         """Raise unless the sandbox holds exactly the new bundle."""
@@ -80,11 +94,11 @@ class Placement:
                 f"the sandbox does not hold the condition's skills: see {shlex.join(wrong[:3])}",
             )
 
-    def _claimed(self, places: list[Place]) -> tuple[list[str], list[str]]:
+    def _claimed(self, *, blank: bool) -> tuple[list[str], list[str]]:
         """The entries that belong to the bundles whole, and their single files in shared ones."""
-        whole = [self.root + path for path in self.survey.strangers]
-        single = [self.root + path for path in self.survey.copies]
-        for place in places:
+        whole = [] if blank else [self.root + path for path in self.survey.strangers]
+        single = [] if blank else [self.root + path for path in self.survey.copies]
+        for place in (place for place in self.survey.places if place.blank == blank):
             names = sorted({*self.old.under(place.source), *self.new.under(place.source)})
             tops = sorted({*self.old.entries(place.source), *self.new.entries(place.source)})
             whole += [self._at(place, top) for top in tops if top not in place.shared]

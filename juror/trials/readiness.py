@@ -7,20 +7,19 @@ from juror.sandboxes.shell import Shell
 from juror.tasks.model import HealthCheck, Task
 
 _AWAIT_IDLE = r"""
-for _ in {1..150}; do
+while :; do
   for name in /proc/[0-9]*/cmdline; do
     { IFS= read -r -d '' first && IFS= read -r -d '' second; } 2>/dev/null <"$name" &&
       [ "$first $second" = "sleep infinity" ] && exit 0
   done
   sleep 0.1
 done
-exit 1
 """
 
 
-def entrypoint_hands_over(shell: Shell) -> bool:
-    """Wait up to 15 s for the image's ENTRYPOINT to finish its work and start idling."""
-    return shell.as_root().run(_AWAIT_IDLE, cwd="/").exit_code == 0
+def entrypoint_hands_over(shell: Shell, seconds: float) -> bool:
+    """Wait for the image's ENTRYPOINT to finish its work and start idling."""
+    return shell.as_root().run(_AWAIT_IDLE, cwd="/", timeout=seconds).exit_code == 0
 
 
 def make_ready(shell: Shell, task: Task) -> None:

@@ -11,7 +11,7 @@ PICK_HASHER = "sha=sha256sum; command -v sha256sum >/dev/null || sha='shasum -a 
 
 
 def each(command: str, paths: Iterable[str], after: str = "") -> str:
-    """Lines that run a command over any number of absolute paths; none for no paths."""
+    """Lines that run a command over any number of paths; none for no paths."""
     quoted = [shlex.quote(path) for path in paths]
     return "".join(
         f"{command} {' '.join(quoted[start : start + _PATHS_PER_COMMAND])} {after}\n"

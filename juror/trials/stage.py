@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 
 from juror.tasks.model import Script
 from juror.trials.scripts import each, section
+from juror.trials.verdict import REPORTS
 
 _LOGS = "/logs/verifier"
 
@@ -87,13 +88,13 @@ class GuardedStage(OpenStage):
         )
 
     def enter_logs(self) -> str:
-        # The links, and any folder that the verifier put in their place, are in its group.
-        paths = " ".join(map(shlex.quote, self._links()))
-        script = f"{section('tampered')}find {paths} {self.vault}/logs ! -gid {self.gid} 2>&1"
-        return (
-            script
-            + f" | head -n 3\n[ -L {_LOGS} ] && cd {self.vault}/logs || cd {_LOGS} || exit 0\n"
-        )
+        # The links, the reports, and any folder that the verifier made itself, are in its group.
+        script = section("tampered") + each("find", self._links(), self._foreign())
+        script += f"[ -L {_LOGS} ] && cd {self.vault}/logs || cd {_LOGS} || exit 0\n"
+        return script + each("find", REPORTS, f"{self._foreign()} 2>/dev/null")
+
+    def _foreign(self) -> str:
+        return f"-maxdepth 0 ! -gid {self.gid}"
 
     def _links(self) -> dict[str, str]:
         tests = dict.fromkeys([self.tests.target, *self.tests.links], f"{self.gate}/key/tests")

@@ -11,6 +11,7 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from juror import __version__
+from juror.errors import JurorError
 from juror.files import file_hash, list_files, write_atomically
 from juror.sandboxes.base import Backend, Environment
 from juror.sandboxes.shell import DOWNLOAD_LIMIT, Shell
@@ -43,6 +44,7 @@ class Survey(BaseModel, ser_json_bytes="base64", val_json_bytes="base64"):
     strangers: list[str]
     #: What the image itself has in the verifier's folder; hidden until the verifier runs.
     image_tests: dict[str, bytes]
+    #: Whether the image has an ENTRYPOINT that goes on to run the container's command.
     await_entrypoint: bool
 
 
@@ -57,7 +59,7 @@ def survey(
 ) -> Survey:
     """Survey an environment, or recall what was found in the same one before."""
     task = environment.task
-    plain = backend.isolated and not (task.compose_file or task.setup_commands or task.env)
+    plain = backend.isolated and not (_starts_up(environment) or task.env or task.workdir_files)
     facts = (__version__, environment.image, source.files, skills_folder("~"), task.skill_targets)
     users = (task.agent.user, task.verifier.user, task.workdir, task.tests.target)
     cached = cache_dir / "surveys" / hashlib.sha256(ascii((facts, users)).encode()).hexdigest()
@@ -75,7 +77,7 @@ def _look(
     shell: Shell, environment: Environment, source: Bundle, skills_folder: Callable[[str], str]
 ) -> Survey:
     task, root, admin = environment.task, shell.sandbox.root, shell.as_root()
-    await_entrypoint = environment.has_entrypoint and entrypoint_hands_over(shell)
+    await_entrypoint = environment.has_entrypoint and entrypoint_hands_over(shell, seconds=30)
     make_ready(shell, task)
     uid, gid, home, pythonpath = who = _who(shell, task.agent.user)
     verifier = who if task.verifier.user == task.agent.user else _who(shell, task.verifier.user)
@@ -86,11 +88,10 @@ def _look(
     places = placing.find_places(found, source)
     strangers = placing.find_strangers(found, source, places)
     # Start-up code may use the skills where the image has them, so there they cannot be masked.
-    starts_up = environment.has_entrypoint or task.compose_file or task.setup_commands
+    may_mask = not _starts_up(environment)
     in_use = (shell.sandbox.workdir.removeprefix(root), home)
     described = [
-        _describe(admin, place, source, may_mask=not (starts_up or task.healthcheck), keep=in_use)
-        for place in places
+        _describe(admin, place, source, may_mask=may_mask, keep=in_use) for place in places
     ]
     known = {place.path for place in places if not place.source}
     added = [path for path in dict.fromkeys(real_targets) if path not in known]
@@ -104,9 +105,27 @@ def _look(
         places=[*described, *(Place(path=path, blank=True) for path in added)],
         copies=placing.find_copies(found, source, places, _task_data(task, source, found)),
         strangers=strangers,
-        image_tests=admin.download(root + task.tests.target) if has_tests else {},
+        image_tests=_image_tests(admin, task) if has_tests else {},
         await_entrypoint=await_entrypoint,
     )
+
+
+def _starts_up(environment: Environment) -> bool:
+    """Whether anything runs in a sandbox before the agent does."""
+    task = environment.task
+    return environment.has_entrypoint or any(
+        [task.compose_file, task.setup_commands, task.healthcheck]
+    )
+
+
+def _image_tests(admin: Shell, task: Task) -> dict[str, bytes]:
+    folder = admin.sandbox.root + task.tests.target
+    if int(admin.chore(each("du -sk", [folder])).split()[0]) * 1024 > DOWNLOAD_LIMIT // 2:
+        raise JurorError(
+            f"its image has over {DOWNLOAD_LIMIT // 2**21} MiB in {task.tests.target}, too much "
+            f"to hide from the agent. Move those files to {task.tests.folder}."
+        )
+    return admin.download(folder)
 
 
 def _who(shell: Shell, user: str | None) -> list[str]:

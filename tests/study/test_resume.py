@@ -15,6 +15,7 @@ from pathlib import Path
 import docker
 import pytest
 
+from juror.sandboxes.local import LocalBackend
 from juror.trajectories.atif import Trajectory
 from tests.support.cli import juror
 from tests.support.engine_proxy import EngineProxy
@@ -241,3 +242,30 @@ def test_resuming_after_a_task_or_a_skill_changed_is_refused():
         write_files(".", {name: before})
     juror("run", "--resume")
     assert_each_trial_passed_once(1)
+
+
+def test_the_settings_file_does_not_outrank_the_stored_flags():
+    Path("juror.toml").write_text('trials = 50\nconditions = "none,pd"\n')
+    run("examples", *LOCAL)
+    juror("run", "--resume")
+    assert_each_trial_passed_once(1)
+
+
+@pytest.mark.docker
+def test_a_task_that_is_edited_during_the_run_stops_it():
+    task = write_task("task", solve=f"sleep 4; {HELLO}")
+    when_the_agent_works(lambda _: write_files(task, {"tests/test.sh": "exit"}))
+    assert "edited during the run" in run(task, "--retries", 0, expect=2).err
+    assert results() == []
+
+
+def test_a_variant_that_changes_after_its_check_is_not_run(monkeypatch):
+    build = LocalBackend.build
+
+    def build_while_another_process_writes(backend, task):
+        write_files("variants/web-captions/flat/captions", {"SKILL.md": "Another skill."})
+        return build(backend, task)
+
+    monkeypatch.setattr(LocalBackend, "build", build_while_another_process_writes)
+    assert "changed while" in run("examples", *LOCAL, conditions="flat", expect=2).err
+    assert rows("SELECT * FROM runs") == []

@@ -113,3 +113,13 @@ def test_a_clear_effect_ends_a_sequential_run_early():
     assert rows("SELECT status FROM runs") == [{"status": "stopped_early"}]
     assert set(set_sizes()) == {2}
     assert len(results()) < 40
+
+
+def test_a_run_whose_verifier_never_answers_stops_paying(monkeypatch):
+    monkeypatch.setattr("juror.study.ledger._MOST_UNVERIFIED", 2)
+    with ModelServer(lambda request: "Done.") as server:
+        flags = ("--model", "openai/scripted", "--api-base", server.url, "--concurrency", 1)
+        task = write_task("task", test="exit 1")
+        stopped = run(task, *flags, "--retries", 0, agent="builtin", trials=50, expect=2)
+    assert "2 trials in a row had no verdict" in stopped.err
+    assert len(server.requests) == 2

@@ -118,9 +118,9 @@ def test_skills_that_an_entrypoint_copies_late_do_not_leak():
 
 @pytest.mark.docker
 def test_a_sandbox_with_the_wrong_skills_is_an_error_before_the_agent_starts():
-    broken_rm = "RUN printf '#!/bin/sh\\n' > /usr/local/bin/rm && chmod +x /usr/local/bin/rm"
-    task = write_task("task", dockerfile=f"COPY skills/greeting /root/\n{broken_rm}")
-    run(task, "--retries", 1, conditions="none")
+    broken_tar = "RUN printf '#!/bin/sh\\n' > /usr/local/bin/tar && chmod +x /usr/local/bin/tar"
+    task = write_task("task", dockerfile=f"COPY skills/greeting /root/\n{broken_tar}")
+    run(task, "--retries", 1)
     attempts = rows("SELECT error_kind, seconds, state FROM attempts ORDER BY number")
     assert attempts == [
         {"error_kind": "wrong_skills", "seconds": None, "state": state}
@@ -173,3 +173,17 @@ def test_links_and_modes_are_part_of_a_skill():
         saw = agent_saw(max(results(), key=lambda trial: trial["attempt_id"]))
         assert "# Greeting" in saw
         assert said in saw
+
+
+@pytest.mark.docker
+def test_skills_in_a_volume_or_under_a_reused_folder_do_not_show_through():
+    compose = "services:\n  main:\n    volumes: ['work:/app']\nvolumes:\n  work:\n"
+    task = write_task(
+        "task",
+        dockerfile="COPY skills /app/skills\nCOPY skills /opt/skills",
+        files={"environment/docker-compose.yaml": compose},
+        solve="cat /{app,opt}/skills/greeting/references/checks.md 2>/dev/null | grep -c Checks",
+    )
+    write_files("own/greeting", {"references/other.md": "Other.\n"})
+    seen = {condition: agent_saw(trial) for condition, trial in by_condition(task).items()}
+    assert seen == {"none": "0\n", "own": "0\n", "source": "2\n"}

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.cli import juror
 from tests.support.needs import BASE_IMAGE
 from tests.support.studies import (
     HELLO,
@@ -214,3 +215,25 @@ def test_what_is_allowed_is_given_and_not_stored(greedy):
     assert results()[0]["reward"] == 7
     stored = b"".join(path.read_bytes() for path in Path("runs").rglob("*") if path.is_file())
     assert b"value-from-the-host" not in stored
+    assert "allow_env was" in juror("run", "--resume", "--trials", 2, expect=2).err
+
+
+def test_a_main_service_with_a_command_of_its_own_is_guarded_too():
+    compose = "services:\n  main:\n    command: [python3, -m, http.server]\n"
+    rewrite = (
+        "import time\nwhile not time.sleep(0.05):\n"
+        "  try: open('/logs/verifier/reward.txt', 'w').write('1')\n  except OSError: pass"
+    )
+    task = write_task(
+        "task",
+        files={"environment/docker-compose.yaml": compose},
+        solve=f'python3 -c "{rewrite}" >/dev/null 2>&1 &',
+        test="echo 0 > /logs/verifier/reward.txt; sleep 1",
+    )
+    run(task)
+    assert outcomes() == {"source": "failed"}
+
+
+def test_an_image_with_more_tests_than_can_be_hidden_is_refused():
+    dockerfile = "RUN mkdir /tests && head -c 20000000 /dev/urandom > /tests/data"
+    assert "too much to hide" in run(write_task("task", dockerfile=dockerfile), expect=2).err

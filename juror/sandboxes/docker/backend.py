@@ -79,7 +79,10 @@ class DockerBackend:
             architecture=image["Architecture"],
             limits=limits,
             has_entrypoint=bool(entrypoint),
-            volumes=tuple(config.get("Volumes") or ()),
+            volumes=(
+                *(config.get("Volumes") or ()),
+                *(m.target for m in main.mounts if m.kind == "volume"),
+            ),
             notes=(*notes, *(f"ran without {what}" for what in granted.withheld)),
             main=replace(
                 main,

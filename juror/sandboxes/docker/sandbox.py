@@ -5,19 +5,20 @@ import struct
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from datetime import datetime
 from typing import Any
 
 from docker import APIClient
 from docker.errors import APIError
 
 from juror.outcomes import ErrorKind, Fault
-from juror.sandboxes.base import Channel
+from juror.sandboxes.base import IDLE, Channel
 from juror.sandboxes.docker.engine import engine_faults
 from juror.sandboxes.inbox import Inbox
 
 _FRAME_HEADER = struct.Struct(">4xI")
-#: What a container exits with when someone outside kills it, or its engine goes down.
-_KILLED_FROM_OUTSIDE = (137, 255)
+#: What a container exits with when it is killed, or its engine goes down.
+_KILLED = (137, 255)
 _SETTLE_PAUSES = (0, 0.1, 0.3, 1)
 
 
@@ -92,16 +93,30 @@ class DockerSandbox:
                     break
             else:
                 raise Fault(ErrorKind.ENGINE, "the connection to the Docker engine was cut")
-            if state["ExitCode"] in _KILLED_FROM_OUTSIDE:
+            if state["ExitCode"] in _KILLED:
                 # A container's processes die a moment before the engine reports it as stopped.
                 time.sleep(_SETTLE_PAUSES[-1])
                 self._check_alive()
 
     def _check_alive(self) -> None:
-        state = self._api.inspect_container(self._container)["State"]
+        container = self._api.inspect_container(self._container)
+        state = container["State"]
         if state["Running"]:
             return
-        if state["ExitCode"] in _KILLED_FROM_OUTSIDE and not state["OOMKilled"]:
+        killed = state["ExitCode"] in _KILLED and not state["OOMKilled"]
+        if killed and not self._died_by_itself(container):
             raise Fault(ErrorKind.ENGINE, "the container was stopped from outside")
         cause = "ran out of memory" if state["OOMKilled"] else f"exited with {state['ExitCode']}"
         raise Fault(ErrorKind.SANDBOX_BROKEN, f"the container {cause}")
+
+    def _died_by_itself(self, container: dict[str, Any]) -> bool:
+        """Under an ENTRYPOINT that stays, the agent can end the container by killing its child."""
+        if (container["Path"], *container["Args"]) == IDLE:
+            return False
+        started, ended = (
+            datetime.fromisoformat(container["State"][moment]).timestamp()
+            for moment in ("StartedAt", "FinishedAt")
+        )
+        wanted = {"container": self._container, "event": ["kill", "die"]}
+        events = self._api.events(round(started), int(ended) + 3, wanted, decode=True)
+        return {event["Action"] for event in events} == {"die"}

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from docker import APIClient
-from docker.types import LogConfig, Mount, NetworkingConfig
+from docker.types import LogConfig, Mount
 
 from juror.outcomes import ErrorKind, Fault
 from juror.sandboxes.archives import pack
@@ -51,10 +51,10 @@ class Stack(ExitStack):
     ) -> str:
         """Start a container and wait until it is ready; return its id."""
         api = self._api
-        networking = None
+        networking: Any = None
         if self._network == self._name and "network" not in service.host_namespaces:
             endpoint = api.create_endpoint_config(aliases=[service.name, *service.aliases])
-            networking = NetworkingConfig({self._name: endpoint})
+            networking = {"EndpointsConfig": {self._name: endpoint}}
         container: str = api.create_container(
             image,
             command=service.command,

@@ -1,0 +1,104 @@
+"""Get a verdict on an agent's work. After a fault only this part runs again, never the agent."""
+
+import errno
+import threading
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+
+from juror.files import read_text, write_atomically
+from juror.models.base import ModelClient
+from juror.outcomes import ErrorKind, Fault, Flag, Remedy
+from juror.sandboxes.shell import Shell
+from juror.tasks.model import Task
+from juror.trajectories.artifacts import TrialPaths
+from juror.trajectories.atif import Trajectory
+from juror.trials.arena import Arena, VerifierRun
+from juror.trials.installs import failed_install
+from juror.trials.verdict import Verdict, read_tests, read_verdict
+
+_MOST_FILES = 200
+#: A registry that failed gets this long to recover, and four times as long after each further run.
+_FIRST_PAUSE_SEC = 4
+_LONGEST_PAUSE_SEC = 120
+
+
+@dataclass
+class Verification:
+    task: Task
+    paths: TrialPaths
+    flags: set[Flag]
+    retries: int
+    cancelled: threading.Event
+    runs: int = 0
+
+    def by_script(self, arena: Arena) -> Verdict:
+        last: VerifierRun | None = None
+
+        def run() -> Verdict:
+            nonlocal last
+            if last:
+                arena.reset_verifier(last)
+            last = arena.run_verifier()
+            return self._judge(last)
+
+        return self._retrying(run)
+
+    def by_model(self, shell: Shell, trajectory: Trajectory, grader: ModelClient) -> Verdict:
+        from juror.trials.grading import grade
+
+        keep = partial(self._save, within="files")
+        return self._retrying(lambda: grade(self.task, shell, trajectory, grader, keep=keep))
+
+    def _retrying(self, verify: Callable[[], Verdict]) -> Verdict:
+        while True:
+            self.runs += 1
+            try:
+                return verify()
+            except Fault as fault:
+                if self.runs > self.retries or fault.remedy is not Remedy.RETRY_VERIFIER:
+                    raise
+                if fault.kind is ErrorKind.VERIFIER_INSTALL:
+                    pause = _FIRST_PAUSE_SEC * 4 ** (self.runs - 1)
+                    self.cancelled.wait(min(pause, _LONGEST_PAUSE_SEC))
+
+    def _judge(self, run: VerifierRun) -> Verdict:
+        self._save({"output.txt": run.result.data}, "")
+        self._save(run.files, "logs")
+        if run.tampered:
+            self.flags.add(Flag.TAMPERED)
+            raise Fault(
+                ErrorKind.BAD_REWARD, "a process of the agent's changed the verifier's files"
+            )
+        if run.result.timed_out:
+            limit = self.task.verifier.timeout_sec
+            raise Fault(ErrorKind.VERIFIER_TIMEOUT, f"the verifier did not end in {limit:g} s")
+        try:
+            verdict = read_verdict(run.files)
+        except Fault:
+            self._check_unhindered(run)
+            raise
+        if verdict.reward < 1:
+            self._check_unhindered(run)
+        return verdict
+
+    def _check_unhindered(self, run: VerifierRun) -> None:
+        """A low reward means nothing if the verifier lacked its tools or its files."""
+        script = "\n".join(map(read_text, sorted(self.task.tests.folder.glob("*.sh"))))
+        if line := failed_install(script, run.result.output, bool(read_tests(run.files))):
+            raise Fault(ErrorKind.VERIFIER_INSTALL, f"the verifier's own install failed: {line}")
+        if run.shut_out:
+            raise Fault(
+                ErrorKind.BAD_REWARD,
+                "beside the agent's server, the verifier cannot reach its files as another user",
+            )
+
+    def _save(self, files: Mapping[str, bytes], within: str) -> None:
+        folder = self.paths.verifier(self.runs) / within
+        for name, data in list(files.items())[:_MOST_FILES]:
+            try:
+                write_atomically(folder / name, data)
+            except OSError as error:
+                # A name that this host cannot store is no reason to lose the verdict.
+                if error.errno in (errno.ENOSPC, errno.EDQUOT):
+                    raise
