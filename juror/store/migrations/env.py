@@ -1,0 +1,11 @@
+"""Alembic's entry point. ``juror.store.schema`` supplies the connection and the transaction."""
+
+from alembic import context
+from sqlmodel import SQLModel
+
+context.configure(
+    connection=context.config.attributes["connection"],
+    target_metadata=SQLModel.metadata,
+    render_as_batch=True,
+)
+context.run_migrations()

@@ -1,0 +1,67 @@
+"""What users have stored must open in every later release."""
+
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from sqlmodel import SQLModel
+
+from juror.errors import JurorError
+from juror.store import schema, tables
+from juror.store.database import Store
+from tests.support.studies import rows
+
+CONTRACT = {
+    "trial_results": "run_id task condition repeat outcome reward timed_out error_kind tokens_in "
+    "tokens_out cost_usd seconds resources_touched uptake_events judge",
+    "task_deltas": "run_id task baseline condition pairs baseline_pass_rate pass_rate delta "
+    "resources_delta uptake_delta cost_delta",
+    "resource_accesses": "run_id task condition repeat step skill path kind succeeded witness",
+}
+
+
+@pytest.fixture
+def store():
+    return Store(Path("runs/juror.db"), create=True)
+
+
+def change(sql):
+    with closing(sqlite3.connect("runs/juror.db")) as connection:
+        connection.executescript(sql)
+
+
+def test_the_migrations_build_exactly_the_tables_that_the_code_uses(store):
+    assert tables.runs.Run.__table__ in SQLModel.metadata.sorted_tables
+    with store.reading() as session:
+        context = MigrationContext.configure(session.connection())
+        assert compare_metadata(context, SQLModel.metadata) == []
+    assert ScriptDirectory(str(schema.MIGRATIONS)).get_heads() == [schema.VERSION]
+
+
+@pytest.mark.parametrize("view", CONTRACT)
+def test_a_view_starts_with_its_promised_columns(store, view):
+    columns = [column["name"] for column in rows(f"PRAGMA table_info({view})")]
+    assert columns[: len(CONTRACT[view].split())] == CONTRACT[view].split()
+
+
+def test_upgrading_remakes_jurors_views_and_keeps_the_users(store):
+    change("CREATE VIEW mine AS SELECT task FROM task_deltas")
+    with store.writing() as session:
+        schema.upgrade(session.connection())
+    assert rows("SELECT * FROM mine") == []
+
+
+def test_a_database_from_a_newer_juror_is_left_alone(store):
+    change("UPDATE alembic_version SET version_num = '9999'")
+    with pytest.raises(JurorError, match="newer juror"):
+        Store(store.path)
+
+
+def test_a_recorded_path_cannot_leave_the_databases_folder(store):
+    for path in ("../secret", "/etc/passwd"):
+        with pytest.raises(JurorError, match="leaves its folder"):
+            store.locate(path)
