@@ -1,7 +1,6 @@
 """The ``juror`` command: its subcommands, and how failures reach the user."""
 
 import importlib
-import importlib.util
 import io
 import sys
 from typing import Annotated
@@ -25,8 +24,6 @@ COMMANDS = (
     "plan",
     "gate",
     "judge",
-    "route",
-    "score",
 )
 
 
@@ -55,8 +52,7 @@ def build_app() -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
     for name in COMMANDS:
-        if importlib.util.find_spec(f"juror.cli.{name}"):
-            importlib.import_module(f"juror.cli.{name}").register(app)
+        importlib.import_module(f"juror.cli.{name}").register(app)
     return app
 
 
