@@ -50,13 +50,15 @@ _TOO_LONG = _any_of(
     "ContextWindowExceeded",
     "request_too_large",
     "(prompt|input) is too long",
-    "maximum context length",
+    "maximum (context|prompt) length",
+    "longer than the model.{0,3}s context length",
+    "exceeded model token limit",
     "input token count .{0,20}exceeds",
     "exceeds? .{0,30}context (window|length|limit|size)",
 )
 _REFUSED = _any_of(
     "content_?policy_?violation",
-    "content_filter",
+    r"content_filter\b",  # Not Azure's `content_filter_results`, which every reply has.
     "invalid_prompt",
     r"(cyber|bio|misalignment)_policy",
 )
@@ -94,11 +96,12 @@ def _cause(status: int | None, text: str) -> Cause:
     # OpenAI says "no credit" with a 429, and Anthropic with a 400.
     if status in (401, 402) or _NO_CREDIT.search(text):
         return Cause.ACCESS
-    if status == 429 or (status is None and "rate_limit" in text):
+    # Groq says "too many tokens a minute" with a 413.
+    if status == 429 or (status in (None, 413) and "rate_limit" in text):
         return Cause.RATE_LIMIT
     if status == 413 or _TOO_LONG.search(text):
         return Cause.CONTEXT_FULL
-    if _REFUSED.search(text):
+    if (status or 0) < 500 and _REFUSED.search(text):
         return Cause.REFUSED
     if status in (403, 404, 405) or 300 <= (status or 0) < 400 or _NO_ACCESS.search(text):
         return Cause.ACCESS
