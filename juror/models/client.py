@@ -15,7 +15,7 @@ from pydantic import BaseModel
 from juror.models import tokens
 from juror.models.account import Account
 from juror.models.base import Completion, ContextFull, Message, ModelClient, Usage
-from juror.models.endpoints import Endpoint, find_endpoint
+from juror.models.endpoints import ANTHROPIC, OPENAI, Endpoint, find_endpoint
 from juror.models.failures import Cause, Failure
 from juror.models.meter import Meter
 from juror.models.replies import read_reply
@@ -39,17 +39,19 @@ def connect(
     reasoning_effort: str | None = None,
 ) -> ModelClient:
     """Check the model's name, key and price. Nothing is sent until the first call."""
-    endpoint = find_endpoint(model, api_base or settings.api_base)
-    if settings.api_base and not api_base and _has_own_provider(endpoint, settings.model):
-        endpoint = find_endpoint(model, None)
+    endpoint = find_endpoint(model, api_base) if api_base else _beside_the_agent(model, settings)
     return _Client(model, Account.open(endpoint, settings, meter or Meter()), reasoning_effort)
 
 
-def _has_own_provider(endpoint: Endpoint, agents_model: str | None) -> bool:
+def _beside_the_agent(model: str, settings: Settings) -> Endpoint:
     """``--api-base`` is the agent's server, which must not be sent another provider's key."""
-    if not (endpoint.key and agents_model):
-        return False
-    return endpoint.provider != find_endpoint(agents_model, endpoint.api_base).provider
+    base = settings.api_base
+    if not (base and settings.model):
+        return find_endpoint(model, base)
+    native = ANTHROPIC if settings.agent.lower().replace("_", "-") == "claude-code" else OPENAI
+    spoken = find_endpoint(settings.model, base, assume=native).provider
+    endpoint = find_endpoint(model, base, assume=spoken)
+    return find_endpoint(model, None) if endpoint.key and endpoint.provider != spoken else endpoint
 
 
 class _Client:

@@ -1,8 +1,10 @@
 """One Chat Completions request, through ``openai`` or ``litellm``. Both are imported late."""
 
 import functools
+import json
 import os
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any
 
 from juror.models import catalogue
@@ -61,12 +63,16 @@ def _through_openai(client: Any, endpoint: Endpoint, request: Mapping[str, Any])
 
     body = {"model": endpoint.model, **request}
     try:
-        return client.post("/chat/completions", body=body, cast_to=object)
+        reply = client.post("/chat/completions", body=body, cast_to=object)
     except openai.APIStatusError as error:
         response = error.response
         raise classify(error.status_code, endpoint.scrub(response.text), response.headers) from None
     except (openai.APIError, ValueError) as error:
         raise Failure(Cause.OUTAGE, endpoint.scrub(f"{error} {error.__cause__ or ''}")) from None
+    if isinstance(reply, str):  # The SDK leaves JSON as text unless the server labels it.
+        with suppress(ValueError):
+            return json.loads(reply)
+    return reply
 
 
 def _through_litellm(litellm: Any, endpoint: Endpoint, request: Mapping[str, Any]) -> Any:

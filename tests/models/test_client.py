@@ -84,6 +84,12 @@ def test_a_passing_fault_is_waited_out_and_a_lasting_one_is_the_provider_s(troub
     assert fault.kind is ErrorKind.PROVIDER
 
 
+def test_a_bare_reply_that_is_not_labelled_as_json_is_read():
+    reply = Raw(b'{"choices": [{"message": {"content": "Hi."}}]}', content_type="text/plain")
+    with ModelServer(in_turn(reply)) as server:
+        assert client(server, provider_wait=0).complete(HELLO).text == "Hi."
+
+
 def test_a_server_that_is_not_there_is_the_provider_s_fault():
     with ModelServer(in_turn("Fine.")) as server:
         model = client(server, provider_wait=0)
@@ -118,6 +124,15 @@ def test_a_judge_s_key_does_not_go_to_the_server_of_an_agent_from_another_provid
         monkeypatch.setenv("OPENAI_API_KEY", KEY)
         assert connect("openai/judge", settings).complete(HELLO).text == "Judge's."
     assert KEY not in json.dumps(agents.headers)
+
+
+@pytest.mark.parametrize("run", [{"model": "anthropic/m"}, {"model": "m", "agent": "claude-code"}])
+def test_a_judge_without_a_prefix_speaks_the_protocol_of_the_agent_s_server(run, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    with ModelServer(in_turn("Agent's.")) as server:
+        judge = connect("m", Settings(api_base=server.url, **run))
+        assert judge.complete(HELLO).text == "Agent's."
+    assert server.paths == ["/v1/messages"] and KEY not in json.dumps(server.headers)
 
 
 def test_a_request_that_takes_long_to_fail_is_still_tried_again():

@@ -97,6 +97,12 @@ def test_a_chat_stream_shows_its_usage_only_to_a_caller_who_asked(gateway):
     assert "usage" in door.post(ROUTES[2], stream=True, stream_options={"include_usage": True}).text
 
 
+def test_a_whole_chat_reply_needs_no_finish_reason(gateway):
+    door, _ = gateway(Raw(b'{"choices": [{"message": {"content": "Hi."}}]}'), wait=0)
+    assert "Hi." in door.post(ROUTES[2]).text
+    assert (door.ledger.answered, door.ledger.fault) == (1, None)
+
+
 def test_gemini_s_protocol_is_relayed_too(gateway):
     usage = {"promptTokenCount": 100, "candidatesTokenCount": 10}
     door, server = gateway(

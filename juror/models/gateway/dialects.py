@@ -83,11 +83,14 @@ def _read_responses(event: Json) -> Reading:
 
 
 def _read_chat(event: Json) -> Reading:
-    reason = _first(event, "choices").get("finish_reason")
+    choice = _first(event, "choices")
+    reason, message = choice.get("finish_reason"), _part(choice, "message")
+    # Plain servers give no reason with a whole reply.
+    whole = "delta" not in choice and (message.get("content") or message.get("tool_calls"))
     return Reading(
         usage=_part(event, "usage"),
         stop_reason=reason,
-        finished=bool(reason),
+        finished=bool(reason or whole),
         error=event.get("error") or (event if reason == "error" else None),
     )
 
