@@ -82,6 +82,7 @@ def _ask(task: Task, shown: list[Exhibit], client: ModelClient, shell: Shell) ->
         except ValidationError as error:
             problem = f"the reply is not the JSON that was asked for ({explain(error)})"
         else:
+            grades = [_without_false_quote(grade, shown) for grade in grades]
             problem = _objection(grades, len(task.expectations), shown)
             if not problem:
                 return sorted(grades, key=lambda grade: grade.number)
@@ -131,16 +132,25 @@ def _prompt(task: Task, shown: Sequence[Exhibit]) -> list[Message]:
 def _objection(grades: Sequence[_Grade], count: int, shown: Sequence[Exhibit]) -> str:
     if sorted(grade.number for grade in grades) != list(range(1, count + 1)):
         return f"there must be one grade for each number from 1 to {count}"
-    evidence = [_squeezed(exhibit.text) for exhibit in shown if exhibit.kind != "input"]
     for grade in grades:
-        quote = _squeezed(grade.quote)
-        if grade.verdict == "pass" and not quote:
+        if grade.verdict == "pass" and not grade.quote.strip():
             return f"grade {grade.number} passes with no quote"
-        if quote and not any(quote in text for text in evidence):
+        if not _is_quoted(grade.quote, shown):
             return f"the quote of grade {grade.number} is not in the agent's work"
         if grade.verdict == "unknown" and all(exhibit.whole for exhibit in shown):
             return f"grade {grade.number} is unknown, though every exhibit is whole"
     return ""
+
+
+def _without_false_quote(grade: _Grade, shown: Sequence[Exhibit]) -> _Grade:
+    """Only a pass rests on its quote. Turning failures into errors would raise the pass rate."""
+    sound = grade.verdict == "pass" or _is_quoted(grade.quote, shown)
+    return grade if sound else grade.model_copy(update={"quote": ""})
+
+
+def _is_quoted(quote: str, shown: Sequence[Exhibit]) -> bool:
+    work = (exhibit.text for exhibit in shown if exhibit.kind != "input")
+    return any(_squeezed(quote) in _squeezed(text) for text in work)
 
 
 def _squeezed(text: str) -> str:

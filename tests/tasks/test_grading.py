@@ -85,6 +85,12 @@ def test_an_unusable_answer_is_a_graders_fault_and_no_reward(bench, answer, caus
     assert raised.value.kind is ErrorKind.GRADER
 
 
+def test_a_failure_stands_without_the_quote_that_cannot_be_found(bench):
+    verdict = bench.grade(NOTE, grades(("fail", "N/A"), ("fail", "Hello")))
+    assert verdict.reward == 0 and len(bench.server.requests) == 1
+    assert [test.message for test in verdict.tests] == ["Seen.", 'Seen. Evidence: "Hello"']
+
+
 def test_the_grader_may_put_its_answer_right_once(bench):
     verdict = bench.grade(NOTE, grades(("pass", "Hi"), FAIL), grades(FAIL, FAIL))
     assert verdict.reward == 0
