@@ -1,6 +1,7 @@
 """A skill's ``evals/evals.json``, in skill-creator's format, as a suite of tasks."""
 
 import json
+import os
 import shutil
 import tempfile
 from collections import Counter
@@ -139,10 +140,11 @@ def _inputs(names: list[str], file: Path, case: str) -> dict[str, Path]:
         if source.parent == skill and source.name.lower() == "skill.md":
             raise JurorError(f"{file}: {case}: '{name}' would give the skill to every condition.")
         found.append(source)
-    short = {source.name: source for source in found}
-    if len(short) == len(set(found)):
-        return short
-    return {source.relative_to(skill).as_posix().removeprefix("evals/"): source for source in found}
+    if not found:
+        return {}
+    # Files keep their places among each other, since they may be a project's.
+    shared = os.path.commonpath([source.parent for source in found])
+    return {path.relative_to(shared).as_posix().removeprefix("evals/"): path for path in found}
 
 
 def _instruction(prompt: str, inputs: list[str]) -> str:

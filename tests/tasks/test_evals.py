@@ -46,10 +46,18 @@ def test_the_agent_gets_the_inputs_and_the_skill_but_never_the_evals():
     assert "a.csv, b.csv" in task.instruction
 
 
-def test_inputs_of_one_name_keep_their_folders():
-    files = {"evals/old/a.csv": "1", "evals/new/a.csv": "2"}
-    (task,) = suite(make_skill(evals=[CASE | {"files": list(files)}], files=files)).tasks
-    assert list_files(input_files(task)) == ["new/a.csv", "old/a.csv"]
+@pytest.mark.parametrize(
+    ("listed", "placed"),
+    [
+        (["evals/new/a.csv", "evals/old/a.csv"], ["new/a.csv", "old/a.csv"]),
+        (["evals/files/lib/a.py", "evals/files/main.py"], ["lib/a.py", "main.py"]),
+        (["assets/form.txt", "evals/data.csv"], ["assets/form.txt", "data.csv"]),
+    ],
+)
+def test_inputs_keep_their_places_among_each_other(listed, placed):
+    skill = make_skill(evals=[CASE | {"files": listed}], files=dict.fromkeys(listed, "x"))
+    (task,) = suite(skill).tasks
+    assert list_files(input_files(task)) == placed
 
 
 def test_a_changed_expectation_is_a_changed_task():
