@@ -59,10 +59,10 @@ class Study:
         return self._over_tasks(tasks, repeats)
 
     def repeats_needed(self, tasks: int, power: float = TARGET_POWER) -> int | None:
-        return _least(lambda repeats: self.power(tasks, repeats) >= power, MOST_REPEATS)
+        return least(lambda repeats: self.power(tasks, repeats) >= power, MOST_REPEATS)
 
     def tasks_needed(self, repeats: int, power: float = TARGET_POWER) -> int | None:
-        return _least(lambda tasks: self.power(tasks, repeats) >= power, MOST_TASKS)
+        return least(lambda tasks: self.power(tasks, repeats) >= power, MOST_TASKS)
 
     def half_width(self, tasks: int, repeats: int) -> float:
         """How far the interval typically reaches on each side."""
@@ -107,6 +107,6 @@ class Study:
         return float(special.ndtr(special.ndtri(np.clip(power, 0, 1)) * steadier))
 
 
-def _least(enough: Callable[[int], bool], most: int) -> int | None:
+def least(enough: Callable[[int], bool], most: int) -> int | None:
     found = bisect.bisect_left(range(1, most + 1), True, key=enough) + 1
     return found if found <= most else None

@@ -11,7 +11,7 @@ from juror.report.tables import Table
 from juror.settings import Settings
 from juror.stats.boundary import FIXED, Look, plan_looks
 from juror.stats.estimates import Covers, bisect
-from juror.stats.power import Spread, Study
+from juror.stats.power import MOST_REPEATS, Spread, Study, least
 from juror.study.pilot import Assumptions, Pilot, Source, assume
 
 _WORTH_A_NOTE = 0.05
@@ -61,28 +61,36 @@ def make_plan(
     if not comparisons:
         raise JurorError("A plan needs two conditions to compare. Name them with --conditions.")
     tasks, repeats = assumed.tasks, settings.trials
-    schedule = plan_looks(repeats)
-    look = Look(schedule, len(schedule) - 1) if settings.until_decided else FIXED
-    alpha = look.alpha / sum(each.primary for each in comparisons)
-    study = Study(effect, Spread(assumed.noise, assumed.spread**2), alpha, settings.these_tasks)
+    spread, primary = Spread(assumed.noise, assumed.spread**2), sum(c.primary for c in comparisons)
+
+    def study_of(repeats: int, tests: int = primary, these: bool = settings.these_tasks) -> Study:
+        """With --until-decided the level depends on the looks, and so on the repeats."""
+        schedule = plan_looks(repeats)
+        look = Look(schedule, len(schedule) - 1) if settings.until_decided else FIXED
+        return Study(effect, spread, look.alpha / tests, these)
+
+    def repeats_needed(these: bool) -> int | None:
+        return least(lambda n: study_of(n, these=these).power(tasks, n) >= target, MOST_REPEATS)
+
+    study = study_of(repeats)
     sizes = {
         "given": (tasks, repeats),
-        "repeats": (tasks, study.repeats_needed(tasks, target)),
+        "repeats": (tasks, repeats_needed(settings.these_tasks)),
         "tasks": (study.tasks_needed(repeats, target), repeats),
     }
     designs = [
-        _design(varies, size[0], size[1], len(conditions), study, assumed)
+        _design(varies, size[0], size[1], len(conditions), study_of(size[1]), assumed)
         for varies, size in sizes.items()
         if size[0] and size[1]
     ]
     notes = list(pilot.warnings) if pilot else []
-    corrected = replace(study, alpha=look.alpha / len(comparisons)).power(tasks, repeats)
+    corrected = study_of(repeats, len(comparisons)).power(tasks, repeats)
     if designs[0].power - corrected > _WORTH_A_NOTE:
         notes.append(
             "Power assumes that the comparisons with no skills come out clear. If they do not, "
             f"Holm's correction lowers it, as given, to as little as {_percent(corrected)}."
         )
-    enough = replace(study, these_tasks=True).repeats_needed(tasks, target)
+    enough = repeats_needed(these=True)
     if enough and designs[0].power < target and designs[0].covers is Covers.SIMILAR_TASKS:
         notes.append(
             f"With --these-tasks, deciding on these alone takes {counted(enough, 'repeat')}."
@@ -137,7 +145,9 @@ def _sentence(study: Study, designs: list[Design], target: float) -> str:
         return f"{text}, and no study of a practical size reaches {target:.0%}."
     best = min(others, key=lambda design: design.trials)
     size = f"{counted(best.tasks, 'task')} with {counted(best.repeats, 'repeat')}"
-    size += f" ({counted(best.trials, 'trial')})"
+    size += f" ({counted(best.trials, 'trial')}"
+    narrower = best.covers is Covers.THESE_TASKS and given.covers is Covers.SIMILAR_TASKS
+    size += ", for a verdict on those tasks alone)" if narrower else ")"
     if given.power >= target:
         return (
             f"{text}; {size} would do."
@@ -190,8 +200,8 @@ def plan_tables(plan: Plan) -> list[Table]:
     ]
     caption = f"Trials are those of all conditions: {', '.join(plan.conditions)}."
     if plan.detectable_effect:
-        least = points(plan.detectable_effect)
-        caption += f" As given, {least} is the least effect with {plan.target_power:.0%} power."
+        effect = points(plan.detectable_effect)
+        caption += f" As given, {effect} is the least effect with {plan.target_power:.0%} power."
     return [
         Table(
             f"From the pilot run {plan.pilot}" if plan.pilot else "Assumptions",

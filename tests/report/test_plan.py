@@ -104,3 +104,15 @@ def test_a_pilot_of_one_repeat_keeps_the_variance_that_it_saw():
 )
 def test_bad_assumptions_get_a_message(args, words):
     assert words in juror("plan", *args, expect=2).err
+
+
+def test_an_advised_design_has_the_power_that_it_gets_when_given():
+    args = ("plan", "--json", "--tasks", "3", "--effect", "0.2", "--until-decided", "--trials")
+    advised = juror(*args, 1).json()["designs"][1]
+    given = juror(*args, advised["repeats"]).json()["designs"][0]
+    assert advised["varies"] == "repeats"
+    assert advised["power"] == given["power"] >= 0.8
+
+
+def test_advice_that_narrows_the_claim_says_so():
+    assert "for a verdict on those tasks alone" in juror("plan", "--effect", "0.9").out
