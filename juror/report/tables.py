@@ -14,8 +14,10 @@ from juror.store.results import FileUse
 _MOST_TASKS = 100
 _MOST_GROUPS = 20
 _MOST_FILES = 40
-#: With more conditions than this, they are a table's rows and its metrics are the columns.
+#: Further conditions go in a further table.
 _CONDITIONS_ACROSS = 6
+#: A longer name over a column of counts would squeeze the tasks' names.
+_LONGEST_HEADING = 12
 
 
 @dataclass(frozen=True)
@@ -130,7 +132,8 @@ def pass_rate_table(report: Report) -> Table:
         if (each := report.contrast(verdict.baseline, verdict.condition))
     ]
     header = ["", "Delta", "95% interval", "p", "Holm p", "Pairs", "Errors"]
-    return Table("Pass rate, in points", header, rows)
+    caption = "Errors are those of the two conditions, in the order named."
+    return Table("Pass rate, in points", header, rows, caption=caption)
 
 
 def _contrasts(report: Report, verdict: Verdict) -> Table:
@@ -151,7 +154,10 @@ def _contrasts(report: Report, verdict: Verdict) -> Table:
         ]
         rows += [[dimension.heading], *part] if part else []
     rate = report.contrast(verdict.baseline, verdict.condition)
-    caption = "Shares are in points. +/=/- counts the tasks where the value rose, stayed and fell."
+    caption = (
+        "Shares are in points, and p is not corrected. +/=/- counts the tasks where the value "
+        "rose, stayed and fell."
+    )
     if rate and rate.pairs:
         caption = f"Intervals cover {describe_scope(rate.covers, rate.tasks)}. {caption}"
     header = ["", "Delta", "95% interval", "p", "+/=/-"]
@@ -167,7 +173,8 @@ def task_delta_table(report: Report, verdict: Verdict, *, losses_only: bool = Fa
     cut = losses_only or len(deltas) > _MOST_TASKS
     deltas.sort(key=lambda each: -abs(each.delta or 0) if cut else -(each.delta or 0))
     files = any(each.resources_delta is not None for each in deltas)
-    header = ["Task", *key, "Delta", "95% interval", *(["Files"] if files else [])]
+    names = key if max(map(len, key)) <= _LONGEST_HEADING else ("Baseline", "Condition")
+    header = ["Task", *names, "Delta", "95% interval", *(["Files"] if files else [])]
     rows = [_task_row(each)[: len(header)] for each in deltas]
     caption = "Passes of valid pairs, and the delta in points."
     if files:

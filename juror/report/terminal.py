@@ -5,6 +5,7 @@ import os
 from rich import box
 from rich.cells import cell_len
 from rich.console import Console
+from rich.padding import Padding
 from rich.table import Table as Grid
 from rich.text import Text
 
@@ -68,9 +69,11 @@ def print_table(console: Console, table: Table) -> None:
         heading = min(_NARROW, max(map(len, name.split()), default=0))
         room = max(width, heading if wanted > console.width else cell_len(name))
         grid.add_column(Text(name), justify="right", overflow="fold", width=room)
-    indent = "  " if any(len(row) == 1 for row in table.rows) else ""
+    indent = 2 if any(len(row) == 1 for row in table.rows) else 0
     for first, *rest in table.rows:
-        label = Text(indent + one_line(first)) if rest else Text(one_line(first), "bold")
+        label = (
+            Padding.indent(Text(one_line(first)), indent) if rest else Text(one_line(first), "bold")
+        )
         grid.add_row(label, *(Text(one_line(cell)) for cell in rest))
     console.print()
     say(console, table.title, "bold")

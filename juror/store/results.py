@@ -34,7 +34,6 @@ MEASURES = {
         "sections_used_share",
         "unjudged",
         "judge_agreement",
-        "witness_disagreements",
     )
 }
 

@@ -103,3 +103,12 @@ def test_figures_read_plainly():
     assert [level(0.461), level(None), level(0.00123, Unit.USD)] == ["46.1%", "-", "$0.00123"]
     assert [change(0.041), change(0), change(-1.5, Unit.USD)] == ["+4.1", "0.0", "-$1.50"]
     assert [p_text(0.04999), p_text(0.05), p_text(1e-9)] == ["0.049", "0.050", "<0.001"]
+
+
+def test_two_runs_side_by_side_stay_readable_at_80_columns(monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    for run_id in ("20260101-120000-abcdef", "20260102-120000-abcdef"):
+        synthetic_run(run_id=run_id, tasks=2, repeats=1)
+    lines = juror("report", "--against", "20260101-120000-abcdef").out.splitlines()
+    assert ["Task", "Baseline", "Condition"] in [line.split()[:3] for line in lines]
+    assert not any(line.startswith("(heuristic)") for line in lines)
