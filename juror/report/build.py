@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from juror.errors import JurorError
 from juror.report.arms import build_arms, conditions_of, is_unscored
-from juror.report.comparisons import Comparison, choose_comparisons
+from juror.report.comparisons import Comparison, choose_comparisons, namesakes, without_skills
 from juror.report.contrasts import break_down, contrast_metrics, contrast_tasks
 from juror.report.metrics import METRICS
 from juror.report.model import Report, RunInfo, Sequential, VariantCheck, Verdict
@@ -41,8 +41,11 @@ def build_report(
     run, other = results.run, None
     conditions = conditions_of(run, results.trials)
     info = _describe(results)
+    none = without_skills(conditions)
+    unaided = {name: none for name in conditions if none and name != none}
     if against is None:
-        comparisons = choose_comparisons(conditions, _chosen(baseline, run, "baseline", None))
+        baseline = _chosen(baseline, run, "baseline", None)
+        comparisons = choose_comparisons(conditions, baseline)
     else:
         if baseline is not None:
             raise JurorError(
@@ -50,15 +53,18 @@ def build_report(
             )
         other = read_results(store, find_run(store, against).id)
         results, comparisons = _side_by_side(results, other)
-        conditions += [comparison.baseline for comparison in comparisons]
+        theirs = {each.condition: each.baseline for each in comparisons}
+        conditions += theirs.values()
+        if none in theirs:
+            unaided |= {theirs[name]: theirs[none] for name in theirs if name != none}
     margin = _chosen(margin, run, "margin", Settings.model_fields["margin"].default)
     look, sequential = _progress(other.run if other and not run.stopping else run)
     method = Method(look, _chosen(these_tasks, run, "these_tasks", False))
 
     arms = build_arms(results.trials, conditions, unscored=is_unscored(run, results.trials))
     matched = {comparison: arms.pairs(comparison) for comparison in comparisons}
-    summaries = summarise_conditions(arms, results.trials, method)
-    tasks = summarise_tasks(arms, results.trials, results.tasks)
+    summaries = summarise_conditions(arms, results.trials, method, unaided)
+    tasks = summarise_tasks(arms, results.trials, results.tasks, unaided)
     contrasts = contrast_metrics(matched, method)
     verdicts = reach_verdicts(matched, method, margin)
     measured = {
@@ -86,7 +92,7 @@ def build_report(
         spend=results.spend,
         sequential=sequential,
     )
-    return replace(report, notes=write_notes(report, results, other))
+    return replace(report, notes=write_notes(report, results, other, baseline))
 
 
 def _chosen(given: _T | None, run: Run, setting: str, default: _T) -> _T:
@@ -112,20 +118,17 @@ def _side_by_side(results: Results, other: Results) -> tuple[Results, list[Compa
         raise JurorError(
             f"--against: {other.run.id} is the run reported on. Name another with --run."
         )
-    ours, theirs = (conditions_of(each.run, each.trials) for each in (results, other))
-    namesakes = {name: name for name in ours if name in theirs}
-    if len(ours) == len(theirs) == 1:
-        namesakes = {theirs[0]: ours[0]}
-    if not namesakes:
+    shared = namesakes(*(conditions_of(each.run, each.trials) for each in (results, other)))
+    if not shared:
         raise JurorError(
             f"--against: runs {results.run.id} and {other.run.id} have no condition in common."
         )
     added = [
         replace(trial, condition=f"{trial.condition}@{other.run.id}")
         for trial in other.trials
-        if trial.condition in namesakes
+        if trial.condition in shared
     ]
-    comparisons = [Comparison(f"{their}@{other.run.id}", our) for their, our in namesakes.items()]
+    comparisons = [Comparison(f"{their}@{other.run.id}", our) for their, our in shared.items()]
     return replace(results, trials=results.trials + added), comparisons
 
 

@@ -8,7 +8,7 @@ from juror.errors import JurorError
 from juror.report.text import one_line
 
 _NO_SKILLS = re.compile(r"none|(no|without)[-_ ]?skills?", re.IGNORECASE)
-_BASELINE_NAMES = ("baseline", "control", "old", "before", "source")
+_BASELINE_NAMES = ("baseline", "control", "old", "before", "source", "base", "main", "master")
 
 
 @dataclass(frozen=True)
@@ -45,12 +45,32 @@ def choose_comparisons(conditions: Sequence[str], baseline: str | None) -> list[
         )
         # That no skills do worse than the baseline is no regression, and must not fail a gate.
         return [Comparison(baseline, name, name != none or len(others) == 1) for name in others]
-    written = [name for name in conditions if name != none]
+    written = _with_skills(conditions)
     if len(written) < 2:
         return [Comparison(none, name) for name in written] if none else []
     usual = _usual_baseline(written)
     comparisons = [Comparison(usual, name) for name in written if name != usual]
     return comparisons + [Comparison(none, name, primary=False) for name in written if none]
+
+
+def sounds_like_baseline(name: str) -> bool:
+    return name.casefold() in ("flat", *_BASELINE_NAMES) or bool(_NO_SKILLS.fullmatch(name))
+
+
+def namesakes(ours: Sequence[str], theirs: Sequence[str]) -> dict[str, str]:
+    """For each condition of another run that has a counterpart in ours, that counterpart."""
+    if len(ours) == len(theirs) == 1:
+        return {theirs[0]: ours[0]}
+    found = {name: name for name in ours if name in theirs}
+    our_skills, their_skills = _with_skills(ours), _with_skills(theirs)
+    if len(our_skills) == len(their_skills) == 1:
+        found[their_skills[0]] = our_skills[0]
+    return found
+
+
+def _with_skills(conditions: Sequence[str]) -> list[str]:
+    none = without_skills(conditions)
+    return [name for name in conditions if name != none]
 
 
 def _usual_baseline(conditions: Sequence[str]) -> str:

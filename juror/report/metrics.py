@@ -45,6 +45,7 @@ class Metric:
 
 
 PASS_RATE = "pass_rate"
+MEAN_REWARD = "mean_reward"
 NORMALISED_GAIN = "normalised_gain"
 #: For each ratio to the pass rate, the metric that is divided.
 PER_PASS = {"seconds_per_pass": "seconds", "tokens_per_pass": "tokens", "cost_per_pass": "cost_usd"}
@@ -53,7 +54,7 @@ _JUDGED = {"uptake_events", "uptake_rate", "opened_unused", "sections_used_share
 _DEFINITIONS = {
     Dimension.OUTCOME: [
         (PASS_RATE, "Pass rate", Unit.FRACTION, "The share of trials with a reward of at least 1."),
-        ("mean_reward", "Mean reward", Unit.REWARD, "The reward, with partial credit."),
+        (MEAN_REWARD, "Mean reward", Unit.REWARD, "The reward, with partial credit."),
         (
             NORMALISED_GAIN,
             "Normalised gain",

@@ -6,10 +6,12 @@ from statistics import fmean
 
 from juror.outcomes import Outcome
 from juror.report.arms import is_unscored
-from juror.report.comparisons import without_skills
-from juror.report.model import Note, Report
-from juror.report.numbers import counted, level
+from juror.report.comparisons import sounds_like_baseline, without_skills
+from juror.report.metrics import MEAN_REWARD, Unit
+from juror.report.model import Contrast, Note, Report, Verdict
+from juror.report.numbers import change, counted, interval, level
 from juror.stats.effects import Decision
+from juror.stats.estimates import ALPHA
 from juror.stats.stopping import Stop
 from juror.store.results import MEASURES, Results
 from juror.store.tables.runs import RunStatus
@@ -21,18 +23,39 @@ _MESSAGES_SHOWN = 8
 _COUNTS_OF_FILES = {"resources_touched", "uptake_events"}
 
 
-def write_notes(report: Report, results: Results, other: Results | None) -> list[Note]:
-    """Warnings first."""
-    writers = (_about_run, _about_trials, _about_pairs, _about_uptake, _about_tasks)
+def write_notes(
+    report: Report, results: Results, other: Results | None, baseline: str | None
+) -> list[Note]:
+    """Warnings first. ``baseline`` is the one that the user chose, if any."""
+    writers = (_about_run, _about_trials, _about_rewards, _about_pairs, _about_uptake, _about_tasks)
     notes = [note for write in writers for note in write(report, results)]
     if other:
-        notes += _about_other_run(results, other)
-    return sorted(notes, key=lambda note: not note.warning)
+        notes += _about_other_run(report, results, other)
+    elif baseline is None and report.run.origin == "import":
+        notes += _about_guessed_baseline(report)
+    return sorted(dict.fromkeys(notes), key=lambda note: not note.warning)
 
 
 def some_of(names: Collection[str]) -> str:
     shown = ", ".join(sorted(names)[:_NAMES_SHOWN])
     return shown if len(names) <= _NAMES_SHOWN else f"{shown} and {len(names) - _NAMES_SHOWN} more"
+
+
+def reward_shift(report: Report, verdict: Verdict) -> Contrast | None:
+    """The contrast of mean rewards, if it shows a difference beyond the margin."""
+    reward = report.contrast(verdict.baseline, verdict.condition, MEAN_REWARD)
+    if reward and reward.p_holm is not None and reward.p_holm < ALPHA:
+        return reward if abs(reward.delta or 0) > report.margin else None
+    return None
+
+
+def describe_reward(reward: Contrast) -> str:
+    limits = interval(reward.ci_low, reward.ci_high, Unit.REWARD)
+    direction = "higher" if (reward.delta or 0) > 0 else "lower"
+    return (
+        f"{reward.condition} has a {direction} mean reward than {reward.baseline} "
+        f"({change(reward.delta, Unit.REWARD)}, 95% interval {limits})"
+    )
 
 
 def _about_run(report: Report, results: Results) -> Iterator[Note]:
@@ -69,12 +92,23 @@ def _about_run(report: Report, results: Results) -> Iterator[Note]:
         yield Note("stopped_early" if sequential.stopped else "sequential", text)
 
 
-def _about_other_run(results: Results, other: Results) -> Iterator[Note]:
+def _about_guessed_baseline(report: Report) -> Iterator[Note]:
+    """The order of an import's conditions is often only that of the alphabet."""
+    if report.verdicts and not sounds_like_baseline(first := report.verdicts[0].baseline):
+        text = f"{first} is the baseline only because it comes first. --baseline chooses another."
+        yield Note("guessed_baseline", text, warning=True)
+
+
+def _about_other_run(report: Report, results: Results, other: Results) -> Iterator[Note]:
     text = (
         "The two runs' trials were not run side by side, so anything else that changed between "
         "the runs is part of each delta."
     )
     yield Note("across_runs", text)
+    compared = {name for each in report.verdicts for name in (each.baseline, each.condition)}
+    if left := {each.condition for each in report.conditions} - compared:
+        text = f"Not compared, for lack of a namesake in run {other.run.id}: {some_of(left)}."
+        yield Note("not_compared", text, warning=True)
     digests = {task.task: task.digest for task in other.tasks if task.digest}
     if changed := [
         t.task for t in results.tasks if t.digest and digests.get(t.task, t.digest) != t.digest
@@ -118,6 +152,23 @@ def _about_trials(report: Report, results: Results) -> Iterator[Note]:
         yield Note("unknown_cost", text)
 
 
+def _about_rewards(report: Report, results: Results) -> Iterator[Note]:
+    """What a verdict on pass rates cannot see."""
+    for verdict in (each for each in report.verdicts if each.primary):
+        rate = report.contrast(verdict.baseline, verdict.condition)
+        if rate and rate.baseline_mean == rate.mean == 0:
+            text = (
+                f"No matched trial of {verdict.condition} or {verdict.baseline} passed, so the "
+                "pass rate cannot tell them apart. Check that the tasks can be passed."
+            )
+            yield Note("no_passes", text, warning=True)
+        if reward := reward_shift(report, verdict):
+            alike = Decision.BETTER if (reward.delta or 0) > 0 else Decision.WORSE
+            if verdict.decision is not alike:
+                text = f"The verdict ignores partial credit, and {describe_reward(reward)}."
+                yield Note("partial_credit", text, warning=True)
+
+
 def _about_pairs(report: Report, results: Results) -> Iterator[Note]:
     sets = defaultdict(set)
     for trial in results.trials:
@@ -129,7 +180,7 @@ def _about_pairs(report: Report, results: Results) -> Iterator[Note]:
                 f"{verdict.condition} against {verdict.baseline} leaves out "
                 f"{counted(len(alone), 'trial')} with no match in the other condition ({tasks})."
             )
-            yield Note("unmatched", text)
+            yield Note("unmatched", text, warning=verdict.primary)
         undecided = verdict.primary and verdict.decision is Decision.UNDECIDED
         if undecided and verdict.on_these_tasks is not Decision.UNDECIDED:
             text = (
@@ -162,7 +213,7 @@ def _about_uptake(report: Report, results: Results) -> Iterator[Note]:
     if agreement := _measured(results, "judge_agreement"):
         yield Note("judge_agreement", f"The judges' mean agreement is {level(fmean(agreement))}.")
     none = without_skills([each.condition for each in report.conditions])
-    if any(
+    if not report.against and any(
         c.metric in _COUNTS_OF_FILES and c.delta and none not in (c.baseline, c.condition)
         for c in report.contrasts
     ):

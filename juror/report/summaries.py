@@ -1,11 +1,10 @@
 """What each condition did, on each task and on all of them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from juror.outcomes import Outcome
 from juror.report.arms import COLUMNS, Arms
-from juror.report.comparisons import without_skills
 from juror.report.metrics import METRICS, NORMALISED_GAIN, PASS_RATE, PER_PASS
 from juror.report.model import ConditionSummary, Summary, TaskSummary
 from juror.stats.effects import PASSED, Method
@@ -31,16 +30,16 @@ def by_task(sample: Sample) -> dict[int, float]:
 
 
 def summarise_conditions(
-    arms: Arms, trials: Sequence[Trial], method: Method
+    arms: Arms, trials: Sequence[Trial], method: Method, unaided: Mapping[str, str]
 ) -> list[ConditionSummary]:
-    none = without_skills(list(arms.by_condition))
+    """``unaided`` names, for each condition that has one, the baseline of its normalised gain."""
     summaries = []
     for name, arm in arms.by_condition.items():
         own = [trial for trial in trials if trial.condition == name]
         outcomes = Counter(trial.outcome for trial in own)
         values = {each: None if each == NORMALISED_GAIN else mean_of(arm, each) for each in METRICS}
-        if none is not None and name != none:
-            pairs = Pairs.of(arms.by_condition[none], arm)
+        if name in unaided:
+            pairs = Pairs.of(arms.by_condition[unaided[name]], arm)
             values[NORMALISED_GAIN] = method.normalised_gain(pairs).delta
         passed = arm.sample(PASSED)
         low, high = method.rate_interval(passed) if passed else (None, None)
@@ -62,13 +61,14 @@ def summarise_conditions(
 
 
 def summarise_tasks(
-    arms: Arms, trials: Sequence[Trial], described: Sequence[RunTask]
+    arms: Arms, trials: Sequence[Trial], described: Sequence[RunTask], unaided: Mapping[str, str]
 ) -> list[TaskSummary]:
     outcomes: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
     for trial in trials:
         outcomes[trial.task, trial.condition][trial.outcome] += 1
     values = {name: _task_values(arm, arms.tasks) for name, arm in arms.by_condition.items()}
-    _add_gains(values)
+    for condition, none in unaided.items():
+        _add_gains(values[condition], values[none])
     about = {task.task: task for task in described}
     summaries = []
     for name in sorted({*arms.tasks, *about}):
@@ -103,14 +103,11 @@ def _task_values(arm: Arm, tasks: Sequence[str]) -> dict[str, Values]:
     return values
 
 
-def _add_gains(values: dict[str, dict[str, Values]]) -> None:
-    if (none := without_skills(list(values))) is None:
-        return
-    for condition in values.keys() - {none}:
-        for task, own in values[condition].items():
-            rate, unaided = own[PASS_RATE], values[none][task][PASS_RATE]
-            if rate is not None and unaided is not None:
-                own[NORMALISED_GAIN] = _ratio(rate - unaided, 1 - unaided)
+def _add_gains(values: dict[str, Values], without_skills: dict[str, Values]) -> None:
+    for task, own in values.items():
+        rate, unaided = own[PASS_RATE], without_skills[task][PASS_RATE]
+        if rate is not None and unaided is not None:
+            own[NORMALISED_GAIN] = _ratio(rate - unaided, 1 - unaided)
 
 
 def _amounts_and_passes(arm: Arm, metric: str) -> tuple[Sample, Sample]:

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 from juror.report.markdown import escape, markdown_notes, markdown_table
 from juror.report.model import Note, Report, Verdict
-from juror.report.notes import some_of
+from juror.report.notes import describe_reward, reward_shift, some_of
 from juror.report.numbers import change, counted, interval, points
 from juror.report.tables import pass_rate_table, task_delta_table
 from juror.report.text import one_line
@@ -79,6 +79,9 @@ def _check(report: Report, verdict: Verdict) -> Check:
         text = (
             f"{condition} is worse than {baseline}, and the delta is beyond the margin {figures}."
         )
+    elif (reward := reward_shift(report, verdict)) and (reward.delta or 0) < 0:
+        status = Status.REGRESSION
+        text = f"With partial credit, {describe_reward(reward)}, by more than the margin."
     elif rate.ci_low <= -margin:
         text = (
             f"{condition} against {baseline}: {loss} cannot be ruled out {figures}. "
@@ -151,4 +154,5 @@ def gate_junit(gate: Gate) -> str:
         lines = [message, *(one_line(note.text) for note in gate.warnings)]
         ElementTree.SubElement(case, "system-out").text = "\n".join(lines)
     ElementTree.indent(root)
-    return ElementTree.tostring(root, encoding="utf-8", xml_declaration=True).decode() + "\n"
+    document: bytes = ElementTree.tostring(root, encoding="utf-8", xml_declaration=True)
+    return document.decode() + "\n"

@@ -87,3 +87,43 @@ def test_a_failing_gate_still_writes_its_summary_and_junit():
     assert suite[0].get("name") == "<new>\\x07 against old"
     assert suite[0].find("failure").get("type") == "regression"
     assert suite[1].find("failure") is None
+
+
+def import_rewards(rewards, repeats=80):
+    rows = [f"a,{name},{n},{reward}" for name, reward in rewards.items() for n in range(repeats)]
+    Path("results.csv").write_text("\n".join(["task,condition,repeat,reward", *rows]))
+    juror("import", "results.csv")
+
+
+def test_a_fall_in_partial_credit_is_a_regression_though_the_pass_rate_holds():
+    import_rewards({"old": 0.9, "new": 0.1})
+    document = juror("gate", "--json", expect=1).json()
+    assert document["status"] == "regression"
+    assert "new has a lower mean reward than old (-0.800" in document["checks"][0]["message"]
+    assert "The verdict ignores partial credit" in juror("report").out
+
+
+@pytest.mark.parametrize("new", [0.48, 0.9])
+def test_a_rise_or_a_small_fall_in_partial_credit_passes(new):
+    import_rewards({"old": 0.5, "new": new})
+    assert ("higher mean reward" in juror("gate").out) == (new == 0.9)
+
+
+def test_the_gate_warns_if_nothing_passed_or_trials_have_no_match():
+    run("0" * 200, "0" * 100)
+    text = juror("gate").out
+    assert "No matched trial of new or old passed" in text
+    assert "leaves out 100 trials with no match" in text
+
+
+def test_main_is_the_baseline_wherever_it_stands_in_a_table():
+    import_rewards({"candidate": 0, "main": 1})
+    text = juror("gate", expect=1).out
+    assert "candidate is worse than main" in text
+    assert "Warning" not in text
+
+
+def test_a_baseline_that_only_comes_first_in_a_table_is_pointed_out():
+    import_rewards({"long": 0, "short": 1})
+    assert "long is the baseline only because it comes first" in juror("gate").out
+    assert "comes first" not in juror("gate", "--baseline", "long").out

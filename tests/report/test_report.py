@@ -271,6 +271,29 @@ def test_two_runs_are_compared_condition_by_condition():
     assert "is the run reported on" in juror("report", "--against", "large", expect=2).err
 
 
+def test_each_of_two_runs_has_its_gain_measured_against_its_own_none():
+    marked_run({"none": {"a": "0000"}, "pd": {"a": "1000"}}, run_id="small")
+    marked_run({"none": {"a": "1100"}, "pd": {"a": "1110"}}, run_id="large")
+    document = report("--against", "small")
+    for summaries in (document["conditions"], document["tasks"][0]["conditions"]):
+        gains = {each["condition"]: each["values"]["normalised_gain"] for each in summaries}
+        assert gains == {"none": None, "pd": 0.5, "none@small": None, "pd@small": 0.25}
+
+
+def test_the_only_skill_of_a_run_is_compared_across_runs_under_any_name():
+    marked_run({"none": {"a": "10" * 40}, "v1": {"a": "1" * 80}}, run_id="main")
+    marked_run({"none": {"a": "10" * 40}, "v2": {"a": "0" * 80}}, run_id="branch")
+    assert "v2 is worse than v1@main" in juror("gate", "--against", "main", expect=1).out
+
+
+def test_a_condition_with_no_namesake_is_named_and_no_warning_is_given_twice():
+    marked_run({"pd": {"a": "1"}}, run_id="main", uses_model=False)
+    marked_run({"flat": {"a": "1"}, "pd": {"a": "1"}}, run_id="branch", uses_model=False)
+    text = juror("gate", "--against", "main", expect=1).out
+    assert "for lack of a namesake in run main: flat." in text
+    assert text.count("No model was involved") == 1
+
+
 def test_runs_with_other_judges_or_changed_tasks_are_compared_with_a_warning():
     for run_id in ("a", "b"):
         with synthetic_run(run_id=run_id, tasks=2, judge=f"judge-{run_id}").writing() as session:
