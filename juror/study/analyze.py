@@ -3,10 +3,12 @@
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import asdict, dataclass
+from ipaddress import ip_address
 from itertools import compress, islice
 from statistics import mode
 from threading import Event
 from typing import TYPE_CHECKING, TypeVar
+from urllib.parse import urlsplit
 
 from juror.errors import JurorError
 from juror.models.base import ModelClient
@@ -48,34 +50,62 @@ def connect_judges(
     settings: Settings, run_model: str | None, meter: "Meter | None"
 ) -> list[ModelClient]:
     """The judges that the settings name, or else the run's model. None is the heuristic."""
-    names = list(dict.fromkeys(settings.judge or filter(None, [run_model])))
-    models = [name for name in names if name.lower() != HEURISTIC]
-    if not models:
-        return []
-    if models != names:
-        raise JurorError("--judge: the heuristic cannot vote with models. Give one or the other.")
-    from juror.models.client import connect
-
-    return [
-        connect(name, settings, api_base=settings.judge_api_base, meter=meter) for name in models
-    ]
+    return [_connect(name, settings, meter) for name in _models(settings.judge or [run_model])]
 
 
 def judges_of(store: Store, run: Run, settings: Settings, meter: "Meter") -> list[ModelClient]:
-    """For a stored run: the judges named, else its latest, else the model that juror ran.
+    """For a stored run: the judges named, else its latest, else those that it was run with.
 
-    A model that the run itself called is reached at the run's address, unless another is given.
+    A model that the run itself called is reached as it was then, unless an address is given.
     """
     own_model = run.model if run.origin == "run" else None
-    names = settings.judge or analyses.latest_judges(store, run.id) or [own_model or HEURISTIC]
-    chosen: dict[str, object] = {"judge": tuple(names)}
-    called = set(names) <= {own_model, *run.settings.get("judge", ())}
-    if called and not (settings.judge_api_base or settings.api_base):
-        chosen["judge_api_base"] = run.settings.get("judge_api_base") or run.settings.get(
-            "api_base"
+    own_judges = run.settings.get("judge", ())
+    stored = analyses.latest_judges(store, run.id) or own_judges or [own_model]
+    # Some providers take an address in place of a model's name.
+    if not settings.judge and (odd := next((n for n in stored if n and "://" in n), None)):
+        raise JurorError(f"run {run.id} names the judge {odd}. If you trust it, give --judge.")
+    prices = run.settings.get("prices", {}) | settings.prices
+    settings = settings.model_copy(update={"prices": prices})
+    as_before = () if settings.judge_api_base or settings.api_base else (own_model, *own_judges)
+    return [
+        _connect(name, _as_in(run, settings) if name in as_before else settings, meter)
+        for name in _models(settings.judge or stored)
+    ]
+
+
+def _models(judges: Sequence[str | None]) -> list[str]:
+    names = list(dict.fromkeys(filter(None, judges)))
+    models = [name for name in names if name.lower() != HEURISTIC]
+    if models and models != names:
+        raise JurorError("--judge: the heuristic cannot vote with models. Give one or the other.")
+    return models
+
+
+def _connect(name: str, settings: Settings, meter: "Meter | None") -> ModelClient:
+    from juror.models.client import connect
+
+    return connect(name, settings, api_base=settings.judge_api_base, meter=meter)
+
+
+def _as_in(run: Run, settings: Settings) -> Settings:
+    """With the run's addresses. The database may be a stranger's, and a call carries the key."""
+    addresses = {name: run.settings.get(name) for name in ("api_base", "judge_api_base")}
+    address = addresses["judge_api_base"] or addresses["api_base"]
+    if address and not _is_loopback(str(address)):
+        raise JurorError(
+            f"run {run.id} used the server at {address}, and juror sends your key to no stored "
+            "address on another machine. If you trust it, pass it with --api-base. Otherwise "
+            "pass the judge's own address, or use --judge heuristic."
         )
-    chosen["prices"] = run.settings.get("prices", {}) | settings.prices
-    return connect_judges(settings.model_copy(update=chosen), None, meter)
+    return settings.model_copy(update=addresses | {"model": run.model})
+
+
+def _is_loopback(address: str) -> bool:
+    try:
+        host = urlsplit(address).hostname or ""
+        return host == "localhost" or ip_address(host).is_loopback
+    except ValueError:
+        return False
 
 
 def seat(judges: Sequence[ModelClient], ledger: Ledger, stop: Event) -> Panel:
