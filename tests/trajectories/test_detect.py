@@ -368,3 +368,53 @@ def test_an_agent_without_tool_calls_is_followed_by_what_it_was_shown(skills):
         ("read", "SKILL.md", True, "trajectory", None),
         ("read", "references/rounding.md", True, "both", True),
     ]
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        "The user doesn't want to proceed with this tool use. The tool use was rejected.",
+        "This command requires approval",
+        "This Bash command contains multiple operations. The following part requires approval: x",
+        "Permission to use Bash with command python3 has been denied.",
+        "Claude requested permissions to use Bash, but you haven't granted it yet.",
+        "exec command rejected by user",
+    ],
+)
+def test_a_command_that_was_not_allowed_reaches_nothing(perhaps_skills, refusal):
+    step = bash(f"python3 {HOME}/scripts/total.py", refusal, failed=True)
+    assert reached(trial_of(step, skills=perhaps_skills)) == []
+
+
+def test_a_search_tool_that_counts_reaches_the_files_with_a_hit(skills):
+    found = f"{GUIDE}:1\n{HOME}/SKILL.md:0\n\nFound 1 total occurrence across 1 file."
+    step = call("Grep", found, pattern="yen", path=SHELF, output_mode="count")
+    assert reached(trial_of(step, skills=skills)) == ["search references/rounding.md"]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "for f in rounding audit; do cat $f.md; break; done",
+        "for f in *.md; do [[ $f == *audit* ]] && continue; cat $f; done",
+        "for f in . rounding.md; do [ -f $f ] || continue; cat $f; done",
+        "for f in a; do break; done; cat rounding.md",
+        "for f in a; do cat rounding.md; exit; done; cat audit.md",
+        "[ -d audit.md ] && cat audit.md; [ -f . ] && cat audit.md; [ -d . ] && cat rounding.md",
+        "python3 -c \"open('%s/%s.md' % ('.', 'rounding'))\"",
+        "python3 -c \"open('{}.md'.format('rounding'))\"",
+    ],
+)
+def test_loops_tests_and_format_strings_lead_to_the_right_file(skills, command):
+    step = bash(f"cd {HOME}/references; {command}")
+    assert reached(trial_of(step, skills=skills)) == [READ_GUIDE]
+
+
+def test_a_line_of_python_ends_at_the_import_that_fails(skills):
+    error = (
+        'Traceback (most recent call last):\n  File "<string>", line 1, in <module>\n'
+        "ModuleNotFoundError: No module named 'pandas'"
+    )
+    code = f"open('{GUIDE}'); import pandas; pandas.read_csv('{HOME}/assets/rates.csv')"
+    step = bash(f'python3 -c "{code}"', error, failed=True)
+    assert reached(trial_of(step, skills=skills)) == [READ_GUIDE]

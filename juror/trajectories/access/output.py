@@ -19,6 +19,12 @@ _REFUSAL = re.compile(
 _WORD = re.compile(r"[^\s'\"`\u2018\u2019:,()\[\]]+")
 _EXIT_CODE = re.compile(r"^\[?(?:[Ee]xit code:?|Process exited with code) (\d+)\]?$", re.MULTILINE)
 _TOOL_ERROR = re.compile(r"\s*(?:<tool_use_error>|\[error\]|[Ee]rror:)")
+#: How Claude Code and Codex begin the result of a call that they did not let run.
+_REJECTION = re.compile(
+    r"\s*(?:<tool_use_error>|The user doesn't want to (?:proceed|take)|Permission to use \w+ "
+    r"|Claude requested permissions? to|This (?:Bash )?command [^\n]*requires? approval"
+    r"|[^\n]{0,40}command rejected by user)"
+)
 #: What numbering, ``grep`` and ``diff`` put before a line.
 _PREFIXES = [
     re.compile(pattern)
@@ -49,7 +55,7 @@ class Output:
     @property
     def rejected(self) -> bool:
         """The harness turned the call down, so nothing of it ran."""
-        return self.text.lstrip().startswith("<tool_use_error>")
+        return bool(_REJECTION.match(self.text))
 
     @property
     def empty(self) -> bool:

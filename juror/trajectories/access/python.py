@@ -92,9 +92,20 @@ class _Interpreter:
         return max(stopped, default=sys.maxsize)
 
     def block(self, body: Sequence[ast.stmt]) -> None:
+        stopped = False
         for statement in body:
-            with self._process.branch(likely=statement.lineno <= self._last_line):
+            with self._process.branch(likely=statement.lineno <= self._last_line and not stopped):
                 self._visit(statement)
+            # A line may hold several statements, as in "import pandas; pandas.read_csv(...)".
+            stopped |= statement.lineno == self._last_line and self._cannot_import(statement)
+
+    def _cannot_import(self, statement: ast.stmt) -> bool:
+        match statement:
+            case ast.Import(names=aliases):
+                return any(self._process.output.lacks_module(alias.name) for alias in aliases)
+            case ast.ImportFrom(module=str(module)):
+                return self._process.output.lacks_module(module)
+        return False
 
     def _visit(self, node: ast.AST) -> None:
         match node:

@@ -3,6 +3,7 @@
 import ast
 import posixpath
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import islice, product
 
 from juror.trajectories.access.process import UNKNOWN, Process
@@ -64,6 +65,11 @@ class Values:
                 return self._combined(
                     [left, right], _path if isinstance(operator, ast.Div) else "".join
                 )
+            case ast.BinOp(left=form, op=ast.Mod(), right=right):
+                values = right.elts if isinstance(right, ast.Tuple) else [right]
+                return self._combined([form, *values], partial(_filled, "%s"))
+            case ast.Call(func=ast.Attribute(value=form, attr="format"), keywords=[]):
+                return self._combined([form, *node.args], partial(_filled, "{}"))
             case ast.List(elts=items) | ast.Tuple(elts=items) | ast.Set(elts=items):
                 return [value for item in items for value in self.of(item)][:_MOST_VALUES]
             case ast.Subscript():
@@ -122,3 +128,11 @@ class Values:
 
 def _path(parts: list[str]) -> str:
     return posixpath.join("", *parts)
+
+
+def _filled(mark: str, parts: list[str]) -> str:
+    """A format string, with the values that follow it in place of its marks."""
+    pieces, values = parts[0].split(mark), [*parts[1:], ""]
+    if len(pieces) != len(values):
+        return UNKNOWN
+    return "".join(piece + value for piece, value in zip(pieces, values, strict=True))

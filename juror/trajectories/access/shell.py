@@ -20,6 +20,9 @@ _RUNS_ITS_INPUT = re.compile(r"(?:python[\d.]*|bash|sh|node)(?:\s+-[^\scm]*)*\s*
 class _Leave(Exception):
     """``exit``, ``return``, ``break`` or ``continue`` was certainly reached."""
 
+    def __init__(self, word: str) -> None:
+        self.word = word
+
 
 def run_shell(process: Process, script: str) -> Exit:
     tree = Parser(_bash()).parse(inline_heredocs(script).encode(errors="replace") + b"\n")
@@ -133,8 +136,8 @@ class _Shell:
         parts = [*node.children_by_field_name("name"), *node.children_by_field_name("argument")]
         argv = [*(word for part in parts for word in self._expand.words(part)), *extra]
         if argv and argv[0] in ("exit", "return", "break", "continue"):
-            if not self._guesses and argv[0] in ("exit", "return"):
-                raise _Leave
+            if not self._guesses:
+                raise _Leave(argv[0])
             return Exit()
         if argv and argv[0] in self._functions:
             inner = self._fork()
@@ -220,7 +223,14 @@ class _Shell:
         ends = []
         for value in values:
             self._process.env[name] = value
-            ends.append(self._sequence(body))
+            try:
+                ends.append(self._sequence(body))
+            except _Leave as leave:
+                if leave.word in ("exit", "return"):
+                    raise
+                ends.append(Exit())
+                if leave.word == "break":
+                    break
         return _joined(ends)
 
     def _test_words(self, node: Node) -> list[str]:

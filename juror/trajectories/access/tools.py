@@ -96,7 +96,8 @@ def _read(process: Process, call: Call) -> None:
 def _search(process: Process, call: Call) -> None:
     path = _path(process, call)
     if process.touch(path, Kind.SEARCH, Manner.WHOLE_CALL) is None and not process.output.failed:
-        search(process, [path], names_only=call.arguments.get("output_mode") != "content")
+        names_only = call.arguments.get("output_mode") not in ("content", "count")
+        search(process, [path], names_only=names_only)
 
 
 def _write(process: Process, call: Call) -> None:

@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Callable, Sequence
+from fnmatch import fnmatchcase
 
 from juror.trajectories.access.arguments import parse
 from juror.trajectories.access.model import Kind
@@ -225,12 +226,15 @@ def _test(process: Process, argv: Sequence[str], stdin: str | None) -> Exit:
     if any(UNKNOWN in word for word in words):
         return Exit(None, "")
     match words:
-        case ["-e" | "-f" | "-r" | "-s" | "-d", word]:
-            return Exit(process.layout.exists(process.resolve(word)), "")
+        case ["-e" | "-f" | "-r" | "-s" | "-d" as test, word]:
+            path = process.resolve(word)
+            other_kind = "-d" if process.layout.is_file(path) else "-f"
+            return Exit(process.layout.exists(path) and test != other_kind, "")
         case ["-n" | "-z" as test, word]:
             return Exit(bool(word) == (test == "-n"), "")
-        case [left, "=" | "==" | "!=" as test, right] if "*" not in right:
-            return Exit((left == right) == (test != "!="), "")
+        case [left, "=" | "==" | "!=" as test, right]:
+            same = fnmatchcase(left, right) if "*" in right else left == right
+            return Exit(same == (test != "!="), "")
     return Exit(None, "")
 
 
