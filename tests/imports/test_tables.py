@@ -179,3 +179,33 @@ def test_names_stay_text_in_the_terminal():
     result = juror("import", write("r.csv", HEADER + "a,[bold]x\x1b[31m,1,1\n"))
     assert "[bold]x" in result.out
     assert "\x1b" not in result.out
+
+
+@pytest.mark.parametrize("footer", ["Average,none,0\nAverage,pd,1\n", "Summe,,1\n"])
+def test_sums_under_the_table_are_not_a_task(footer):
+    write("r.csv", "task,condition,reward\na,none,0\nTask,Condition,Reward\na,pd,1\n" + footer)
+    assert "passed over" in juror("import", "r.csv").err
+    assert trials() == [("a", "none", 1, 0), ("a", "pd", 1, 1)]
+
+
+def test_a_task_named_like_a_total_is_kept_if_it_has_a_repeat():
+    imported(write("r.csv", HEADER + "sum,pd,r1,1\n"))
+    assert trials() == [("sum", "pd", 1, 1)]
+
+
+def test_a_count_shows_which_mark_groups_thousands():
+    write("r.csv", "task;condition;reward;tokens_in\na;none;0;1.250\na;pd;1;12.000\n")
+    imported("r.csv")
+    assert trials("tokens_in") == [(1250,), (12000,)]
+
+
+def test_counts_that_contradict_the_decimal_mark_are_not_guessed():
+    write("r.csv", "task;condition;reward;tokens_in\na;none;0,5;1,250\na;pd;1;12,000\n")
+    assert "could be 12 or 12000" in juror("import", "r.csv", expect=2).err
+
+
+def test_the_choice_between_two_reward_columns_is_told():
+    write("r.csv", "task,condition,score,passed\na,pd,0.8,yes\n")
+    assert "give --reward passed" in juror("import", "r.csv").err
+    assert "--reward" not in juror("import", "r.csv", "--reward", "passed").err
+    assert trials("reward") == [(1,)]

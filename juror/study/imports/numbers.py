@@ -25,7 +25,7 @@ def is_missing(cell: str) -> bool:
     return cell.casefold() in _MISSING
 
 
-def readings(cell: str) -> dict[str, float]:
+def readings(cell: str, *, whole: bool = False) -> dict[str, float]:
     """The cell's value under each decimal mark that can explain it: ``1,250`` has two."""
     cell = unicodedata.normalize("NFKC", cell)
     text = _SPACED.sub("", _UNITS.sub("", cell.replace("\u2212", "-")))
@@ -35,19 +35,19 @@ def readings(cell: str) -> dict[str, float]:
         for mark, form in _FORMS.items()
         if len(text) < 64 and form.fullmatch(text)
     }
-    return {mark: value for mark, value in values.items() if math.isfinite(value)}
+    fits = float.is_integer if whole else math.isfinite
+    return {mark: value for mark, value in values.items() if fits(value)}
 
 
-def marks_in(cells: Iterable[str]) -> set[str]:
+def marks_in(cells: Iterable[str], *, whole: bool = False) -> set[str]:
     """The decimal marks that these cells prove to be in use."""
-    return {mark for cell in set(cells) if len(marks := readings(cell)) == 1 for mark in marks}
+    possible = (readings(cell, whole=whole) for cell in set(cells))
+    return {mark for marks in possible if len(marks) == 1 for mark in marks}
 
 
 def read_number(cell: str, mark: str | None, *, whole: bool = False) -> float:
     """Raises ``ValueError`` with the cause and the remedy."""
-    values = readings(cell)
-    if whole:
-        values = {m: value for m, value in values.items() if value.is_integer()}
+    values = readings(cell, whole=whole)
     if not values:
         raise ValueError(f"is not a {'whole ' if whole else ''}number")
     if len(set(values.values())) == 1:

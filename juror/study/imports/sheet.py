@@ -34,6 +34,8 @@ class Sheet:
     separator: str
     columns: frozenset[str]
     rows: list[Row]
+    #: The header's titles, as ``column_key`` spells them.
+    titles: frozenset[str]
 
 
 def column_key(title: str) -> str:
@@ -52,7 +54,8 @@ def read_sheet(path: Path, known: Mapping[str, tuple[str, ...]], needed: tuple[s
             if places.keys() >= set(needed):
                 _refuse_twins(path, line, header, places)
                 rows = _rows(path, text, separator, line, header, places)
-                return Sheet(separator, frozenset(places), list(rows))
+                titles = frozenset(map(column_key, header))
+                return Sheet(separator, frozenset(places), list(rows), titles)
             nearest = max(nearest, places, key=len)
     missing = [known[column][0] for column in needed if column not in nearest]
     cause = f"has no column named {' or '.join(missing)}" if text.strip() else "is empty"
@@ -108,8 +111,9 @@ def _rows(
     path: Path, text: str, separator: str, start: int, header: list[str], places: dict[str, int]
 ) -> Iterator[Row]:
     width = max(place for place, title in enumerate(header) if title) + 1
+    titles = [title.casefold() for title in header]
     for line, record in _records(path, text, separator, strict=True, after=start):
-        if record == header:  # Files that were joined end to end.
+        if [cell.casefold() for cell in record] == titles:  # Files that were joined end to end.
             continue
         # Under an untitled column a cell is a note, unless it could be a number's second half.
         if any(record[len(header) :]) or (separator == "," and "".join(record[width:]).isdigit()):

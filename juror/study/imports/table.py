@@ -33,7 +33,10 @@ _WORDS = dict.fromkeys(("true", "yes", "pass", "passed"), 1.0) | dict.fromkeys(
 )
 _BUILT_IN = ("none", "source", "flat", "pd")
 _REPEAT = re.compile(r"(?:r|rep|repeat|run|trial|#)[-_ ]?(?=\d)", re.IGNORECASE)
-_FOOTER = re.compile(r"(grand |sub)?(totals?|sum|mean|average)\b", re.IGNORECASE)
+_FOOTER = re.compile(
+    r"(grand |sub)?(total[se]?|sum(a|me)?|mean|average|gesamt|mittelwert|somme|moyenne)\b",
+    re.IGNORECASE,
+)
 
 
 def read_table(path: Path, intake: Intake) -> list[Found]:
@@ -43,13 +46,22 @@ def read_table(path: Path, intake: Intake) -> list[Found]:
     sheet = read_sheet(
         path, columns, ("task", "reward") if named else ("task", "condition", "reward")
     )
+    chosen, *others = (title for title in columns["reward"] if title in sheet.titles)
+    if others:
+        intake.summary.warn(
+            f"{path}: '{chosen}' is read as the reward, and 1 or more passes. "
+            f"To count '{others[-1]}' instead, give --reward {others[-1]}."
+        )
     rows = sheet.rows
     while rows and _is_footer(rows[-1]):
         intake.summary.warn(f"{path}, line {rows.pop().line}: passed over, as it is not a trial.")
     if not rows:
         raise JurorError(f"{path}: has a header but no rows.")
-    numeric = sheet.columns & {"reward", *_COUNTS, *_AMOUNTS}
-    marks = marks_in(row.cells[column] for row in rows for column in numeric)
+    marks = {
+        mark
+        for column in sheet.columns & {"reward", *_COUNTS, *_AMOUNTS}
+        for mark in marks_in((row.cells[column] for row in rows), whole=column in _COUNTS)
+    }
     # Where commas separate the cells, they are not also the decimal mark unless the cells say so.
     marks = marks or ({"."} if sheet.separator == "," else set())
     table = _Table(
@@ -66,11 +78,13 @@ def read_table(path: Path, intake: Intake) -> list[Found]:
 
 def _is_footer(row: Row) -> bool:
     """A note or a sum under the table."""
-    if row.cells.get("repeat", "").isdigit() and row.cells.get("condition"):
+    if row.cells.get("repeat", "")[-1:].isdigit() and row.cells.get("condition"):
         return False
     filled = [cell for cell in row.cells.values() if cell]
+    if not filled or _FOOTER.fullmatch(filled[0].rstrip(":")):
+        return True
     if "condition" not in row.cells:
-        return not filled or bool(_FOOTER.fullmatch(filled[0].rstrip(":")))
+        return False
     return len(filled) <= 1 or bool(not row.cells["condition"] and _FOOTER.match(filled[0]))
 
 
