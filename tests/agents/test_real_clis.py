@@ -31,7 +31,8 @@ class Cli:
     def shell(self, command):
         if self.agent == "claude-code":
             return Call("Bash", command=command)
-        return Call("exec_command", cmd=command, yield_time_ms=30_000)
+        # Codex drops output that it has not read 50 ms after a command ends, as on a busy machine.
+        return Call("exec_command", cmd=f"{command}; sleep 0.5", yield_time_ms=30_000)
 
     def settings(self, url, **more):
         return Settings(
