@@ -97,7 +97,9 @@ def _as_in(run: Run, settings: Settings) -> Settings:
             "address on another machine. If you trust it, pass it with --api-base. Otherwise "
             "pass the judge's own address, or use --judge heuristic."
         )
-    return settings.model_copy(update=addresses | {"model": run.model})
+    return settings.model_copy(
+        update=addresses | {"agent": run.agent or settings.agent, "model": run.model}
+    )
 
 
 def _is_loopback(address: str) -> bool:
