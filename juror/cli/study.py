@@ -35,7 +35,7 @@ def run_and_report(
     if as_json:
         print_json(asdict(report))
     else:
-        print_report(report)
+        print_report(report, brief=True)
         note(f"\nStored in {store.path} as run {run_id}. Next: juror report --html report.html")
 
 

@@ -89,6 +89,8 @@ def _about_run(report: Report, results: Results) -> Iterator[Note]:
             text = f"Stopped early, after {done} of {most} repeats, because {why}. {text}"
             if sequential.stopped == Stop.DECIDED:
                 text += " A delta that stops a run early tends to be overstated."
+        if report.against:
+            text = f"Run {report.run.id if results.run.stopping else report.against.id}: {text}"
         yield Note("stopped_early" if sequential.stopped else "sequential", text)
 
 

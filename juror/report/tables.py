@@ -14,9 +14,9 @@ from juror.store.results import FileUse
 _MOST_TASKS = 100
 _MOST_GROUPS = 20
 _MOST_FILES = 40
-#: Further conditions go in a further table.
+#: Further conditions go in a further table. Half as many fit if their names are long.
 _CONDITIONS_ACROSS = 6
-#: A longer name over a column of counts would squeeze the tasks' names.
+#: A longer name over a column of figures would squeeze the labels of the rows.
 _LONGEST_HEADING = 12
 
 
@@ -31,10 +31,13 @@ class Table:
     caption: str = ""
 
     def shortened(self, most: int | None) -> "Table":
-        if most is None or len(self.rows) <= most:
+        """With at most this many rows, headings aside."""
+        ends = [number for number, row in enumerate(self.rows, 1) if len(row) > 1]
+        if most is None or len(ends) <= most:
             return self
-        rest = f"{counted(len(self.rows) - most, 'more row')} in `juror report --full`."
-        return replace(self, rows=self.rows[:most], caption=f"{self.caption} {rest}".strip())
+        rest = f"{counted(len(ends) - most, 'more row')} in `juror report --full`."
+        rows = self.rows[: ends[most - 1]]
+        return replace(self, rows=rows, caption=f"{self.caption} {rest}".strip())
 
 
 def describe_run(report: Report) -> list[str]:
@@ -62,19 +65,27 @@ def _describe(run: RunInfo) -> str:
     return ", ".join([f"{source} {suite}", *(f"{k} {v}" for k, v in facts.items() if v)])
 
 
-def report_tables(report: Report, *, full: bool = False) -> list[Table]:
-    """Unless ``full``, long tables are cut and secondary comparisons show the pass rate alone."""
+def report_tables(report: Report, *, full: bool = False, brief: bool = False) -> list[Table]:
+    """Unless ``full``, long tables are cut and secondary comparisons show the pass rate alone.
+
+    ``brief`` leaves out the tables by group and by file.
+    """
     detailed = [verdict for verdict in report.verdicts if full or verdict.primary]
     tables = [*condition_tables(report)]
     for verdict in detailed:
         tables += [
             _contrasts(report, verdict),
             task_delta_table(report, verdict).shortened(None if full else _MOST_TASKS),
-            breakdown_table(report, verdict).shortened(None if full else _MOST_GROUPS),
         ]
+        if not brief:
+            tables.append(
+                breakdown_table(report, verdict).shortened(None if full else _MOST_GROUPS)
+            )
     if not report.verdicts:
         tables.append(_tasks(report).shortened(None if full else _MOST_TASKS))
-    tables += [_files(report).shortened(None if full else _MOST_FILES), pass_rate_table(report)]
+    if not brief:
+        tables.append(_files(report).shortened(None if full else _MOST_FILES))
+    tables.append(pass_rate_table(report))
     return [table for table in tables if table.rows]
 
 
@@ -84,8 +95,11 @@ def metric_label(report: Report, metric: Metric) -> str:
 
 
 def condition_tables(report: Report) -> Iterator[Table]:
-    for start in range(0, len(report.conditions), _CONDITIONS_ACROSS):
-        shown = report.conditions[start : start + _CONDITIONS_ACROSS]
+    long = any(len(each.condition) > _LONGEST_HEADING for each in report.conditions)
+    across = _CONDITIONS_ACROSS // 2 if long else _CONDITIONS_ACROSS
+    for start in range(0, len(report.conditions), across):
+        columns = slice(start, start + across)
+        shown = report.conditions[columns]
         rows: list[list[str]] = []
         for dimension in Dimension:
             part = [
@@ -96,12 +110,12 @@ def condition_tables(report: Report) -> Iterator[Table]:
             if dimension is Dimension.OUTCOME and _is_scored(report):
                 part.insert(0, ["Passed", *map(passes, shown)])
                 part.insert(1, ["Errors", *(f"{each.errors:,}" for each in shown)])
-                part += _pass_k_rows(report, start)
+                part += _pass_k_rows(report, columns)
             rows += [[dimension.heading], *part] if part else []
         yield Table("By condition", ["", *(each.condition for each in shown)], rows)
 
 
-def _pass_k_rows(report: Report, start: int) -> list[list[str]]:
+def _pass_k_rows(report: Report, columns: slice) -> list[list[str]]:
     """At the largest k that leaves no task out, so that the rows can be read with the pass rate."""
     by_k = [
         {each.k: each for each in condition.pass_k if each.tasks == condition.pass_k[0].tasks}
@@ -110,7 +124,7 @@ def _pass_k_rows(report: Report, start: int) -> list[list[str]]:
     k = min((max(found) for found in by_k if found), default=1)
     if k == 1:
         return []
-    shown = [found.get(k) for found in by_k[start : start + _CONDITIONS_ACROSS]]
+    shown = [found.get(k) for found in by_k[columns]]
     return [
         [f"pass@{k}", *(level(each.pass_at_k if each else None) for each in shown)],
         [f"pass^{k}", *(level(each.pass_hat_k if each else None) for each in shown)],
@@ -235,17 +249,18 @@ def _files(report: Report) -> Table:
     outcomes = ["used", "unused", "misapplied"]
     if any(use.unjudged for use in report.files):
         outcomes.append("unjudged")
-    rows = []
+    groups = defaultdict(list)
     for (skill, condition, _, path), each in sorted(uses.items()):
         opened, trials = sum(use.opened for use in each), sum(use.trials for use in each)
         if opened or each[0].role != "asset":
             totals = [str(sum(getattr(use, outcome) for use in each)) for outcome in outcomes]
-            rows.append([f"{skill}/{path}", condition, f"{opened}/{trials}", *totals])
+            groups[f"{skill} under {condition}"].append([path, f"{opened}/{trials}", *totals])
+    rows = [row for heading, files in groups.items() for row in ([heading], *files)]
     caption = "Counts of trials. Assets that no trial opened are left out."
     if report.run.judge == HEURISTIC:
         caption += " Use is the heuristic's guess."
-    header = ["File", "Condition", "Opened", *map(str.capitalize, outcomes)]
-    return Table("By file", header, rows, labels=2, caption=caption)
+    header = ["File", "Opened", *map(str.capitalize, outcomes)]
+    return Table("By file", header, rows, caption=caption)
 
 
 def _is_scored(report: Report) -> bool:

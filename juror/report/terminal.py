@@ -18,13 +18,16 @@ _NARROW = 12
 _STYLES = {Decision.BETTER: "bold green", Decision.WORSE: "bold red"}
 
 
-def print_report(report: Report, *, full: bool = False) -> None:
+def print_report(report: Report, *, full: bool = False, brief: bool = False) -> None:
     console = Console(highlight=False)
     say(console, f"Run {report.run.id}", "bold")
     for line in describe_run(report):
         say(console, line)
-    for table in report_tables(report, full=full):
+    for table in report_tables(report, full=full, brief=brief):
         print_table(console, table)
+    if brief and (report.files or report.breakdowns):
+        console.print()
+        say(console, "`juror report` adds tables by group of tasks and by file.", "dim")
     if report.notes:
         console.print()
     for note in report.notes:

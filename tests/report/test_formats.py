@@ -111,4 +111,12 @@ def test_two_runs_side_by_side_stay_readable_at_80_columns(monkeypatch):
         synthetic_run(run_id=run_id, tasks=2, repeats=1)
     lines = juror("report", "--against", "20260101-120000-abcdef").out.splitlines()
     assert ["Task", "Baseline", "Condition"] in [line.split()[:3] for line in lines]
-    assert not any(line.startswith("(heuristic)") for line in lines)
+    assert sum(line.startswith("  Opened but unused (heuristic)") for line in lines) == 2 + 3
+
+
+def test_a_cut_table_counts_its_rows_and_not_its_headings():
+    synthetic_run(tasks=21, repeats=1, lifts={"flat": 0})
+    text = juror("report", "--markdown", "-").out
+    assert "2 more rows in" in text
+    assert "skill-019 under flat" in text
+    assert "skill-020 under flat" not in text

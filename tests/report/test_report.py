@@ -9,6 +9,7 @@ from sqlalchemy import update
 
 from juror import Database
 from juror.report.comparisons import choose_comparisons
+from juror.report.terminal import print_report
 from juror.store.tables.analyses import StoredAccess, TrialAnalysis
 from juror.store.tables.runs import RunTask, Variant
 from tests.support.cli import juror
@@ -105,7 +106,20 @@ def test_all_four_dimensions_are_compared_and_shown_apart():
     text = juror("report").out
     for part in ("Efficiency", "Paradigm realisation", "Routing quality", "task-011", "pass@"):
         assert part in text
-    assert "skill-000/references/checks.md" in text
+    assert "skill-000 under pd" in text
+    assert "references/checks.md" in text
+
+
+def test_the_brief_report_keeps_the_verdict_and_says_where_the_rest_is(capsys):
+    synthetic_run()
+    found = Database().report()
+    print_report(found, brief=True)
+    text = capsys.readouterr().out
+    for part in ("By condition", "pd against flat, by task", "`juror report` adds"):
+        assert part in text
+    assert "By file" not in text
+    assert ", by group" not in text
+    assert text.endswith(f"{found.headline}\n")
 
 
 @pytest.mark.parametrize(
@@ -294,6 +308,14 @@ def test_a_condition_with_no_namesake_is_named_and_no_warning_is_given_twice():
     assert text.count("No model was involved") == 1
 
 
+def test_across_runs_the_one_that_stopped_early_is_named():
+    rule = {"schedule": [4, 8], "baseline": None, "margin": 0.05, "these_tasks": False}
+    stopping = rule | {"looks": 1, "stopped": "decided"}
+    marked_run({"pd": {"a": "1111"}}, run_id="short", status="stopped_early", stopping=stopping)
+    marked_run({"pd": {"a": "1111"}}, run_id="fixed")
+    assert notes(report("--against", "short"))["stopped_early"].startswith("Run short: Stopped")
+
+
 def test_runs_with_other_judges_or_changed_tasks_are_compared_with_a_warning():
     for run_id in ("a", "b"):
         with synthetic_run(run_id=run_id, tasks=2, judge=f"judge-{run_id}").writing() as session:
@@ -309,7 +331,7 @@ def test_an_unjudged_access_is_shown_as_that_and_not_as_unused():
         session.exec(update(StoredAccess).values(verdict=None, taken_up=None))
         session.exec(update(TrialAnalysis).values(unjudged=2, uptake_events=None))
     text = juror("report", "--markdown", "-").out
-    assert "| skill-000/SKILL.md | flat | 5/5 | 0 | 0 | 0 | 5 |" in text
+    assert "| **skill-000 under flat** |  |  |  |  |  |\n| SKILL.md | 5/5 | 0 | 0 | 0 | 5 |" in text
     assert "no valid verdict from the judge: 10" in text
     assert "Uptake events" not in text
 
