@@ -136,20 +136,20 @@ def test_the_cli_uses_the_skill_under_flat_and_pd_and_is_offered_none_under_none
 def test_an_unusual_image_gets_each_skill_once_and_the_key_reaches_nothing(cli):
     places = [
         "/home/worker/.agents",
-        "/work/.agents",
-        "/work/.codex",
-        "/work/.claude",
+        "/project/.agents",
+        "/project/.codex",
+        "/project/.claude",
         "/etc/codex",
     ]
     dockerfile = [
-        "RUN useradd -m worker && mkdir /work && chown worker /work",
-        "WORKDIR /work",
+        "RUN useradd -m worker && mkdir /project && chown worker /project",
+        "WORKDIR /project",
         "ENV http_proxy=http://127.0.0.1:9 HTTP_PROXY=http://127.0.0.1:9 PATH=/own/bin:$PATH",
         *(f"COPY skills {place}/skills" for place in places),
     ]
     write_task("task", dockerfile="\n".join(dockerfile), agent='timeout_sec = 120\nuser = "worker"')
     look = "whoami; env; cat /proc/*/environ /proc/*/cmdline | tr '\\0' ' '"
-    search = f"grep -rl '{KEY[:-1]}[{KEY[-1]}]' /home /tmp /etc /work 2>/dev/null; echo searched"
+    search = f"grep -rl '{KEY[:-1]}[{KEY[-1]}]' /home /tmp /etc /project 2>/dev/null; echo searched"
     answers = [
         HttpError(500, f"upstream failed for key {KEY}"),
         cli.shell(look),
