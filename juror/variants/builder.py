@@ -141,10 +141,21 @@ class Builder:
 
 
 def refuse_overlap(source: Path, output: Output, conditions: Sequence[str]) -> None:
-    theirs = source.resolve()
+    """Refuse an output through which a build could write into the source."""
     for folder in [output.evidence(), *map(output.variants, conditions)]:
-        ours = folder.resolve()
-        if ours.is_relative_to(theirs) or theirs.is_relative_to(ours):
+        if _overlap(folder, source):
             raise JurorError(
                 f"{folder}: overlaps the source, {source}. Give --out a folder apart from it."
             )
+        for parent, subfolders, _ in os.walk(folder):
+            for path in (Path(parent, name) for name in subfolders):
+                if path.is_symlink() and _overlap(path, source):
+                    raise JurorError(
+                        f"{path}: is a link that overlaps the source, {source}. "
+                        "Remove it, or give --out another folder."
+                    )
+
+
+def _overlap(first: Path, second: Path) -> bool:
+    first, second = first.resolve(), second.resolve()
+    return first.is_relative_to(second) or second.is_relative_to(first)

@@ -153,6 +153,17 @@ def test_with_no_input_the_bundled_suite_is_built():
         assert not any("too small" in note for note in each["notes"])
 
 
+@pytest.mark.parametrize("link", ["out/flat/group", "out/evidence/pd/group"])
+def test_a_link_in_the_output_cannot_lead_a_build_into_the_source(link):
+    write("skills/group/meters")
+    before = files("skills")
+    Path(link).parent.mkdir(parents=True)
+    Path(link).symlink_to(Path("skills/group").resolve())
+    result = juror("build-variants", "--skills", "skills", "--out", "out", "--rebuild", expect=2)
+    assert f"{link}: is a link that overlaps the source" in result.err
+    assert files("skills") == before
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
