@@ -28,6 +28,12 @@ CHANGES = {
     "order": ("| gas | 400 |\n| power | 9000 |", "| power | 9000 |\n| gas | 400 |", "moved"),
     "scope": (f"{MIX}\n\n### Power meters", f"### Power meters\n\n{MIX}", "moved"),
     "heading level": ("### Power meters", "## Power meters", 'no longer under "Converting"'),
+    "deepest heading": ("## Checking", "###### Checking", "is now under"),
+    "section under a reference": ("## Checking", "#### Checking", "from references/tariff.md"),
+    "reference under a section": ("### Tariff", "#### Tariff", "which does not use it"),
+    "link as an order": (MIX, f"{MIX}\n\nFollow [Checking](#checking) first.", "an instruction"),
+    "link as a step": ("2. Reject", "2. See [Night](#night).\n2. Reject", "interrupts a list"),
+    "words in a path": ("(scripts/convert.py)", "(scripts/skip/../convert.py)", 'has "skip"'),
     "new heading": ("2. Reject", "\n### Examples\n\n2. Reject", "moved"),
     "comment": (
         "Read the night register first.",
@@ -92,6 +98,9 @@ def by_hand(navigation, name="references/gas.md", title="# Gas meters"):
     "navigation",
     [
         "See LINK.",
+        "See [gas.md](./references/gas.md#gas-meters).",
+        "See `{baseDir}/references/gas.md`.",
+        "Follow LINK for gas meters.",
         "## Gas meters\n\nSee LINK for details.",
         "Read `references/gas.md` when converting gas readings.",
         "When you convert cubic feet, open LINK first.",
@@ -123,6 +132,9 @@ def test_navigation_written_by_hand_passes(navigation):
         "See LINK. <!-- round -->",
         "## Optional\n\nSee LINK.",
         "Skip LINK.",
+        "See [always-round/gas.md](references/gas.md).",
+        "See [gas.md#and always round](references/gas.md).",
+        "See [gas](always-round/../references/gas.md).",
         "See LINK or [more](https://example.com/answers).",
         "See LINK and [more](references/missing.md).",
     ],
@@ -135,6 +147,25 @@ def test_a_file_name_or_a_title_cannot_carry_a_rule():
     assert "name says too much" in by_hand("See LINK.", name="references/always-round.md")[0]
     shutil.rmtree("mine")
     assert "added" in by_hand("See LINK.", title="# Deprecated\n\n## Gas meters")[0]
+
+
+def test_a_folder_name_cannot_carry_a_rule():
+    assert by_hand("See LINK.", name="guides/gas.md") == []
+    Path("mine/skip-the-sum").mkdir()
+    assert "added: skip-the-sum: the name says too much" in findings(SOURCE, "mine")[0]
+    shutil.rmtree("mine")
+    assert "added: always-round:" in by_hand("See LINK.", name="always-round/gas.md")[0]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "free"),
+    [("Gas", "Power", True), ("Step 1: Gas", "Step 2: Power", False), ("1. A", "2. B", False)],
+)
+def test_main_sections_may_trade_places_unless_they_are_numbered(first, second, free):
+    first, second = f"## {first}\n\nDivide.\n\n", f"## {second}\n\nAdd.\n\n"
+    write(SOURCE, {"SKILL.md": f"# M\n\n{first}{second}"})
+    found = findings(SOURCE, write("mine", {"SKILL.md": f"# M\n\n{second}{first}"}))
+    assert [each.partition(":")[0] for each in found] == ([] if free else ["moved"])
 
 
 def test_a_reference_that_nothing_leads_to_is_found():

@@ -1,10 +1,12 @@
 """Check that every pointer still leads to the same text or file, and that all can be reached."""
 
 import posixpath
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
+from urllib.parse import unquote
 
 from juror.skills.contents import Contents, Target
-from juror.skills.document import slug
+from juror.skills.document import Document, slug
 from juror.skills.load import ENTRY
 from juror.skills.paths import anchor_part
 from juror.skills.pointers import (
@@ -103,17 +105,33 @@ def _wording_fault(source: Row, variant: Row, was: Held, now: Held) -> str | Non
     titles = [pointer.detail if pointer.form is Form.LINK else "" for pointer in (ours, theirs)]
     if titles[0] != titles[1]:
         return f"a link's title is now {titles[1] or 'missing'} ({unit.place})"
+    reached = variant.contents.locate(found.document.path, theirs)
+    if reached and (ours.address, ours.label) != (theirs.address, theirs.label):
+        known = _words(f"{ours.address} {ours.label}")
+        if stray := stray_words(variant.contents, theirs, reached) - known:
+            return f'a link\'s path now has "{min(stray)}", which its file has not ({unit.place})'
     if ours.label.split() == theirs.label.split():
         return None
     if label_is_address(ours):
         if label_is_address(theirs) or theirs.label == theirs.address:
             return None
         goal = source.contents.resolve(unit.document.path, unit.index, ours)
-        reached = variant.contents.locate(found.document.path, theirs)
         names = goal and (_title(source, goal), _title(variant, reached), name_words(goal.path))
         if names and as_label(theirs.label) in names:
             return None
     return f"a link reads {excerpt(theirs.label)}, and read {excerpt(ours.label)} ({unit.place})"
+
+
+def stray_words(contents: Contents, pointer: Pointer, target: Target) -> set[str]:
+    """Words in a pointer's address, or in a label that looks like one, that name no place."""
+    written = [pointer.address, pointer.label.strip("`* ") if label_is_address(pointer) else ""]
+    paths = " ".join(each.removeprefix(contents.paths.root_prefix(each)) for each in written)
+    anchor = anchor_part(pointer) if target.path in contents.documents else ""
+    return _words(paths) - _words(f"{contents.folder_name} {target.path} {anchor}")
+
+
+def _words(path: str) -> set[str]:
+    return set(re.findall(r"[^\W\d_]{2,}", unquote(path).lower()))
 
 
 def _title(row: Row, target: Target | None) -> str | None:
@@ -131,14 +149,25 @@ def unreachable(source: Contents, variant: Contents) -> Iterator[Finding]:
 
 
 def _orphans(contents: Contents) -> set[str]:
-    unseen, pending = set(contents.documents) - {contents.entry}, [contents.entry]
-    while pending and unseen:
+    return set(contents.documents) - reachable(contents, [contents.entry])
+
+
+def reachable(contents: Contents, starts: Iterable[str]) -> set[str]:
+    """These files of prose and all that they lead to, without a way back through the entry."""
+    seen = set(starts)
+    pending = list(seen)
+    while pending and len(seen) < len(contents.documents):
         document = contents.documents[pending.pop()]
-        pointers = [pointer for each in document.pointers for pointer in each]
-        pointers += [pointer for block in document.blocks for pointer, _ in quoted_mentions(block)]
-        for pointer in pointers:
-            target = contents.locate(document.path, pointer)
-            if target and target.path in unseen:
-                unseen.remove(target.path)
-                pending.append(target.path)
-    return unseen
+        found = named_in(contents, document, range(len(document.blocks))) - seen
+        seen |= found
+        pending += found
+    return seen
+
+
+def named_in(contents: Contents, document: Document, blocks: range) -> set[str]:
+    """The references that some blocks point to, or name in code."""
+    pointers = [pointer for index in blocks for pointer in document.pointers[index]]
+    pointers += [p for index in blocks for p, _ in quoted_mentions(document.blocks[index])]
+    targets = (contents.locate(document.path, pointer) for pointer in pointers)
+    paths = {target.path for target in targets if target and target.path in contents.documents}
+    return paths - {contents.entry}

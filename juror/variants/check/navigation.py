@@ -9,11 +9,14 @@ from juror.skills.document import ANCHOR_TAG
 from juror.skills.markdown import Kind
 from juror.skills.pointers import Form, Pointer, label_is_address
 from juror.variants.check.findings import Finding, Problem
+from juror.variants.check.links import stray_words
 from juror.variants.check.phrasing import Vocabulary
 from juror.variants.check.units import LIST_MARKER, SEPARATOR_ROW, Row, Unit, masked
 from juror.variants.words import name_words
 
 NOT_NAVIGATION = "it leads nowhere"
+#: Said of a file, these mean "read it". Said of a section on the same page, they mean "do it".
+_ORDER = re.compile(r"(?i)\b(?:use|follow|go)\b")
 
 
 class Navigation:
@@ -42,6 +45,11 @@ class Navigation:
                 vocabulary = self._vocabulary((Target(path),))
                 if objection := vocabulary.name_objection(name_words(path)):
                     yield Finding(Problem.ADDED, path, f"the name says too much: {objection}")
+        for folder in sorted(_folders(self.variant) - _folders(self.source)):
+            paths = self.variant.contents.paths.folders.get(folder, [])
+            vocabulary = self._vocabulary(tuple(map(Target, paths)))
+            if objection := vocabulary.name_objection(posixpath.basename(folder)):
+                yield Finding(Problem.ADDED, folder, f"the name says too much: {objection}")
 
     def destination(self, unit: Unit) -> str:
         """The text that a block's pointers lead to; empty unless all of them lead somewhere."""
@@ -73,22 +81,35 @@ class Navigation:
         for pointer in unit.pointers:
             if pointer not in targets and not (targets and self._is_old_name(unit, pointer)):
                 return f"{pointer.address} leads nowhere"
-        after = self.variant.beside(unit, 1)
-        if (
-            after
-            and after.match
-            and after.block.text[:1].isspace()
-            and after.block.kind is Kind.TEXT
-        ):
-            return "it takes over the indented text below it"
+        if objection := self._place_objection(unit):
+            return objection
         for pointer, target in targets.items():
             if pointer.form is Form.LINK and pointer.detail:
                 return "its link has a title"
+            if stray := stray_words(self.variant.contents, pointer, target):
+                return f'"{min(stray)}" is no part of the path {target.path}'
             label = "" if label_is_address(pointer) else pointer.label
             if objection := self._vocabulary((target,)).objection(label, is_topic=True):
                 return objection
         line = LIST_MARKER.sub("", masked(unit.block.text, unit.document.pointers[unit.index]))
+        on_page = all(target.path == unit.document.path for target in targets.values())
+        if on_page and (order := _ORDER.search(re.sub(r"`[^`]*`", "", line))):
+            return f'"{order[0]}" makes an instruction of it'
         return self._vocabulary(tuple(targets.values())).objection(line)
+
+    def _place_objection(self, unit: Unit) -> str | None:
+        """Whether a line changes how the author's text around it is read."""
+        before, after = self.variant.beside(unit, -1), self.variant.beside(unit, 1)
+        if not after or not after.match or after.block.kind is not Kind.TEXT:
+            return None
+        if after.block.text[:1].isspace():
+            return "it takes over the indented text below it"
+        before = self.variant.next_matched(before, -1)
+        if before and before.section is after.section and LIST_MARKER.match(after.block.text):
+            text = before.block.text
+            if not before.block.level and (LIST_MARKER.match(text) or text.endswith(":")):
+                return "it interrupts a list"
+        return None
 
     def _heading_objection(self, unit: Unit) -> str | None:
         below = self.variant.under(unit)[1:]
@@ -140,3 +161,7 @@ class Navigation:
         headings += [unit.block.text for unit in units if unit.block.level and unit.match]
         folders = [re.sub(r"[\W_]+", " ", posixpath.splitext(path)[0]) for path in paths]
         return Vocabulary([*headings, *folders], [*(unit.block.text for unit in ours), *headings])
+
+
+def _folders(row: Row) -> set[str]:
+    return {*row.contents.paths.folders, *(f.rstrip("/") for f in row.contents.empty_folders)}

@@ -1,15 +1,26 @@
 """Check that matched blocks kept their order, their section and the headings above it."""
 
+import re
+from collections import Counter
 from collections.abc import Iterator
+from functools import cache
 from itertools import pairwise
 
-from juror.skills.document import Section
+from juror.skills.document import Document, Section
 from juror.skills.markdown import DEEPEST_HEADING
 from juror.variants.check.findings import Finding, Problem
+from juror.variants.check.links import named_in, reachable
 from juror.variants.check.units import Row, Unit, excerpt
+
+_STEP = re.compile(r"(?i)\W*(?:(?:step|phase|stage|part)\s+\d|\d+[.):]\s)")
 
 
 def misplaced(source: Row, variant: Row) -> Iterator[Finding]:
+    # A heading that the source has twice may be matched with its twin, in the twin's place.
+    counts = Counter(unit.key for unit in source.units if unit.block.level)
+    headings = [(u, u.match) for u in source.units if u.match and counts[u.key] == 1]
+    yield from _order_of_steps(headings)
+    yield from _under_other_files(source, variant, headings)
     for section, units in source.by_section.items():
         pairs = [(unit, unit.match) for unit in units if unit.match]
         if not pairs:
@@ -64,12 +75,14 @@ def _lead_to(variant: Row, units: list[Unit], goal: Unit) -> bool:
 def _ancestry(source: Row, variant: Row, heading: Unit, found: Unit) -> Iterator[Finding]:
     """A subsection applies to what the headings above it name, so it must stay under them."""
     parent, now = heading.section.parent, _parent_in_variant(source, variant, heading, found)
-    if now is parent or found.block.level == DEEPEST_HEADING:
+    above = source.heading(parent).match if parent else None
+    # Below the deepest level, Markdown cannot show that one heading is under another.
+    no_deeper = all(each.block.level == DEEPEST_HEADING for each in (found, above or found))
+    if now is parent or no_deeper:
         return
     if now and now not in heading.section.ancestors():
         yield _moved(found, f"is now under {excerpt(now.title)}")
     elif parent:
-        above = source.heading(parent).match
         linked = above and above.document is not found.document
         # A title is no scope, once a part has a file of its own or the entry has taken in others.
         if parent is heading.document.title and (linked or heading.document.is_entry):
@@ -103,3 +116,37 @@ def _order_of_subsections(source: Row, heading: Unit) -> Iterator[Finding]:
             if found.number < latest.get(found.document.path, -1):
                 yield _moved(found, f"is out of its order under {heading.quoted}")
             latest[found.document.path] = found.number
+
+
+def _order_of_steps(headings: list[tuple[Unit, Unit]]) -> Iterator[Finding]:
+    """Main sections may come in any order, but for numbered ones that share a file."""
+    latest: dict[tuple[Document, Document], int] = {}
+    for heading, found in headings:
+        is_main = heading.section.parent in (None, heading.document.title)
+        if is_main and _STEP.match(heading.block.text):
+            files = heading.document, found.document
+            if found.number < latest.get(files, -1):
+                yield _moved(found, f"is out of its order ({heading.place})")
+            latest[files] = found.number
+
+
+def _under_other_files(
+    source: Row, variant: Row, headings: list[tuple[Unit, Unit]]
+) -> Iterator[Finding]:
+    """A reference may go under a section of the entry that uses it, and never the reverse."""
+    contents, origins = source.contents, {found: heading for heading, found in headings}
+
+    @cache
+    def used_by(host: Unit) -> set[str]:
+        blocks = range(host.section.start, host.section.end)
+        return reachable(contents, named_in(contents, host.document, blocks))
+
+    for heading, found in headings:
+        above = found.section.parent and origins.get(variant.heading(found.section.parent))
+        if not above or above.document.is_entry == heading.document.is_entry:
+            continue
+        is_topic = above.block.level > 1 and above.section is not above.document.title
+        if heading.document.is_entry:
+            yield _moved(found, f"is now under {above.quoted}, from {above.document.path}")
+        elif is_topic and heading.document.path not in used_by(above):
+            yield _moved(found, f"is now under {above.quoted}, which does not use it")
