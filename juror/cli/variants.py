@@ -1,6 +1,6 @@
 """``juror build-variants``, ``check-variant`` and ``review-variants``."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,28 +11,13 @@ from juror.cli import options
 from juror.errors import JurorError
 
 if TYPE_CHECKING:
-    from collections.abc import Iterator
-
     from juror.models.base import ModelClient
     from juror.settings import Settings
+    from juror.variants.sweep import Swept
 
 #: The terminal shows this many findings for a variant, and notes for a build.
 _SHOWN = 20
 _DECIDE = "To decide what is in doubt, run `juror review-variants`."
-
-
-@dataclass(frozen=True)
-class _Variant:
-    """One entry of ``build-variants --json``."""
-
-    #: The task, or the skill's path under ``--skills``.
-    name: str
-    condition: str
-    folder: Path
-    evidence: Path
-    preserved: bool
-    findings: list[str]
-    notes: list[str]
 
 
 def register(app: typer.Typer) -> None:
@@ -65,8 +50,10 @@ def build_variants(
     as_json: options.Json = False,
 ) -> None:
     """Write flat and pd variants of skills, and check that nothing is lost."""
+    from juror.cli.output import console
     from juror.settings import load_settings
     from juror.variants.paradigms import PARADIGMS
+    from juror.variants.sweep import Sweep
 
     if skills and (tasks or task):
         raise JurorError("--skills cannot be combined with --tasks or --task. Give one of them.")
@@ -88,15 +75,16 @@ def build_variants(
             f"--conditions: cannot build '{unknown[0]}'. Choose from {', '.join(PARADIGMS)}."
         )
     model = _connect(settings.rewriter, settings)
-    refused: dict[str, str] = {}
-    if skills:
-        built = list(_of_library(skills, names, settings, model, rebuild, refused))
-    else:
-        built = list(_of_suite(names, settings, model, rebuild, refused))
-    if refused and not built:
-        raise JurorError(next(iter(refused.values())))
-    _show_build(built, refused, "skill" if skills else "task", settings.variants_dir, as_json)
-    if refused or not all(each.preserved for each in built):
+    with console(stderr=True).status("Building") as status:
+        sweep = Sweep(
+            names, settings, model, rebuild, lambda n, of: status.update(f"Building: {n} of {of}")
+        )
+        swept = sweep.library(skills) if skills else sweep.suite()
+    _warn_of(swept.passed_over, "that were passed over")
+    if swept.refused and not swept.variants:
+        raise JurorError(next(iter(swept.refused.values())))
+    _show_build(swept, "skill" if skills else "task", settings.variants_dir, as_json)
+    if swept.failed:
         raise typer.Exit(1)
 
 
@@ -109,93 +97,10 @@ def _connect(model: str | None, settings: "Settings") -> "ModelClient | None":
     return connect(model, settings, meter=Meter(settings.budget))
 
 
-def _of_library(
-    root: Path,
-    conditions: list[str],
-    settings: "Settings",
-    model: "ModelClient | None",
-    rebuild: bool,
-    refused: dict[str, str],
-) -> "Iterator[_Variant]":
-    from juror.cli.output import console
-    from juror.variants.collection import build_library, open_library
-    from juror.variants.families import Output
-
-    library, output = open_library(root), Output(settings.variants_dir)
-    _warn_of(list(library.passed_over), "that were passed over")
-    with console(stderr=True).status("Building") as status:
-        results = build_library(
-            library,
-            conditions,
-            settings=settings,
-            rewriter=model,
-            rebuild=rebuild,
-            on_progress=lambda done: status.update(f"Building: {done} of {len(library.skills)}"),
-        )
-    for each in results:
-        if each.refused:
-            refused[each.skill] = each.findings[0]
-            continue
-        folder = output.variants(each.condition) / each.skill
-        evidence = output.evidence(each.condition) / each.skill
-        kept = not each.findings
-        yield _Variant(
-            each.skill, each.condition, folder, evidence, kept, each.findings, each.notes
-        )
-
-
-def _of_suite(
-    conditions: list[str],
-    settings: "Settings",
-    model: "ModelClient | None",
-    rebuild: bool,
-    refused: dict[str, str],
-) -> "Iterator[_Variant]":
-    from juror.cli.output import console, warn
-    from juror.outcomes import Fault
-    from juror.tasks.suites import resolve_suite
-    from juror.variants.builder import refuse_overlap
-    from juror.variants.bundle import build_bundle
-    from juror.variants.families import Output
-
-    suite = resolve_suite(settings)
-    refused |= suite.broken
-    for task in suite.tasks:
-        refuse_overlap(task.path, Output(settings.variants_dir / task.name), conditions)
-    with console(stderr=True).status("Building") as status:
-        for number, task in enumerate(suite.tasks):
-            status.update(f"Building: {number} of {len(suite.tasks)}")
-            if task.skills is None:
-                warn(f"{task.name}: has no skills.")
-                continue
-            out = settings.variants_dir / task.name
-            try:
-                bundles = build_bundle(
-                    task.skills,
-                    out,
-                    conditions,
-                    settings=settings,
-                    rewriter=model,
-                    task=task,
-                    rebuild=rebuild,
-                )
-            except Fault:
-                raise  # The model is out of reach, for every other task too.
-            except JurorError as error:
-                refused[task.name] = str(error)
-                continue
-            for name, made in bundles.items():
-                findings, notes = list(made.findings), list(made.notes)
-                yield _Variant(
-                    task.name, name, made.folder, made.evidence, made.preserved, findings, notes
-                )
-
-
-def _show_build(
-    built: list[_Variant], refused: dict[str, str], noun: str, out: Path, as_json: bool
-) -> None:
+def _show_build(swept: "Swept", noun: str, out: Path, as_json: bool) -> None:
     from juror.cli.output import print_json
 
+    built, refused = swept.variants, swept.refused
     if as_json:
         print_json({"variants": [asdict(each) for each in built], "refused": refused})
         return
@@ -207,9 +112,9 @@ def _show_build(
         if not each.preserved:
             _say(f"{each.name}: {each.condition} is rejected; see {each.evidence}")
             _list_findings(each.findings, _SHOWN)
-    names = {each.name for each in built} | set(refused)
-    passed = len(names - set(refused) - {each.name for each in built if not each.preserved})
-    _say(f"{passed} of {len(names)} {noun}{'s' * (len(names) != 1)} built and checked, in {out}")
+    total = len(swept.names)
+    passed = total - len(swept.failed)
+    _say(f"{passed} of {total} {noun}{'s' * (total != 1)} built and checked, in {out}")
 
 
 def check_variant(
