@@ -3,6 +3,7 @@
 import importlib
 import pkgutil
 import sys
+import threading
 import uuid
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -12,8 +13,8 @@ from pydantic import ValidationError
 
 from juror.agents.base import Agent, Assignment, Work
 from juror.errors import JurorError, explain
-from juror.models.base import ContextFull
-from juror.outcomes import Flag
+from juror.models.base import Completion, ContextFull, Message, ModelClient
+from juror.outcomes import ErrorKind, Fault, Flag
 from juror.sandboxes.base import Toolkit
 from juror.trajectories.atif import Trajectory
 
@@ -38,16 +39,39 @@ def load_factory(path: str) -> Callable[..., object]:
     return factory
 
 
+class CountingClient:
+    """The run's model, noting each call for the trial whose thread made it."""
+
+    def __init__(self, client: ModelClient) -> None:
+        self._client = client
+        self._trial = threading.local()
+        self.name = client.name
+
+    def begin_trial(self) -> list[Completion]:
+        """The list that this thread's completions are added to from now on."""
+        calls: list[Completion] = []
+        self._trial.calls = calls
+        return calls
+
+    def complete(self, messages: Sequence[Message], **options: Any) -> Completion:
+        completion = self._client.complete(messages, **options)
+        getattr(self._trial, "calls", []).append(completion)
+        return completion
+
+
 class Plugin(Agent):
     """Fills in what the user's object leaves out: all it must have is ``run``."""
 
     #: Only juror's own model-free agents may run outside a container.
     scripted = False
 
-    def __init__(self, path: str, inner: Any, model: str | None) -> None:
+    def __init__(
+        self, path: str, inner: Any, model: str | None, client: CountingClient | None
+    ) -> None:
         if not callable(getattr(inner, "run", None)):
             raise JurorError(f"agent '{path}' has no run(assignment) method.")
         self._inner = inner
+        self._client = client
         self.name = str(getattr(inner, "name", path))
         self.version = str(getattr(inner, "version", "unknown"))
         self.model = getattr(inner, "model", model)
@@ -60,6 +84,7 @@ class Plugin(Agent):
 
     def run(self, assignment: Assignment) -> Work:
         flags: set[Flag] = set()
+        calls = self._client.begin_trial() if self._client else []
         try:
             account = self._inner.run(assignment)
         except (ContextFull, TimeoutError) as limit:
@@ -69,7 +94,12 @@ class Plugin(Agent):
             return account
         if assignment.shell.seconds_left <= 0:
             flags.add(Flag.TIMED_OUT)
-        return Work(self._trajectory(account, assignment.task.instruction), frozenset(flags))
+        trajectory = self._trajectory(account, assignment.task.instruction)
+        fault = None
+        # Its clock cannot be stopped for it, so such a time-out is not its own doing.
+        if Flag.TIMED_OUT in flags and (waited := sum(call.waited for call in calls)):
+            fault = Fault(ErrorKind.PROVIDER, f"faults took {waited:.0f} s of the agent's time")
+        return Work(trajectory, frozenset(flags), fault)
 
     def _trajectory(self, account: object, instruction: str) -> Trajectory:
         """``account`` is an ATIF document, the agent's last words, or nothing."""

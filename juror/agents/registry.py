@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Any
 
 from juror.agents.base import Agent
-from juror.agents.plugin import Plugin, load_factory
+from juror.agents.plugin import CountingClient, Plugin, load_factory
 from juror.errors import JurorError
 from juror.models.base import ModelClient
 from juror.models.meter import Meter
@@ -35,8 +35,9 @@ def open_agent(settings: Settings, meter: Meter) -> Iterator[Agent]:
     factory = load_factory(name) if own else pkgutil.resolve_name(_path_of(name))
     signature = inspect.signature(factory)
     offered: dict[str, object] = {"settings": settings, "meter": meter}
+    client = None
     if "client" in signature.parameters:
-        offered["client"] = _client(settings, meter)
+        offered["client"] = client = CountingClient(_client(settings, meter))
     arguments = {key: value for key, value in offered.items() if key in signature.parameters}
     try:
         signature.bind(**arguments)
@@ -48,7 +49,7 @@ def open_agent(settings: Settings, meter: Meter) -> Iterator[Agent]:
         agent: Any = factory(**arguments)
         if isinstance(agent, AbstractContextManager):
             agent = stack.enter_context(agent)
-        yield Plugin(name, agent, settings.model) if own else agent
+        yield Plugin(name, agent, settings.model, client) if own else agent
 
 
 def diagnose(settings: Settings) -> list[tuple[str, bool, str]]:

@@ -180,3 +180,14 @@ def test_a_transcript_has_each_call_once_even_after_the_agent_forgets_it(turn):
         (call,), (result,) = step.tool_calls, step.observation.results
         assert (call.function_name, call.arguments) == ("bash", {"command": "ls"})
         assert (result.source_call_id, result.content) == (call.tool_call_id, f"out {number}")
+
+
+@pytest.mark.docker
+def test_a_rate_limit_that_uses_up_a_python_agents_time_is_no_failure(monkeypatch):
+    monkeypatch.syspath_prepend(".")
+    write_files(".", {"own/my_agent.py": OWN_AGENT})
+    limited = HttpError(429, headers={"retry-after": "2"})
+    with ModelServer(in_turn(limited, "echo hello > out.txt")) as server:
+        flags = ("--model", "m", "--api-base", server.url, "--judge", "heuristic", "--retries", 0)
+        run(write_task("task", agent="timeout_sec = 1"), *flags, agent="own/my_agent.py:OneShot")
+    assert [(row["outcome"], row["error_kind"]) for row in results()] == [("error", "provider")]
