@@ -23,11 +23,10 @@ _LONGEST_HEADING = 12
 @dataclass(frozen=True)
 class Table:
     title: str
+    #: The first column holds words, and the rest figures.
     header: Sequence[str]
     #: A row of one cell is a heading for the rows below it.
     rows: Sequence[Sequence[str]]
-    #: How many columns at the left hold words. The rest hold figures.
-    labels: int = 1
     caption: str = ""
 
     def shortened(self, most: int | None) -> "Table":

@@ -55,10 +55,12 @@ def test_each_query_runs_in_plain_sqlite_and_agrees_with_the_report(database):
 def test_each_view_is_listed_and_has_the_columns_named(database):
     listed = dict(re.findall(r"^\| `(\w+)` \|[^|]*\|(.*)\|$", page("database"), re.MULTILINE))
     views = database.query("SELECT name FROM sqlite_master WHERE type = 'view'")
-    assert listed.keys() == {view["name"] for view in views}
+    tables = {"runs", "tasks", "variants", "attempts", "test_results"}
+    assert listed.keys() - tables == {view["name"] for view in views}
     for view, text in listed.items():
         columns = {column["name"] for column in database.query(f"PRAGMA table_info({view})")}
-        assert {"run_id", *re.findall(r"`(\w+)`", text)} <= columns
+        assert set(re.findall(r"`(\w+)`", text)) <= columns
+        assert view in tables or "run_id" in columns
 
 
 def test_each_metric_and_json_key_is_defined(database):
