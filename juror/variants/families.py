@@ -14,6 +14,7 @@ from juror.files import read_text
 from juror.skills.contents import Contents
 from juror.skills.library import Library
 from juror.skills.tree import read_tree
+from juror.variants.check.bearings import lost_bearings
 from juror.variants.check.verdict import Checker, Report
 from juror.variants.drafts import REJECTED, Drafter, neighbours_moved
 from juror.variants.evidence import write_evidence, write_if_changed
@@ -143,6 +144,7 @@ class Family:
         notes = [*source.notes, *about]
         if report.comparison and not report.findings:
             notes += PARADIGMS[self.condition].notes(source, report.comparison.variant.contents)
+            notes += lost_bearings(report.comparison.source)
         write_evidence(self._evidence / skill, skill, report, notes)
         return Built(skill, self.condition, [str(each) for each in report.findings], notes)
 

@@ -254,3 +254,14 @@ def test_the_paradigm_in_the_manual_works(monkeypatch):
     bundle = bundles(conditions=["dump"])["dump"]
     assert bundle.findings == ()
     assert "Night hours" in (bundle.folder / "meters/references/guide.md").read_text()
+
+
+def test_a_note_says_when_text_about_its_own_folder_has_left_it():
+    forms = "# Forms\n\nRun `python scripts/convert.py` from this file's directory.\n"
+    write("skills/meters", FILES | {"forms.md": forms})
+    notes = {name: [n for n in made.notes if "forms.md" in n] for name, made in bundles().items()}
+    assert notes["flat"] == []
+    assert notes["pd"] == [
+        'meters: forms.md:3 says "this file\'s directory", and is now in another folder, '
+        "in references/forms.md"
+    ]
