@@ -50,11 +50,6 @@ class SectionMap:
     #: By ``skill/path`` in the bundle. Frontmatter, navigation and assets belong to no section.
     files: dict[str, list[LineRange]] = field(default_factory=dict)
 
-    def sections_in(self, file: str, first: int = 1, last: int | None = None) -> set[str]:
-        """The ids of the sections with text in these lines of a file."""
-        ranges = self.files.get(file, [])
-        return {r.section for r in ranges if r.last >= first and (last is None or r.first <= last)}
-
 
 def section_map(bundle: Path, evidence: Path | None) -> SectionMap:
     """Map a folder of skills. Without the builder's evidence, it is its own source."""

@@ -100,7 +100,7 @@ def test_sections_have_the_same_ids_in_every_condition():
         path, lines = held[night]
         text = (bundle.folder / path).read_text().split("\n")[lines.first - 1 : lines.last]
         assert text[0].endswith("# Night") and text[-1].startswith("Night hours")
-        assert found.sections_in(path, lines.last, lines.last) == {night}
+        assert [r for r in found.files[path] if r.first <= lines.last <= r.last] == [lines]
 
 
 def test_the_manifest_maps_each_block_and_lies_outside_the_variant():
