@@ -70,8 +70,10 @@ def attempt(rig: Rig, ready: ReadyTask, bundle: Bundle, seed: int, paths: TrialP
     record, start = Record(datetime.now(UTC).isoformat()), time.monotonic()
     try:
         ready.check_unchanged()
-        _Attempt(rig, ready, paths, record).run(bundle, seed)
-        ready.check_unchanged()
+        try:
+            _Attempt(rig, ready, paths, record).run(bundle, seed)
+        finally:
+            ready.check_unchanged()
     except (Exception, SystemExit) as error:
         record.verdict, record.fault = None, _as_fault(error, began=record.seconds is not None)
         if record.fault.kind is ErrorKind.INTERNAL:
