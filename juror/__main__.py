@@ -1,6 +1,6 @@
 """``python -m juror``."""
 
-from juror.cli.app import main
+from juror.cli.app import script
 
 if __name__ == "__main__":
-    main()
+    script()

@@ -1,5 +1,6 @@
 """The ``juror`` command: its subcommands, and how failures reach the user."""
 
+import gc
 import importlib
 import io
 import sys
@@ -54,6 +55,17 @@ def build_app() -> typer.Typer:
     for name in COMMANDS:
         importlib.import_module(f"juror.cli.{name}").register(app)
     return app
+
+
+def script() -> None:
+    """The installed command."""
+    # Imports make several hundred thousand objects that live for ever. Looking for garbage
+    # among them, while they load and again at the end, is a third of a command's start and exit.
+    gc.set_threshold(100_000)
+    try:
+        main()
+    finally:
+        gc.freeze()
 
 
 def main(argv: list[str] | None = None) -> None:

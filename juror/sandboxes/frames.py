@@ -9,23 +9,37 @@ from juror.sandboxes.capture import Capture
 # The script and its input arrive on stdin, so neither has a size limit, needs an end-of-file or
 # shows in a process list. The mark ($1) frames the output, so a call returns when the command
 # ends even if a child holds the pipe. `cat` goes on draining that pipe, so the child lives on.
+# If asked to stay, the wrapper offers to take another script, once both of its pipes have run dry.
 WRAPPER = r"""
-exec 2>&1
-LC_ALL=C IFS= read -r -d '' juror_script || exit
-exec 3> >(trap '' PIPE; cat 2>/dev/null || exec cat >/dev/null 2>&1)
-if [ "$2" -gt 0 ]; then exec < <(exec head -c "$2" 3>&-); else exec </dev/null; fi
-exec 2>/dev/null
-( printf '%s:%s:%s\n' "$1" $$ "${BASHPID:-$$}"; set --; eval "$juror_script" ) >&3 2>&3 3>&-
-printf '%s=%s\n' "$1" $? >&3
+exec 2>&1 4<&0 </dev/null
+while read -r -u 4 juror_size juror_stay && [ -n "$juror_size" ]; do
+  LC_ALL=C IFS= read -r -u 4 -d '' juror_script || exit
+  exec 2>/dev/null 3> >(trap '' PIPE; cat 4<&- || exec cat 4<&- >/dev/null); juror_pipes=$!
+  if [ "$juror_size" -gt 0 ]; then
+    exec < <(exec head -c "$juror_size" <&4 3>&-); juror_pipes="$! $juror_pipes"
+  fi
+  ( printf '%s:%s:%s\n' "$1" $$ "${BASHPID:-$$}"; set --; eval "$juror_script" ) >&3 2>&3 3>&- 4<&-
+  printf '%s=%s\n' "$1" $? >&3
+  [ -n "$juror_stay" ] || exit 0
+  exec 3>&- </dev/null
+  for juror_pipe in $juror_pipes; do wait "$juror_pipe" || exit 0; done
+  printf '%s+\n' "$1"
+done
 """
 _LONGEST_FRAME = 32
+
+
+def new_mark() -> str:
+    return "\x01" + secrets.token_hex(12)
 
 
 class Frames:
     """Splits the wrapper's stream into its header, the command's output and the exit code."""
 
-    def __init__(self, limit: int, on_output: Callable[[bytes], None] | None = None) -> None:
-        self.mark = "\x01" + secrets.token_hex(12)
+    def __init__(
+        self, mark: str, limit: int, on_output: Callable[[bytes], None] | None = None
+    ) -> None:
+        self._mark = mark.encode()
         self.group: int | None = None
         self.pid: int | None = None
         self.exit_code: int | None = None
@@ -34,7 +48,7 @@ class Frames:
         self._pending = b""
 
     def feed(self, data: bytes) -> None:
-        mark = self.mark.encode()
+        mark = self._mark
         self._pending += data
         while self.exit_code is None and (at := self._pending.find(mark)) >= 0:
             frame, ended, rest = self._pending[at + len(mark) :].partition(b"\n")
@@ -46,6 +60,11 @@ class Frames:
         if self.exit_code is None:
             partial_mark = self._pending.rfind(mark[:1], -len(mark))
             self._emit(partial_mark if partial_mark >= 0 else len(self._pending))
+
+    @property
+    def ready(self) -> bool:
+        """Whether the wrapper has offered to take another script."""
+        return self.exit_code is not None and self._pending.endswith(self._mark + b"+\n")
 
     def finish(self) -> Capture:
         if self.exit_code is None:

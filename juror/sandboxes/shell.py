@@ -3,15 +3,16 @@
 import shlex
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from juror.outcomes import ErrorKind, Fault
 from juror.sandboxes import archives
 from juror.sandboxes.base import Channel, Sandbox
-from juror.sandboxes.frames import WRAPPER, Frames
+from juror.sandboxes.frames import WRAPPER, Frames, new_mark
+from juror.sandboxes.line import Line
 
 OUTPUT_LIMIT = 2**20
 DOWNLOAD_LIMIT = 16 * 2**20
@@ -49,6 +50,7 @@ class Shell:
     #: No command runs past this ``time.monotonic()`` value.
     deadline: float = float("inf")
     cancelled: threading.Event = field(default_factory=threading.Event)
+    line: Line | None = None
 
     @property
     def seconds_left(self) -> float:
@@ -56,7 +58,7 @@ class Shell:
 
     def as_root(self) -> "Shell":
         """For chores: no deadline, and none of this user's variables."""
-        return replace(self, user="0", env={}, deadline=float("inf"))
+        return replace(self, user="0", env={}, deadline=float("inf"), line=None)
 
     def open(self, argv: Sequence[str], env: Mapping[str, str] | None = None) -> Channel:
         """Start a process to talk to, such as a relay. It starts in the root folder."""
@@ -81,12 +83,14 @@ class Shell:
         if self.seconds_left <= 0:
             return Result(None, b"")
         end = min(self.deadline, time.monotonic() + timeout)
-        request = _in_folder(script, cwd or self.sandbox.workdir) + b"\0" + stdin
+        script = _in_folder(script, cwd or self.sandbox.workdir)
+        stay = "stay" if self.line and self.line.stays else ""
+        request = f"{len(stdin)} {stay}\n{script}\0".encode(errors="replace") + stdin
         for pause in _START_PAUSES:
             time.sleep(pause)
-            stream = Frames(limit, on_output)
-            argv = ["bash", "-c", WRAPPER, "bash", stream.mark, str(len(stdin))]
-            with closing(self.open(argv, env)) as channel:
+            mark = self.line.mark if self.line else new_mark()
+            stream = Frames(mark, limit, on_output)
+            with self._wrapper(mark, {**self.env, **(env or {})}, stream) as channel:
                 _send(channel, request)
                 ended = self._pump(channel, stream, end)
             capture = stream.finish()
@@ -132,6 +136,26 @@ class Shell:
         script += f"{{ tar -cf - . | head -c {limit}; }} 2>/dev/null"
         return archives.unpack(self.chore(script, limit=limit))
 
+    @contextmanager
+    def _wrapper(self, mark: str, env: dict[str, str], frames: Frames) -> Iterator[Channel]:
+        """A process to run one script in. Afterwards it goes back on the line, if it can."""
+        line, identity = self.line, (self.user, env)
+        argv = ["bash", "-c", WRAPPER, "bash", mark]
+        channel = (line and line.take(identity)) or self.open(argv, env)
+        try:
+            yield channel
+            end = time.monotonic() + _POLL_SEC
+            while line and line.stays and frames.exit_code is not None and not frames.ready:
+                left = end - time.monotonic()
+                if left <= 0 or not (data := channel.receive(left)):
+                    break
+                frames.feed(data)
+        finally:
+            if line and frames.ready:
+                line.keep(identity, channel)
+            else:
+                channel.close()
+
     def _pump(self, channel: Channel, frames: Frames, end: float) -> bool:
         """Read until the command ends, and say whether it did so in time."""
         while frames.exit_code is None:
@@ -152,10 +176,10 @@ class Shell:
                 pass
 
 
-def _in_folder(script: str, cwd: str) -> bytes:
+def _in_folder(script: str, cwd: str) -> str:
     """A folder that the agent removed must not keep later commands from starting."""
     enter = f"cd {shlex.quote(cwd)} 2>/dev/null; unset OLDPWD; "
-    return (enter + script).replace("\0", "").encode(errors="replace")
+    return (enter + script).replace("\0", "")
 
 
 def _send(channel: Channel, data: bytes) -> None:

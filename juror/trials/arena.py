@@ -12,6 +12,7 @@ from pathlib import Path
 
 from juror.outcomes import ErrorKind, Fault, Flag
 from juror.sandboxes import archives
+from juror.sandboxes.line import Line
 from juror.sandboxes.shell import DOWNLOAD_LIMIT, Result, Shell
 from juror.tasks.model import Task
 from juror.trajectories.artifacts import Witness
@@ -85,9 +86,11 @@ class Arena:
         self._stage = self._open
         self._flags = flags
         self._stopping = threading.Lock()
+        #: One serves the set-up and the agent's first command; another serves an open stage.
+        self._line = Line()
 
-    def install(self, bundle: Bundle) -> None:
-        """Leave this bundle in the sandbox and no other, and check that it is so."""
+    def install(self, bundle: Bundle) -> Shell:
+        """Leave this bundle in the sandbox and no other. Returns the agent's shell."""
         self._placed = placed = Placement(self._survey, self._root, self._source, bundle)
         entries, watched = placed.archive(), self._watched()
         script = (
@@ -100,8 +103,11 @@ class Arena:
         script += witness.look(watched) + witness.rewind(watched)
         if self._isolated:
             script += f'{processes.OTHERS}others\n{section("residents")}echo "${{others[@]}}"\n'
-        self._before = self._chore(script, entries)
+        admin = self._admin if self._survey.agent_ids[0] else replace(self._shell, env={})
+        self._before = self._chore(replace(admin, line=self._line), script, entries)
         placed.check(self._before["listing"])
+        self._line.stays = False
+        return replace(self._shell, line=self._line)
 
     def _stop_agent(self, *, spare_servers: bool = True) -> None:
         """Kill what the agent started. The environment's and the verifier's processes stay."""
@@ -115,6 +121,8 @@ class Arena:
 
     def hand_over(self, *, timed_out: bool) -> Witness | None:
         """Record what the agent did to the skills, put the source back, and bring in the tests."""
+        self._line.close()
+        self._line = Line()
         if not self._isolated:
             self._shell.sandbox.restart()
             self._prepare()
@@ -127,6 +135,9 @@ class Arena:
         if after["oom"]:
             self._flags.add(Flag.OUT_OF_MEMORY)
         return witness.compare(watched, self._before, after)
+
+    def close(self) -> None:
+        self._line.close(wait=False)
 
     def restart(self) -> None:
         """The last resort for a sandbox that the agent left unable to run commands."""
@@ -155,12 +166,14 @@ class Arena:
 
     def run_verifier(self) -> VerifierRun:
         phase = self._task.verifier
-        shell = replace(self._shell, user=self._stage.user(phase.user), env=phase.env)
+        admin = self._verifier_admin(on_line=True)
+        shell = replace(admin, user=self._stage.user(phase.user), env=phase.env)
         result = shell.run(self._stage.launch(), timeout=phase.timeout_sec)
         # The reports go first, so that other files cannot crowd them out.
         script = (_DISK if self._isolated else "") + self._stage.enter_logs() + section("archive")
         script += f"{{ tar -cf - {' '.join(REPORTS)} . | head -c {VERIFIER_FILES_LIMIT}; }} 2>&-"
-        output = self._verifier_admin().chore(script, limit=DOWNLOAD_LIMIT)
+        output = admin.chore(script, limit=DOWNLOAD_LIMIT)
+        self.close()
         text, _, archive = output.partition(_ARCHIVE)
         parts = sections(text)
         _check_disk(parts)
@@ -191,6 +204,7 @@ class Arena:
         self._stage = self._open
         found = self._prepare(first + _STOP_IF_BUSY)
         if found["busy"]:
+            self._line.close()
             self._flags.add(Flag.LEFT_PROCESSES)
             self._stage = self._guarded
             self._prepare()
@@ -204,17 +218,21 @@ class Arena:
         if not self._task.expectations:
             entries |= archives.with_scripts(self._task.tests.folder, folder)
         unpack = restored.clear(fresh=False) + (_UNPACK if entries else "") + restored.prune()
-        return self._chore(f"set -e\n{first}{self._stage.prepare(unpack)}", entries)
+        script = f"set -e\n{first}{self._stage.prepare(unpack)}"
+        return self._chore(self._verifier_admin(on_line=True), script, entries)
 
-    def _chore(self, script: str, entries: dict[str, Path | bytes]) -> dict[str, list[str]]:
+    def _chore(
+        self, shell: Shell, script: str, entries: dict[str, Path | bytes]
+    ) -> dict[str, list[str]]:
         archive = archives.pack(entries, self._survey.agent_ids) if entries else b""
-        return sections(self._verifier_admin().chore(script, stdin=archive, limit=DOWNLOAD_LIMIT))
+        return sections(shell.chore(script, stdin=archive, limit=DOWNLOAD_LIMIT))
 
     def _watched(self) -> dict[str, str]:
         return self._placed.files if self._isolated else {}
 
-    def _verifier_admin(self) -> Shell:
-        return replace(self._admin, user=self._stage.user("0"))
+    def _verifier_admin(self, *, on_line: bool = False) -> Shell:
+        line = self._line if on_line and self._stage is self._open else None
+        return replace(self._admin, user=self._stage.user("0"), line=line)
 
     def _verifier_pids(self, table: list[Process]) -> set[int]:
         return processes.of_group(table, self._guarded.gid)

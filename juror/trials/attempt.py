@@ -5,7 +5,7 @@ import posixpath
 import threading
 import time
 import traceback
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
@@ -106,22 +106,24 @@ class _Attempt:
 
     def run(self, bundle: Bundle, seed: int) -> None:
         rig, ready, task = self._rig, self._ready, self._task
-        with rig.backend.start(
+        starting = rig.backend.start(
             ready.environment,
             owner=rig.owner,
             toolkits=rig.agent.toolkits(ready.environment.architecture),
             blank_folders=[place.path for place in ready.survey.places if place.blank],
-        ) as sandbox:
+        )
+        with starting as sandbox, ExitStack() as stack:
             shell = Shell(sandbox, task.agent.user, task.agent.env, cancelled=rig.cancelled)
             if ready.survey.await_entrypoint and not entrypoint_hands_over(shell, seconds=120):
                 raise Fault(ErrorKind.SETUP, "the image's ENTRYPOINT did not finish starting")
             make_ready(shell, task)
             flags, isolated = self._record.flags, rig.backend.isolated
             arena = Arena(shell, task, ready.survey, ready.source, flags, isolated=isolated)
-            arena.install(bundle)
+            stack.callback(arena.close)
+            agents_shell = arena.install(bundle)
 
             deadline = time.monotonic() + task.agent.timeout_sec
-            work = self._work(replace(shell, deadline=deadline), bundle, seed)
+            work = self._work(replace(agents_shell, deadline=deadline), bundle, seed)
             trajectory, broke_sandbox = work.trajectory, work.fault is not None
             deadline += work.waited
             late = Flag.TIMED_OUT in flags or time.monotonic() >= deadline

@@ -31,7 +31,7 @@ class OpenStage:
 
     def user(self, name: str | None) -> str | None:
         """How this user must run to count as the verifier."""
-        return name
+        return "0" if name is None and not self.uid else name
 
     def prepare(self, unpack: str) -> str:
         """A script for root that sweeps away whatever the agent left there, then unpacks."""

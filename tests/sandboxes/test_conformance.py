@@ -10,6 +10,7 @@ import pytest
 
 from juror.outcomes import ErrorKind, Fault
 from juror.sandboxes.base import Toolkit
+from juror.sandboxes.line import Line
 from juror.sandboxes.registry import BACKENDS, open_backend
 from juror.sandboxes.shell import Shell
 from juror.settings import Settings
@@ -145,6 +146,20 @@ def test_files_go_in_with_their_modes_and_come_out_without_links(shell, tmp_path
 def test_a_download_is_bounded(shell):
     shell.run("mkdir big; head -c 3000000 /dev/zero > big/file")
     assert shell.download(shell.sandbox.workdir + "/big", limit=100_000) == {}
+
+
+def test_commands_on_a_line_never_see_each_others_input_output_or_variables(shell):
+    line = Line()
+    shell = replace(shell, line=line)
+    assert shell.run("export X=1; head -c 2", stdin=b"abc").output == "ab"
+    assert shell.run("echo $X-; cat; exit 3").output == "-\n"
+    assert shell.run("echo $X", env={"X": "2"}).output == "2\n"
+    assert shell.run("echo unread", stdin=b"exit\n" * 500_000).output == "unread\n"
+    shell.run("(for _ in {1..100}; do sleep 0.02; echo late; done) &")
+    assert shell.run("sleep 0.3; echo $X-").output == "-\n"
+    assert shell.run("sleep 300", timeout=0.5).timed_out
+    assert shell.run("cat", stdin=b"whole").output == "whole"
+    line.close()
 
 
 def test_a_process_can_be_talked_to(shell):

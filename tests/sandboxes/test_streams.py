@@ -5,13 +5,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from juror.sandboxes.archives import unpack
-from juror.sandboxes.frames import Frames
+from juror.sandboxes.frames import Frames, new_mark
 
 
 @given(st.binary(max_size=200), st.binary(max_size=50), st.integers(1, 40))
 def test_output_is_the_same_however_the_stream_is_cut(output, afterwards, size):
-    frames = Frames(limit=1000)
-    mark = frames.mark.encode()
+    mark = new_mark().encode()
+    frames = Frames(mark.decode(), limit=1000)
     stream = mark + b":7:8\n" + output + mark + b"=3\n" + afterwards
     for start in range(0, len(stream), size):
         frames.feed(stream[start : start + size])

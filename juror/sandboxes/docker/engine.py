@@ -21,13 +21,16 @@ _PING_PAUSES = (0, 0.5, 1.5)
 def connect() -> docker.APIClient:
     """The engine that the ``docker`` command would use."""
     try:
-        return docker.from_env(timeout=300, max_pool_size=64).api
+        api = docker.from_env(timeout=300).api
     except ENGINE_ERRORS as error:
         denied = "Permission denied" in str(error)
         cause = "permission denied; join the docker group" if denied else "start Docker"
         raise JurorError(
             f"no Docker engine answers ({cause}, or point DOCKER_HOST at one)."
         ) from error
+    # No proxy applies to a socket, and looking for one is most of what a request costs.
+    api.trust_env = not api.base_url.startswith("http+docker://")
+    return api
 
 
 def reason(error: Exception) -> str:
