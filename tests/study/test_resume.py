@@ -134,7 +134,7 @@ def test_an_engine_fault_is_retried_and_never_a_failure(fault, monkeypatch):
     with EngineProxy() as proxy:
         monkeypatch.setenv("DOCKER_HOST", proxy.url)
         when_the_agent_works(api.kill if fault == "container killed" else lambda _: proxy.cut())
-        run(write_task("task", solve=f"sleep 4; sleep 3; {HELLO}"))
+        run(write_task("task", solve=f"sleep 4; sleep 7; {HELLO}"))
     assert rows("SELECT outcome, error_kind FROM attempts ORDER BY number") == [
         {"outcome": "error", "error_kind": "engine"},
         {"outcome": "passed", "error_kind": None},

@@ -19,7 +19,9 @@ from juror.sandboxes.inbox import Inbox
 _FRAME_HEADER = struct.Struct(">4xI")
 #: What a container exits with when it is killed, or its engine goes down.
 _KILLED = (137, 255)
-_SETTLE_PAUSES = (0, 0.1, 0.3, 1)
+_EXIT_PAUSES = (0, 0.1, 0.3, 1, 3)
+#: A container's processes die a moment before the engine reports it as stopped.
+_STOP_PAUSES = (0, 0.3, 1)
 
 
 class _ExecChannel:
@@ -86,22 +88,32 @@ class DockerSandbox:
     def _check_ended(self, exec_id: str) -> None:
         """A stream also ends when its connection is cut, and that must not pass for an exit."""
         with engine_faults(self._api):
-            for pause in _SETTLE_PAUSES:
-                time.sleep(pause)
-                state = self._api.exec_inspect(exec_id)
-                if not state["Running"]:
-                    break
-            else:
-                raise Fault(ErrorKind.ENGINE, "the connection to the Docker engine was cut")
-            if state["ExitCode"] in _KILLED:
-                # A container's processes die a moment before the engine reports it as stopped.
-                time.sleep(_SETTLE_PAUSES[-1])
+            try:
+                code = self._exit_code(exec_id)
+            except APIError:
                 self._check_alive()
+                raise
+            if code is None or code in _KILLED:
+                self._check_alive()
+            if code is None:
+                raise Fault(ErrorKind.ENGINE, "the connection to the Docker engine was cut")
+
+    def _exit_code(self, exec_id: str) -> int | None:
+        for pause in _EXIT_PAUSES:
+            time.sleep(pause)
+            state = self._api.exec_inspect(exec_id)
+            if not state["Running"]:
+                return int(state["ExitCode"] or 0)
+        return None
 
     def _check_alive(self) -> None:
-        container = self._api.inspect_container(self._container)
-        state = container["State"]
-        if state["Running"]:
+        for pause in _STOP_PAUSES:
+            time.sleep(pause)
+            container = self._api.inspect_container(self._container)
+            state = container["State"]
+            if not state["Running"]:
+                break
+        else:
             return
         killed = state["ExitCode"] in _KILLED and not state["OOMKilled"]
         if killed and not self._died_by_itself(container):
@@ -118,5 +130,5 @@ class DockerSandbox:
             for moment in ("StartedAt", "FinishedAt")
         )
         wanted = {"container": self._container, "event": ["kill", "die"]}
-        events = self._api.events(round(started), int(ended) + 3, wanted, decode=True)
+        events = self._api.events(int(started), int(ended) + 4, wanted, decode=True)
         return {event["Action"] for event in events} == {"die"}
