@@ -15,6 +15,8 @@ def pack(entries: Mapping[str, Path | bytes], owner: tuple[int, int] = (0, 0)) -
     """Archive files, folders, links or bytes under the given names, all with one owner."""
 
     def own(member: tarfile.TarInfo) -> tarfile.TarInfo | None:
+        # A hard link, which tar makes of a file it has seen, cannot cross file systems.
+        archive.inodes.clear()  # type: ignore[attr-defined]
         if PurePosixPath(member.name).name in LITTER:
             return None
         member.uid, member.gid = owner

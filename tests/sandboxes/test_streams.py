@@ -4,7 +4,7 @@ import tarfile
 from hypothesis import given
 from hypothesis import strategies as st
 
-from juror.sandboxes.archives import unpack
+from juror.sandboxes.archives import pack, unpack
 from juror.sandboxes.frames import Frames, new_mark
 
 
@@ -29,3 +29,11 @@ def test_nothing_in_an_archive_can_lead_outside_its_folder():
             archive.addfile(special)
     assert unpack(buffer.getvalue()) == {"a/kept": b""}
     assert unpack(b"not an archive") == {}
+
+
+def test_a_file_with_hard_links_is_packed_whole_each_time(tmp_path):
+    """uv installs the bundled tasks as hard links, and a skill goes to several places."""
+    (tmp_path / "file").write_bytes(b"text")
+    (tmp_path / "link").hardlink_to(tmp_path / "file")
+    packed = pack({"/a": tmp_path / "file", "/b": tmp_path / "file"})
+    assert unpack(packed) == {"a": b"text", "b": b"text"}
