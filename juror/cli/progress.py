@@ -17,9 +17,9 @@ from rich.progress import (
 )
 
 from juror.cli.output import console
+from juror.observer import Observer
 from juror.outcomes import Outcome
 from juror.report.text import printable
-from juror.study.observer import Observer
 
 _LOG_EVERY_SEC = 30
 

@@ -9,12 +9,12 @@ from pathlib import Path
 
 from juror.agents.nop import Nop
 from juror.agents.oracle import Oracle
+from juror.observer import Observer
 from juror.outcomes import Fault, Outcome
 from juror.sandboxes.registry import open_backend
 from juror.settings import Settings
 from juror.store.runs import new_run_id
 from juror.study.environments import build_all, survey_all
-from juror.study.observer import Observer
 from juror.study.screening import screen
 from juror.tasks.suites import resolve_suite
 from juror.trajectories.artifacts import TrialPaths

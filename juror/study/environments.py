@@ -8,10 +8,10 @@ from typing import TypeVar
 from tenacity import retry, retry_if_exception, stop_after_attempt
 
 from juror.errors import JurorError
+from juror.observer import Observer
 from juror.outcomes import ErrorKind, Fault, Remedy
 from juror.sandboxes.base import Backend, Environment
 from juror.settings import Settings
-from juror.study.observer import Observer
 from juror.tasks.model import Task
 from juror.trials.attempt import Rig
 from juror.trials.bundle import Bundle

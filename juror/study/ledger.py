@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 
 from juror.models.meter import Meter
+from juror.observer import Observer
 from juror.outcomes import POLICY, ErrorKind, Fault, Flag, Outcome, Remedy
 from juror.store.attempts import TrialKey, add_attempt, history, update_run
 from juror.store.database import Store
 from juror.store.tables.runs import Attempt, AttemptState, SingleTest
-from juror.study.observer import Observer
 from juror.trajectories.artifacts import TrialPaths
 from juror.trials.attempt import Record, Rig, attempt
 from juror.trials.bundle import Bundle

@@ -10,6 +10,7 @@ from filelock import FileLock, Timeout
 from juror.agents.registry import open_agent
 from juror.errors import JurorError
 from juror.models.meter import Meter
+from juror.observer import Observer
 from juror.outcomes import ErrorKind, Fault
 from juror.settings import Settings
 from juror.store.attempts import reopen, save, stored_variants, update_run
@@ -19,7 +20,6 @@ from juror.study import setup
 from juror.study.analyze import analyze_run
 from juror.study.environments import survey_all
 from juror.study.ledger import OUTSIDE_FAULTS, RunLedger
-from juror.study.observer import Observer
 from juror.study.resume import StoredRun
 from juror.study.screening import nothing_to_run
 from juror.study.sequential import should_stop

@@ -9,6 +9,7 @@ from juror.errors import JurorError
 from juror.models.base import ModelClient
 from juror.models.client import connect
 from juror.models.meter import Meter
+from juror.observer import Observer
 from juror.sandboxes.base import Backend, Environment
 from juror.sandboxes.registry import open_backend
 from juror.settings import Settings
@@ -20,7 +21,6 @@ from juror.study.analyze import connect_judges
 from juror.study.arms import Arm, build_arms
 from juror.study.conditions import Condition, parse_conditions
 from juror.study.environments import build_all, for_each
-from juror.study.observer import Observer
 from juror.study.resume import StoredRun, storable, task_digests, without_secrets
 from juror.study.screening import nothing_to_run, require_isolation, screen
 from juror.study.sequential import start_rule

@@ -7,6 +7,9 @@ from pathlib import Path
 import docker
 import pytest
 
+from juror.errors import JurorError
+from juror.models.hub import fetch_model
+
 REPO = Path(__file__).resolve().parents[2]
 BASE_IMAGE = "python:3.12-slim"
 
@@ -35,3 +38,19 @@ def docker_problem():
     except (docker.errors.DockerException, OSError):
         return "needs a running Docker engine"
     return None
+
+
+@functools.cache
+def _model_problem(name):
+    try:
+        fetch_model(name)
+    except JurorError as error:
+        return str(error)
+    return None
+
+
+def model(name="sentence-transformers/all-MiniLM-L6-v2"):
+    """The name of a Hugging Face model, once it is on this machine."""
+    problem = _model_problem(name)
+    need(not problem, problem)
+    return name

@@ -1,5 +1,5 @@
 """The schema. Any change here, or to a view, needs a migration."""
 
-from juror.store.tables import analyses, runs
+from juror.store.tables import analyses, routing, runs, scores
 
-__all__ = ["analyses", "runs"]
+__all__ = ["analyses", "routing", "runs", "scores"]

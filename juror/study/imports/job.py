@@ -6,6 +6,7 @@ from pathlib import Path
 
 from juror.errors import JurorError
 from juror.models.meter import Meter
+from juror.observer import Observer
 from juror.outcomes import Fault
 from juror.settings import Settings
 from juror.store.analyses import latest_judges
@@ -19,7 +20,6 @@ from juror.study.imports.model import Found, Options, RunChange, Summary
 from juror.study.imports.naming import apply_names, check_options
 from juror.study.imports.placement import batches
 from juror.study.imports.recording import Recorder
-from juror.study.observer import Observer
 
 
 def run_import(

@@ -1,0 +1,1 @@
+"""Scores for a skill's document, and revisions guided by them."""

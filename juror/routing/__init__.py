@@ -1,0 +1,1 @@
+"""Skill routing: routers, their evaluation and training, and the release gate."""
