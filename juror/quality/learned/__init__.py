@@ -1,0 +1,1 @@
+"""Scores that are directions in a frozen model's hidden states."""

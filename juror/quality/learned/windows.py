@@ -1,0 +1,123 @@
+"""Cut a skill into the short texts that a model reads.
+
+Windows end where the Markdown's own passages end, so an edit changes only the windows that it
+touches, and the states of all others come from the cache.
+"""
+
+import re
+import textwrap
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import StrEnum
+from itertools import groupby
+
+from juror.skills.markdown import Block, Kind, content_offset, indentation, split_blocks
+
+WINDOW_CHARACTERS = 600
+_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)\s+(?=[^a-z])|\n")
+_TABLE_RULE = re.compile(r"[\s|:-]+")
+#: A run of one sign, such as a ruler or a box's edge, costs a token a character and says nothing.
+_RUN = re.compile(r"([^\w\s`])\1{3,}")
+
+
+class Form(StrEnum):
+    HEADING = "heading"
+    PARAGRAPH = "paragraph"
+    LIST = "list"
+    TABLE = "table"
+    CODE = "code"
+
+
+@dataclass(frozen=True)
+class Passage:
+    """A heading, a paragraph, a code block, or a whole list or table."""
+
+    form: Form
+    #: Its blocks as written: a list's items, a table's rows. Of a heading, only its words.
+    items: tuple[str, ...]
+    #: Of a heading.
+    level: int = 0
+    line: int = 0
+
+    @property
+    def text(self) -> str:
+        return ("#" * self.level + " ") * bool(self.level) + "\n".join(self.items)
+
+
+@dataclass(frozen=True)
+class Window:
+    text: str
+    form: Form
+    #: The heading that it stands under, and that heading's line in the body.
+    title: str = ""
+    line: int = 1
+    #: Whether its text begins with that heading.
+    headed: bool = False
+
+
+def passages(body: str) -> list[Passage]:
+    found: list[Passage] = []
+    blocks = [block for block in split_blocks(body) if block.kind is not Kind.RULE]
+    for form, run in groupby(blocks, _form):
+        groups = [list(run)] if form in (Form.LIST, Form.TABLE) else [[block] for block in run]
+        for group in groups:
+            items = tuple(block.text for block in group)
+            found.append(Passage(form, items, group[0].level, group[0].first))
+    return found
+
+
+def sentences(text: str) -> list[str]:
+    return [each.strip() for each in _SENTENCE_END.split(text) if each.strip()]
+
+
+def description_windows(description: str) -> list[Window]:
+    """One for each sentence. YAML may have kept the author's line breaks, which mean nothing."""
+    parts = sentences(" ".join(description.replace("**", "").split()))
+    return [Window(text, Form.PARAGRAPH) for part in parts for text in _pack([part])]
+
+
+def body_windows(body: str) -> list[Window]:
+    """A heading is read with the start of the passage below it."""
+    windows: list[Window] = []
+    title, line, waiting = "", 1, list[str]()
+    for passage in passages(body):
+        if passage.form is Form.HEADING:
+            title, line = passage.items[0], passage.line
+            waiting += _lines(passage)
+        elif lines := _lines(passage):
+            for text in _pack(waiting + lines):
+                windows.append(Window(text, passage.form, title, line, bool(waiting)))
+                waiting = []
+    return windows + [Window(text, Form.HEADING, title, line, True) for text in _pack(waiting)]
+
+
+def _form(block: Block) -> Form:
+    if block.kind is Kind.TEXT:
+        is_item = content_offset(block.text) > indentation(block.text)
+        return Form.LIST if is_item else Form.PARAGRAPH
+    forms = {Kind.HEADING: Form.HEADING, Kind.CODE: Form.CODE, Kind.ROW: Form.TABLE}
+    return forms.get(block.kind, Form.PARAGRAPH)
+
+
+def _lines(passage: Passage) -> list[str]:
+    """Without what is only a matter of looks: bold type, line wrapping, rulers, alignment."""
+    if passage.form is Form.CODE:
+        lines = passage.text.split("\n")
+    else:
+        lines = [each.replace("**", "") for each in passage.items]
+        lines = [each for each in lines if not _TABLE_RULE.fullmatch(each)]
+    tidy = (" ".join(_RUN.sub(r"\1\1", line).split()) for line in lines)
+    return [line for line in tidy if line]
+
+
+def _pack(lines: list[str]) -> Iterator[str]:
+    held = ""
+    for line in lines:
+        long = len(line) > WINDOW_CHARACTERS
+        for piece in textwrap.wrap(line, WINDOW_CHARACTERS) if long else [line]:
+            if held and len(held) + len(piece) >= WINDOW_CHARACTERS:
+                yield held
+                held = ""
+            held = f"{held}\n{piece}" if held else piece
+    if held:
+        yield held
