@@ -1,0 +1,9 @@
+id: add-region-to-orders
+category: tables
+difficulty: easy
+verifier: skill_selection
+gold_skills: [csv-join]
+negative_skills: [csv-deduplicate]
+split: dev
+robustness_tags: [paraphrase]
+labelled_by: model

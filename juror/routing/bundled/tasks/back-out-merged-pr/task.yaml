@@ -1,0 +1,9 @@
+id: back-out-merged-pr
+category: git
+difficulty: easy
+verifier: skill_selection
+gold_skills: [git-revert]
+negative_skills: [git-purge-history]
+split: dev
+robustness_tags: [negation]
+labelled_by: model

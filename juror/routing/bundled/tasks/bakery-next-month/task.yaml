@@ -1,0 +1,9 @@
+id: bakery-next-month
+category: analytics
+difficulty: easy
+verifier: skill_selection
+gold_skills: [timeseries-forecast]
+negative_skills: [timeseries-anomalies]
+split: dev
+robustness_tags: [paraphrase]
+labelled_by: model

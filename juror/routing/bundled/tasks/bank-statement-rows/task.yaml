@@ -1,0 +1,9 @@
+id: bank-statement-rows
+category: documents
+difficulty: easy
+verifier: skill_selection
+gold_skills: [pdf-extract-tables]
+negative_skills: [pdf-ocr]
+split: dev
+robustness_tags: [paraphrase]
+labelled_by: model

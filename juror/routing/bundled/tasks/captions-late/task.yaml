@@ -1,0 +1,9 @@
+id: captions-late
+category: media
+difficulty: easy
+verifier: skill_selection
+gold_skills: [video-subtitles]
+negative_skills: [audio-transcribe]
+split: dev
+robustness_tags: [symptom-only]
+labelled_by: model

@@ -1,0 +1,9 @@
+id: carrier-502
+category: http
+difficulty: easy
+verifier: skill_selection
+gold_skills: [api-client-retry]
+negative_skills: [api-webhooks]
+split: dev
+robustness_tags: [symptom-only]
+labelled_by: model

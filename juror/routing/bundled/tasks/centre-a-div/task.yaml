@@ -1,0 +1,9 @@
+id: centre-a-div
+category: none
+difficulty: easy
+verifier: skill_selection
+gold_skills: []
+negative_skills: []
+split: dev
+robustness_tags: [no-skill]
+labelled_by: model

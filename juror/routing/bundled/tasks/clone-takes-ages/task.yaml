@@ -1,0 +1,9 @@
+id: clone-takes-ages
+category: git
+difficulty: medium
+verifier: skill_selection
+gold_skills: [git-purge-history]
+negative_skills: [git-recover]
+split: dev
+robustness_tags: [symptom-only]
+labelled_by: model

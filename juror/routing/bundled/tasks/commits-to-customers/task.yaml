@@ -1,0 +1,9 @@
+id: commits-to-customers
+category: writing
+difficulty: hard
+verifier: skill_selection
+gold_skills: [write-release-notes]
+negative_skills: [write-commit-message]
+split: dev
+robustness_tags: [misleading-term]
+labelled_by: model

@@ -1,0 +1,9 @@
+id: contract-hide-pricing
+category: documents
+difficulty: medium
+verifier: skill_selection
+gold_skills: [pdf-redact]
+negative_skills: [pdf-extract-tables]
+split: test
+robustness_tags: [misleading-term]
+labelled_by: model

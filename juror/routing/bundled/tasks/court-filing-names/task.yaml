@@ -1,0 +1,9 @@
+id: court-filing-names
+category: documents
+difficulty: easy
+verifier: skill_selection
+gold_skills: [pdf-redact]
+negative_skills: [pdf-fill-forms]
+split: dev
+robustness_tags: [paraphrase]
+labelled_by: model

@@ -1,0 +1,9 @@
+id: cross-namespace-timeout
+category: kubernetes
+difficulty: medium
+verifier: skill_selection
+gold_skills: [k8s-networking]
+negative_skills: [api-client-retry]
+split: dev
+robustness_tags: [misleading-term]
+labelled_by: model

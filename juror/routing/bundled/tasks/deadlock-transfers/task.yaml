@@ -1,0 +1,9 @@
+id: deadlock-transfers
+category: databases
+difficulty: easy
+verifier: skill_selection
+gold_skills: [postgres-locks]
+negative_skills: [postgres-migration]
+split: dev
+robustness_tags: [error-message]
+labelled_by: model

@@ -1,0 +1,9 @@
+id: delete-without-where
+category: databases
+difficulty: easy
+verifier: skill_selection
+gold_skills: [postgres-restore]
+negative_skills: [git-recover]
+split: dev
+robustness_tags: [symptom-only]
+labelled_by: model

@@ -1,0 +1,9 @@
+id: describe-staged
+category: writing
+difficulty: easy
+verifier: skill_selection
+gold_skills: [write-commit-message]
+negative_skills: [write-release-notes]
+split: dev
+robustness_tags: [terse]
+labelled_by: model

@@ -1,0 +1,9 @@
+id: disk-full-when
+category: analytics
+difficulty: medium
+verifier: skill_selection
+gold_skills: [timeseries-forecast]
+negative_skills: [timeseries-anomalies]
+split: dev
+robustness_tags: [negation]
+labelled_by: model

@@ -1,0 +1,9 @@
+id: drop-waiting-room
+category: media
+difficulty: easy
+verifier: skill_selection
+gold_skills: [video-trim]
+negative_skills: [video-compress]
+split: dev
+robustness_tags: [paraphrase]
+labelled_by: model

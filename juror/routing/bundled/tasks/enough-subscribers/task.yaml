@@ -1,0 +1,9 @@
+id: enough-subscribers
+category: analytics
+difficulty: medium
+verifier: skill_selection
+gold_skills: [ab-test-sample-size]
+negative_skills: [ab-test-analysis]
+split: dev
+robustness_tags: [negation]
+labelled_by: model

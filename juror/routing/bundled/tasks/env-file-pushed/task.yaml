@@ -1,0 +1,9 @@
+id: env-file-pushed
+category: git
+difficulty: medium
+verifier: skill_selection
+gold_skills: [git-purge-history]
+negative_skills: [git-revert]
+split: dev
+robustness_tags: [negation]
+labelled_by: model

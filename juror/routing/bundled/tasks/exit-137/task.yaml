@@ -1,0 +1,9 @@
+id: exit-137
+category: kubernetes
+difficulty: medium
+verifier: skill_selection
+gold_skills: [k8s-crashloop]
+negative_skills: [k8s-autoscaling]
+split: dev
+robustness_tags: [error-message]
+labelled_by: model

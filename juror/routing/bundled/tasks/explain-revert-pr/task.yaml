@@ -1,0 +1,9 @@
+id: explain-revert-pr
+category: writing
+difficulty: hard
+verifier: skill_selection
+gold_skills: [write-commit-message]
+negative_skills: [git-revert]
+split: dev
+robustness_tags: [misleading-term]
+labelled_by: model

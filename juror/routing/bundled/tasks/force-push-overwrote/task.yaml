@@ -1,0 +1,9 @@
+id: force-push-overwrote
+category: git
+difficulty: hard
+verifier: skill_selection
+gold_skills: [git-recover]
+negative_skills: [git-purge-history]
+split: test
+robustness_tags: [misleading-term]
+labelled_by: model

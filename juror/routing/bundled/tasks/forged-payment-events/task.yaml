@@ -1,0 +1,9 @@
+id: forged-payment-events
+category: http
+difficulty: easy
+verifier: skill_selection
+gold_skills: [api-webhooks]
+negative_skills: [api-rate-limit]
+split: dev
+robustness_tags: [paraphrase]
+labelled_by: model

@@ -1,0 +1,9 @@
+id: free-tier-429
+category: http
+difficulty: hard
+verifier: skill_selection
+gold_skills: [api-rate-limit]
+negative_skills: [api-client-retry]
+split: dev
+robustness_tags: [misleading-term]
+labelled_by: model

@@ -1,0 +1,9 @@
+id: geocoder-rate-limit
+category: http
+difficulty: hard
+verifier: skill_selection
+gold_skills: [api-client-retry]
+negative_skills: [api-rate-limit]
+split: dev
+robustness_tags: [misleading-term]
+labelled_by: model

@@ -1,0 +1,9 @@
+id: goal-highlights
+category: media
+difficulty: medium
+verifier: skill_selection
+gold_skills: [video-trim]
+negative_skills: [video-subtitles]
+split: dev
+robustness_tags: [terse]
+labelled_by: model

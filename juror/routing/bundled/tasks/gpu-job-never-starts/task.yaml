@@ -1,0 +1,9 @@
+id: gpu-job-never-starts
+category: kubernetes
+difficulty: medium
+verifier: skill_selection
+gold_skills: [k8s-pending]
+negative_skills: [k8s-crashloop]
+split: dev
+robustness_tags: [symptom-only]
+labelled_by: model

@@ -1,0 +1,9 @@
+id: green-button-won
+category: analytics
+difficulty: easy
+verifier: skill_selection
+gold_skills: [ab-test-analysis]
+negative_skills: [ab-test-sample-size]
+split: dev
+robustness_tags: [terse]
+labelled_by: model

@@ -1,0 +1,9 @@
+id: green-on-rerun
+category: python
+difficulty: easy
+verifier: skill_selection
+gold_skills: [python-flaky-tests]
+negative_skills: [git-bisect]
+split: dev
+robustness_tags: [symptom-only]
+labelled_by: model

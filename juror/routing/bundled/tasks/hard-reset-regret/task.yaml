@@ -1,0 +1,9 @@
+id: hard-reset-regret
+category: git
+difficulty: easy
+verifier: skill_selection
+gold_skills: [git-recover]
+negative_skills: [git-revert]
+split: dev
+robustness_tags: [symptom-only]
+labelled_by: model

@@ -1,0 +1,9 @@
+id: has-next-page
+category: http
+difficulty: easy
+verifier: skill_selection
+gold_skills: [api-pagination]
+negative_skills: [api-client-retry]
+split: dev
+robustness_tags: [terse]
+labelled_by: model

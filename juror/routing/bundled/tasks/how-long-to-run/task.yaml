@@ -1,0 +1,9 @@
+id: how-long-to-run
+category: analytics
+difficulty: easy
+verifier: skill_selection
+gold_skills: [ab-test-sample-size]
+negative_skills: [ab-test-analysis]
+split: dev
+robustness_tags: [paraphrase]
+labelled_by: model

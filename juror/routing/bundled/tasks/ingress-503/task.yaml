@@ -1,0 +1,9 @@
+id: ingress-503
+category: kubernetes
+difficulty: easy
+verifier: skill_selection
+gold_skills: [k8s-networking]
+negative_skills: [k8s-crashloop]
+split: dev
+robustness_tags: [negation]
+labelled_by: model

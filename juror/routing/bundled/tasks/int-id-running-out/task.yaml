@@ -1,0 +1,9 @@
+id: int-id-running-out
+category: databases
+difficulty: medium
+verifier: skill_selection
+gold_skills: [postgres-migration]
+negative_skills: [postgres-restore]
+split: dev
+robustness_tags: [paraphrase]
+labelled_by: model

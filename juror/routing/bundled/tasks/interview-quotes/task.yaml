@@ -1,0 +1,9 @@
+id: interview-quotes
+category: media
+difficulty: easy
+verifier: skill_selection
+gold_skills: [audio-transcribe]
+negative_skills: [video-subtitles]
+split: dev
+robustness_tags: [paraphrase]
+labelled_by: model

@@ -1,0 +1,9 @@
+id: known-bad-commit
+category: git
+difficulty: medium
+verifier: skill_selection
+gold_skills: [git-revert]
+negative_skills: [git-bisect]
+split: dev
+robustness_tags: [misleading-term]
+labelled_by: model

@@ -1,0 +1,9 @@
+id: lab-results-grid
+category: documents
+difficulty: easy
+verifier: skill_selection
+gold_skills: [pdf-extract-tables]
+negative_skills: [pdf-ocr]
+split: test
+robustness_tags: [terse]
+labelled_by: model

@@ -1,0 +1,9 @@
+id: large-sample-finished
+category: analytics
+difficulty: hard
+verifier: skill_selection
+gold_skills: [ab-test-analysis]
+negative_skills: [ab-test-sample-size]
+split: dev
+robustness_tags: [misleading-term]
+labelled_by: model

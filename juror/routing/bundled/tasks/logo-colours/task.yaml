@@ -1,0 +1,9 @@
+id: logo-colours
+category: none
+difficulty: easy
+verifier: skill_selection
+gold_skills: []
+negative_skills: []
+split: test
+robustness_tags: [no-skill]
+labelled_by: model

@@ -1,0 +1,9 @@
+id: lunchtime-replicas
+category: kubernetes
+difficulty: easy
+verifier: skill_selection
+gold_skills: [k8s-autoscaling]
+negative_skills: [k8s-pending]
+split: dev
+robustness_tags: [paraphrase]
+labelled_by: model

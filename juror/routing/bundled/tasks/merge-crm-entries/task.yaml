@@ -1,0 +1,9 @@
+id: merge-crm-entries
+category: tables
+difficulty: medium
+verifier: skill_selection
+gold_skills: [csv-deduplicate]
+negative_skills: [csv-join]
+split: dev
+robustness_tags: [misleading-term]
+labelled_by: model

@@ -1,0 +1,9 @@
+id: migrate-to-new-host
+category: databases
+difficulty: hard
+verifier: skill_selection
+gold_skills: [postgres-restore]
+negative_skills: [postgres-migration]
+split: dev
+robustness_tags: [misleading-term]
+labelled_by: model

@@ -1,0 +1,9 @@
+id: minutes-not-searchable
+category: documents
+difficulty: easy
+verifier: skill_selection
+gold_skills: [pdf-ocr]
+negative_skills: [pdf-extract-tables]
+split: dev
+robustness_tags: [symptom-only]
+labelled_by: model

@@ -1,0 +1,9 @@
+id: mojibake-names
+category: tables
+difficulty: easy
+verifier: skill_selection
+gold_skills: [csv-repair]
+negative_skills: [csv-deduplicate]
+split: dev
+robustness_tags: [symptom-only]
+labelled_by: model

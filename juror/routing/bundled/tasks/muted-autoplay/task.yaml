@@ -1,0 +1,9 @@
+id: muted-autoplay
+category: media
+difficulty: medium
+verifier: skill_selection
+gold_skills: [video-subtitles]
+negative_skills: [audio-transcribe]
+split: dev
+robustness_tags: [negation]
+labelled_by: model

@@ -1,0 +1,9 @@
+id: not-null-without-blocking
+category: databases
+difficulty: hard
+verifier: skill_selection
+gold_skills: [postgres-migration]
+negative_skills: [postgres-locks]
+split: dev
+robustness_tags: [misleading-term]
+labelled_by: model

@@ -1,0 +1,9 @@
+id: notebook-loop-swaps
+category: python
+difficulty: medium
+verifier: skill_selection
+gold_skills: [python-memory-leak]
+negative_skills: [python-cpu-profile]
+split: test
+robustness_tags: [symptom-only]
+labelled_by: model

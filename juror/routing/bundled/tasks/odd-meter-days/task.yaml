@@ -1,0 +1,9 @@
+id: odd-meter-days
+category: analytics
+difficulty: easy
+verifier: skill_selection
+gold_skills: [timeseries-anomalies]
+negative_skills: [timeseries-forecast]
+split: dev
+robustness_tags: [paraphrase]
+labelled_by: model

@@ -1,0 +1,9 @@
+id: only-maria-knows
+category: writing
+difficulty: medium
+verifier: skill_selection
+gold_skills: [write-runbook]
+negative_skills: [write-postmortem]
+split: dev
+robustness_tags: [negation]
+labelled_by: model

@@ -1,0 +1,9 @@
+id: oom-after-days
+category: python
+difficulty: hard
+verifier: skill_selection
+gold_skills: [python-memory-leak]
+negative_skills: [k8s-autoscaling]
+split: dev
+robustness_tags: [misleading-term]
+labelled_by: model

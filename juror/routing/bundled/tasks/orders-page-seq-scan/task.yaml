@@ -1,0 +1,9 @@
+id: orders-page-seq-scan
+category: databases
+difficulty: easy
+verifier: skill_selection
+gold_skills: [postgres-slow-query]
+negative_skills: [postgres-locks]
+split: dev
+robustness_tags: [paraphrase]
+labelled_by: model

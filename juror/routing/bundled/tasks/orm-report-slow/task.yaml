@@ -1,0 +1,9 @@
+id: orm-report-slow
+category: databases
+difficulty: hard
+verifier: skill_selection
+gold_skills: [postgres-slow-query]
+negative_skills: [python-cpu-profile]
+split: dev
+robustness_tags: [misleading-term]
+labelled_by: model

@@ -1,0 +1,9 @@
+id: passes-alone
+category: python
+difficulty: medium
+verifier: skill_selection
+gold_skills: [python-flaky-tests]
+negative_skills: [python-dependency-conflict]
+split: dev
+robustness_tags: [misleading-term]
+labelled_by: model

@@ -1,0 +1,9 @@
+id: photographed-form
+category: documents
+difficulty: hard
+verifier: skill_selection
+gold_skills: [pdf-ocr]
+negative_skills: [pdf-fill-forms]
+split: dev
+robustness_tags: [misleading-term]
+labelled_by: model

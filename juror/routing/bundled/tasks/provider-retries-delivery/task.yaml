@@ -1,0 +1,9 @@
+id: provider-retries-delivery
+category: http
+difficulty: hard
+verifier: skill_selection
+gold_skills: [api-webhooks]
+negative_skills: [api-client-retry]
+split: dev
+robustness_tags: [misleading-term]
+labelled_by: model

@@ -1,0 +1,9 @@
+id: rca-for-lock-incident
+category: writing
+difficulty: hard
+verifier: skill_selection
+gold_skills: [write-postmortem]
+negative_skills: [postgres-locks]
+split: dev
+robustness_tags: [misleading-term]
+labelled_by: model

@@ -1,0 +1,9 @@
+id: replicas-flap
+category: kubernetes
+difficulty: medium
+verifier: skill_selection
+gold_skills: [k8s-autoscaling]
+negative_skills: [k8s-crashloop]
+split: dev
+robustness_tags: [symptom-only]
+labelled_by: model

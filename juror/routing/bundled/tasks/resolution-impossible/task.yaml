@@ -1,0 +1,9 @@
+id: resolution-impossible
+category: python
+difficulty: easy
+verifier: skill_selection
+gold_skills: [python-dependency-conflict]
+negative_skills: [python-flaky-tests]
+split: dev
+robustness_tags: [error-message]
+labelled_by: model

@@ -1,0 +1,9 @@
+id: restart-count-climbing
+category: kubernetes
+difficulty: easy
+verifier: skill_selection
+gold_skills: [k8s-crashloop]
+negative_skills: [k8s-pending]
+split: dev
+robustness_tags: [symptom-only]
+labelled_by: model

@@ -1,0 +1,9 @@
+id: same-donor-thrice
+category: tables
+difficulty: easy
+verifier: skill_selection
+gold_skills: [csv-deduplicate]
+negative_skills: [csv-join]
+split: dev
+robustness_tags: [symptom-only]
+labelled_by: model

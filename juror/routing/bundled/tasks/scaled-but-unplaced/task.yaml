@@ -1,0 +1,9 @@
+id: scaled-but-unplaced
+category: kubernetes
+difficulty: hard
+verifier: skill_selection
+gold_skills: [k8s-pending]
+negative_skills: [k8s-autoscaling]
+split: test
+robustness_tags: [misleading-term]
+labelled_by: model

@@ -1,0 +1,9 @@
+id: scraper-hammers-us
+category: http
+difficulty: easy
+verifier: skill_selection
+gold_skills: [api-rate-limit]
+negative_skills: [api-client-retry]
+split: dev
+robustness_tags: [paraphrase]
+labelled_by: model

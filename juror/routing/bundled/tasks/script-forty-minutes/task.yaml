@@ -1,0 +1,9 @@
+id: script-forty-minutes
+category: python
+difficulty: easy
+verifier: skill_selection
+gold_skills: [python-cpu-profile]
+negative_skills: [python-memory-leak]
+split: dev
+robustness_tags: [negation]
+labelled_by: model

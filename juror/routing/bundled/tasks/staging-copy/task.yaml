@@ -1,0 +1,9 @@
+id: staging-copy
+category: databases
+difficulty: easy
+verifier: skill_selection
+gold_skills: [postgres-restore]
+negative_skills: [postgres-migration]
+split: test
+robustness_tags: [paraphrase]
+labelled_by: model

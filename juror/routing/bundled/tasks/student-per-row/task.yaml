@@ -1,0 +1,9 @@
+id: student-per-row
+category: tables
+difficulty: hard
+verifier: skill_selection
+gold_skills: [csv-reshape]
+negative_skills: [csv-deduplicate]
+split: dev
+robustness_tags: [misleading-term]
+labelled_by: model

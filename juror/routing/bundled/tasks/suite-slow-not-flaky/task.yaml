@@ -1,0 +1,9 @@
+id: suite-slow-not-flaky
+category: python
+difficulty: hard
+verifier: skill_selection
+gold_skills: [python-cpu-profile]
+negative_skills: [python-flaky-tests]
+split: dev
+robustness_tags: [misleading-term]
+labelled_by: model

@@ -1,0 +1,9 @@
+id: supplier-prices-selectable
+category: documents
+difficulty: medium
+verifier: skill_selection
+gold_skills: [pdf-extract-tables]
+negative_skills: [pdf-ocr]
+split: dev
+robustness_tags: [negation]
+labelled_by: model

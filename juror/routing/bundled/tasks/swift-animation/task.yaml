@@ -1,0 +1,9 @@
+id: swift-animation
+category: none
+difficulty: medium
+verifier: skill_selection
+gold_skills: []
+negative_skills: []
+split: test
+robustness_tags: [no-skill]
+labelled_by: model

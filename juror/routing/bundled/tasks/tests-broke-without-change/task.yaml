@@ -1,0 +1,9 @@
+id: tests-broke-without-change
+category: python
+difficulty: hard
+verifier: skill_selection
+gold_skills: [python-dependency-conflict]
+negative_skills: [python-flaky-tests]
+split: dev
+robustness_tags: [misleading-term]
+labelled_by: model

@@ -1,0 +1,9 @@
+id: three-am-queue
+category: writing
+difficulty: easy
+verifier: skill_selection
+gold_skills: [write-runbook]
+negative_skills: [write-postmortem]
+split: dev
+robustness_tags: [paraphrase]
+labelled_by: model

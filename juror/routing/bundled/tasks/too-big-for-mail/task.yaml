@@ -1,0 +1,9 @@
+id: too-big-for-mail
+category: media
+difficulty: easy
+verifier: skill_selection
+gold_skills: [video-compress]
+negative_skills: [video-trim]
+split: dev
+robustness_tags: [negation]
+labelled_by: model

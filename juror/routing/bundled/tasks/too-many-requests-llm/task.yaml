@@ -1,0 +1,9 @@
+id: too-many-requests-llm
+category: http
+difficulty: medium
+verifier: skill_selection
+gold_skills: [api-client-retry]
+negative_skills: [api-rate-limit]
+split: test
+robustness_tags: [error-message]
+labelled_by: model

@@ -1,0 +1,9 @@
+id: trim-the-megabytes
+category: media
+difficulty: hard
+verifier: skill_selection
+gold_skills: [video-compress]
+negative_skills: [video-trim]
+split: dev
+robustness_tags: [misleading-term]
+labelled_by: model

@@ -1,0 +1,9 @@
+id: tuesday-outage
+category: writing
+difficulty: easy
+verifier: skill_selection
+gold_skills: [write-postmortem]
+negative_skills: [write-runbook]
+split: dev
+robustness_tags: [paraphrase]
+labelled_by: model

@@ -1,0 +1,9 @@
+id: unpaid-invoices
+category: tables
+difficulty: medium
+verifier: skill_selection
+gold_skills: [csv-join]
+negative_skills: [csv-reshape]
+split: dev
+robustness_tags: [paraphrase]
+labelled_by: model

@@ -1,0 +1,9 @@
+id: update-hangs-idle
+category: databases
+difficulty: medium
+verifier: skill_selection
+gold_skills: [postgres-locks]
+negative_skills: [postgres-slow-query]
+split: dev
+robustness_tags: [symptom-only]
+labelled_by: model

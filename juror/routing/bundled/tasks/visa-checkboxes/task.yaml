@@ -1,0 +1,9 @@
+id: visa-checkboxes
+category: documents
+difficulty: medium
+verifier: skill_selection
+gold_skills: [pdf-fill-forms]
+negative_skills: [pdf-redact]
+split: dev
+robustness_tags: [symptom-only]
+labelled_by: model

@@ -1,0 +1,9 @@
+id: voicemail-search
+category: media
+difficulty: medium
+verifier: skill_selection
+gold_skills: [audio-transcribe]
+negative_skills: [pdf-ocr]
+split: dev
+robustness_tags: [misleading-term]
+labelled_by: model

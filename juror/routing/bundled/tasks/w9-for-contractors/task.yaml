@@ -1,0 +1,9 @@
+id: w9-for-contractors
+category: documents
+difficulty: easy
+verifier: skill_selection
+gold_skills: [pdf-fill-forms]
+negative_skills: [pdf-extract-tables]
+split: dev
+robustness_tags: [misleading-term]
+labelled_by: model

@@ -1,0 +1,9 @@
+id: weekend-false-alarms
+category: analytics
+difficulty: medium
+verifier: skill_selection
+gold_skills: [timeseries-anomalies]
+negative_skills: [write-runbook]
+split: dev
+robustness_tags: [misleading-term]
+labelled_by: model

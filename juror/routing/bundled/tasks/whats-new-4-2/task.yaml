@@ -1,0 +1,9 @@
+id: whats-new-4-2
+category: writing
+difficulty: easy
+verifier: skill_selection
+gold_skills: [write-release-notes]
+negative_skills: [write-commit-message]
+split: dev
+robustness_tags: [paraphrase]
+labelled_by: model

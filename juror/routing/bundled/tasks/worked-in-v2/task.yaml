@@ -1,0 +1,9 @@
+id: worked-in-v2
+category: git
+difficulty: easy
+verifier: skill_selection
+gold_skills: [git-bisect]
+negative_skills: [git-revert]
+split: dev
+robustness_tags: [paraphrase]
+labelled_by: model

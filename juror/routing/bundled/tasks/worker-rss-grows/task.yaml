@@ -1,0 +1,9 @@
+id: worker-rss-grows
+category: python
+difficulty: easy
+verifier: skill_selection
+gold_skills: [python-memory-leak]
+negative_skills: [python-cpu-profile]
+split: dev
+robustness_tags: [symptom-only]
+labelled_by: model

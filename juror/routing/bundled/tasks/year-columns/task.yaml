@@ -1,0 +1,9 @@
+id: year-columns
+category: tables
+difficulty: easy
+verifier: skill_selection
+gold_skills: [csv-reshape]
+negative_skills: [csv-join]
+split: dev
+robustness_tags: [paraphrase]
+labelled_by: model
