@@ -67,6 +67,8 @@ def report(
         raise JurorError(
             "--table chooses what --csv writes. Add --csv FILE, or --csv - for stdout."
         )
+    if not (run or against or markdown or csv or as_json) and _report_without_trials(db, html):
+        return
     store, found = load_report(db, run, baseline, margin, these_tasks, against)
     check_targets([html, markdown, csv], store, as_json=as_json)
     documents = {}
@@ -83,6 +85,29 @@ def report(
         print_json(asdict(found))
     elif not documents:
         print_report(found, full=full)
+
+
+def _report_without_trials(db: Path | None, html: Path | None) -> bool:
+    """Write the page of a database that holds routing runs or scores, but no trial run."""
+    from juror.settings import load_settings
+    from juror.store.database import Store
+    from juror.store.runs import has_runs
+
+    store = Store(load_settings(db=db).db)
+    if has_runs(store):
+        return False
+    from juror.report.html.page import render_without_trials
+
+    if (page := render_without_trials(store)) is None:
+        return False
+    if html is None:
+        raise JurorError(
+            f"{store.path}: holds no run of trials. See what it does hold with "
+            "`juror report --html FILE`, or start one with `juror run`."
+        )
+    check_targets([html], store, as_json=False)
+    write_documents({html: page})
+    return True
 
 
 def load_report(

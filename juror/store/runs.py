@@ -14,6 +14,11 @@ def new_run_id() -> str:
     return f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
 
 
+def has_runs(store: Store) -> bool:
+    with store.reading() as session:
+        return session.exec(select(Run.id).limit(1)).first() is not None
+
+
 def find_run(store: Store, run_id: str | None = None) -> Run:
     """The run with this id, or the latest."""
     with store.reading() as session:

@@ -1,4 +1,6 @@
-"""The page of one run."""
+"""The page of one run, and of what the database holds beside its trials."""
+
+from collections.abc import Callable
 
 from juror.report.html.document import Pack, Section, render_document
 from juror.report.html.overview import Overview
@@ -14,8 +16,11 @@ _SECTIONS = (
     Section("files", "Files"),
     Section("timing", "Timing"),
     Section("variants", "Variants"),
-    Section("about", "About"),
 )
+_ABOUT = Section("about", "About")
+#: Sections that need no trials. A template finds what its reader returned under the section's
+#: name. A reader returns ``None`` if the database has nothing for it.
+_BESIDE: dict[Section, Callable[[Store], object | None]] = {}
 _DOWNLOADS = ("contrasts", "task_deltas", "conditions", "tasks", "breakdowns", "files")
 
 
@@ -23,12 +28,26 @@ def render_html(store: Store, report: Report) -> str:
     overview = Overview(report)
     contents = pack_tasks(store, overview)
     tables = [Pack.of(f"{table}.csv", render_csv(report, table)) for table in _DOWNLOADS]
+    beside = _read_beside(store)
     return render_document(
         "run",
-        _SECTIONS,
+        [*_SECTIONS, *beside, _ABOUT],
         contents.packs + tables,
         report=report,
         overview=overview,
         contents=contents,
         downloads=_DOWNLOADS,
+        **{section.name: found for section, found in beside.items()},
     )
+
+
+def render_without_trials(store: Store) -> str | None:
+    """The page of a database that has no trial run; ``None`` if it would be empty."""
+    beside = _read_beside(store)
+    context = {section.name: found for section, found in beside.items()}
+    return render_document("skills", list(beside), [], **context) if beside else None
+
+
+def _read_beside(store: Store) -> dict[Section, object]:
+    read = {section: reader(store) for section, reader in _BESIDE.items()}
+    return {section: found for section, found in read.items() if found is not None}
