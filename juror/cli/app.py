@@ -25,6 +25,7 @@ COMMANDS = (
     "plan",
     "gate",
     "judge",
+    "route",
 )
 
 

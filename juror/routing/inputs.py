@@ -1,0 +1,123 @@
+"""From a route command's input flags to a library and a benchmark."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from juror.errors import JurorError
+from juror.report.numbers import counted
+from juror.routing.benchmark import Benchmark, RoutingTask
+from juror.routing.index_file import read_index
+from juror.routing.library import IndexedSkill, SkillLibrary, assemble, some
+from juror.routing.task_folders import read_benchmark
+from juror.settings import Settings
+from juror.skills.find import search_skills
+from juror.skills.load import folder_name, load_skill
+from juror.tasks.suites import resolve_suite
+
+BUNDLED = Path(__file__).with_name("bundled")
+
+
+@dataclass(frozen=True)
+class Inputs:
+    library: SkillLibrary
+    #: ``None`` if only skills were given.
+    benchmark: Benchmark | None
+
+    def labelled(self) -> Benchmark:
+        if self.benchmark is None:
+            raise JurorError("--skill-path gives no prompts. Add --benchmark-path or --tasks.")
+        return self.benchmark
+
+
+def load_inputs(
+    settings: Settings,
+    suite: str | None = None,
+    skill_paths: Sequence[Path] | None = None,
+    benchmark_path: Path | None = None,
+    *,
+    merge_versions: bool = False,
+) -> Inputs:
+    """With no input, the bundled benchmark. ``skill_paths`` add to a suite's own skills."""
+    paths = skill_paths or ()
+    if suite is not None:
+        if benchmark_path:
+            raise JurorError("--tasks and --benchmark-path both give the prompts. Use one.")
+        return _from_suite(settings.model_copy(update={"tasks": suite}), paths, merge_versions)
+    if not paths:
+        if benchmark_path:
+            raise JurorError("--benchmark-path needs --skill-path, the skills to choose among.")
+        library = load_library([BUNDLED / "skills"])
+        return Inputs(library, read_benchmark(BUNDLED / "tasks", library, "bundled"))
+    library = load_library(paths, merge_versions=merge_versions)
+    return Inputs(library, read_benchmark(benchmark_path, library) if benchmark_path else None)
+
+
+def load_library(paths: Sequence[Path], *, merge_versions: bool = False) -> SkillLibrary:
+    """Each path is a folder of skills, one skill's folder, or an exported index."""
+    passed_over: list[str] = []
+    found = [skill for path in paths for skill in _read_path(path, passed_over)]
+    return assemble(found, _left_out(passed_over), merge_versions=merge_versions)
+
+
+def _from_suite(settings: Settings, paths: Sequence[Path], merge_versions: bool) -> Inputs:
+    """A task's instruction is its prompt, and its own skills are its gold."""
+    suite = resolve_suite(settings)
+    passed_over: list[str] = []
+    own = {
+        task.name: _read_folder(task.skills, task.name, passed_over) if task.skills else []
+        for task in suite.tasks
+    }
+    found = [skill for skills in own.values() for skill in skills]
+    if not found:
+        raise JurorError(f"{suite.name}: no task has a skill, so there is nothing to route to.")
+    found += [skill for path in paths for skill in _read_path(path, passed_over)]
+    library = assemble(found, _left_out(passed_over), merge_versions=merge_versions)
+    tasks = tuple(
+        RoutingTask(
+            id=task.name,
+            prompt=task.instruction.strip(),
+            gold=tuple(dict.fromkeys(library.id_of(skill) for skill in own[task.name])),
+            category=task.category,
+            difficulty=task.difficulty,
+        )
+        for task in suite.tasks
+        if own[task.name]
+    )
+    notes = [*suite.notes, *(f"{name} is left out: {why}" for name, why in suite.broken.items())]
+    if bare := [name for name, skills in own.items() if not skills]:
+        notes.append(f"Tasks with no skill have no label, and are left out: {some(bare)}.")
+    return Inputs(library, Benchmark(suite.name, tasks, tuple(notes)))
+
+
+def _read_path(path: Path, passed_over: list[str]) -> list[IndexedSkill]:
+    path, before = path.expanduser(), len(passed_over)
+    is_index = path.is_file()
+    found = read_index(path) if is_index else _read_folder(path, folder_name(path), passed_over)
+    if not found:
+        cause = passed_over[before:] or ["A skill is a folder with a SKILL.md."]
+        raise JurorError(f"{path}: no skills found. {cause[0]}")
+    return found
+
+
+def _read_folder(root: Path, label: str, passed_over: list[str]) -> list[IndexedSkill]:
+    search = search_skills(root)
+    passed_over += sorted(search.refused.values())
+    found = []
+    for folder in search.skills:
+        try:
+            skill = load_skill(folder)
+        except JurorError as error:
+            passed_over.append(str(error))
+            continue
+        place = (label / folder.relative_to(root)).as_posix()
+        found.append(
+            IndexedSkill(folder_name(folder), skill.name, skill.description, skill.body, (place,))
+        )
+    return found
+
+
+def _left_out(passed_over: list[str]) -> list[str]:
+    if len(passed_over) <= 3:
+        return [f"Left out: {message}" for message in passed_over]
+    return [f"Left out {counted(len(passed_over), 'unreadable skill')}, such as {passed_over[0]}"]

@@ -1,0 +1,1 @@
+"""The ``Router`` protocol and the routers."""
