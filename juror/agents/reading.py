@@ -4,6 +4,7 @@ import re
 import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from urllib.parse import unquote
 
 from markdown_it import MarkdownIt
@@ -53,6 +54,7 @@ def fits(passage: str, instruction: str) -> bool:
     return bool(words) and len(words & _words(instruction)) >= min(2, len(words))
 
 
+@lru_cache(maxsize=256)  # Every repeat opens the same pages.
 def read_page(text: str, skill_folder: str) -> Page:
     listings: dict[str, str] = {}
     links: list[Link] = []

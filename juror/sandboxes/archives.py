@@ -3,39 +3,55 @@
 import codecs
 import io
 import os
+import posixpath
+import stat
 import tarfile
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path, PurePosixPath
+from typing import IO
 
 from juror.files import LITTER
 
 
 def pack(entries: Mapping[str, Path | bytes], owner: tuple[int, int] = (0, 0)) -> bytes:
     """Archive files, folders, links or bytes under the given names, all with one owner."""
-
-    def own(member: tarfile.TarInfo) -> tarfile.TarInfo | None:
-        # A hard link, which tar makes of a file it has seen, cannot cross file systems.
-        archive.inodes.clear()  # type: ignore[attr-defined]
-        if PurePosixPath(member.name).name in LITTER:
-            return None
-        member.uid, member.gid = owner
-        member.uname = member.gname = ""
-        member.mode |= 0o755 if member.isdir() else 0o644
-        member.mtime = int(min(member.mtime, time.time() - 60))
-        return member
-
-    buffer = io.BytesIO()
+    buffer, latest = io.BytesIO(), int(time.time() - 60)
     with tarfile.open(fileobj=buffer, mode="w", format=tarfile.GNU_FORMAT) as archive:
         for name, source in entries.items():
-            if isinstance(source, bytes):
-                member = tarfile.TarInfo(name.lstrip("/"))
-                member.size, member.mtime = len(source), time.time()
-                member.mode = 0o755 if name.endswith(".sh") or source[:2] == b"#!" else 0o644
-                archive.addfile(own(member) or member, io.BytesIO(source))
-            else:
-                archive.add(source, name.lstrip("/"), filter=own)
+            for member, content in _members(name.lstrip("/"), source):
+                member.uid, member.gid = owner
+                member.mode |= 0o755 if member.isdir() else 0o644
+                member.mtime = min(int(member.mtime), latest)
+                archive.addfile(member, content)
     return buffer.getvalue()
+
+
+def _members(name: str, source: Path | bytes) -> Iterator[tuple[tarfile.TarInfo, IO[bytes] | None]]:
+    """Not ``TarFile.add``: it looks up each file's owner, and makes hard links, which cannot
+    cross the file systems of a sandbox."""
+    if posixpath.basename(name) in LITTER:
+        return
+    member = tarfile.TarInfo(name)
+    if isinstance(source, bytes):
+        member.size, member.mtime = len(source), time.time()
+        member.mode = 0o755 if name.endswith(".sh") or source[:2] == b"#!" else 0o644
+        yield member, io.BytesIO(source)
+        return
+    found = source.lstat()
+    member.mode, member.mtime = stat.S_IMODE(found.st_mode), found.st_mtime
+    if stat.S_ISREG(found.st_mode):
+        member.size = found.st_size
+        with source.open("rb") as content:
+            yield member, content
+    elif stat.S_ISLNK(found.st_mode):
+        member.type, member.linkname = tarfile.SYMTYPE, str(source.readlink())
+        yield member, None
+    elif stat.S_ISDIR(found.st_mode):
+        member.type = tarfile.DIRTYPE
+        yield member, None
+        for child in sorted(source.iterdir()):
+            yield from _members(posixpath.join(name, child.name), child)
 
 
 def with_scripts(folder: Path, target: str) -> dict[str, Path | bytes]:

@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from filelock import FileLock
-from sqlalchemy import Engine, NullPool, create_engine
+from sqlalchemy import Engine, NullPool, QueuePool, create_engine
 from sqlalchemy.exc import DBAPIError, IntegrityError
 from sqlmodel import Session
 
@@ -52,6 +52,19 @@ class Store:
         with self._session("BEGIN IMMEDIATE") as session:
             yield session
             session.commit()
+
+    @contextmanager
+    def kept_open(self) -> Iterator[None]:
+        """Reuse connections meanwhile: to open and close one costs more than to store a trial."""
+        before = self._engine
+        self._engine = create_engine(
+            "sqlite://", creator=self.connect, poolclass=QueuePool, max_overflow=-1
+        )
+        try:
+            yield
+        finally:
+            pooled, self._engine = self._engine, before
+            pooled.dispose()
 
     def locate(self, relative: str) -> Path:
         """The place of a recorded artifact. A shared database cannot point outside its folder."""
@@ -115,4 +128,5 @@ def _connect(file: Path, mode: str) -> sqlite3.Connection:
         uri=True,
         timeout=_BUSY_TIMEOUT_SEC,
         isolation_level=None,
+        check_same_thread=False,  # A pool lends each connection to one thread at a time.
     )

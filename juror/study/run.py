@@ -26,7 +26,7 @@ from juror.study.sequential import should_stop
 from juror.study.setup import Study
 from juror.trials.attempt import Rig
 from juror.trials.bundle import Bundle
-from juror.trials.capacity import Room
+from juror.trials.capacity import Room, allow_many_open_files
 from juror.trials.scheduler import Scheduler
 
 
@@ -45,7 +45,7 @@ def run_study(
         store = stored.store if stored else Store(settings.db, create=True)
         run = stored.run if stored else setup.new_run(study)
         rig = Rig(study.backend, agent, run.id, settings.retries, study.grader)
-        with _holding(store, rig, resumed=bool(stored)):
+        with _holding(store, rig, resumed=bool(stored)), store.kept_open():
             setup.record(study, store, run)
             if retry_errors:
                 reopen(store, run.id, OUTSIDE_FAULTS)
@@ -131,6 +131,7 @@ class _Execution:
         room = Room(
             rig.backend.capacity(), limits, settings.concurrency, settings.network == "host"
         )
+        allow_many_open_files()
         total = settings.trials * sum(map(len, bundles.values()))
         self._observer.stage("Running trials", total, ledger.done)
 

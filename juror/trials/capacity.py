@@ -1,6 +1,8 @@
 """How many trials may run side by side."""
 
+import sys
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from juror.sandboxes.base import Capacity
@@ -9,6 +11,8 @@ from juror.trials.plan import Trial
 
 #: The share of the host's memory that trials may claim.
 _MEMORY_SHARE = 0.8
+#: The most that macOS grants, and ten for each trial at the highest concurrency.
+_OPEN_FILES = 10_240
 
 
 @dataclass(frozen=True)
@@ -32,3 +36,16 @@ class Room:
             sum(limits.cpus for limits in asked) <= self.host.cpus
             and sum(limits.memory_mb for limits in asked) <= _MEMORY_SHARE * self.host.memory_mb
         )
+
+
+def allow_many_open_files() -> None:
+    """A trial holds several connections, and a shell allows as few as 256 unless asked."""
+    if sys.platform == "win32":
+        return
+    import resource
+
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(_OPEN_FILES, hard)
+    if soft != resource.RLIM_INFINITY and soft < wanted:
+        with suppress(OSError, ValueError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))

@@ -1,0 +1,34 @@
+"""The coordinator with hundreds of trials in flight, on simulated sandboxes."""
+
+import resource
+import threading
+
+import pytest
+
+from tests.support.simulated import Tape, copies
+from tests.support.studies import rows, run, write_task
+
+
+@pytest.fixture
+def few_open_files():
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (256, hard))
+    yield
+    resource.setrlimit(resource.RLIMIT_NOFILE, (soft, hard))
+
+
+@pytest.mark.docker
+def test_500_trials_are_in_flight_at_once_and_each_is_stored_once(tmp_path, few_open_files):
+    write_task("one/hello")
+    tape = Tape.record("one", "--agent", "oracle", "--conditions", "source")
+    all_at_work = threading.Barrier(500)
+
+    def work():
+        with (tmp_path / "connection").open("w"):
+            all_at_work.wait(timeout=120)
+
+    with tape.replayed(work):
+        run(copies("one", 5, "many"), "--concurrency", 500, trials=100)
+    assert rows("SELECT outcome, count(*) AS n FROM attempts GROUP BY 1") == [
+        {"outcome": "passed", "n": 500}
+    ]
