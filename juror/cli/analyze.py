@@ -21,7 +21,7 @@ def analyze(
     judge: options.Judges = None,
     api_base: options.ApiBase = None,
     budget: options.Budget = None,
-    concurrency: options.Concurrency = None,
+    concurrency: options.Calls = None,
     as_json: options.Json = False,
 ) -> None:
     """Find which skill files each trial touched, and judge whether it used them."""

@@ -9,9 +9,10 @@ from typing import Annotated
 import typer
 
 from juror import __version__
+from juror.cli.help import lay_out
 from juror.errors import JurorError
 
-#: Modules of this package, in the order of ``--help``. Each has ``register(app)``.
+#: Modules of this package. Each has ``register(app)``.
 COMMANDS = (
     "demo",
     "doctor",
@@ -25,6 +26,7 @@ COMMANDS = (
     "plan",
     "gate",
     "judge",
+    "score",
     "route",
 )
 
@@ -55,6 +57,7 @@ def build_app() -> typer.Typer:
     )
     for name in COMMANDS:
         importlib.import_module(f"juror.cli.{name}").register(app)
+    lay_out(app)
     return app
 
 

@@ -1,6 +1,8 @@
 """``juror demo``."""
 
-from typer import Typer
+from typing import Annotated
+
+from typer import Option, Typer
 
 from juror.cli import options
 
@@ -10,7 +12,7 @@ def register(app: Typer) -> None:
 
 
 def demo(
-    trials: options.Trials = None,
+    trials: Annotated[int, Option(help="Repeats of each task and condition.")] = 2,
     sandbox: options.Sandbox = None,
     db: options.Db = None,
     as_json: options.Json = False,
@@ -31,6 +33,6 @@ def demo(
             machine["sandbox"] = "local"
     if machine["sandbox"] == "local":
         note("Using the local sandbox: plain processes in scratch folders, with no isolation.")
-    repeats = load_settings(trials=2 if trials is None else trials).trials
+    repeats = load_settings(trials=trials).trials
     settings = type(given)(**machine, agent="reader", trials=repeats, concurrency=4)
     run_and_report(settings, as_json=as_json)

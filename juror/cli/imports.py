@@ -23,7 +23,7 @@ def _named(flag: str, metavar: str, text: str) -> object:
 
 
 def import_trials(
-    paths: Annotated[list[Path], Argument(metavar="PATH...", help="Files or folder trees.")],
+    paths: Annotated[list[Path], Argument(metavar="PATH", help="Files or folder trees.")],
     condition: Annotated[
         str | None, _named("--condition", "NAME", "The condition that these trials ran under.")
     ] = None,

@@ -24,13 +24,13 @@ def register(app: Typer) -> None:
 def calibrate(
     file: Annotated[
         Path | None,
-        Argument(metavar="[FILE]", help="Labelled cases. [default: juror's model-labelled set]"),
+        Argument(metavar="FILE", help="Labelled cases. [default: juror's model-labelled set]"),
     ] = None,
     judge: options.Judges = None,
     api_base: options.ApiBase = None,
     db: options.Db = None,
     budget: options.Budget = None,
-    concurrency: options.Concurrency = None,
+    concurrency: options.Calls = None,
     as_json: options.Json = False,
 ) -> None:
     """Measure a judge against labelled cases. An existing database caches its answers."""

@@ -74,6 +74,8 @@ Withhold = Annotated[
     Option("--withhold", help="Run tasks without what was not allowed, instead of refusing them."),
 ]
 Trials = Annotated[
-    int | None,
-    Option("--trials", help="Repeats of each task and condition. [default: 5; in the demo, 2]"),
+    int | None, Option("--trials", help="Repeats of each task and condition. [default: 5]")
+]
+Calls = Annotated[
+    int | None, Option("--concurrency", help="How many calls to a model at a time. [default: 4]")
 ]

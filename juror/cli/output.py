@@ -1,6 +1,7 @@
 """Where commands print: results on stdout; progress and warnings on stderr."""
 
 import json
+import re
 from collections.abc import Iterable, Sequence
 
 from rich import box
@@ -35,9 +36,13 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], missing
     for row in rows:
         table.add_row(*(missing if value is None else _cell(value) for value in row))
     out = console()
-    if not out.is_terminal:
-        out.width = 100_000
-    out.print(table)
+    if out.is_terminal:
+        out.print(table)
+        return
+    out.width = 100_000
+    with out.capture() as padded:
+        out.print(table)
+    print(re.sub(r"(?m)(?<! ) +$", "", padded.get()), end="")
 
 
 def _cell(value: object) -> str:

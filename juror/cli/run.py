@@ -33,7 +33,7 @@ def run(
         ),
     ] = None,
     model: Annotated[
-        str | None, Option(metavar="NAME", help="The agent's model, such as openai/gpt-5.5.")
+        str | None, Option(metavar="MODEL", help="The agent's model, such as openai/gpt-5.5.")
     ] = None,
     api_base: options.ApiBase = None,
     reasoning_effort: Annotated[

@@ -37,7 +37,7 @@ def build_variants(
     ] = None,
     conditions: Annotated[
         str | None,
-        Option("--conditions", metavar="NAMES", help="Which to build. [default: flat,pd]"),
+        Option("--conditions", metavar="LIST", help="Which to build. [default: flat,pd]"),
     ] = None,
     rewriter: options.Rewriter = None,
     preset: options.Preset = None,

@@ -29,11 +29,6 @@ from juror.trajectories.logs.events import (
 from juror.trajectories.logs.steps import Steps, known
 
 
-def read_atif(path: Path) -> Trajectory:
-    """Continuations and subagents in other files of the same folder are read in with it."""
-    return AtifReader(path.parent).read(path)
-
-
 def read_document(path: Path) -> Event:
     """A file that holds one JSON object."""
     text = read_text(path, LOG_LIMIT)
@@ -48,7 +43,7 @@ def read_document(path: Path) -> Event:
 
 
 class AtifReader:
-    """Reads one trajectory, and remembers which files it was made of."""
+    """Reads a trajectory with its continuations and subagents, and remembers their files."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder.resolve()

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from juror.errors import JurorError
 from juror.trajectories.atif import AgentInfo
 from juror.trajectories.logs.acp import read_acp
-from juror.trajectories.logs.atif import read_atif
+from juror.trajectories.logs.atif import AtifReader
 from juror.trajectories.logs.claude_code import read_claude_code
 from juror.trajectories.logs.codex import read_codex
 from tests.imports.sources import (
@@ -57,6 +57,10 @@ ACP = [
         ]
     ),
 ]
+
+
+def read_atif(path):
+    return AtifReader(path.parent).read(path)
 
 
 def calls(trajectory):
