@@ -18,7 +18,7 @@ from pathlib import Path
 from juror.files import read_text
 from juror.store.database import Store
 from juror.store.tables.runs import Attempt, Run, Variant
-from juror.study.analyze import analyze_run
+from juror.study.analysis.job import analyze_run
 from juror.trajectories.artifacts import TrialPaths
 from juror.trajectories.logs.claude_code import read_claude_code
 from juror.trajectories.trial import examine

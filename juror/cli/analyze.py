@@ -8,7 +8,7 @@ from typer import Exit, Typer
 from juror.cli import options
 
 if TYPE_CHECKING:
-    from juror.study.analyze import AnalysisSummary
+    from juror.study.analysis.job import AnalysisSummary
 
 
 def register(app: Typer) -> None:
@@ -33,7 +33,8 @@ def analyze(
     from juror.settings import load_settings
     from juror.store.database import Store
     from juror.store.runs import find_run
-    from juror.study.analyze import analyze_run, judges_of
+    from juror.study.analysis.job import analyze_run
+    from juror.study.analysis.judges import judges_of
 
     settings = load_settings(
         db=db, judge=judge, judge_api_base=api_base, budget=budget, concurrency=concurrency

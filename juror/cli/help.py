@@ -91,7 +91,7 @@ def _by_topic(rows: Sequence[Row], topics: Mapping[str, str], rest: str) -> dict
 
 
 def _write(formatter: Any, lists: Mapping[str, Sequence[Row]]) -> None:
-    width = max(len(name) for rows in lists.values() for name, _ in rows)
+    width = max((len(name) for rows in lists.values() for name, _ in rows), default=0)
     for title, rows in lists.items():
         if rows:
             with formatter.section(title):

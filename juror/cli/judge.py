@@ -11,7 +11,7 @@ from juror.cli.analyze import spending
 from juror.errors import JurorError
 
 if TYPE_CHECKING:
-    from juror.study.analyze_judges import Audit
+    from juror.study.analysis.audit import Audit
 
 
 def register(app: Typer) -> None:
@@ -39,8 +39,8 @@ def calibrate(
     from juror.models.meter import Meter
     from juror.settings import load_settings
     from juror.store.database import Store
-    from juror.study.analyze import connect_judges
-    from juror.study.analyze_judges import audit
+    from juror.study.analysis.audit import audit
+    from juror.study.analysis.judges import connect_judges
     from juror.trajectories.uptake.calibration import BUNDLED_CASES
 
     settings = load_settings(
@@ -77,7 +77,7 @@ def export(
     from juror.settings import load_settings
     from juror.store.database import Store
     from juror.store.runs import find_run
-    from juror.study.analyze_judges import draw_cases
+    from juror.study.analysis.audit import draw_cases
     from juror.trajectories.uptake.cases import Verdict
 
     if out.exists():

@@ -10,7 +10,7 @@ from juror.sandboxes.limits import fit
 from juror.sandboxes.registry import open_backend
 from juror.settings import Settings
 from juror.store.database import stored_version
-from juror.study.analyze import connect_judges
+from juror.study.analysis.judges import connect_judges
 from juror.study.conditions import parse_conditions
 from juror.study.resume import StoredRun, task_digests
 from juror.study.screening import require_isolation, screen

@@ -17,7 +17,7 @@ from juror.store.attempts import reopen, save, stored_variants, update_run
 from juror.store.database import Store, stored_version
 from juror.store.tables.runs import RunStatus
 from juror.study import setup
-from juror.study.analyze import analyze_run
+from juror.study.analysis.job import analyze_run
 from juror.study.environments import survey_all
 from juror.study.ledger import OUTSIDE_FAULTS, RunLedger
 from juror.study.resume import StoredRun

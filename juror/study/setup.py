@@ -17,7 +17,7 @@ from juror.store.attempts import save
 from juror.store.database import Store
 from juror.store.runs import new_run_id
 from juror.store.tables.runs import Run, RunStatus, RunTask, Variant
-from juror.study.analyze import connect_judges
+from juror.study.analysis.judges import connect_judges
 from juror.study.arms import Arm, build_arms
 from juror.study.conditions import Condition, parse_conditions
 from juror.study.environments import build_all, for_each

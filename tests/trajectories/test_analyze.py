@@ -6,7 +6,8 @@ import shutil
 import pytest
 
 from juror.settings import load_settings
-from juror.study.analyze import analyze_run, connect_judges
+from juror.study.analysis.job import analyze_run
+from juror.study.analysis.judges import connect_judges
 from juror.variants.bundle import build_bundle
 from tests.support.cli import juror
 from tests.support.model_server import ModelServer, in_turn

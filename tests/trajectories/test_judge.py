@@ -8,7 +8,7 @@ from juror.errors import JurorError
 from juror.models.meter import Meter
 from juror.settings import load_settings
 from juror.store.runs import find_run
-from juror.study.analyze import judges_of
+from juror.study.analysis.judges import judges_of
 from tests.support.cli import juror
 from tests.support.model_server import HttpError, ModelServer, in_turn
 from tests.trajectories.making import (

@@ -12,7 +12,8 @@ from juror.settings import Settings
 from juror.store.analyses import latest_judges
 from juror.store.database import Store, stored_version
 from juror.store.imports import importing
-from juror.study.analyze import analyze_run, connect_judges
+from juror.study.analysis.job import analyze_run
+from juror.study.analysis.judges import connect_judges
 from juror.study.imports.discover import discover
 from juror.study.imports.intake import TRAJECTORIES, Intake
 from juror.study.imports.ledger import slot_of

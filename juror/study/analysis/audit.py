@@ -13,7 +13,9 @@ from juror.models.base import ModelClient
 from juror.store import analyses
 from juror.store.analyses import StoredLedger
 from juror.store.database import Store
-from juror.study.analyze import TrialReader, in_parallel, seat
+from juror.study.analysis.judges import seat
+from juror.study.analysis.parallel import in_parallel
+from juror.study.analysis.reading import TrialReader
 from juror.trajectories.access.model import Access
 from juror.trajectories.atif import total
 from juror.trajectories.uptake.blinding import Docket

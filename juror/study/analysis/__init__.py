@@ -1,0 +1,1 @@
+"""Analyse stored trials: accesses, uptake, and the judges themselves."""
