@@ -1,0 +1,60 @@
+"""What a file of directions says about itself: its model, data, choices and test figures."""
+
+from pydantic import BaseModel
+
+
+class Accuracy(BaseModel):
+    """Shares of pairs in which the original scores higher; a tie is wrong."""
+
+    pairs: int
+    accuracy: float | None
+    #: Its 95% Wilson interval.
+    interval: tuple[float, float] | None
+    length_only: float | None
+    bag_of_words: float | None
+    #: How each metric moved, on average, in standard deviations of real skills.
+    moves: dict[str, float | None]
+
+
+class Padding(BaseModel):
+    kind: str
+    part: str
+    #: The share of skills whose score rose; the mean and the largest change.
+    raised: float
+    mean: float
+    largest: float
+
+
+class Figures(BaseModel):
+    #: By weakening method.
+    pairs: dict[str, Accuracy]
+    #: Pearson's r with the logarithm of the whole skill's length, and of the part that is read.
+    length_correlation: float | None
+    part_length_correlation: float | None
+    paddings: list[Padding]
+
+
+class Chosen(BaseModel):
+    layer: int
+    pooling: str
+    whitening: float
+    stock_weight: float
+    quantile: float
+    training_pairs: int
+    validation_merit: float
+
+
+class Card(BaseModel):
+    backbone: str
+    revision: str
+    #: Of the weights, so that a copy of the model in a folder is known for the same.
+    weights: str
+    layers: list[int]
+    #: Where the training negatives came from.
+    negatives: str
+    #: By split, then by source: how many skills.
+    skills: dict[str, dict[str, int]]
+    copies_dropped: int
+    chosen: dict[str, Chosen]
+    #: By metric, on the test split.
+    test: dict[str, Figures]

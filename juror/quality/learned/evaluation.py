@@ -1,0 +1,77 @@
+"""How fitted directions do on skills that they have not seen."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from scipy.stats import binomtest
+
+from juror.quality.learned.baselines import length_gaps, word_gaps
+from juror.quality.learned.card import Accuracy, Figures, Padding
+from juror.quality.learned.direction import Direction, rows_of
+from juror.quality.learned.fitting import RISE
+from juror.quality.learned.material import Material, Pairs
+from juror.quality.learned.reading import Batch, Floats
+from juror.store.vectors import Vector
+
+
+def evaluate(
+    directions: Mapping[str, Direction],
+    train: Material,
+    test: Material,
+    states: Vector,
+    layers: Sequence[int],
+) -> dict[str, Figures]:
+    units = {metric: each.units(states, layers) for metric, each in directions.items()}
+
+    def scores(batch: Batch) -> dict[str, Floats]:
+        return {metric: each.z(batch, units[metric]) for metric, each in directions.items()}
+
+    own = scores(test.batch)
+    padded = {how: scores(batch) for how, batch in test.paddings.items()}
+    whole = test.batch.description.size + test.batch.body.size
+
+    def accuracy(metric: str, pairs: Pairs) -> Accuracy:
+        if not pairs.copies:
+            unknown = dict.fromkeys(("accuracy", "interval", "length_only", "bag_of_words"))
+            return Accuracy(pairs=0, moves=dict.fromkeys(directions), **unknown)
+        gaps = {key: own[key][pairs.originals] - z for key, z in scores(pairs.batch).items()}
+        return Accuracy(
+            pairs=len(pairs.copies),
+            accuracy=_right(gaps[metric]),
+            interval=_interval(gaps[metric]),
+            length_only=_right(length_gaps(metric, train, test, pairs)),
+            bag_of_words=_right(word_gaps(metric, train, test, pairs)),
+            moves={key: -float(gap.mean()) for key, gap in gaps.items()},
+        )
+
+    return {
+        metric: Figures(
+            pairs={name: accuracy(metric, each[metric]) for name, each in test.pairs.items()},
+            length_correlation=correlation(own[metric], np.log1p(whole)),
+            part_length_correlation=correlation(
+                own[metric], np.log1p(rows_of(metric, test.batch).size)
+            ),
+            paddings=[_padding(*how, z[metric] - own[metric]) for how, z in padded.items()],
+        )
+        for metric in directions
+    }
+
+
+def correlation(first: Floats, second: Floats) -> float | None:
+    if len(first) < 3 or not np.ptp(first) or not np.ptp(second):
+        return None
+    return float(np.corrcoef(first, second)[0, 1])
+
+
+def _right(gaps: Floats) -> float:
+    return float((gaps > 0).mean())
+
+
+def _interval(gaps: Floats) -> tuple[float, float]:
+    bounds = binomtest(int((gaps > 0).sum()), len(gaps)).proportion_ci(method="wilson")
+    return float(bounds.low), float(bounds.high)
+
+
+def _padding(kind: str, part: str, changes: Floats) -> Padding:
+    raised, mean, largest = (changes > RISE).mean(), changes.mean(), changes.max()
+    return Padding(kind=kind, part=part, raised=raised, mean=mean, largest=largest)

@@ -1,0 +1,89 @@
+"""A whole fit: weaken, read, fit, choose, calibrate, and test once."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from juror.errors import JurorError
+from juror.observer import Observer
+from juror.quality.learned.backbone import Backbone
+from juror.quality.learned.card import Card, Chosen
+from juror.quality.learned.corpus import Splits, texts_of
+from juror.quality.learned.evaluation import evaluate
+from juror.quality.learned.fitting import calibrated, fit_directions
+from juror.quality.learned.material import Material, prepare
+from juror.quality.learned.reading import Reader
+from juror.quality.learned.stored import Fit, weights_digest
+from juror.quality.learned.weakening.blur import blur
+from juror.quality.learned.weakening.pairs import Method
+from juror.quality.learned.weakening.transplant import transplant
+from juror.quality.metrics import LEARNED, METRICS
+
+FEWEST_PAIRS = 5
+RULES: tuple[str, Method] = ("blur", blur)
+
+
+def fit(
+    splits: Splits, backbone: Backbone, observer: Observer, negatives: tuple[str, Method] = RULES
+) -> Fit:
+    """``negatives`` names the method that the directions are fitted to."""
+    sources = {"train": splits.train, "validation": splits.validation, "test": splits.test}
+    for name, some in sources.items():
+        if (count := len(texts_of(some))) < FEWEST_PAIRS:
+            raise JurorError(
+                f"the {name} split has {count} skills, once copies are dropped, and needs "
+                f"{FEWEST_PAIRS}. Give more skills; a hundred in each split is a good start."
+            )
+    first: Mapping[str, Method] = dict([negatives])
+    both = {**first, "transplant": transplant}
+    reader = Reader()
+    observer.stage("Weakening", len(sources))
+    train = prepare(texts_of(splits.train), first, reader, pad=False)
+    _require_pairs(train, "training", FEWEST_PAIRS)
+    observer.stage("Weakening", len(sources), 1)
+    validation = prepare(texts_of(splits.validation), both, reader)
+    _require_pairs(validation, "validation", 1)
+    observer.stage("Weakening", len(sources), 2)
+    test = prepare(texts_of(splits.test), both, reader)
+
+    layers, states = backbone.layers, backbone.states(reader.texts, observer)
+    choices = fit_directions(train, validation, states, layers, observer)
+    real = [train.batch, validation.batch]
+    directions = {
+        metric: calibrated(each.direction, real, each.direction.units(states, layers))
+        for metric, each in choices.items()
+    }
+    model = backbone.model
+    card = Card(
+        backbone=str(model.folder.resolve())
+        if Path(model.name).expanduser().is_dir()
+        else model.name,
+        revision=model.revision,
+        weights=weights_digest(model),
+        layers=list(layers),
+        negatives=negatives[0],
+        skills={name: {s.name: len(s.texts) for s in some} for name, some in sources.items()},
+        copies_dropped=splits.copies,
+        chosen={
+            metric: Chosen(
+                layer=each.direction.layer,
+                pooling=each.direction.pooling,
+                whitening=each.whitening,
+                stock_weight=each.stock_weight,
+                quantile=each.quantile,
+                training_pairs=len(train.pairs[negatives[0]][metric].copies),
+                validation_merit=each.merit,
+            )
+            for metric, each in choices.items()
+        },
+        test=evaluate(directions, train, test, states, layers),
+    )
+    return Fit(card, directions)
+
+
+def _require_pairs(material: Material, split: str, fewest: int) -> None:
+    for metric in LEARNED:
+        if (count := sum(len(each[metric].copies) for each in material.pairs.values())) < fewest:
+            raise JurorError(
+                f"{count} {split} skills could be weakened in {metric} ({METRICS[metric].name}), "
+                f"and a fit needs {fewest}. Give more skills that have this property."
+            )

@@ -1,0 +1,211 @@
+"""Fit each metric's direction on training pairs, and choose among candidates on validation data."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import product
+
+import numpy as np
+from scipy.optimize import nnls
+
+from juror.observer import Observer
+from juror.quality.learned.backbone import POOLINGS
+from juror.quality.learned.direction import (
+    Direction,
+    Scale,
+    excess,
+    pooled,
+    project,
+    rows_of,
+    standardised,
+    unit,
+)
+from juror.quality.learned.material import Material, Pairs
+from juror.quality.learned.reading import Batch, Floats, Rows
+from juror.quality.learned.windows import Form
+from juror.quality.metrics import LEARNED, METRICS
+from juror.store.vectors import Vector
+
+#: How far the windows' covariance is divided out. At 0 a direction is the plain mean difference.
+_WHITENINGS = (0.0, 0.5, 0.9)
+#: The weight of stock sentences in a difference. They weigh little, or they are all that it finds.
+_STOCK_WEIGHTS = (0.05, 0.3)
+#: The share of real text that is below the threshold. The lowest is close to a plain mean.
+_QUANTILES = (0.25, 0.5, 0.75, 0.9)
+_STRAY_COST = 0.25
+_RANKS = 201
+#: A rise smaller than this is rounding.
+RISE = 1e-3
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The candidate that did best on validation data."""
+
+    direction: Direction
+    whitening: float
+    stock_weight: float
+    quantile: float
+    merit: float
+
+
+def fit_directions(
+    train: Material, validation: Material, states: Vector, layers: Sequence[int], observer: Observer
+) -> dict[str, Choice]:
+    """``train`` has one method's pairs. ``states`` are those of the reader that laid out both."""
+    best: dict[str, Choice] = {}
+    observer.stage("Fitting", len(layers) * len(POOLINGS))
+    for (at, layer), (by, pooling) in product(enumerate(layers), enumerate(POOLINGS)):
+        space = _Space(train, layer, pooling, states[:, at, by])
+        for metric in LEARNED:
+            for choice in _candidates(metric, space, validation):
+                if metric not in best or choice.merit > best[metric].merit:
+                    best[metric] = choice
+        observer.advance()
+    return best
+
+
+def calibrated(direction: Direction, batches: Sequence[Batch], units: Vector) -> Direction:
+    """Standardise on these untouched skills, and take out what their length explains."""
+    metric = direction.metric
+    totals = [rows_of(metric, each).total(direction.evidence(each, units)) for each in batches]
+    evidence = np.concatenate(totals)
+    description = np.concatenate([each.description.size for each in batches])
+    body = np.concatenate([each.body.size for each in batches])
+    scale = _scale(metric, evidence, description, body)
+    ranks = np.quantile(scale.z(evidence, description, body), np.linspace(0, 1, _RANKS))
+    return replace(direction, scale=scale, ranks=ranks)
+
+
+def _scale(metric: str, evidence: Floats, description: Floats, body: Floats) -> Scale:
+    floors = 0.1 * evidence.mean() + 1e-9, np.median(description) / 4, np.median(body) / 4
+    scale = Scale(*map(float, floors))
+    reads = METRICS[metric].reads
+    used = np.array([[reads != "body"], [reads != "description"]])
+    lengths, raw = scale.logarithms(description, body) * used, np.log(evidence + floors[0])
+    slopes, _ = nnls((lengths - lengths.mean(axis=1, keepdims=True)).T, raw - raw.mean())
+    rest = raw - slopes @ lengths
+    return replace(
+        scale,
+        description_slope=float(slopes[0]),
+        body_slope=float(slopes[1]),
+        mean=float(rest.mean()),
+        deviation=float(rest.std()) or 1.0,
+    )
+
+
+class _Space:
+    """One layer's states under one pooling."""
+
+    def __init__(self, train: Material, layer: int, pooling: str, states: Vector) -> None:
+        self.train, self.layer, self.pooling = train, layer, pooling
+        real = states[np.unique(train.batch.body.index)]
+        self.centre, self.spread = real.mean(axis=0), real.std(axis=0) + np.float32(1e-6)
+        self.units = standardised(states, self.centre, self.spread)
+
+    @cached_property
+    def _axes(self) -> tuple[Floats, Floats]:
+        real = self.units[np.unique(self.train.batch.body.index)]
+        variances, axes = np.linalg.eigh(np.cov(real, rowvar=False))
+        return np.maximum(variances, 0) / variances.mean(), axes
+
+    def whitened(self, vectors: Floats, whitening: float) -> Floats:
+        variances, axes = self._axes
+        return np.asarray(vectors @ axes / np.sqrt(whitening * variances + 1 - whitening) @ axes.T)
+
+    def difference(self, metric: str, pairs: Pairs, stock_weight: float) -> Floats:
+        """The mean, over pairs, of the way from the copy's pooled state to the original's."""
+        rows = rows_of(metric, pairs.batch)
+        weight = rows.weight * (1 - (1 - stock_weight) * pairs.is_stock(rows))
+        strong = self._pooled(metric, self.train.batch, None)[pairs.originals]
+        weak = self._pooled(metric, pairs.batch, weight)
+        return np.asarray(unit(strong - weak).mean(axis=0), np.float64)
+
+    def confounds(self, metric: str) -> Floats:
+        """The directions along which real windows differ with length and with formatting."""
+        batch = self.train.batch
+        rows = rows_of(metric, batch)
+        features = self.units[rows.index]
+        if METRICS[metric].reads == "both":
+            features = features * unit(pooled(batch.description, self.units))[rows.owner]
+        marks = _marks(rows)
+        marks -= np.average(marks, axis=1, weights=rows.weight + 1e-9)[:, None]
+        return np.asarray((marks * rows.weight).astype(np.float32) @ features, np.float64)
+
+    def _pooled(self, metric: str, batch: Batch, weight: Floats | None) -> Vector:
+        means = pooled(rows_of(metric, batch), self.units, weight)
+        if METRICS[metric].reads == "both":
+            return means * unit(pooled(batch.description, self.units))
+        return means
+
+
+def _marks(rows: Rows) -> Floats:
+    """Code and numbered lists are left in: they are what two of the properties are made of."""
+    table = [window.form is Form.TABLE for window in rows.windows]
+    headed = [window.headed for window in rows.windows]
+    return np.array([np.log1p(rows.size)[rows.owner], table, headed], np.float64)
+
+
+def _vectors(metric: str, space: _Space) -> Iterator[tuple[float, float, Vector]]:
+    (pairs,) = (by_metric[metric] for by_metric in space.train.pairs.values())
+    confounds = space.confounds(metric)
+    has_stock = any(copy.stock for copy in pairs.copies)
+    for stock_weight in _STOCK_WEIGHTS if has_stock else (1.0,):
+        difference = space.difference(metric, pairs, stock_weight)
+        for whitening in (0.0,) if METRICS[metric].reads == "both" else _WHITENINGS:
+            way, others = (space.whitened(each, whitening) for each in (difference, confounds))
+            way -= np.linalg.lstsq(others.T, way)[0] @ others
+            yield whitening, stock_weight, space.whitened(way, whitening).astype(np.float32)
+
+
+def _candidates(metric: str, space: _Space, validation: Material) -> Iterator[Choice]:
+    train, batches = space.train.batch, validation.batches
+    rows = rows_of(metric, train)
+    for whitening, stock_weight, way in _vectors(metric, space):
+        vector = way / np.float32(project(metric, train, space.units, way).std() or 1)
+        real = project(metric, train, space.units, vector)
+        projections = [project(metric, batch, space.units, vector) for batch in batches]
+        cuts = np.quantile(real, _QUANTILES, weights=rows.weight + 1e-9, method="inverted_cdf")
+        for quantile, threshold in zip(_QUANTILES, cuts.tolist(), strict=True):
+            evidence = rows.total(excess(real, threshold))
+            scale = _scale(metric, evidence, train.description.size, train.body.size)
+            scores = [
+                scale.z(
+                    rows_of(metric, batch).total(excess(found, threshold)),
+                    batch.description.size,
+                    batch.body.size,
+                )
+                for batch, found in zip(batches, projections, strict=True)
+            ]
+            direction = Direction(
+                metric,
+                space.layer,
+                space.pooling,
+                space.centre,
+                space.spread,
+                vector,
+                threshold,
+                scale,
+                ranks=np.zeros(0),
+            )
+            merit = _merit(metric, validation, scores)
+            yield Choice(direction, whitening, stock_weight, quantile, merit)
+
+
+def _merit(metric: str, validation: Material, scores: list[Floats]) -> float:
+    """The share of pairs in the right order, less the share that the worst padding raises.
+
+    Most candidates order nearly all pairs. Among those, the best follows its own weakening and
+    not the others'. ``scores`` are in the order of ``validation.batches``.
+    """
+    pending = iter(scores)
+    original = next(pending)
+    raised = max((next(pending) > original + RISE).mean() for _ in validation.paddings)
+    merits = []
+    for by_metric in validation.pairs.values():
+        gaps = {key: original[each.originals] - next(pending) for key, each in by_metric.items()}
+        if len(own := gaps.pop(metric)):
+            others = np.mean([abs(gap.mean()) for gap in gaps.values() if len(gap)] or [0])
+            stray = others / (others + max(own.mean(), 1e-9))
+            merits.append((own > 0).mean() - _STRAY_COST * stray)
+    return float(np.mean(merits) - raised)

@@ -1,0 +1,122 @@
+"""Which windows of each skill count, and for how much."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from juror.quality.learned.corpus import Text
+from juror.quality.learned.windows import Form, Window, body_windows, description_windows
+
+Floats = NDArray[np.float64]
+Indexes = NDArray[np.intp]
+
+_WORD = re.compile(r"\w+")
+_ITEM_END = re.compile(r"[,;|\n]")
+_MARKED = re.compile(r"`|^\d+[.)] |: .*\n.*: ", re.M)
+_GRAMMAR = re.compile(
+    r"\b(?:a|an|the|and|or|of|to|in|on|for|with|from|by|as|at|is|are|be|if|when|not|it|this|that"
+    r"|you|your|use)\b",
+    re.I,
+)
+_FEWEST_KEYWORDS = 8
+_LONGEST_KEYWORD = 2
+_RUN_OF_KEYWORDS = 14
+_FEWEST_WORDS_JUDGED = 40
+_LEAST_GRAMMAR = 0.05
+
+
+@dataclass(frozen=True)
+class Rows:
+    """The windows of many skills' descriptions, or of their bodies, skill after skill."""
+
+    windows: list[Window]
+    #: For each window: its place in the batch's texts, its skill, and the characters that count.
+    index: Indexes
+    owner: Indexes
+    weight: Floats
+    #: For each skill: all its characters.
+    size: Floats
+
+    def total(self, values: Floats) -> Floats:
+        """For each skill, the weighted sum of its windows' values."""
+        return np.bincount(self.owner, self.weight * values, len(self.size)).astype(np.float64)
+
+
+@dataclass(frozen=True)
+class Batch:
+    description: Rows
+    body: Rows
+
+
+class Reader:
+    """Lays skills out as batches that share one list of distinct window texts."""
+
+    def __init__(self) -> None:
+        self._places: dict[str, int] = {}
+
+    @property
+    def texts(self) -> list[str]:
+        return list(self._places)
+
+    def read(self, texts: Sequence[Text]) -> Batch:
+        descriptions, bodies = [], []
+        for text in texts:
+            seen: set[int] = set()
+            descriptions.append(_weighed(description_windows(text.description), seen))
+            bodies.append(_weighed(body_windows(text.body), seen))
+        return Batch(self._rows(descriptions), self._rows(bodies))
+
+    def _rows(self, skills: list[list[tuple[Window, float]]]) -> Rows:
+        windows = [window for skill in skills for window, _ in skill]
+        index = [self._places.setdefault(window.text, len(self._places)) for window in windows]
+        return Rows(
+            windows,
+            np.array(index, np.intp),
+            np.repeat(np.arange(len(skills)), np.array([len(each) for each in skills], np.intp)),
+            np.array([weight for skill in skills for _, weight in skill], np.float64),
+            np.array([sum(len(each.text) for each, _ in skill) for skill in skills], np.float64),
+        )
+
+
+def caveat(description: str, body: str) -> str | None:
+    """Why this skill's scores should not be trusted, if there is a reason."""
+    prose = [each.text for each in body_windows(body) if each.form is Form.PARAGRAPH]
+    text = " ".join([description, *prose])
+    words = max(len(text.split()), len(text) // 10)  # Some scripts put no space between words.
+    if words >= _FEWEST_WORDS_JUDGED and len(_GRAMMAR.findall(text)) < _LEAST_GRAMMAR * words:
+        return "does not read as English prose, which is all that the learned scores know"
+    return None
+
+
+def _weighed(windows: list[Window], seen: set[int]) -> list[tuple[Window, float]]:
+    """A window counts only as far as it says something new, so repetition earns nothing."""
+    weighed = []
+    for window in windows:
+        phrases, characters_each = _phrases(window.text, window.form, window.headed)
+        weighed.append((window, len(phrases - seen) * characters_each))
+        seen |= phrases
+    return weighed
+
+
+@lru_cache(maxsize=2**14)
+def _phrases(text: str, form: Form, headed: bool) -> tuple[frozenset[int], float]:
+    words = _WORD.findall(text.lower())
+    if not words or _is_keywords(text.partition("\n")[2] if headed else text, form):
+        return frozenset(), 0.0
+    phrases = list(zip(words, words[1:], words[2:], strict=False)) or [tuple(words)]
+    return frozenset(map(hash, phrases)), len(text) / len(phrases)
+
+
+def _is_keywords(text: str, form: Form) -> bool:
+    """A bare list of terms states nothing, yet a model finds it full of whatever it names."""
+    if form not in (Form.PARAGRAPH, Form.LIST) or _MARKED.search(text):
+        return False
+    items = [count for item in _ITEM_END.split(text) if (count := len(_WORD.findall(item)))]
+    if len(_GRAMMAR.findall(text)) > _LEAST_GRAMMAR * sum(items) or not items:
+        return False
+    terms = sum(count <= _LONGEST_KEYWORD for count in items)
+    return terms >= max(_FEWEST_KEYWORDS, 0.8 * len(items)) or min(items) >= _RUN_OF_KEYWORDS

@@ -1,0 +1,1 @@
+"""Copies of a skill that are worse in one property, or only longer."""
