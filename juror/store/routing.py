@@ -30,6 +30,12 @@ def route_runs(store: Store) -> Sequence[RouteRun]:
         return session.exec(select(RouteRun).order_by(col(RouteRun.created_at).desc())).all()
 
 
+def routed_prompts(store: Store) -> Sequence[str]:
+    """Every prompt that any evaluation has put to a router."""
+    with store.reading() as session:
+        return session.exec(select(RouteTask.prompt).distinct()).all()
+
+
 def load_route_record(store: Store, run_id: str | None = None) -> RouteRecord:
     """The evaluation with this id, or the latest."""
     runs = route_runs(store)
