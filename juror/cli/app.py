@@ -27,6 +27,7 @@ COMMANDS = (
     "gate",
     "judge",
     "score",
+    "revise",
     "route",
 )
 

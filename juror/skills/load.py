@@ -13,8 +13,8 @@ from juror.skills.limits import PROSE_FILE_BYTES
 
 ENTRY = "SKILL.md"
 _NAME = re.compile(r"[a-z0-9]+(-[a-z0-9]+)*")
-_NAME_LENGTH = 64
-_DESCRIPTION_LENGTH = 1024
+NAME_LENGTH = 64
+DESCRIPTION_LENGTH = 1024
 
 
 @dataclass(frozen=True)
@@ -81,11 +81,11 @@ def _violations(frontmatter: Frontmatter, folder: str, entry: str) -> Iterator[s
     name, description = frontmatter.get("name"), frontmatter.get("description")
     if not name:
         yield "no name"
-    elif len(name) > _NAME_LENGTH or not _NAME.fullmatch(name):
-        yield f"the name should be at most {_NAME_LENGTH} lower-case letters, digits and hyphens"
+    elif len(name) > NAME_LENGTH or not _NAME.fullmatch(name):
+        yield f"the name should be at most {NAME_LENGTH} lower-case letters, digits and hyphens"
     if name and name != folder:
         yield "the name differs from the folder's"
     if not description:
         yield "no description"
-    elif len(description) > _DESCRIPTION_LENGTH:
-        yield f"the description is longer than {_DESCRIPTION_LENGTH:,} characters"
+    elif len(description) > DESCRIPTION_LENGTH:
+        yield f"the description is longer than {DESCRIPTION_LENGTH:,} characters"

@@ -31,15 +31,16 @@ def skill_folder_name(folder: Path) -> str | None:
     return re.sub(r"[^\w.]+", "-", name).strip(".-")[:64].lower() or "skill"
 
 
-def copy_skill(source: Path, target: Path, settings: Settings) -> None:
-    """Copy what an agent may see of a skill.
+def copy_skill(source: Path, target: Path, settings: Settings, *, with_evals: bool = False) -> None:
+    """Copy what an agent may see of a skill; ``with_evals`` is for a copy that its author gets.
 
     Links become the files that they lead to, which must lie in the skill's own repository.
     """
     room, home = SKILL_BYTES, source.resolve()
     boundary = next((up for up in (home, *home.parents) if (up / ".git").exists()), home)
     results = [settings.db, settings.db.parent, settings.variants_dir, settings.cache_dir]
-    hidden = [path.resolve() for path in (*results, *(source / name for name in _HIDDEN))]
+    withheld = frozenset() if with_evals else _HIDDEN
+    hidden = [path.resolve() for path in (*results, *(source / name for name in withheld))]
     hidden = [path for path in hidden if not home.is_relative_to(path)]
     pending: list[tuple[Path, Path, tuple[Path, ...]]] = [(source, target, (home,))]
     while pending:
@@ -49,7 +50,7 @@ def copy_skill(source: Path, target: Path, settings: Settings) -> None:
             real = Path(os.path.realpath(child))
             if child.name in LITTER or any(map(real.is_relative_to, hidden)) or real in above:
                 continue
-            if folder == source and _is_private(child):
+            if folder == source and _is_private(child, withheld):
                 continue
             if child.is_symlink() and (problem := link_problem(child, boundary)):
                 raise JurorError(f"{child}: {problem}. Put the file in its place.")
@@ -76,7 +77,7 @@ def keep(draft: Path, cache: Path) -> Path:
     return kept.resolve()
 
 
-def _is_private(child: Path) -> bool:
+def _is_private(child: Path, withheld: frozenset[str]) -> bool:
     """Earlier results quote the expectations, so they must stay out like ``evals/`` itself."""
     results = child.is_dir() and any(child.glob("juror.db*"))
-    return results or child.name.lower() in _HIDDEN | _PRIVATE
+    return results or child.name.lower() in withheld | _PRIVATE

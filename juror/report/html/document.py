@@ -20,7 +20,7 @@ from juror.report import numbers
 from juror.report.metrics import Unit
 from juror.report.text import printable
 
-_STYLES = ("theme", "page", "tables", "plots", "task", "trajectory", "print")
+_STYLES = ("theme", "page", "tables", "plots", "task", "trajectory", "scores", "print")
 _SCRIPTS = ("packs", "comparison", "tables", "downloads", "trials", "routes")
 
 

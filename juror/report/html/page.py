@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from juror.report.html.document import Pack, Section, render_document
 from juror.report.html.overview import Overview
+from juror.report.html.scores import read_scores
 from juror.report.html.tasks import pack_tasks
 from juror.report.model import Report
 from juror.report.records import render_csv
@@ -20,7 +21,9 @@ _SECTIONS = (
 _ABOUT = Section("about", "About")
 #: Sections that need no trials. A template finds what its reader returned under the section's
 #: name. A reader returns ``None`` if the database has nothing for it.
-_BESIDE: dict[Section, Callable[[Store], object | None]] = {}
+_BESIDE: dict[Section, Callable[[Store], object | None]] = {
+    Section("scores", "Scores"): read_scores,
+}
 _DOWNLOADS = ("contrasts", "task_deltas", "conditions", "tasks", "breakdowns", "files")
 
 

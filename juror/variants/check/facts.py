@@ -46,6 +46,17 @@ def changed_fact(source: str, variant: str) -> str | None:
     return None
 
 
+def dropped_fact(source: str, longer: str) -> str | None:
+    """Like ``changed_fact``, for a text that may say more than its source."""
+    ours, theirs = _facts(source), _facts(longer)
+    if int(ours.pop("negations")[0]) > int(theirs["negations"][0]):
+        return "negations"
+    for name, values in ours.items():
+        if lost := [value for value in values if value not in theirs[name]]:
+            return f"{name}: {', '.join(lost)}"
+    return None
+
+
 def _facts(text: str) -> dict[str, list[str]]:
     text = LIST_MARKER.sub("", text)
     literals = sorted(match["code"] or match[0] for match in _LITERAL.finditer(text))

@@ -1,0 +1,1 @@
+"""Revise a skill by its weakest scores, and lose nothing that it knew."""

@@ -1,0 +1,87 @@
+"""The folder of a revision. The marks lie beside the skill, so that no score or trial sees them."""
+
+import difflib
+import itertools
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from juror.errors import JurorError
+from juror.files import write_atomically
+from juror.quality.revision.drafts import full_text
+from juror.quality.revision.knowledge import Change
+from juror.quality.revision.loop import Attempt
+from juror.settings import Settings
+from juror.skills.load import Skill, folder_name
+from juror.store.scored import lines_text
+from juror.tasks.snapshots import copy_skill
+
+DIFF, CONFIRM, RECORD, REFUSED = "changes.diff", "confirm.md", "revision.json", "refused"
+_CONFIRM = """\
+# To confirm
+
+A model wrote these passages, and nothing has checked that they are true. Tick each one that is
+right, and mend or delete the others in the revised SKILL.md, whose lines these are.
+"""
+
+
+def choose_folder(skill: Skill, asked: Path | None, settings: Settings) -> Path:
+    """A place outside the original, where nothing would be overwritten."""
+    if asked is None:
+        first = settings.db.parent / "revisions" / folder_name(skill.folder)
+        later = (first.with_name(f"{first.name}-{number}") for number in itertools.count(2))
+        asked = next(path for path in itertools.chain([first], later) if _is_free(path))
+    if asked.resolve().is_relative_to(skill.folder.resolve()):
+        raise JurorError(
+            f"{asked}: lies inside the skill, which stays untouched. Give another --out."
+        )
+    if not _is_free(asked):
+        raise JurorError(f"{asked}: is not an empty folder. Give a new one with --out.")
+    return asked
+
+
+def revised_folder(out: Path, skill: Skill) -> Path:
+    """It keeps the original's name, which the format demands."""
+    name = folder_name(skill.folder)
+    return out / "skill" / name if name in (DIFF, CONFIRM, RECORD, REFUSED) else out / name
+
+
+def keep_refused(out: Path, number: int, attempt: Attempt) -> None:
+    # No file is named SKILL.md, so that nothing takes a refused draft for a skill.
+    write_atomically(out / REFUSED / f"draft-{number}.txt", attempt.text)
+
+
+def write_revision(out: Path, original: Skill, kept: Attempt, settings: Settings) -> None:
+    target = revised_folder(out, original)
+    copy_skill(original.folder, target, settings, with_evals=True)
+    saved = (original.folder / original.entry).read_bytes()
+    newline = "\r\n" if b"\r\n" in saved else "\n"
+    text = kept.text.replace("\n", newline)
+    write_atomically(target / original.entry, text)
+    write_atomically(out / DIFF, "".join(_diff(original, newline, text)))
+    write_atomically(out / CONFIRM, _checklist(kept.text, kept.changes))
+
+
+def _is_free(path: Path) -> bool:
+    return not path.exists() or (path.is_dir() and not any(path.iterdir()))
+
+
+def _diff(original: Skill, newline: str, revised: str) -> Iterator[str]:
+    """In the form that ``patch -p1`` and ``git apply`` take."""
+    texts = (full_text(original).replace("\n", newline), revised)
+    was, now = (re.findall(r"[^\n]*\n|[^\n]+", text) for text in texts)
+    for line in difflib.unified_diff(was, now, f"a/{original.entry}", f"b/{original.entry}"):
+        yield line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n"
+
+
+def _checklist(text: str, changes: Sequence[Change]) -> str:
+    lines, parts = text.split("\n"), [_CONFIRM]
+    for change in changes:
+        place = lines_text(change.first_line, change.last_line)
+        parts.append(f"- [ ] **{change.edit.capitalize()}**, {place}\n")
+        was = change.was.split("\n") if change.was else []
+        now = lines[change.first_line - 1 : change.last_line]
+        signed = [*(f"  - {line}" for line in was), *(f"  + {line}".rstrip() for line in now)]
+        # Each line has a sign before it, so none can close the fence.
+        parts.append("\n".join(["  ```diff", *signed, "  ```\n"]))
+    return "\n".join(parts)

@@ -1,0 +1,179 @@
+"""Does a draft still hold all that its original knew? Unlike a variant, it may hold more.
+
+The preservation check of variants pairs whole runs of blocks, and would take a reworded sentence
+with a new one beside it for a changed fact. So blocks are paired one by one here, and each pair
+goes through that check.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from juror.skills.contents import Contents
+from juror.skills.markdown import Kind
+from juror.skills.pointers import Form
+from juror.variants.check.align import align, link
+from juror.variants.check.findings import Finding, Passage, Problem
+from juror.variants.check.links import broken_links, pointer_fault
+from juror.variants.check.rewording import Replacement, examine
+from juror.variants.check.structure import misplaced
+from juror.variants.check.units import Row, Unit
+from juror.variants.words import content_stems
+
+#: The share of a block's words that another must have to be its rewording.
+_LIKENESS = 0.5
+#: The search for rewordings is quadratic, and a draft that changes this much fails anyway.
+_MOST_REWORDED = 200
+_MARKER = re.compile(r"^(\s*)(?:[-*+]|(\d{1,3})[.)])\s+")
+_NAMES_A_STEP = re.compile(r"(?i)\b(?:steps?|items?|points?|rules?|options?) #?\d")
+_OWN_FILE = re.compile(r"(?<![\w./-])(?:\./)?((?:scripts|references|assets)/[\w./-]*\.\w+)")
+
+
+class Edit(StrEnum):
+    ADDED = "added"
+    #: The author's words are all there, and more sentences follow.
+    EXTENDED = "extended"
+    REWORDED = "reworded"
+    RENUMBERED = "renumbered"
+
+
+@dataclass(frozen=True)
+class Change:
+    """Something that the model wrote, for the author to confirm."""
+
+    edit: Edit
+    #: Lines of the revised ``SKILL.md``.
+    first_line: int
+    last_line: int
+    #: The author's text, where there was one.
+    was: str | None
+    in_description: bool = False
+
+
+@dataclass
+class Account:
+    #: Each of these refuses the draft.
+    findings: list[Finding] = field(default_factory=list)
+    #: Reworded with no fact changed; a model must still find that the meaning is the same.
+    passages: list[Passage] = field(default_factory=list)
+    changes: list[Change] = field(default_factory=list)
+
+
+def account_for(source: Contents, draft: Contents) -> Account:
+    """Find every block of the source's prose in the draft, and list what else the draft has."""
+    ours, theirs, account = Row(source), Row(draft), Account()
+    for unit in [*ours.units, *theirs.units]:
+        if unit.block.kind is Kind.TEXT:  # A new step renumbers those after it.
+            unit.key = "t" + _MARKER.sub(r"\1- ", unit.key[1:])
+    align(ours, theirs)
+    missing = [unit for unit in ours.units if not unit.match]
+    for old in missing[:_MOST_REWORDED]:
+        if new := _extension(old, theirs):
+            link(old, new)
+    for old in missing[:_MOST_REWORDED]:
+        if not old.match and (new := _rewording(old, theirs)):
+            link(old, new)
+    for old in ours.units:
+        for result in _examine(ours, theirs, old):
+            if isinstance(result, Finding):
+                account.findings.append(result)
+            else:
+                account.passages.append(result)
+    account.findings += [*misplaced(ours, theirs), *broken_links(ours, theirs)]
+    account.findings += [*_numbering(ours), *_invented_files(source, theirs)]
+    account.changes = _changes(theirs.by_document[draft.entry])
+    return account
+
+
+def _extends(old: Unit, new: Unit) -> bool:
+    """Only whole sentences may follow: "Round the sum" is not kept in "Round the sum down"."""
+    if old.block.kind is not Kind.TEXT or not new.key.startswith(old.key):
+        return False
+    rest = new.key[len(old.key) :]
+    return bool(re.match(r"\s+\S" if old.key[-1] in ".!?。" else r"\.(?:\s+\S|$)", rest))
+
+
+def _extension(old: Unit, theirs: Row) -> Unit | None:
+    return next((new for new in theirs.units if not new.match and _extends(old, new)), None)
+
+
+def _rewording(old: Unit, theirs: Row) -> Unit | None:
+    words = set(content_stems(old.block.text))
+    likeness = {}
+    for new in theirs.units:
+        if not new.match and new.block.kind is old.block.kind:
+            others = set(content_stems(new.block.text))
+            if len(words & others) >= _LIKENESS * len(words) > 0:
+                likeness[new] = len(words & others) / len(words | others)
+    return max(likeness, key=likeness.__getitem__, default=None)
+
+
+def _examine(ours: Row, theirs: Row, old: Unit) -> Iterator[Finding | Passage]:
+    new = old.match
+    if not new:
+        yield Finding(Problem.LOST, old.place, f"{old.block.kind} {old.quoted}")
+    elif _extends(old, new):
+        for was, now in zip(old.pointers, new.pointers, strict=False):
+            if fault := pointer_fault(ours, theirs, (old, was), (new, now)):
+                yield Finding(Problem.LINK, new.place, fault)
+    elif old.key != new.key:
+        yield examine(ours, theirs, Replacement([old], [new]))
+
+
+def _number(unit: Unit) -> str | None:
+    marker = _MARKER.match(unit.block.text) if unit.block.kind is Kind.TEXT else None
+    return marker[2] if marker else None
+
+
+def _numbering(ours: Row) -> Iterator[Finding]:
+    """Numbers say that order matters, and other text may point to them."""
+    prose = (unit for unit in ours.units if not unit.block.level)
+    citing = next((unit for unit in prose if _NAMES_A_STEP.search(unit.block.text)), None)
+    for old in ours.units:
+        if not old.match or not (was := _number(old)) or was == (now := _number(old.match)):
+            continue
+        if not now:
+            yield Finding(Problem.CHANGED, old.match.place, f"{old.quoted} has lost its number")
+        elif citing:
+            detail = f"{old.quoted} is now number {now}, and {citing.place} cites steps by number"
+            yield Finding(Problem.CHANGED, old.match.place, detail)
+
+
+def _invented_files(source: Contents, theirs: Row) -> Iterator[Finding]:
+    """New text may not send the agent to a file that the skill lacks."""
+    draft = theirs.contents
+    known = "\n".join(b.text for each in source.documents.values() for b in each.blocks)
+    for unit in theirs.units:
+        if unit.match and unit.match.key == unit.key:
+            continue
+        links = (pointer for pointer in unit.pointers if pointer.form is Form.LINK)
+        dead = [each.address for each in links if not draft.locate(unit.document.path, each)]
+        dead += [path for path in _OWN_FILE.findall(unit.block.text) if not draft.exists(path)]
+        for path in dict.fromkeys(dead):
+            if path not in known:
+                yield Finding(Problem.LINK, unit.place, f"the skill has no {path}")
+
+
+def _edit(new: Unit) -> Edit | None:
+    if not (old := new.match):
+        return Edit.ADDED
+    if old.key != new.key:
+        return Edit.EXTENDED if _extends(old, new) else Edit.REWORDED
+    return Edit.RENUMBERED if _number(old) != _number(new) else None
+
+
+def _changes(units: list[Unit]) -> list[Change]:
+    """Added or renumbered blocks that follow each other are one change."""
+    changes: list[Change] = []
+    before = None
+    for unit in units:
+        edit, first = _edit(unit), unit.block.first
+        if edit is before and edit in (Edit.ADDED, Edit.RENUMBERED):
+            first = changes.pop().first_line
+        if edit:
+            has_past = unit.match and edit is not Edit.RENUMBERED
+            was = unit.match.block.text if unit.match and has_past else None
+            changes.append(Change(edit, first, unit.block.last, was))
+        before = edit
+    return changes
