@@ -3,18 +3,11 @@
 import hashlib
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
-
-from juror.errors import JurorError
-from juror.observer import Observer
-from juror.skills.find import search_skills
-from juror.skills.load import folder_name, load_skill
 
 #: The longest description and body, together, that is scored.
 SKILL_CHARACTERS = 500_000
-_SHORTEST_BODY = 300
 _SHINGLE_WORDS = 5
 #: Two skills are copies if this share of the shorter one's phrases is in the other.
 _COPIED = 0.3
@@ -53,43 +46,6 @@ class Splits:
 
 def texts_of(sources: Iterable[Source]) -> list[Text]:
     return [text for source in sources for text in source.texts]
-
-
-def read_source(folder: Path, observer: Observer) -> Source:
-    """Skills with a description and more than a stub of a body, in an order that is arbitrary."""
-    search, texts = search_skills(folder), set[Text]()
-    for problem in search.refused.values():
-        observer.warn(problem)
-    for path in search.skills:
-        try:
-            skill = load_skill(path)
-        except JurorError as error:
-            observer.warn(str(error))
-            continue
-        room = SKILL_CHARACTERS - len(skill.description)
-        if skill.description and _SHORTEST_BODY <= len(skill.body) <= room:
-            texts.add(Text(skill.description, skill.body))
-    if not texts:
-        raise JurorError(
-            f"{folder}: holds no skill with a description and a body of {_SHORTEST_BODY} "
-            "characters or more. Give a folder of skills."
-        )
-    return Source(folder_name(folder), tuple(sorted(texts, key=lambda text: text.key)))
-
-
-def split_by_source(sources: Sequence[Source]) -> Splits:
-    """Whole sources, largest first, go to the split that is furthest below its share."""
-    shares = (0.5, 0.25, 0.25)
-    if len(sources) < len(shares):
-        raise JurorError(
-            "skills of one source resemble each other, so training, validation and testing each "
-            "need their own. Give at least three folders, or a folder that holds three."
-        )
-    splits: list[list[Source]] = [[], [], []]
-    for source in sorted(sources, key=lambda each: (-len(each.texts), each.name)):
-        filled = [len(texts_of(each)) / share for each, share in zip(splits, shares, strict=True)]
-        splits[filled.index(min(filled))].append(source)
-    return Splits(splits[0], splits[1], splits[2])
 
 
 def without_copies(splits: Splits, most: int | None = None) -> Splits:

@@ -1,5 +1,6 @@
 """A whole fit: weaken, read, fit, choose, calibrate, and test once."""
 
+from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -7,7 +8,7 @@ from juror.errors import JurorError
 from juror.observer import Observer
 from juror.quality.learned.backbone import Backbone
 from juror.quality.learned.card import Card, Chosen
-from juror.quality.learned.corpus import Splits, texts_of
+from juror.quality.learned.corpus import Source, Splits, texts_of
 from juror.quality.learned.evaluation import evaluate
 from juror.quality.learned.fitting import calibrated, fit_directions
 from juror.quality.learned.material import Material, prepare
@@ -33,6 +34,8 @@ def fit(
                 f"the {name} split has {count} skills, once copies are dropped, and needs "
                 f"{FEWEST_PAIRS}. Give more skills; a hundred in each split is a good start."
             )
+    if negatives is not RULES:
+        backbone.load()  # Before any rewrite is paid for.
     first: Mapping[str, Method] = dict([negatives])
     both = {**first, "transplant": transplant}
     reader = Reader()
@@ -61,7 +64,7 @@ def fit(
         weights=weights_digest(model),
         layers=list(layers),
         negatives=negatives[0],
-        skills={name: {s.name: len(s.texts) for s in some} for name, some in sources.items()},
+        skills={name: _counts(some) for name, some in sources.items()},
         copies_dropped=splits.copies,
         chosen={
             metric: Chosen(
@@ -78,6 +81,11 @@ def fit(
         test=evaluate(directions, train, test, states, layers),
     )
     return Fit(card, directions)
+
+
+def _counts(sources: list[Source]) -> dict[str, int]:
+    """Two repositories may both be checked out as ``skills``."""
+    return dict(Counter(source.name for source in sources for _ in source.texts))
 
 
 def _require_pairs(material: Material, split: str, fewest: int) -> None:

@@ -124,5 +124,5 @@ def _score(direction: Direction, batch: Batch, units: Vector) -> Score:
     other = np.full_like(sizes, (batch.description if of_body else batch.body).size[0])
     lengths = (other, sizes) if of_body else (sizes, other)
     z, *without = direction.scale.z(np.maximum(evidence, 0), *lengths).tolist()
-    found = [Contribution(*name, z - rest) for name, rest in zip(parts, without, strict=True)]
+    found = [Contribution(title, line, z - without[at]) for (title, line), at in parts.items()]
     return Score(z, direction.percentile(z), tuple(sorted(found, key=lambda each: each.effect)))

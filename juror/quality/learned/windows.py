@@ -59,7 +59,8 @@ def passages(body: str) -> list[Passage]:
     found: list[Passage] = []
     blocks = [block for block in split_blocks(body) if block.kind is not Kind.RULE]
     for form, run in groupby(blocks, _form):
-        groups = [list(run)] if form in (Form.LIST, Form.TABLE) else [[block] for block in run]
+        alike = list(run)
+        groups = [alike] if form in (Form.LIST, Form.TABLE) else [[block] for block in alike]
         for group in groups:
             items = tuple(block.text for block in group)
             found.append(Passage(form, items, group[0].level, group[0].first))

@@ -28,8 +28,9 @@ _DATA = re.compile(
     r"|json|csv|yaml|deliverables?|produces|accepts)\b"
 )
 _FAILURE = re.compile(
-    r"(?i)\b(?:\w*errors?|fail\w*|exceptions?|retr(?:y|ies)|fall ?backs?|edge cases?|invalid|crash\w*"
+    r"(?i)\b(?:\w*errors?|fail\w*|exceptions?|retr(?:y|ies)|fall ?backs?|edge cases?|invalid"
     r"|time ?outs?|missing|troubleshoot\w*|pitfalls?|recover\w*|roll ?back|broken|corrupt\w*|wrong"
+    r"|crash\w*"
     r"|mistakes?|problems?|not (?:found|work\w*)|warnings?|caveats?|incorrect\w*|unavailable)\b"
 )
 _HANDLER = re.compile(r"\b(?:except|catch|raise|throw|rescue)\b")

@@ -1,0 +1,77 @@
+"""A card's figures as tables."""
+
+from dataclasses import dataclass
+
+from juror.quality.learned.card import Accuracy, Card, Figures
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+
+
+def tables(card: Card) -> list[Table]:
+    tested = [
+        (metric, method, each)
+        for method in next(iter(card.test.values())).pairs
+        for metric, figures in card.test.items()
+        for each in [figures.pairs[method]]
+    ]
+    kinds = list(dict.fromkeys(each.kind for f in card.test.values() for each in f.paddings))
+    return [
+        Table(
+            "Chosen on validation data",
+            ["Metric", "Layer", "Pooling", "Whitening", "Threshold", "Training pairs"],
+            [
+                [key, str(c.layer), c.pooling, f"{c.whitening:g}", f"{c.quantile:.0%}", pairs]
+                for key, c in card.chosen.items()
+                for pairs in [str(c.training_pairs)]
+            ],
+        ),
+        Table(
+            "Test pairs in the right order",
+            [
+                "Metric",
+                "Weakening",
+                "Pairs",
+                "Right",
+                "95% interval",
+                "Length only",
+                "Bag of words",
+            ],
+            [[metric, method, *_accuracy(each)] for metric, method, each in tested],
+        ),
+        Table(
+            "How each weakening moves each score, in standard deviations",
+            ["Weakened", "Weakening", *card.test],
+            [[key, method, *map(_signed, each.moves.values())] for key, method, each in tested],
+        ),
+        Table(
+            "Correlation with length, and the share of skills whose score padding raises",
+            ["Metric", "r, whole skill", "r, part read", *(kind.capitalize() for kind in kinds)],
+            [[metric, *_bias(figures, kinds)] for metric, figures in card.test.items()],
+        ),
+    ]
+
+
+def _accuracy(found: Accuracy) -> list[str]:
+    interval = " to ".join(map(_share, found.interval or [None]))
+    baselines = map(_share, (found.length_only, found.bag_of_words))
+    return [str(found.pairs), _share(found.accuracy), interval, *baselines]
+
+
+def _bias(figures: Figures, kinds: list[str]) -> list[str]:
+    """Of padding the description and padding the body, the worse is shown."""
+    raised = [max(each.raised for each in figures.paddings if each.kind == kind) for kind in kinds]
+    correlations = figures.length_correlation, figures.part_length_correlation
+    return [*map(_signed, correlations), *map(_share, raised)]
+
+
+def _share(value: float | None) -> str:
+    return "-" if value is None else f"{value:.1%}"
+
+
+def _signed(value: float | None) -> str:
+    return "-" if value is None else f"{value:+z.2f}"
