@@ -5,7 +5,7 @@ import importlib
 from typer import Typer
 
 #: Modules of this package, in the order of ``--help``. Each has ``register(app)``.
-COMMANDS: tuple[str, ...] = ()
+COMMANDS: tuple[str, ...] = ("route_eval", "route_library", "route_train", "route_gate")
 
 
 def register(app: Typer) -> None:

@@ -1,0 +1,100 @@
+"""An append-only record of every release, and of the prompts that each has used up.
+
+It lies outside the releases' folders, so that deleting one forgets nothing. It guards against
+mistakes, not against someone who sets out to rewrite it: for that, keep it in version control.
+"""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Literal
+
+from filelock import FileLock
+from pydantic import Field
+
+from juror.errors import JurorError
+from juror.files import read_text
+from juror.routing.gate.records import Attempt, MissingEvidence, Record, Stage
+from juror.routing.library import fingerprint
+from juror.store.tables.runs import now
+
+LEDGER_NAME = "routing-ledger.jsonl"
+_VERSION = 1
+_LIMIT = 256 * 2**20
+
+
+class Entry(Record):
+    event: Literal["registered", "trained", "opened", "decided"]
+    release: str
+    time: str = Field(default_factory=now)
+    #: The digest of the registration, of the manifest, or of the tasks that were opened.
+    artifact: str | None = None
+    stage: Stage | None = None
+    #: The keys of the prompts that were set aside for training, and that were held out.
+    training: tuple[str, ...] = ()
+    held_out: tuple[str, ...] = ()
+    #: The digests of the models that were trained.
+    models: tuple[str, ...] = ()
+    attempt: Attempt | None = None
+
+
+class Ledger:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._lock = FileLock(path.with_name(f".{path.name}.lock"))
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """Keep other processes out, so that two cannot both take the one attempt."""
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        with self._lock:
+            yield
+
+    def entries(self, event: str | None = None) -> list[Entry]:
+        return [entry for _, entry in self._read() if event in (None, entry.event)]
+
+    def find(self, release: str, event: str, stage: Stage | None = None) -> Entry | None:
+        """The first such entry, which is the one that counts."""
+        wanted = (e for e in self.entries(event) if (e.release, e.stage) == (release, stage))
+        return next(wanted, None)
+
+    def append(self, entry: Entry) -> None:
+        with self.held():
+            lines = self._read()
+            line = {
+                "version": _VERSION,
+                "previous": lines[-1][0] if lines else None,
+                "entry": entry.model_dump(mode="json"),
+            }
+            # An editor may have taken the last line's end away.
+            start = "\n" if lines and not self.path.read_bytes().endswith(b"\n") else ""
+            with self.path.open("a", encoding="utf-8") as file:
+                file.write(start + json.dumps(line | {"digest": fingerprint(line)}) + "\n")
+                file.flush()
+                os.fsync(file.fileno())
+
+    def _read(self) -> list[tuple[str, Entry]]:
+        """Each line names an earlier one. Any will do, so that two branches' lines can merge."""
+        text = read_text(self.path, _LIMIT) if self.path.exists() else ""
+        lines: dict[str, Entry] = {}
+        for number, written in enumerate(text.split("\n"), 1):
+            if not written.strip():
+                continue
+            try:
+                line = json.loads(written)
+                digest = line.pop("digest")
+                if line["version"] > _VERSION:
+                    raise JurorError(f"{self.path}: written by a newer juror. Upgrade juror.")
+                if digest != fingerprint(line):
+                    raise self._damaged(f"line {number} was edited")
+                if line["previous"] is not None and line["previous"] not in lines:
+                    raise self._damaged(f"a line before line {number} was removed")
+                lines[digest] = Entry.model_validate(line["entry"])
+            except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+                raise self._damaged(f"line {number} is no ledger entry") from error
+        return list(lines.items())
+
+    def _damaged(self, cause: str) -> MissingEvidence:
+        return MissingEvidence(f"{self.path}: {cause}. Restore the ledger, or check --ledger.")

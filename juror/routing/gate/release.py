@@ -1,0 +1,199 @@
+"""Decide whether a trained router replaces its baseline: one pilot, then one blind set."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from pathlib import Path
+from typing import Literal
+
+from juror.errors import JurorError
+from juror.files import write_atomically
+from juror.observer import Observer
+from juror.report.numbers import counted
+from juror.routing.benchmark import TEST, Benchmark
+from juror.routing.documents import results_jsonl
+from juror.routing.gate.blind import require_unseen
+from juror.routing.gate.checks import shortfall
+from juror.routing.gate.folder import HELD_OUT, ReleaseFolder, model_folder, results_file
+from juror.routing.gate.ledger import Entry, Ledger
+from juror.routing.gate.measuring import Release, judge, measure
+from juror.routing.gate.prompts import prompt_keys
+from juror.routing.gate.records import (
+    CANDIDATE,
+    Attempt,
+    MissingEvidence,
+    Record,
+    Stage,
+    Thresholds,
+)
+from juror.routing.library import some
+from juror.routing.records import save_evaluation
+from juror.routing.task_folders import read_benchmark
+from juror.settings import Settings
+from juror.store.database import Store
+from juror.store.routing import routed_prompts
+
+
+class Decision(StrEnum):
+    APPROVE_CANDIDATE = "APPROVE_CANDIDATE"
+    KEEP_BASELINE = "KEEP_BASELINE"
+    REVIEW_REQUIRED = "REVIEW_REQUIRED"
+
+
+class ReleaseVerdict(Record):
+    decision: Decision
+    passed: bool
+    reason: str
+    release: str | None = None
+    thresholds: Thresholds | None = None
+    #: The folder of the model to use, once it is approved.
+    approved_model: str | None = None
+    #: Who reviewed the negatives that were trained on.
+    review: Literal["models_only", "none"] | None = None
+    pilot: Attempt | None = None
+    blind: Attempt | None = None
+    notes: tuple[str, ...] = ()
+
+
+def earlier_pilots(ledger: Ledger, release: str, held_out: tuple[str, ...]) -> list[str]:
+    """The other releases that have been judged on any of these prompts."""
+    opened = (e for e in ledger.entries("opened") if set(held_out).intersection(e.held_out))
+    return list(dict.fromkeys(entry.release for entry in opened if entry.release != release))
+
+
+@dataclass
+class ReleaseGate:
+    folder: ReleaseFolder
+    ledger: Ledger
+    settings: Settings
+    observer: Observer = field(default_factory=Observer)
+    _attempts: dict[Stage, Attempt] = field(default_factory=dict, init=False)
+    _notes: list[str] = field(default_factory=list, init=False)
+
+    def decide(self, blind: Path | None = None, *, reuse_pilot: bool = False) -> ReleaseVerdict:
+        """An attempt that the ledger holds is never made again: its result is repeated."""
+        release = None
+        try:
+            with self.ledger.held():
+                release = Release(self.folder, *self.folder.verified(self.ledger))
+                self._recall(release)
+                if Stage.PILOT not in self._attempts:
+                    self._pilot(release, reuse_pilot)
+                if blind:
+                    self._confirm(release, blind)
+        except MissingEvidence as missing:
+            return self._verdict(release, Decision.REVIEW_REQUIRED, str(missing))
+        return self._verdict(release, *conclude(self._attempts))
+
+    def _recall(self, release: Release) -> None:
+        for stage in Stage:
+            entry = self.ledger.find(release.manifest.id, "decided", stage)
+            if entry and entry.attempt:
+                self._attempts[stage] = entry.attempt
+                self._notes.append(f"The {stage} result is the one recorded at {entry.time}.")
+            elif (self.folder.root / results_file(stage, CANDIDATE, _first(release))).exists():
+                raise MissingEvidence(
+                    f"{self.folder.root / stage}: holds the results of an attempt that "
+                    f"{self.ledger.path} has no record of. Restore the ledger."
+                )
+
+    def _pilot(self, release: Release, reuse: bool) -> None:
+        if all(model.arm != CANDIDATE for model in release.manifest.models):
+            raise MissingEvidence(
+                f"{self.folder.root}: has no candidate, since no hard negative was admitted. "
+                "Label negative_skills or give --reviewer, and train again."
+            )
+        tasks = self.folder.tasks(HELD_OUT)
+        if lack := shortfall(tasks, release.registration.thresholds):
+            raise MissingEvidence(
+                f"The held-out set {lack}. Add tasks to the test split, and train again."
+            )
+        notes = []
+        if earlier := earlier_pilots(self.ledger, release.manifest.id, prompt_keys(tasks)):
+            used = f"held-out prompts have already judged {counted(len(earlier), 'release')}"
+            if not reuse:
+                raise JurorError(
+                    f"{self.folder.root}: its {used} ({some(earlier)}). Hold out new ones, or "
+                    "give --reuse-pilot, and the report will say so."
+                )
+            notes.append(f"These {used} ({some(earlier)}), so a pass may be luck or tuning.")
+        benchmark = Benchmark(release.registration.benchmark, tasks, split=TEST)
+        self._attempt(release, Stage.PILOT, benchmark, notes)
+
+    def _confirm(self, release: Release, path: Path) -> None:
+        if not self._attempts[Stage.PILOT].improved:
+            self._notes.append("The blind set was not opened, and can serve another release.")
+            return
+        blind = read_benchmark(path, self.folder.library())
+        opened = self.ledger.find(release.manifest.id, "opened", Stage.BLIND)
+        if opened and opened.artifact != blind.digest:
+            raise JurorError(
+                f"{path}: release {opened.release} has had its one blind attempt, on other tasks "
+                "or labels. Leave --blind-path out to see its decision."
+            )
+        if Stage.BLIND in self._attempts:
+            return
+        store = Store(self.settings.db, create=True)
+        require_unseen(blind, release, self.ledger, routed_prompts(store))
+        if lack := shortfall(blind.tasks, release.registration.thresholds):
+            raise MissingEvidence(f"{path}: {lack}. It was not opened: add tasks to it.")
+        self._attempt(release, Stage.BLIND, blind, [])
+
+    def _attempt(self, release: Release, stage: Stage, tasks: Benchmark, notes: list[str]) -> None:
+        """No figure is shown or written before the ledger has it, so breaking off gains nothing."""
+        name, store = release.manifest.id, Store(self.settings.db, create=True)
+        if self.ledger.find(name, "opened", stage):
+            notes.append("An earlier start of this attempt broke off before it had a result.")
+        keys = prompt_keys(tasks.tasks)
+        self.ledger.append(
+            Entry(event="opened", release=name, stage=stage, artifact=tasks.digest, held_out=keys)
+        )
+        evaluations, latency = measure(release, tasks, self.settings.cache_dir, self.observer)
+        attempt = judge(stage, release.registration, evaluations, latency, notes)
+        self.ledger.append(Entry(event="decided", release=name, stage=stage, attempt=attempt))
+        self._attempts[stage] = attempt
+        library = self.folder.library()
+        for (arm, seed), evaluation in evaluations.items():
+            file = self.folder.root / results_file(stage, arm, seed)
+            write_atomically(file, results_jsonl(evaluation))
+            save_evaluation(store, evaluation, library)
+
+    def _verdict(self, release: Release | None, decision: Decision, reason: str) -> ReleaseVerdict:
+        passed = decision is Decision.APPROVE_CANDIDATE
+        if release is None:
+            return ReleaseVerdict(decision=decision, passed=passed, reason=reason)
+        registration = release.registration
+        model = self.folder.root / model_folder(CANDIDATE, _first(release))
+        return ReleaseVerdict(
+            decision=decision,
+            passed=passed,
+            reason=reason,
+            release=registration.id,
+            thresholds=registration.thresholds,
+            approved_model=str(model) if passed else None,
+            review="models_only" if registration.reviewers else "none",
+            pilot=self._attempts.get(Stage.PILOT),
+            blind=self._attempts.get(Stage.BLIND),
+            notes=(*registration.notes, *release.manifest.notes, *self._notes),
+        )
+
+
+def conclude(attempts: dict[Stage, Attempt]) -> tuple[Decision, str]:
+    for stage, attempt in attempts.items():
+        if missed := [check.name for check in attempt.checks if not check.passed]:
+            return Decision.KEEP_BASELINE, (
+                f"On the {stage} set, the candidate missed {len(missed)} of "
+                f"{len(attempt.checks)} thresholds: {', '.join(missed)}."
+            )
+    if Stage.BLIND not in attempts:
+        return Decision.KEEP_BASELINE, (
+            "The pilot improved: it met every threshold. The baseline stays until a blind set "
+            "confirms that. Give one with --blind-path."
+        )
+    return Decision.APPROVE_CANDIDATE, (
+        "The candidate met every threshold in the pilot, and again on a blind set."
+    )
+
+
+def _first(release: Release) -> int:
+    """The seed whose model is released. Choosing it by its results would be tuning."""
+    return release.manifest.seeds[0]

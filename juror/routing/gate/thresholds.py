@@ -1,0 +1,22 @@
+"""Read the thresholds that a user wants to register."""
+
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from juror.errors import JurorError, explain
+from juror.files import read_toml
+from juror.routing.gate.records import Thresholds
+
+
+def read_thresholds(path: Path | None) -> Thresholds:
+    """What the file leaves out keeps its default."""
+    written = read_toml(path) if path else {}
+    values = {key.lower().replace("-", "_"): value for key, value in written.items()}
+    if len(values) < len(written):
+        raise JurorError(f"{path}: a threshold is given twice, in two spellings. Remove one.")
+    try:
+        return Thresholds.model_validate(values, strict=True)
+    except ValidationError as error:
+        known = ", ".join(Thresholds.model_fields)
+        raise JurorError(f"{path}: {explain(error)}. The thresholds are {known}.") from error

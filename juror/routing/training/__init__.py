@@ -1,0 +1,1 @@
+"""Fine-tune an embedding model on the look-alikes that it confuses."""
