@@ -62,6 +62,14 @@ class Settings(BaseModel):
     #: Run a task without what it asks of the host and was not allowed, instead of refusing it.
     withhold: bool = False
 
+    kube_context: str | None = None
+    namespace: str | None = Field(default=None, pattern=r"^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$")
+    registry: str | None = None
+    #: How long a pod that no present node could hold waits for a new one, in seconds.
+    node_wait: float | None = Field(default=None, ge=0)
+    #: The ``[pod]`` table: where pods run, in the words of a pod's spec.
+    pod: dict[str, Any] = {}
+
     baseline: str | None = None
     margin: float = Field(default=0.05, gt=0, lt=1)
     until_decided: bool = False

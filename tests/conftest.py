@@ -3,6 +3,7 @@ import os
 import pytest
 from hypothesis import settings
 
+from tests.support import cluster as clusters
 from tests.support.needs import docker_problem, need
 
 settings.register_profile("juror", derandomize=True, deadline=None, database=None, max_examples=60)
@@ -11,16 +12,35 @@ settings.load_profile("juror")
 
 @pytest.fixture(autouse=True)
 def _own_folder_and_settings(tmp_path, tmp_path_factory, monkeypatch):
-    """No test sees the user's settings, keys or cache, or writes into the checkout."""
+    """No test sees the user's settings, keys, cluster or cache, or writes into the checkout."""
     for name in list(os.environ):
         if name.startswith(("JUROR_", "OPENAI_", "ANTHROPIC_")) or name.endswith("_API_KEY"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("JUROR_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+    monkeypatch.setenv("KUBECONFIG", str(tmp_path / "no-kubeconfig"))
     monkeypatch.setenv("COLUMNS", "160")
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.fixture(scope="session")
+def shared_namespace():
+    clusters.load_test_images()
+    with clusters.namespace() as made:
+        yield made
+
+
+@pytest.fixture
+def cluster(_own_folder_and_settings, shared_namespace, monkeypatch):
+    """Sandboxes are pods in this namespace."""
+    monkeypatch.setenv("KUBECONFIG", str(shared_namespace.kubeconfig))
+    monkeypatch.setenv("JUROR_SANDBOX", "kubernetes")
+    return shared_namespace
+
+
 def pytest_runtest_setup(item):
+    if item.get_closest_marker("cluster"):
+        problem = clusters.cluster_problem()
+        need(not problem, problem)
     if item.get_closest_marker("docker"):
         problem = docker_problem()
         need(not problem, problem)

@@ -6,6 +6,11 @@ from typer import Option, Typer
 
 from juror.cli import options
 
+_MACHINE = {
+    *("db", "cache_dir", "variants_dir", "sandbox", "network"),
+    *("registry", "namespace", "kube_context", "node_wait", "pod"),
+}
+
 
 def register(app: Typer) -> None:
     app.command()(demo)
@@ -14,6 +19,9 @@ def register(app: Typer) -> None:
 def demo(
     trials: Annotated[int, Option(help="Repeats of each task and condition.")] = 2,
     sandbox: options.Sandbox = None,
+    registry: options.Registry = None,
+    namespace: options.Namespace = None,
+    kube_context: options.KubeContext = None,
     db: options.Db = None,
     as_json: options.Json = False,
 ) -> None:
@@ -24,8 +32,10 @@ def demo(
     from juror.study.doctor import examine_docker
 
     # Only the machine's settings apply: a configured model or judge must not be paid for here.
-    given = load_settings(sandbox=sandbox, db=db)
-    machine = given.model_dump(include={"db", "cache_dir", "variants_dir", "sandbox", "network"})
+    given = load_settings(
+        sandbox=sandbox, registry=registry, namespace=namespace, kube_context=kube_context, db=db
+    )
+    machine = given.model_dump(include=_MACHINE)
     if "sandbox" not in given.model_fields_set:
         missing = [finding for finding in examine_docker(given) if not finding.ok]
         if missing:

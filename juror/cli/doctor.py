@@ -9,11 +9,18 @@ def register(app: Typer) -> None:
     app.command()(doctor)
 
 
-def doctor(db: options.Db = None, as_json: options.Json = False) -> None:
+def doctor(
+    sandbox: options.Sandbox = None,
+    registry: options.Registry = None,
+    namespace: options.Namespace = None,
+    kube_context: options.KubeContext = None,
+    db: options.Db = None,
+    as_json: options.Json = False,
+) -> None:
     """Say what is missing: engine, images, keys, agents.
 
-    Exits with 1 if the engine, an image, git or the database is at fault. A missing model or
-    key is shown but not counted, since the demo and the checks need none.
+    Exits with 1 if the engine or cluster, an image, git or the database is at fault. A missing
+    model or key is shown but not counted, since the demo and the checks need none.
     """
     from dataclasses import asdict
 
@@ -21,11 +28,15 @@ def doctor(db: options.Db = None, as_json: options.Json = False) -> None:
     from juror.settings import load_settings
     from juror.study.doctor import examine
 
-    findings = examine(load_settings(db=db))
+    settings = load_settings(
+        sandbox=sandbox, registry=registry, namespace=namespace, kube_context=kube_context, db=db
+    )
+    findings = examine(settings)
     if as_json:
         print_json([asdict(finding) for finding in findings])
     else:
         rows = [(f.name, "ok" if f.ok else "missing", f.detail) for f in findings]
         print_table(["check", "state", "detail"], rows)
-    if any(not f.ok and f.name in ("engine", "image", "git", "database") for f in findings):
+    needed = ("engine", "image", "cluster", "git", "database")
+    if any(not f.ok and f.name in needed for f in findings):
         raise Exit(1)

@@ -21,8 +21,8 @@ _OPTION_TOPICS = {
     "The study": "--tasks --task --trials --conditions --seed --rewriter --preset",
     "Models": "--agent --model --api-base --reasoning-effort --max-steps --agent-path "
     "--agent-version --judge --budget",
-    "Sandboxes": "--sandbox --concurrency --retries --network --registry --namespace --context "
-    "--allow-env --allow-mount --allow-privileged --withhold",
+    "Sandboxes": "--sandbox --concurrency --retries --network --registry --namespace "
+    "--kube-context --allow-env --allow-mount --allow-privileged --withhold",
     "The comparison": "--baseline --margin --these-tasks --until-decided",
 }
 #: A longer list of options is split by topic.

@@ -52,7 +52,19 @@ TheseTasks = Annotated[
 ]
 Sandbox = Annotated[
     str | None,
-    Option("--sandbox", metavar="NAME", help="docker, or local for the bundled tasks."),
+    Option("--sandbox", metavar="NAME", help="docker, kubernetes, or local (bundled tasks only)."),
+]
+Registry = Annotated[
+    str | None,
+    Option("--registry", metavar="HOST/PATH", help="Push images here, for a cluster to pull."),
+]
+Namespace = Annotated[
+    str | None,
+    Option("--namespace", metavar="NAME", help="Where pods run. [default: the context's]"),
+]
+KubeContext = Annotated[
+    str | None,
+    Option("--kube-context", metavar="NAME", help="The cluster. [default: the current context]"),
 ]
 Network = Annotated[
     str | None,

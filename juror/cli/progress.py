@@ -1,5 +1,6 @@
 """Progress on stderr: a live bar on a terminal, and a line now and then in a log."""
 
+import logging
 import signal
 import threading
 import time
@@ -60,6 +61,17 @@ class _Display(Observer):
             out.print(line.rstrip(), soft_wrap=True)
 
 
+class _Warnings(logging.Handler):
+    """Shows what the layers that have no observer log, such as a wait for a cluster's quota."""
+
+    def __init__(self, observer: Observer) -> None:
+        super().__init__(logging.WARNING)
+        self._observer = observer
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._observer.warn(record.getMessage())
+
+
 @contextmanager
 def display() -> Iterator[Observer]:
     """Show a job's progress. Meanwhile a request to terminate is taken as Ctrl-C."""
@@ -78,9 +90,13 @@ def display() -> Iterator[Observer]:
     )
     on_main_thread = threading.current_thread() is threading.main_thread()
     before = on_main_thread and signal.signal(signal.SIGTERM, signal.default_int_handler)
+    observer = _Display(progress)
+    log, warnings = logging.getLogger("juror"), _Warnings(observer)
+    log.addHandler(warnings)
     try:
         with progress:
-            yield _Display(progress)
+            yield observer
     finally:
+        log.removeHandler(warnings)
         if on_main_thread:
             signal.signal(signal.SIGTERM, before or signal.SIG_DFL)

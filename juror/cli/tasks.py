@@ -1,20 +1,21 @@
-"""``juror tasks``: list, check and scaffold tasks."""
+"""``juror tasks``: list, check, build and scaffold tasks."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, Typer
 
-from juror.cli import options, tasks_check
+from juror.cli import options, tasks_build, tasks_check
 
 if TYPE_CHECKING:
     from juror.tasks.model import Task
 
 
 def register(app: Typer) -> None:
-    tasks_app = Typer(no_args_is_help=True, help="List, check and create tasks.")
+    tasks_app = Typer(no_args_is_help=True, help="List, check, build and create tasks.")
     tasks_app.command("list")(list_tasks)
     tasks_check.register(tasks_app)
+    tasks_build.register(tasks_app)
     tasks_app.command()(new)
     app.add_typer(tasks_app, name="tasks")
 

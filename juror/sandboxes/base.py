@@ -6,10 +6,20 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
+from juror.outcomes import ErrorKind, Fault
 from juror.tasks.model import Limits, Task
 
 #: A container's first process. As PID 1 it reaps orphans, and the agent cannot signal it.
 IDLE = ("sh", "-c", "trap '' INT; while :; do sleep infinity; done")
+#: On everything that juror starts; its value is the run's id.
+OWNER_LABEL = "juror.owner"
+
+
+class OutOfMemory(Fault):
+    """The kernel ended the whole sandbox, and not just one process in it."""
+
+    def __init__(self, detail: str) -> None:
+        super().__init__(ErrorKind.SANDBOX_BROKEN, detail)
 
 
 class Channel(Protocol):

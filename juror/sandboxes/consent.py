@@ -21,6 +21,15 @@ class Grant:
     #: What was asked for and not given, each with the way to give it.
     withheld: tuple[str, ...]
 
+    @property
+    def notes(self) -> list[str]:
+        return [f"ran without {what}" for what in self.withheld]
+
+    def objections(self, settings: Settings) -> list[str]:
+        if settings.withhold or not self.withheld:
+            return []
+        return [f"it asks for {'; '.join(self.withheld)}. To run it without, pass --withhold"]
+
 
 def grant(task: Task, settings: Settings) -> Grant:
     allowed = {

@@ -8,6 +8,7 @@ from juror.agents.registry import diagnose
 from juror.errors import JurorError
 from juror.files import read_text
 from juror.sandboxes.docker.backend import DockerBackend
+from juror.sandboxes.registry import open_backend
 from juror.settings import Settings
 from juror.store.database import stored_version
 from juror.tasks import dockerfile
@@ -25,7 +26,7 @@ class Finding:
 def examine(settings: Settings) -> list[Finding]:
     git = shutil.which("git")
     return [
-        *examine_docker(settings),
+        *(_examine_cluster if settings.sandbox == "kubernetes" else examine_docker)(settings),
         Finding("git", bool(git), git or "Install git, which fetches suites such as skillsbench."),
         _examine_database(settings),
         *(Finding(*found) for found in diagnose(settings)),
@@ -48,6 +49,28 @@ def examine_docker(settings: Settings) -> Iterator[Finding]:
             yield Finding("image", True, name)
         else:
             yield Finding("image", False, f"{name} is missing. Get it with `docker pull {name}`.")
+
+
+def _examine_cluster(settings: Settings) -> Iterator[Finding]:
+    """A run on a cluster needs no engine here if its images were built elsewhere."""
+    try:
+        backend = open_backend(settings)
+        room = backend.capacity()
+    except JurorError as error:
+        yield Finding("cluster", False, str(error))
+        return
+    from juror.sandboxes.kubernetes.backend import KubernetesBackend
+
+    assert isinstance(backend, KubernetesBackend)
+    cluster = backend.cluster
+    where = f"Kubernetes {backend.version} at {cluster.address}, namespace {cluster.namespace}"
+    yield Finding("cluster", True, f"{where}, room for {room.cpus} CPUs and {room.memory_mb} MB")
+    policy = backend.offline_policy
+    unconfirmed = f"{policy} cuts off tasks with no network, if the cluster enforces it"
+    absent = "No NetworkPolicy in sight cuts off tasks with no network. See sandboxes/kubernetes/."
+    yield Finding("network policy", bool(policy), unconfirmed if policy else absent)
+    engine = next(examine_docker(settings))
+    yield Finding("image builder", engine.ok, engine.detail)
 
 
 def _base_images(tasks: Iterable[Task]) -> set[str]:

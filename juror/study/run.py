@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from functools import cache
 
 from filelock import FileLock, Timeout
@@ -40,12 +40,18 @@ def run_study(
     """Start a run, or finish a stored one. Returns where it is and its id."""
     stored_version(settings.db)  # Refuses a foreign file before any work is done.
     meter = Meter(settings.budget, (stored.run.spent_usd or 0) if stored else 0)
-    with open_agent(settings, meter) as agent:
+    with open_agent(settings, meter) as agent, ExitStack() as held:
         study = setup.prepare(settings, agent, meter, stored, observer)
-        store = stored.store if stored else Store(settings.db, create=True)
         run = stored.run if stored else setup.new_run(study)
         rig = Rig(study.backend, agent, run.id, settings.retries, study.grader)
-        with _holding(store, rig, resumed=bool(stored)), store.kept_open():
+        if stored:
+            held.enter_context(_alone(stored.store, run.id))
+            # Before the build, which on a cluster starts pods: orphans may have all the room.
+            rig.backend.remove_leftovers(run.id)
+        held.callback(_sweep, rig)
+        setup.build(study, observer)
+        store = stored.store if stored else Store(settings.db, create=True)
+        with nullcontext() if stored else _alone(store, run.id), store.kept_open():
             setup.record(study, store, run)
             if retry_errors:
                 reopen(store, run.id, OUTSIDE_FAULTS)
@@ -69,21 +75,22 @@ def _way_on(store: Store, rig: Rig, more: str = "") -> str:
 
 
 @contextmanager
-def _holding(store: Store, rig: Rig, *, resumed: bool) -> Iterator[None]:
-    """Be the only process at work on this run, and leave none of its sandboxes behind."""
-    lock = FileLock(store.locate(f"{rig.owner}/.lock"), timeout=0)
+def _alone(store: Store, run_id: str) -> Iterator[None]:
+    """Be the only process at work on this run."""
+    lock = FileLock(store.locate(f"{run_id}/.lock"), timeout=0)
     try:
         lock.acquire()
     except Timeout as error:
-        raise JurorError(f"run {rig.owner} is still going in another process.") from error
+        raise JurorError(f"run {run_id} is still going in another process.") from error
     try:
-        if resumed:
-            rig.backend.remove_leftovers(rig.owner)
         yield
     finally:
-        with suppress(Fault):
-            rig.backend.remove_leftovers(rig.owner)
         lock.release()
+
+
+def _sweep(rig: Rig) -> None:
+    with suppress(Fault):
+        rig.backend.remove_leftovers(rig.owner)
 
 
 class _Execution:

@@ -1,6 +1,5 @@
 """Everything that comes before a run's first trial. Bad input ends here, with nothing stored."""
 
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 
 from juror import __version__
@@ -24,7 +23,6 @@ from juror.study.environments import build_all, for_each
 from juror.study.resume import StoredRun, storable, task_digests, without_secrets
 from juror.study.screening import nothing_to_run, require_isolation, screen
 from juror.study.sequential import start_rule
-from juror.tasks.model import Task
 from juror.tasks.suites import Suite, resolve_suite
 
 _HOST_NETWORK = (
@@ -41,6 +39,7 @@ class Study:
     agent: Agent
     backend: Backend
     judges: list[ModelClient]
+    rewriter: ModelClient | None
     suite: Suite
     conditions: list[Condition]
     digests: dict[str, str | None]
@@ -67,7 +66,7 @@ class Study:
 def prepare(
     settings: Settings, agent: Agent, meter: Meter, stored: StoredRun | None, observer: Observer
 ) -> Study:
-    """Check all that can be checked cheaply, and only then build variants and images."""
+    """Check all that can be checked cheaply."""
     conditions = parse_conditions(settings)
     judges = connect_judges(settings, agent.model, meter)
     rewriter = connect(settings.rewriter, settings, meter=meter) if settings.rewriter else None
@@ -85,6 +84,7 @@ def prepare(
         agent,
         backend,
         judges,
+        rewriter,
         suite,
         conditions,
         digests=task_digests(suite),
@@ -101,19 +101,18 @@ def prepare(
         observer.warn(note)
     for name, reason in refused.items():
         observer.warn(f"{name} will not run: {reason}")
-    _build(study, tasks, rewriter, observer)
     return study
 
 
-def _build(
-    study: Study, tasks: Sequence[Task], rewriter: ModelClient | None, observer: Observer
-) -> None:
+def build(study: Study, observer: Observer) -> None:
+    """Build the variants and the images."""
+    tasks = [task for task in study.suite.tasks if task.name not in study.refused]
     kept = {variant.task for variant in study.stored.variants} if study.stored else set()
     wanted = {task.name: task for task in tasks if task.name not in kept}
     observer.stage("Building variants", len(wanted))
     study.arms = for_each(
         wanted,
-        lambda task: build_arms(task, study.conditions, study.settings, rewriter),
+        lambda task: build_arms(task, study.conditions, study.settings, study.rewriter),
         study.refused,
         observer,
     )
@@ -129,10 +128,13 @@ def _build(
     study.require_same_tasks()
     if not study.environments:
         raise nothing_to_run(study.refused)
+    noted: dict[str, list[str]] = {}
     for name, environment in study.environments.items():
         study.agent.toolkits(environment.architecture)
         for note in environment.notes:
-            observer.warn(f"{name}: {note}")
+            noted.setdefault(note, []).append(name)
+    for note, (first, *others) in noted.items():
+        observer.warn(f"{first}{f' and {len(others)} more' if others else ''}: {note}")
 
 
 def new_run(study: Study) -> Run:

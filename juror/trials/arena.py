@@ -141,8 +141,8 @@ class Arena:
 
     def restart(self) -> None:
         """The last resort for a sandbox that the agent left unable to run commands."""
-        self._flags.add(Flag.SANDBOX_RESTARTED)
         self._shell.sandbox.restart()
+        self._flags.add(Flag.SANDBOX_RESTARTED)
 
     @contextmanager
     def agent_stopped_after(self, seconds: float) -> Iterator[None]:

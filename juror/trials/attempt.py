@@ -14,7 +14,7 @@ from juror.errors import JurorError
 from juror.files import write_atomically
 from juror.models.base import ModelClient
 from juror.outcomes import ErrorKind, Fault, Flag, Outcome, Remedy
-from juror.sandboxes.base import Backend
+from juror.sandboxes.base import Backend, OutOfMemory
 from juror.sandboxes.shell import Shell
 from juror.trajectories.artifacts import TrialPaths
 from juror.trajectories.atif import FinalMetrics
@@ -175,5 +175,9 @@ class _Attempt:
             except Fault as fault:
                 if fault.kind is not ErrorKind.SANDBOX_BROKEN:
                     raise
-        arena.restart()
+        try:
+            arena.restart()
+        except OutOfMemory:
+            self._record.flags.add(Flag.OUT_OF_MEMORY)
+            raise
         arena.hand_over(timed_out=False)

@@ -15,18 +15,25 @@ from juror.sandboxes.registry import BACKENDS, open_backend
 from juror.sandboxes.shell import Shell
 from juror.settings import Settings
 from juror.tasks.load import load_task
-from tests.support.needs import docker_problem, need
+from tests.support.cluster import SMALL
 from tests.support.studies import write_files, write_task
 
+MARKS = {"docker": pytest.mark.docker, "kubernetes": pytest.mark.cluster}
 
-@pytest.fixture(scope="module", params=BACKENDS)
+
+@pytest.fixture(
+    scope="module", params=[pytest.param(name, marks=MARKS.get(name, ())) for name in BACKENDS]
+)
 def start(request, tmp_path_factory):
     """Starts sandboxes of one backend."""
-    if request.param == "docker":
-        need(not docker_problem(), docker_problem())
     folder = tmp_path_factory.mktemp("conformance")
-    backend = open_backend(Settings(sandbox=request.param, cache_dir=folder / "cache"))
-    environment = backend.build(load_task(write_task(folder / "task")))
+    settings = Settings(sandbox=request.param, cache_dir=folder / "cache", db=folder / "juror.db")
+    with pytest.MonkeyPatch.context() as patch:
+        if request.param == "kubernetes":
+            patch.setenv("KUBECONFIG", str(request.getfixturevalue("shared_namespace").kubeconfig))
+        backend = open_backend(settings)
+    task = write_task(folder / "task", environment=f"{SMALL}\nallow_internet = false")
+    environment = backend.build(load_task(task))
 
     def start(owner=None, **options):
         return backend.start(environment, owner=owner or uuid.uuid4().hex, **options)

@@ -17,6 +17,7 @@ description: Write a greeting to a file.
 
 Write the single word `hello`. See [the checks](references/checks.md).
 """
+SKILLS_AT_HOME = "COPY skills /root/.claude/skills"
 HELLO = "echo hello > /root/out.txt"
 
 
@@ -40,7 +41,7 @@ def write_task(
     *,
     solve=HELLO,
     test=SAID_HELLO,
-    dockerfile="COPY skills /root/.claude/skills",
+    dockerfile=SKILLS_AT_HOME,
     agent="timeout_sec = 60",
     verifier="timeout_sec = 60",
     environment="memory_mb = 512\nallow_internet = false",

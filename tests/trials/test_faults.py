@@ -5,33 +5,53 @@ from pathlib import Path
 import pytest
 
 from juror.outcomes import POLICY, ErrorKind
+from tests.support.cluster import SMALL
 from tests.support.needs import shared
-from tests.support.studies import SAID_HELLO, results, rows, run, write_task
+from tests.support.studies import SAID_HELLO, SKILLS_AT_HOME, results, rows, run, write_task
 
 CASES = tomllib.loads(Path(__file__).with_name("faults.toml").read_text())
+
+
+def write_case(folder, case, **more):
+    return write_task(
+        folder,
+        solve=case["solve"],
+        test=case.get("test", SAID_HELLO),
+        dockerfile=case.get("dockerfile", SKILLS_AT_HOME),
+        agent=f"timeout_sec = {case.get('agent_timeout', 60)}",
+        verifier=f"timeout_sec = {case.get('verifier_timeout', 60)}",
+        **more,
+    )
+
+
+def check(trial):
+    case, attempts = CASES[trial["task"]], rows("SELECT task, error, flags FROM attempts")
+    said = [attempt for attempt in attempts if attempt["task"] == trial["task"]]
+    assert trial["outcome"] == case["expect"], said
+    assert (trial["reward"] is None) == (trial["outcome"] == "error")
+    assert trial["error_kind"] == case.get("kind", trial["error_kind"]), said
+    assert json.loads(trial["flags"]) == case.get("flags", json.loads(trial["flags"])), said
+    assert trial["attempts"] == 1, f"the agent must not get a second try: {said}"
+    assert sum(path.stat().st_size for path in Path("runs").rglob("*")) < 5 * 2**20
 
 
 @pytest.mark.docker
 @pytest.mark.parametrize("name", CASES)
 def test_a_trial_that_goes_wrong_gets_the_right_outcome(name):
-    case = CASES[name]
-    task = write_task(
-        name,
-        solve=case["solve"],
-        test=case.get("test", SAID_HELLO),
-        dockerfile=case.get("dockerfile", "COPY skills /root/.claude/skills"),
-        agent=f"timeout_sec = {case.get('agent_timeout', 60)}",
-        verifier=f"timeout_sec = {case.get('verifier_timeout', 60)}",
-    )
-    run(task, "--retries", 1)
-
+    run(write_case(name, CASES[name]), "--retries", 1)
     [trial] = results()
-    assert trial["outcome"] == case["expect"], rows("SELECT error, flags FROM attempts")
-    assert (trial["reward"] is None) == (trial["outcome"] == "error")
-    assert trial["error_kind"] == case.get("kind", trial["error_kind"])
-    assert json.loads(trial["flags"]) == case.get("flags", json.loads(trial["flags"]))
-    assert trial["attempts"] == 1, "the agent must not get a second try"
-    assert sum(path.stat().st_size for path in Path("runs").rglob("*")) < 5 * 2**20
+    check(trial)
+
+
+@pytest.mark.cluster
+def test_every_case_has_the_same_outcome_in_a_pod(cluster):
+    """One run, since most of a case's time is spent waiting."""
+    for name, case in CASES.items():
+        write_case(f"suite/{name}", case, environment=SMALL)
+    run("suite", "--retries", 1, "--concurrency", 5)
+    assert [trial["task"] for trial in results()] == sorted(CASES)
+    for trial in results():
+        check(trial)
 
 
 def test_the_reference_cases_are_all_here_unchanged():

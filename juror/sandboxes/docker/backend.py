@@ -10,9 +10,9 @@ from typing import Any
 from docker.errors import APIError
 
 from juror.files import read_text
-from juror.sandboxes.base import IDLE, Capacity, Environment, Sandbox, Toolkit
+from juror.sandboxes.base import IDLE, OWNER_LABEL, Capacity, Environment, Sandbox, Toolkit
 from juror.sandboxes.consent import grant
-from juror.sandboxes.docker.engine import OWNER_LABEL, connect, engine_faults
+from juror.sandboxes.docker.engine import connect, engine_faults
 from juror.sandboxes.docker.images import Images, Recipe
 from juror.sandboxes.docker.sandbox import DockerSandbox
 from juror.sandboxes.docker.stack import Stack
@@ -59,10 +59,7 @@ class DockerBackend:
         found = [f"its compose file uses {what}" for what in granted.compose.unsupported]
         if "pid" in granted.compose.main.host_namespaces:
             found.append("it shares the host's processes, so its agent could not be stopped")
-        if granted.withheld and not self._settings.withhold:
-            asked = "; ".join(granted.withheld)
-            found.append(f"it asks for {asked}. To run it without, pass --withhold")
-        return found
+        return found + granted.objections(self._settings)
 
     def build(self, task: Task) -> Environment:
         granted = grant(task, self._settings)
@@ -83,7 +80,7 @@ class DockerBackend:
                 *(config.get("Volumes") or ()),
                 *(m.target for m in main.mounts if m.kind == "volume"),
             ),
-            notes=(*notes, *(f"ran without {what}" for what in granted.withheld)),
+            notes=(*notes, *granted.notes),
             main=replace(
                 main,
                 name="main",

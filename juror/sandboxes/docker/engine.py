@@ -12,8 +12,6 @@ from urllib3.exceptions import HTTPError
 from juror.errors import JurorError
 from juror.outcomes import ErrorKind, Fault
 
-#: On everything that juror starts; its value is the run's id.
-OWNER_LABEL = "juror.owner"
 ENGINE_ERRORS = (DockerException, OSError, HTTPError, HTTPException)
 _PING_PAUSES = (0, 0.5, 1.5)
 

@@ -63,12 +63,12 @@ class Images:
                 raise JurorError(f"the image {name} cannot be pulled: {reason(error)}") from error
 
     def build(self, recipe: Recipe) -> dict[str, Any]:
-        text, added = for_classic_builder(read_text(recipe.dockerfile))
-        names = _context_names(recipe.context)
-        tag = f"juror-task:{_fingerprint(recipe, text, added, names)}"
+        tag = f"juror-task:{fingerprint(recipe)}"
         with self._locks[tag]:
             if found := self.find(tag):
                 return found
+            text, added = for_classic_builder(read_text(recipe.dockerfile))
+            names = _context_names(recipe.context)
             with tempfile.TemporaryFile() as context:
                 _write_context(
                     recipe.context, names, {**added, _DOCKERFILE: text.encode()}, context
@@ -123,11 +123,12 @@ def _context_names(context: Path) -> list[str]:
     return sorted(exclude_paths(str(context), patterns))
 
 
-def _fingerprint(recipe: Recipe, text: str, added: Mapping[str, bytes], names: list[str]) -> str:
+def fingerprint(recipe: Recipe) -> str:
+    text, added = for_classic_builder(read_text(recipe.dockerfile))
     digest = hashlib.sha256(json.dumps([text, dict(recipe.arguments), recipe.target]).encode())
     for name, data in sorted(added.items()):
         digest.update(name.encode() + hashlib.sha256(data).digest())
-    digest.update(exact_digest(recipe.context, names).encode())
+    digest.update(exact_digest(recipe.context, _context_names(recipe.context)).encode())
     return digest.hexdigest()[:24]
 
 

@@ -12,8 +12,9 @@ from docker.types import LogConfig, Mount
 
 from juror.outcomes import ErrorKind, Fault
 from juror.sandboxes.archives import pack
+from juror.sandboxes.base import OWNER_LABEL
 from juror.sandboxes.consent import is_task_file
-from juror.sandboxes.docker.engine import ENGINE_ERRORS, OWNER_LABEL
+from juror.sandboxes.docker.engine import ENGINE_ERRORS
 from juror.tasks.compose import Service
 from juror.tasks.model import Limits, Task
 

@@ -4,6 +4,7 @@ import hashlib
 import tarfile
 import tempfile
 import threading
+from io import BufferedIOBase
 from pathlib import Path
 
 from docker import APIClient
@@ -12,8 +13,7 @@ from docker.types import Mount
 from filelock import FileLock
 
 from juror.sandboxes.archives import pack
-from juror.sandboxes.base import Toolkit
-from juror.sandboxes.docker.engine import OWNER_LABEL
+from juror.sandboxes.base import OWNER_LABEL, Toolkit
 
 #: Written last, so a volume whose filling was cut short is filled again.
 _COMPLETE = ".complete"
@@ -27,7 +27,7 @@ class ToolkitVolumes:
         self._lock = threading.Lock()
 
     def mount(self, toolkit: Toolkit, image: str, owner: str) -> Mount:
-        volume = "juror-toolkit-" + hashlib.sha256(toolkit.key.encode()).hexdigest()[:24]
+        volume = toolkit_name(toolkit)
         with self._lock:
             if volume not in self._ready:
                 self._cache_dir.mkdir(parents=True, exist_ok=True)
@@ -51,13 +51,21 @@ class ToolkitVolumes:
             list(api.get_archive(holder, f"/toolkit/{_COMPLETE}")[0])
         except NotFound:
             with tempfile.TemporaryFile() as file:
-                with tarfile.open(fileobj=file, mode="w") as archive:
-                    archive.add(toolkit.folder.resolve(), ".", filter=_for_everyone)
+                write_archive(toolkit, file)
                 file.seek(0)
                 api.put_archive(holder, "/toolkit", file)
             api.put_archive(holder, "/toolkit", pack({_COMPLETE: b""}))
         finally:
             api.remove_container(holder, force=True, v=True)
+
+
+def toolkit_name(toolkit: Toolkit) -> str:
+    return "juror-toolkit-" + hashlib.sha256(toolkit.key.encode()).hexdigest()[:24]
+
+
+def write_archive(toolkit: Toolkit, file: BufferedIOBase) -> None:
+    with tarfile.open(fileobj=file, mode="w") as archive:
+        archive.add(toolkit.folder.resolve(), ".", filter=_for_everyone)
 
 
 def _for_everyone(member: tarfile.TarInfo) -> tarfile.TarInfo:

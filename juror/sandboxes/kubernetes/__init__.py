@@ -1,0 +1,1 @@
+"""Sandboxes as pods. Only ``cluster`` and ``streams`` import the optional client."""

@@ -1,0 +1,156 @@
+"""The Kubernetes backend: one pod a trial."""
+
+import hashlib
+import platform
+import threading
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from juror.errors import JurorError
+from juror.files import read_text
+from juror.sandboxes.base import IDLE, Capacity, Environment, Sandbox, Toolkit
+from juror.sandboxes.consent import grant
+from juror.sandboxes.kubernetes import fitness, spec
+from juror.sandboxes.kubernetes.cluster import Cluster
+from juror.sandboxes.kubernetes.images import Publisher, image_name, repository
+from juror.sandboxes.kubernetes.launch import Launcher, first_process
+from juror.sandboxes.kubernetes.pods import Pods
+from juror.sandboxes.kubernetes.probe import Probed, probe
+from juror.sandboxes.kubernetes.room import Room
+from juror.sandboxes.kubernetes.sandbox import PodSandbox
+from juror.sandboxes.kubernetes.spec import PodPlan
+from juror.sandboxes.kubernetes.toolkits import ToolkitCopier, size_mb
+from juror.settings import Settings
+from juror.tasks.dockerfile import for_classic_builder
+from juror.tasks.model import Task
+
+#: API servers differ in whether exec over a WebSocket needs ``get`` or ``create`` as well.
+_RIGHTS = {"pods": ("create", "get", "list", "watch", "delete"), "pods/exec": ("get", "create")}
+_PROBE_DEADLINE_SEC = 3600
+
+
+@dataclass(frozen=True, kw_only=True)
+class _PodEnvironment(Environment):
+    plan: PodPlan
+    launcher: Launcher
+
+
+class KubernetesBackend:
+    name = "kubernetes"
+    isolated = True
+
+    def __init__(self, settings: Settings) -> None:
+        if settings.network == "host":
+            raise JurorError(
+                "--network host would give agents a node's own network, so pods do not take it. "
+                "If only the builds need it, give it to `juror tasks build`."
+            )
+        repository(settings)
+        spec.check_extras(settings.pod)
+        self._settings = settings
+        self.cluster = Cluster(settings)
+        self.version = self.cluster.version()
+        self._check_rights()
+        self._pods = Pods(self.cluster, settings)
+        self._copier = ToolkitCopier(settings.cache_dir)
+        self._probed: dict[PodPlan, Probed] = {}
+        self._probing: defaultdict[PodPlan, threading.Lock] = defaultdict(threading.Lock)
+        # Probes come before a run has an id. Whoever next uses this database sweeps them up.
+        place = f"{platform.node()} {settings.db.absolute()}".encode(errors="replace")
+        self._prober = f"probe-{hashlib.sha256(place).hexdigest()[:16]}"
+        self._publisher: Publisher | None = None
+        if settings.registry:
+            with suppress(JurorError):  # With no engine here, the images may be there already.
+                self._publisher = Publisher(settings)
+
+    @cached_property
+    def _room(self) -> Room:
+        return Room(self.cluster.quotas() or [], self.cluster.nodes() or [])
+
+    @cached_property
+    def offline_policy(self) -> str | None:
+        return fitness.offline_policy(self.cluster.network_policies() or [])
+
+    def capacity(self) -> Capacity:
+        room = self._room
+        return (room if self._settings.node_wait is None else replace(room, nodes=[])).capacity()
+
+    def objections(self, task: Task) -> list[str]:
+        settings = self._settings
+        if found := fitness.objections(task):
+            return found
+        if task.dockerfile:
+            for_classic_builder(read_text(task.dockerfile))  # Raises if it cannot be built.
+        too_large = self._room.never_fits(task.limits, may_grow=settings.node_wait is not None)
+        return [*grant(task, settings).objections(settings), *filter(None, [too_large])]
+
+    def build(self, task: Task) -> Environment:
+        settings = self._settings
+        granted = grant(task, settings)
+        task, online = granted.task, task.online and settings.network != "none"
+        name = self._publisher.publish(task) if self._publisher else image_name(task, settings)
+        plan = PodPlan(
+            name, bool(settings.registry), IDLE, task.limits, online, _PROBE_DEADLINE_SEC
+        )
+        with self._probing[plan]:
+            if plan not in self._probed:
+                self._probed[plan] = probe(self._pods, plan, self._prober)
+        found = self._probed[plan]
+        notes = [*granted.notes, *([] if online else [fitness.offline_note(self.offline_policy)])]
+        return _PodEnvironment(
+            task=task,
+            image=found.image.id,
+            architecture=found.image.architecture,
+            limits=task.limits,
+            has_entrypoint=bool(found.image.entrypoint),
+            volumes=found.image.volumes,
+            notes=(*notes, *([fitness.KILLS_ALL] if found.kills_all else [])),
+            launcher=Launcher(found.image, found.switch, task.env),
+            plan=replace(
+                plan,
+                deadline_sec=spec.deadline_sec(task, settings.retries),
+                workdir=task.workdir or found.image.workdir,
+                architecture=found.image.architecture,
+            ),
+        )
+
+    @contextmanager
+    def start(
+        self,
+        environment: Environment,
+        *,
+        owner: str,
+        toolkits: Sequence[Toolkit] = (),
+        blank_folders: Sequence[str] = (),
+    ) -> Iterator[Sandbox]:
+        assert isinstance(environment, _PodEnvironment)
+        launcher, plan = environment.launcher, environment.plan
+        command = first_process(launcher.image, blank_folders)
+        plan = replace(plan, command=command, blank_folders=blank_folders)
+        if toolkits and self._publisher:
+            plan = replace(plan, image=self._publisher.with_toolkits(plan.image, toolkits))
+            toolkits = ()
+        if toolkits and plan.limits.storage_mb:
+            storage_mb = plan.limits.storage_mb + sum(map(size_mb, toolkits))
+            plan = replace(plan, limits=replace(plan.limits, storage_mb=storage_mb))
+        with self._pods.running(plan, owner) as processes:
+            for toolkit in toolkits:
+                self._copier.copy(toolkit, processes)
+            if script := launcher.entrypoint():
+                processes.run(script)
+            yield PodSandbox(processes, launcher, str(plan.workdir))
+
+    def remove_leftovers(self, owner: str) -> None:
+        self._pods.remove(owner, self._prober)
+
+    def _check_rights(self) -> None:
+        wanted = [(verb, resource) for resource, verbs in _RIGHTS.items() for verb in verbs]
+        if lacking := [" ".join(right) for right in wanted if not self.cluster.allows(*right)]:
+            raise JurorError(
+                f"these credentials may not {', '.join(lacking)} in the namespace "
+                f"'{self.cluster.namespace}'. Choose another with --namespace, or have the Role in "
+                "sandboxes/kubernetes/ bound to them."
+            )

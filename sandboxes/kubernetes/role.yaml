@@ -1,0 +1,42 @@
+# All that a coordinator needs. It can see no secret, no node and no other namespace.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: juror
+  namespace: juror
+rules:
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [create, get, list, watch, delete]
+  - apiGroups: [""]
+    resources: [pods/exec]
+    verbs: [create, get]
+  # Optional: for the default concurrency, and to say whether tasks are cut off from the network.
+  - apiGroups: [""]
+    resources: [resourcequotas]
+    verbs: [list]
+  - apiGroups: [networking.k8s.io]
+    resources: [networkpolicies]
+    verbs: [list]
+---
+# The coordinator's account. Trials do not run under it, and have no token at all.
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: juror
+  namespace: juror
+---
+# To run under your own credentials instead, add your user or group as a subject.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: juror
+  namespace: juror
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: juror
+subjects:
+  - kind: ServiceAccount
+    name: juror
+    namespace: juror
