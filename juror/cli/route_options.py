@@ -46,3 +46,6 @@ Reranker = Annotated[
 ]
 TopK = Annotated[int, Option("--top-k", min=1, max=1000, help="How many skills are selected.")]
 Split = Annotated[str, Option("--split", metavar="NAME", help="dev, test or all.")]
+Full = Annotated[bool, Option("--full", help="Show every row.")]
+#: The rows of a table without ``--full``.
+MOST_ROWS = 10

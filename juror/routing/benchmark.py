@@ -1,6 +1,8 @@
 """Prompts, each with the skills that a router should and should not select."""
 
+from collections.abc import Sequence
 from dataclasses import astuple, dataclass, replace
+from fnmatch import fnmatchcase
 from functools import cached_property
 
 from juror.errors import JurorError
@@ -56,3 +58,15 @@ class Benchmark:
             f"{self.name}: no task is in the {split} split. "
             f"Put `split: {split}` in some tasks' task.yaml, or use --split {ALL}."
         )
+
+    def matching(self, patterns: Sequence[str] | None) -> "Benchmark":
+        """The tasks whose ids match any of these globs; with none, all."""
+        if not patterns:
+            return self
+        ids: set[str] = set()
+        for glob in patterns:
+            found = {t.id for t in self.tasks if fnmatchcase(t.id.casefold(), glob.casefold())}
+            if not found:
+                raise JurorError(f"{self.name}: no task's id matches '{glob}'. Check --task.")
+            ids |= found
+        return replace(self, tasks=tuple(task for task in self.tasks if task.id in ids))

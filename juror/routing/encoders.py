@@ -1,7 +1,6 @@
 """Texts as unit vectors: from a sentence-transformers model, or by hashing, which needs none."""
 
 import zlib
-from collections import Counter
 from collections.abc import Sequence
 from typing import Any, Protocol
 
@@ -9,10 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from juror.errors import JurorError
-from juror.extras import has_extra
 from juror.models.hub import LocalModel, best_device, fetch_model
 from juror.routing.routers.base import Setup
-from juror.routing.words import terms
+from juror.routing.words import count_terms
 from juror.store.vectors import VectorCache
 
 DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
@@ -26,6 +24,8 @@ Vectors = NDArray[np.float32]
 class Encoder(Protocol):
     name: str
     revision: str | None
+    #: Why this is not the encoder that was expected.
+    notes: tuple[str, ...]
 
     def documents(self, texts: Sequence[str]) -> Vectors:
         """One row for each text. These may come from a cache."""
@@ -35,8 +35,16 @@ class Encoder(Protocol):
 
 
 def load_encoder(setup: Setup) -> Encoder:
-    name = setup.embedding_model or (DEFAULT_MODEL if has_extra("ml") else HASHING)
-    return HashingEncoder() if name.lower() == HASHING else ModelEncoder(fetch_model(name), setup)
+    """Hashing stands in for the default model where that is out of reach, never for a named one."""
+    if name := setup.embedding_model:
+        return (
+            HashingEncoder() if name.lower() == HASHING else ModelEncoder(fetch_model(name), setup)
+        )
+    try:
+        model = fetch_model(DEFAULT_MODEL)
+    except JurorError as error:
+        return HashingEncoder(f"Hashing stands in for an embedding model, since {error}")
+    return ModelEncoder(model, setup)
 
 
 class HashingEncoder:
@@ -46,10 +54,13 @@ class HashingEncoder:
     revision: str | None = None
     _SIZE = 2048
 
+    def __init__(self, *notes: str) -> None:
+        self.notes = notes
+
     def documents(self, texts: Sequence[str]) -> Vectors:
         vectors = np.zeros((len(texts), self._SIZE), np.float32)
         for vector, text in zip(vectors, texts, strict=True):
-            for term, count in Counter(terms(text)).items():
+            for term, count in count_terms(text).items():
                 marked = f"<{term}>"
                 pieces = [marked[start : start + 4] for start in range(len(marked) - 3)]
                 for feature, weight in [(term, 1), *((p, len(pieces) ** -0.5) for p in pieces)]:
@@ -62,7 +73,9 @@ class HashingEncoder:
 
 class ModelEncoder:
     def __init__(self, model: LocalModel, setup: Setup) -> None:
-        self.name, self.revision = model.name, model.revision or None
+        self.name = model.name
+        self.revision: str | None = model.revision
+        self.notes: tuple[str, ...] = ()
         self._model = load_sentence_model(model)
         self._cache = VectorCache(setup.cache_dir, f"routing 1 {model.revision} {WINDOW_TOKENS}")
         self._observer = setup.observer
@@ -89,17 +102,31 @@ class ModelEncoder:
 def load_sentence_model(model: LocalModel) -> Any:
     """A ``SentenceTransformer`` that reads as much of a text as the routers do."""
     from sentence_transformers import SentenceTransformer
+
+    loaded = open_model(SentenceTransformer, model)
+    if WINDOW_TOKENS < (loaded.max_seq_length or 0) < float("inf"):
+        loaded.max_seq_length = WINDOW_TOKENS
+    return loaded
+
+
+def open_model(kind: Any, model: LocalModel) -> Any:
+    """``kind`` is one of sentence-transformers' classes."""
     from transformers.utils import logging
 
     logging.disable_progress_bar()
     try:
-        loaded = SentenceTransformer(str(model.folder), device=best_device(), local_files_only=True)
+        return kind(str(model.folder), device=best_device(), local_files_only=True)
     except Exception as error:  # Its errors share no base class short of this one.
         cause = str(error).strip().partition("\n")[0].rstrip(".")
-        raise JurorError(f"{model.name}: not a usable embedding model: {cause}.") from error
-    if (loaded.max_seq_length or 0) > WINDOW_TOKENS and loaded.max_seq_length < float("inf"):
-        loaded.max_seq_length = WINDOW_TOKENS
-    return loaded
+        raise JurorError(
+            f"{model.name}: cannot be loaded as a {kind.__name__}: {cause}."
+        ) from error
+
+
+def cosines(documents: Vectors, query: Vectors) -> Vectors:
+    # Not ``@``: BLAS's threads would spin against PyTorch's, and it rounds equal rows unequally.
+    products: Vectors = np.einsum("ij,j->i", documents, query)
+    return products
 
 
 def unit(vectors: Vectors) -> Vectors:

@@ -54,6 +54,13 @@ def read_index(path: Path) -> list[IndexedSkill]:
     if (version := document.get("version")) != VERSION:
         raise JurorError(f"{path}: has format version {version}, not {VERSION}. Upgrade juror.")
     try:
-        return [IndexedSkill(**dict(skill)) for skill in _Index.model_validate(document).skills]
+        return [_as_found(skill) for skill in _Index.model_validate(document).skills]
     except ValidationError as error:
         raise JurorError(f"{path}: {explain(error)}. Export the index again.") from error
+
+
+def _as_found(skill: _Skill) -> IndexedSkill:
+    """Under its folder's name again, so that an index joins other inputs as its folders would."""
+    folder = skill.places[0].rpartition("/")[2] if skill.places else ""
+    is_version = folder and skill.id.startswith(f"{folder}@")
+    return IndexedSkill(**(dict(skill) | {"id": folder if is_version else skill.id}))

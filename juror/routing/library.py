@@ -8,7 +8,7 @@ import difflib
 import hashlib
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import PurePath
@@ -92,7 +92,7 @@ def assemble(
     for by_text in named.values():
         versions = [_joined(copies) for copies in by_text.values()]
         if merge_versions or len(versions) == 1:
-            skills.append(max(versions, key=lambda version: len(version.places)))
+            skills.append(versions[0])
         else:
             skills += _told_apart(versions, taken=named.keys())
     skills.sort(key=lambda skill: skill.id)
@@ -115,10 +115,12 @@ def some(names: Sequence[str], most: int = 5) -> str:
 def _joined(copies: list[IndexedSkill]) -> IndexedSkill:
     if len(copies) == 1:
         return copies[0]
-    return replace(copies[0], places=tuple(place for each in copies for place in each.places))
+    # The first place may name the skill, so it must not depend on the order of the inputs.
+    places = {place for each in copies for place in each.places}
+    return replace(copies[0], places=tuple(sorted(places, key=lambda each: ("/." in each, each))))
 
 
-def _told_apart(versions: list[IndexedSkill], taken: Iterable[str]) -> list[IndexedSkill]:
+def _told_apart(versions: list[IndexedSkill], taken: Container[str]) -> list[IndexedSkill]:
     """Each is named for the nearest folder above it that is above none of the others."""
     ways = [PurePath(each.places[0] if each.places else "").parts[:-1] for each in versions]
     apart = []
@@ -141,7 +143,11 @@ def _describe(
             f"({counted(len(copied), 'name')}: {some(copied)})."
         )
     if differing:
-        rule = "one skill, read from its most copied text" if merged else "NAME@PLACE, each apart"
+        rule = (
+            "one skill, read from the first found"
+            if merged
+            else "different skills, with ids of the form NAME@PLACE"
+        )
         yield (
             f"Folders with the same name and different texts count as {rule} "
             f"({counted(len(differing), 'name')}: {some(differing)})."

@@ -1,4 +1,4 @@
-"""Read Hermes SkillEval's task folders: ``task.yaml`` beside ``prompt.md``."""
+"""Hermes SkillEval's task folders: ``task.yaml`` beside ``prompt.md``."""
 
 import difflib
 import os
@@ -8,7 +8,7 @@ from typing import Any
 import yaml
 
 from juror.errors import JurorError
-from juror.files import LITTER, read_text
+from juror.files import LITTER, read_text, write_atomically
 from juror.routing.benchmark import DEV, TEST, Benchmark, RoutingTask
 from juror.routing.library import SkillLibrary
 from juror.skills.limits import YAML_CHARACTERS
@@ -53,6 +53,22 @@ def read_benchmark(root: Path, library: SkillLibrary, name: str | None = None) -
             "for a suite of agent tasks, use --tasks."
         )
     return Benchmark(name or str(root), tuple(tasks[each] for each in sorted(tasks)))
+
+
+def write_benchmark(benchmark: Benchmark, root: Path) -> None:
+    """For tasks whose ids can be folders' names, as a suite's are."""
+    for task in benchmark.tasks:
+        fields = {
+            "id": task.id,
+            "category": task.category,
+            "difficulty": task.difficulty,
+            "verifier": "skill_selection",
+            "gold_skills": list(task.gold),
+            "negative_skills": list(task.negatives),
+        }
+        labels = yaml.safe_dump(fields, sort_keys=False, allow_unicode=True)
+        write_atomically(root / task.id / _LABEL_FILES[0], labels)
+        write_atomically(root / task.id / _PROMPT_FILE, task.prompt + "\n")
 
 
 def _find(root: Path) -> list[tuple[Path, Path]]:

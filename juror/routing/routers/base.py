@@ -12,6 +12,8 @@ from juror.routing.benchmark import RoutingTask
 from juror.routing.library import SkillLibrary
 
 Scores = NDArray[np.float32]
+#: How many of the first stage's skills a second stage rescores.
+SHORTLIST = 10
 
 
 @dataclass(frozen=True)
@@ -62,9 +64,11 @@ class Router(Protocol):
 
 
 def best_first(scores: Scores, limit: int) -> NDArray[np.intp]:
-    """The positions of the highest scores. Ties go to the earlier id; ``-inf`` is never chosen."""
-    floor = np.partition(scores, -limit)[-limit] if limit < len(scores) else -np.inf
-    chosen = np.flatnonzero((scores >= floor) & (scores > -np.inf))
+    """The positions of the highest scores. Ties go to the earlier id."""
+    # A score of exactly 0 means that nothing was in common, which is no reason to select.
+    chosen = np.flatnonzero(scores)
+    if limit < len(chosen):
+        chosen = chosen[scores[chosen] >= np.partition(scores[chosen], -limit)[-limit]]
     return chosen[np.argsort(-scores[chosen], kind="stable")[:limit]]
 
 

@@ -3,9 +3,12 @@
 from collections.abc import Callable
 
 from juror.errors import JurorError
+from juror.extras import has_extra
 from juror.routing.library import SkillLibrary
 from juror.routing.routers.base import Router, Setup
+from juror.routing.routers.cross_encoder import CrossEncoderRouter
 from juror.routing.routers.embedding import EmbeddingRouter
+from juror.routing.routers.gated import GatedRouter
 from juror.routing.routers.hybrid import HybridRouter
 from juror.routing.routers.keyword import KeywordRouter
 
@@ -13,14 +16,22 @@ ROUTERS: dict[str, Callable[[SkillLibrary, Setup], Router]] = {
     "keyword": KeywordRouter,
     "embedding": EmbeddingRouter,
     "hybrid": HybridRouter,
+    "gated": GatedRouter,
+    "cross-encoder": CrossEncoderRouter,
 }
 
 
-def build_router(name: str | None, library: SkillLibrary, setup: Setup) -> Router:
-    """``None`` is the best that is installed."""
-    from juror.extras import has_extra
-
-    name = name or ("hybrid" if has_extra("ml") or setup.embedding_model else "keyword")
-    if name not in ROUTERS:
+def router_name(name: str | None, setup: Setup) -> str:
+    """A key of ``ROUTERS``. ``None`` is the best that is installed."""
+    if name is None:
+        if setup.reranker:
+            return "cross-encoder"
+        return "hybrid" if has_extra("ml") or setup.embedding_model else "keyword"
+    key = name.strip().lower().replace("_", "-")
+    if key not in ROUTERS:
         raise JurorError(f"--router: '{name}' is not one of {', '.join(ROUTERS)}.")
-    return ROUTERS[name](library, setup)
+    return key
+
+
+def build_router(name: str | None, library: SkillLibrary, setup: Setup) -> Router:
+    return ROUTERS[router_name(name, setup)](library, setup)

@@ -1,0 +1,170 @@
+"""``juror route eval`` and ``compare``: how well routers select, and where they differ."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option, Typer
+
+from juror.cli import options, route_options
+from juror.cli.report import STDOUT, Markdown, check_targets, write_documents
+from juror.errors import JurorError
+
+if TYPE_CHECKING:
+    from juror.routing.comparison import Comparison
+    from juror.routing.evaluation import Evaluation
+    from juror.routing.routers.base import Setup
+
+Routers = Annotated[
+    list[str] | None,
+    Option(
+        "--router",
+        metavar="NAME",
+        help="keyword, embedding, hybrid, gated, cross-encoder or all. Several are compared with "
+        "the first. [default: the best installed]",
+    ),
+]
+Against = Annotated[
+    str | None,
+    Option("--against", metavar="ID", help="Compare with this routing run, or 'latest'."),
+]
+Jsonl = Annotated[
+    Path | None, Option("--jsonl", metavar="FILE", help="Write a line for each task; - is stdout.")
+]
+
+
+def register(app: Typer) -> None:
+    app.command("eval")(evaluate_routers)
+    app.command("compare")(compare_runs)
+
+
+def evaluate_routers(
+    tasks: options.Suite = None,
+    task: options.TaskGlobs = None,
+    skill_path: route_options.SkillPaths = None,
+    benchmark_path: route_options.BenchmarkPath = None,
+    merge_versions: route_options.MergeVersions = False,
+    router: Routers = None,
+    embedding_model: route_options.EmbeddingModel = None,
+    reranker: route_options.Reranker = None,
+    top_k: route_options.TopK = 5,
+    split: route_options.Split = "all",
+    against: Against = None,
+    full: route_options.Full = False,
+    jsonl: Jsonl = None,
+    markdown: Markdown = None,
+    as_json: options.Json = False,
+    db: options.Db = None,
+) -> None:
+    """Measure how often a router selects the right skills.
+
+    With no input, on the bundled benchmark. With --skill-path alone, list the skills that collide.
+    """
+    from juror.cli.progress import display
+    from juror.cli.route_library import list_collisions
+    from juror.routing.comparison import compare
+    from juror.routing.evaluation import evaluate
+    from juror.routing.inputs import load_inputs
+    from juror.routing.records import load_evaluation, save_evaluation
+    from juror.routing.routers.base import Setup
+    from juror.routing.routers.registry import build_router
+    from juror.settings import load_settings
+    from juror.store.database import Store
+
+    if skill_path and tasks is None and not benchmark_path:
+        if jsonl or against or task or split != "all":
+            raise JurorError("--skill-path gives no prompts. Add --benchmark-path or --tasks.")
+        list_collisions(skill_path, merge_versions, embedding_model, None, full, markdown, as_json)
+        return
+    settings = load_settings(db=db, task=task)
+    inputs = load_inputs(settings, tasks, skill_path, benchmark_path, merge_versions=merge_versions)
+    library, whole = inputs.library, inputs.labelled()
+    benchmark = whole.only(split).matching(settings.task if task and tasks is None else None)
+    with display() as observer:
+        setup = Setup(settings.cache_dir, embedding_model, reranker, whole.dev, observer)
+        names = _router_names(router, setup)
+        store = Store(settings.db, create=not against)
+        check_targets([jsonl, markdown], store, as_json=as_json)
+        earlier = against and load_evaluation(store, None if against == "latest" else against)
+        evaluations = [
+            evaluate(build_router(name, library, setup), library, benchmark, top_k, observer)
+            for name in names
+        ]
+    for evaluation in evaluations:
+        save_evaluation(store, evaluation, library)
+    baseline = earlier or evaluations[0]
+    comparisons = [compare(baseline, each) for each in evaluations if each is not baseline]
+    _show(evaluations, comparisons, full, jsonl, markdown, as_json)
+
+
+def compare_runs(
+    baseline: Annotated[str, Argument(help="A routing run's id.", show_default=False)],
+    candidate: Annotated[str | None, Argument(help="Another. [default: the latest]")] = None,
+    full: route_options.Full = False,
+    markdown: Markdown = None,
+    as_json: options.Json = False,
+    db: options.Db = None,
+) -> None:
+    """Compare two stored routing runs, task by task."""
+    from juror.routing.comparison import compare
+    from juror.routing.records import load_evaluation
+    from juror.settings import load_settings
+    from juror.store.database import Store
+
+    store = Store(load_settings(db=db).db)
+    check_targets([markdown], store, as_json=as_json)
+    before, after = load_evaluation(store, baseline), load_evaluation(store, candidate)
+    if before.id == after.id:
+        raise JurorError(f"run {before.id} would be compared with itself. Name another run.")
+    _show([after], [compare(before, after)], full, None, markdown, as_json)
+
+
+def _router_names(given: list[str] | None, setup: "Setup") -> list[str]:
+    from juror.cli.output import warn
+    from juror.extras import has_extra
+    from juror.routing.routers.registry import ROUTERS, router_name
+
+    asked = [name.strip().lower() for each in given or () for name in each.split(",")]
+    if asked == ["all"]:
+        asked = list(ROUTERS)
+        if not has_extra("ml"):
+            asked.remove("cross-encoder")
+            warn("the cross-encoder router is left out, since it needs juror's 'ml' extra.")
+    names = [router_name(name, setup) for name in asked] or [router_name(None, setup)]
+    if setup.embedding_model and set(names) == {"keyword"}:
+        raise JurorError("--embedding-model: the keyword router uses no model. Drop one of them.")
+    if setup.reranker and "cross-encoder" not in names:
+        raise JurorError("--reranker: only the cross-encoder router uses one. Drop one of them.")
+    return list(dict.fromkeys(names))
+
+
+def _show(
+    evaluations: "Sequence[Evaluation]",
+    comparisons: "Sequence[Comparison]",
+    full: bool,
+    jsonl: Path | None,
+    markdown: Path | None,
+    as_json: bool,
+) -> None:
+    from juror.cli.output import console, print_json
+    from juror.report.terminal import print_table, say
+    from juror.routing import documents, tables
+
+    most = None if full else route_options.MOST_ROWS
+    if jsonl:
+        write_documents({jsonl: documents.results_jsonl(*evaluations)})
+    if markdown:
+        write_documents({markdown: documents.evaluation_markdown(evaluations, comparisons, most)})
+    if as_json:
+        print_json(documents.evaluation_json(evaluations, comparisons))
+    elif STDOUT not in (jsonl, markdown):
+        out = console()
+        say(out, tables.describe(evaluations[-1]), "bold")
+        for line in documents.run_lines(evaluations):
+            say(out, line)
+        for table in tables.evaluation_tables(evaluations, comparisons, most):
+            print_table(out, table)
+        if notes := documents.all_notes(evaluations, comparisons):
+            out.print()
+        for note in notes:
+            say(out, f"Note: {note}")

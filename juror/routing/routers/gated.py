@@ -1,0 +1,48 @@
+"""Rescore the hybrid router's best few, drop weak look-alikes, and abstain if none is good."""
+
+from dataclasses import asdict, replace
+
+import numpy as np
+
+from juror.routing.calibration import Shortlist, fit_thresholds
+from juror.routing.encoders import Vectors
+from juror.routing.library import SkillLibrary
+from juror.routing.routers.base import SHORTLIST, Ranking, Setup
+from juror.routing.routers.hybrid import HybridRouter
+
+_UNFITTED = (
+    "The gated router had no dev task to fit its thresholds on, so it holds nothing back. "
+    "Put `split: dev` in some tasks' task.yaml."
+)
+
+
+class GatedRouter:
+    def __init__(self, library: SkillLibrary, setup: Setup) -> None:
+        self._library = library
+        self._hybrid = HybridRouter(library, setup)
+        dev = []
+        setup.observer.stage("Fitting thresholds", len(setup.dev))
+        for task in setup.dev:
+            dev.append((task, self._shortlist(task.prompt)))
+            setup.observer.advance()
+        self._thresholds = fit_thresholds(dev)
+        self.info = replace(
+            self._hybrid.info,
+            name="gated",
+            details=asdict(self._thresholds),
+            fitted_on=tuple(task.id for task in setup.dev),
+            notes=self._hybrid.info.notes + (() if dev else (_UNFITTED,)),
+        )
+
+    def route(self, prompt: str, limit: int) -> Ranking:
+        kept = self._thresholds.apply(self._shortlist(prompt))
+        return Ranking(kept.skills[:limit], kept.scores[:limit])
+
+    def _shortlist(self, prompt: str) -> Shortlist:
+        return shortlist(self._hybrid.route(prompt, SHORTLIST), self._library, self._hybrid.vectors)
+
+
+def shortlist(ranking: Ranking, library: SkillLibrary, vectors: Vectors) -> Shortlist:
+    chosen = vectors[[library.positions[skill] for skill in ranking.skills]]
+    likeness = np.tril(chosen @ chosen.T, -1).max(axis=1, initial=0)
+    return Shortlist(ranking, tuple(likeness.tolist()))
