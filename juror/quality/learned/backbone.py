@@ -1,6 +1,7 @@
 """Hidden states of a frozen Hugging Face model: an encoder, a decoder, or the text side of more."""
 
 import math
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -19,6 +20,7 @@ POOLINGS = ("mean", "last")
 _LONGEST_INPUT = 512
 _BATCH_TOKENS = {"cpu": 1024, "mps": 4096, "cuda": 16384}
 _CACHED_AT_ONCE = 512
+_UNUSED = re.compile(r"^(?:pooler|visual|vision_\w+|decoder\.block)\.")
 
 
 class _DeepEnough(Exception):
@@ -91,7 +93,12 @@ class Backbone:
         logging.disable_progress_bar()
         device = best_device()
         dtype = getattr(torch, _precision(device, self.model.folder))
-        network = self._open(AutoModel.from_pretrained, dtype=dtype, use_safetensors=True)
+        network, loaded = self._open(
+            AutoModel.from_pretrained, dtype=dtype, use_safetensors=True, output_loading_info=True
+        )
+        # The library fills a missing weight with noise, which would differ at each load.
+        if missing := sorted(key for key in loaded["missing_keys"] if not _UNUSED.search(key)):
+            raise JurorError(f"{self.model.name} lacks the weights {missing[0]}. Get it again.")
         if network.config.is_encoder_decoder:
             network = network.get_encoder()
         network = getattr(network, "language_model", network)
@@ -128,8 +135,7 @@ class Backbone:
 
         device, width = self._network.device, len(batch[-1])
         # Padded on the right, where a recurrent layer that ignores the mask meets it last.
-        filler = self._tokenizer.pad_token_id or 0
-        ids = torch.tensor([row + [filler] * (width - len(row)) for row in batch], device=device)
+        ids = torch.tensor([row + [0] * (width - len(row)) for row in batch], device=device)
         sizes = torch.tensor([len(row) for row in batch], device=device)
         places = torch.arange(width, device=device)
         mask = places < sizes[:, None]

@@ -1,0 +1,69 @@
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from juror.quality.learned.corpus import Text
+from juror.quality.learned.reading import Reader, caveat
+from juror.quality.learned.windows import WINDOW_CHARACTERS, body_windows, description_windows
+from tests.support.backbones import made_up_skill
+
+LINES = ["", "# Top", "## Part", "```", "- item", "1. step", "| cell |", "word " * 150, "x" * 700]
+
+
+def texts(body):
+    return [window.text for window in body_windows(body)]
+
+
+def weights(body, description="Does a thing."):
+    return Reader().read([Text(description, body)]).body.weight.tolist()
+
+
+@given(st.lists(st.sampled_from(LINES), max_size=12))
+def test_windows_are_short_and_lose_no_letter(lines):
+    body = "\n".join(lines)
+    assert all(len(text) <= WINDOW_CHARACTERS for text in texts(body))
+    assert re.findall(r"\w", "".join(texts(body))) == re.findall(r"\w", body)
+
+
+def test_an_edit_changes_only_its_own_window():
+    body = made_up_skill(0).body
+    assert len(set(texts(body.replace("JSON", "a long JSON document"))) - set(texts(body))) == 1
+
+
+def test_bold_type_wrapping_and_rulers_are_not_read():
+    plain = "## Notes\n\nAlways check the total.\n\n| a | b |\n|-|-|\n| 1 | 2 |\n"
+    fancy = (
+        "Notes\n-----\n\n**Always** check\nthe total.\n\n***\n\n| a   | b |\n|:---|---:|\n| 1 | 2 |"
+    )
+    assert texts(fancy) == texts(plain)
+
+
+def test_a_description_is_read_by_sentence():
+    found = description_windows("Reads files, e.g. PDF\nfiles. Use when asked.")
+    assert [each.text for each in found] == ["Reads files, e.g. PDF files.", "Use when asked."]
+
+
+def test_what_was_said_before_weighs_nothing():
+    said = "Retry the upload if it times out."
+    assert weights(f"{said}\n\n{said.upper()}") == [pytest.approx(len(said)), 0]
+    assert weights(said, description=said) == [0]
+
+
+@pytest.mark.parametrize("separator", [", ", " ", "\n- "])
+def test_a_bare_list_of_keywords_weighs_nothing(separator):
+    words = [f"term{letter}" for letter in "abcdefghijklmnop"]
+    assert weights(f"## Keywords\n\n- {separator.join(words)}") == [0]
+
+
+@pytest.mark.parametrize("line", ["{0}. Load data{0}", "- `field{0}`", "- name{0}: string"])
+def test_terse_steps_and_fields_are_not_keywords(line):
+    assert weights("\n".join(line.format(number) for number in range(10)))[0] > 0
+
+
+def test_another_language_gets_a_caveat():
+    german = "Diese Anleitung beschreibt, wie Dateien geprüft und umgewandelt werden. " * 6
+    assert "English" in caveat("Wandelt Dateien um.", german)
+    assert "English" in caveat("转换文件", "这个技能说明如何检查和转换文件。" * 40)
+    assert caveat(made_up_skill(0).description, made_up_skill(0).body) is None
