@@ -24,11 +24,11 @@ from juror.routing.gate.records import Arm, Manifest, Registration, TrainedModel
 from juror.routing.library import SkillLibrary
 from juror.routing.routers.base import Setup
 from juror.routing.routers.embedding import EmbeddingRouter
-from juror.routing.texts import prompt_text, skill_text
+from juror.routing.texts import prompt_text
 from juror.routing.training.batches import Pair, Step, plan_epochs
 from juror.routing.training.fitting import fit
 from juror.routing.training.mining import mine
-from juror.routing.training.registering import Plan, register
+from juror.routing.training.registering import ROUTERS, Plan, register
 from juror.routing.training.review import Fate, Panel, Reviewed, by_label
 
 _LIBRARIES = ("sentence-transformers", "transformers", "torch")
@@ -82,6 +82,7 @@ class _Job:
     def run(self, cache_dir: Path, panel: Panel | None) -> Manifest:
         reviewed = self._review(cache_dir, panel)
         prompts = {task.id: prompt_text(task.prompt) for task in self.tasks}
+        skill_text = ROUTERS[self.registration.router]
 
         def pair(task: str, skill: str) -> Pair:
             return Pair(task, skill, prompts[task], skill_text(self.library[skill]))

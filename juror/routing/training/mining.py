@@ -9,7 +9,7 @@ from juror.routing.benchmark import RoutingTask
 from juror.routing.gate.records import Recipe
 from juror.routing.library import SkillLibrary
 from juror.routing.routers.base import Scores
-from juror.routing.texts import skill_text
+from juror.routing.texts import skill_summary
 
 
 @dataclass(frozen=True)
@@ -37,12 +37,12 @@ def _confusions(
     task: RoutingTask, scores: Scores, library: SkillLibrary, recipe: Recipe
 ) -> Iterator[Confusion]:
     gold = max((float(scores[library.positions[skill]]) for skill in task.gold), default=None)
-    # A skill that reads like a gold one cannot be pushed away without the gold one.
-    right = {skill_text(library[skill]) for skill in task.gold}
+    # A skill with a gold one's name and description cannot be pushed away without it.
+    right = {skill_summary(library[skill]) for skill in task.gold}
     order: Sequence[int] = np.argsort(-scores, kind="stable").tolist()
     for rank, position in enumerate(order, 1):
         skill, score = library.skills[position], float(scores[position])
         if rank > recipe.mining_rank and (gold is None or score < gold - recipe.mining_gap):
             return
-        if skill_text(skill) not in right:
+        if skill_summary(skill) not in right:
             yield Confusion(task.id, skill.id, rank, score, gold, skill.id in task.negatives)

@@ -15,11 +15,12 @@ from juror.routing.gate.records import Recipe, Registration, Reviewers, Threshol
 from juror.routing.gate.release import earlier_pilots
 from juror.routing.index_file import write_index
 from juror.routing.library import SkillLibrary, some
+from juror.routing.texts import skill_summary, skill_text
 from juror.routing.training.split import Split
 from juror.store.runs import new_run_id
 
-#: The routers that use the trained model and fit nothing of their own.
-ROUTERS = ("embedding", "hybrid")
+#: The routers that use the trained model and fit nothing else, and what each embeds of a skill.
+ROUTERS = {"embedding": skill_text, "hybrid": skill_summary}
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class Plan:
     library: SkillLibrary
     split: Split
     base: LocalModel
-    router: str = ROUTERS[0]
+    router: str = "embedding"
     recipe: Recipe = field(default_factory=Recipe)
     thresholds: Thresholds = field(default_factory=Thresholds)
     reviewers: Reviewers | None = None
