@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option, Typer
 
 from juror.cli import options, route_options
-from juror.cli.report import STDOUT, Markdown, check_targets, write_documents
+from juror.cli.report import STDOUT, Html, Markdown, check_targets, write_documents
 from juror.errors import JurorError
 
 if TYPE_CHECKING:
@@ -52,6 +52,7 @@ def evaluate_routers(
     against: Against = None,
     full: route_options.Full = False,
     jsonl: Jsonl = None,
+    html: Html = None,
     markdown: Markdown = None,
     as_json: options.Json = False,
     db: options.Db = None,
@@ -72,7 +73,7 @@ def evaluate_routers(
     from juror.store.database import Store
 
     if skill_path and tasks is None and not benchmark_path:
-        if jsonl or against or task or split != "all":
+        if jsonl or html or against or task or split != "all":
             raise JurorError("--skill-path gives no prompts. Add --benchmark-path or --tasks.")
         list_collisions(skill_path, merge_versions, embedding_model, None, full, markdown, as_json)
         return
@@ -84,7 +85,7 @@ def evaluate_routers(
         setup = Setup(settings.cache_dir, embedding_model, reranker, whole.dev, observer)
         names = _router_names(router, setup)
         store = Store(settings.db, create=not against)
-        check_targets([jsonl, markdown], store, as_json=as_json)
+        check_targets([jsonl, html, markdown], store, as_json=as_json)
         earlier = against and load_evaluation(store, None if against == "latest" else against)
         evaluations = [
             evaluate(build_router(name, library, setup), library, benchmark, top_k, observer)
@@ -94,7 +95,12 @@ def evaluate_routers(
         save_evaluation(store, evaluation, library)
     baseline = earlier or evaluations[0]
     comparisons = [compare(baseline, each) for each in evaluations if each is not baseline]
-    _show(evaluations, comparisons, full, jsonl, markdown, as_json)
+    if html:
+        from juror.report.html.page import render_routing
+
+        write_documents({html: render_routing(store)})
+    quiet = STDOUT in (jsonl, html, markdown)
+    _show(evaluations, comparisons, full, jsonl, markdown, as_json, quiet=quiet)
 
 
 def compare_runs(
@@ -116,7 +122,9 @@ def compare_runs(
     before, after = load_evaluation(store, baseline), load_evaluation(store, candidate)
     if before.id == after.id:
         raise JurorError(f"run {before.id} would be compared with itself. Name another run.")
-    _show([after], [compare(before, after)], full, None, markdown, as_json)
+    _show(
+        [after], [compare(before, after)], full, None, markdown, as_json, quiet=markdown == STDOUT
+    )
 
 
 def _router_names(given: list[str] | None, setup: "Setup") -> list[str]:
@@ -145,6 +153,8 @@ def _show(
     jsonl: Path | None,
     markdown: Path | None,
     as_json: bool,
+    *,
+    quiet: bool,
 ) -> None:
     from juror.cli.output import console, print_json
     from juror.report.terminal import print_table, say
@@ -157,7 +167,7 @@ def _show(
         write_documents({markdown: documents.evaluation_markdown(evaluations, comparisons, most)})
     if as_json:
         print_json(documents.evaluation_json(evaluations, comparisons))
-    elif STDOUT not in (jsonl, markdown):
+    elif not quiet:
         out = console()
         say(out, tables.describe(evaluations[-1]), "bold")
         for line in documents.run_lines(evaluations):

@@ -62,13 +62,13 @@ def fit_thresholds(dev: Sequence[tuple[RoutingTask, Shortlist]]) -> Thresholds:
     chosen = int(gains[:, has_gold].sum(axis=1).round(9).argmax())
     best = np.array([found.best for _, found in dev])
     # Halfway between two scores, a floor leaves most room for prompts not yet seen.
-    floors = [(low + high) / 2 for low, high in pairwise(sorted({0.0, *best[best > 0].tolist()}))]
+    seen = sorted({0.0, *best[best > 0].tolist()})
+    floors = [*((low + high) / 2 for low, high in pairwise(seen)), seen[-1]]
     # A wrong answer to a task with gold is no reason to abstain on every lower score as well.
     answered = np.where(has_gold, np.maximum(gains[chosen], 0), 0)
     floor = max(
         floors,
         key=lambda each: round(np.where(best > each, answered, ~has_gold).sum(), 9),
-        default=0.0,
     )
     return replace(options[chosen], abstain_below=floor)
 

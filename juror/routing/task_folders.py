@@ -127,7 +127,8 @@ def _read_fields(path: Path) -> dict[str, Any]:
         raise JurorError(f"{path}: holds no keys. It needs at least `gold_skills: [NAME]`.")
     absent = [key for key in _GUARDED if key not in fields]
     for key in sorted(fields.keys() - _GUARDED):
-        if close := difflib.get_close_matches(key, absent, n=1, cutoff=0.7):
+        begun = [each for each in absent if each.partition("_")[0] == key.removesuffix("s")]
+        if close := begun or difflib.get_close_matches(key, absent, n=1, cutoff=0.8):
             raise JurorError(f"{path}: unknown key '{key}'. Did you mean '{close[0]}'?")
     if fields.get("gold_skills", "") in _NULLS:
         raise JurorError(f"{path}: has no gold_skills. List them, or write [] if no skill fits.")
