@@ -21,6 +21,9 @@ Against = Annotated[
 Markdown = Annotated[
     Path | None, Option("--markdown", metavar="FILE", help="Write Markdown; - is stdout.")
 ]
+Html = Annotated[
+    Path | None, Option("--html", metavar="FILE", help="Write one self-contained page.")
+]
 
 STDOUT = Path("-")
 
@@ -36,9 +39,7 @@ def report(
     these_tasks: TheseTasks = None,
     against: Against = None,
     full: Annotated[bool, Option("--full", help="Show every comparison and every row.")] = False,
-    html: Annotated[
-        Path | None, Option("--html", metavar="FILE", help="Write one self-contained page.")
-    ] = None,
+    html: Html = None,
     markdown: Markdown = None,
     csv: Annotated[
         Path | None, Option("--csv", metavar="FILE", help="Write one table as CSV; - is stdout.")

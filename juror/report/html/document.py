@@ -20,8 +20,8 @@ from juror.report import numbers
 from juror.report.metrics import Unit
 from juror.report.text import printable
 
-_STYLES = ("theme", "page", "tables", "plots", "task", "trajectory", "scores", "print")
-_SCRIPTS = ("packs", "comparison", "tables", "downloads", "trials", "routes")
+_STYLES = ("theme", "page", "tables", "plots", "task", "trajectory", "scores", "routing", "print")
+_SCRIPTS = ("packs", "comparison", "tables", "downloads", "trials", "routes", "routing")
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from juror.report.html.document import Pack, Section, render_document
 from juror.report.html.overview import Overview
+from juror.report.html.routing import RoutingRuns, read_routing
 from juror.report.html.scores import read_scores
 from juror.report.html.tasks import pack_tasks
 from juror.report.model import Report
@@ -18,11 +19,13 @@ _SECTIONS = (
     Section("timing", "Timing"),
     Section("variants", "Variants"),
 )
+_ROUTING = Section("routing", "Routing")
 _ABOUT = Section("about", "About")
 #: Sections that need no trials. A template finds what its reader returned under the section's
 #: name. A reader returns ``None`` if the database has nothing for it.
 _BESIDE: dict[Section, Callable[[Store], object | None]] = {
     Section("scores", "Scores"): read_scores,
+    _ROUTING: read_routing,
 }
 _DOWNLOADS = ("contrasts", "task_deltas", "conditions", "tasks", "breakdowns", "files")
 
@@ -35,7 +38,7 @@ def render_html(store: Store, report: Report) -> str:
     return render_document(
         "run",
         [*_SECTIONS, *beside, _ABOUT],
-        contents.packs + tables,
+        contents.packs + tables + _packs(beside),
         report=report,
         overview=overview,
         contents=contents,
@@ -48,9 +51,22 @@ def render_without_trials(store: Store) -> str | None:
     """The page of a database that has no trial run; ``None`` if it would be empty."""
     beside = _read_beside(store)
     context = {section.name: found for section, found in beside.items()}
-    return render_document("skills", list(beside), [], **context) if beside else None
+    return render_document("skills", list(beside), _packs(beside), **context) if beside else None
+
+
+def render_routing(store: Store) -> str:
+    """The routing runs alone."""
+    routing = read_routing(store)
+    assert routing, "the caller has just stored a run"
+    return render_document("skills", [_ROUTING], routing.packs, routing=routing)
 
 
 def _read_beside(store: Store) -> dict[Section, object]:
     read = {section: reader(store) for section, reader in _BESIDE.items()}
     return {section: found for section, found in read.items() if found is not None}
+
+
+def _packs(beside: dict[Section, object]) -> list[Pack]:
+    return [
+        pack for each in beside.values() if isinstance(each, RoutingRuns) for pack in each.packs
+    ]
