@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from juror.errors import JurorError
-from juror.extras import has_extra, require_extra
+from juror.extras import require_extra
 from juror.observer import Observer
 from juror.quality.metrics import LEARNED, METRICS
 from juror.quality.spec import body_document, check_format, description_lines, first_body_line
@@ -93,20 +93,19 @@ def open_assessor(
     *,
     needed_for: str | None = None,
 ) -> Assessor:
-    """Without the ``ml`` extra only the format is checked, unless more was asked for by name."""
+    """Without PyTorch or the model only the format is checked, unless more was asked for."""
     learned = [name for name in LEARNED if metrics is None or name in metrics]
     if not learned:
         return Assessor(None, ())
-    if needed_for or metrics or directions or backbone:
-        require_extra("ml", needed_for or f"Measuring {', '.join(learned)}")
-    elif not has_extra("ml"):
-        try:
-            require_extra("ml", "Only A1 was measured. Measuring the other six")
-        except JurorError as remedy:
-            return Assessor(None, learned, str(remedy))
-    from juror.quality.learned.scorer import Scorer
+    try:
+        require_extra("ml", needed_for or f"measuring {', '.join(learned)}")
+        from juror.quality.learned.scorer import Scorer
 
-    return Assessor(Scorer.open(cache_dir, directions, backbone), learned)
+        return Assessor(Scorer.open(cache_dir, directions, backbone), learned)
+    except JurorError as error:
+        if needed_for or metrics or directions or backbone:
+            raise
+        return Assessor(None, learned, f"only A1 was measured: {error}")
 
 
 def parse_metrics(text: str | None) -> list[str] | None:

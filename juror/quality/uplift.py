@@ -175,7 +175,7 @@ def _notes(given: _Given, found: list[Uplift], none: str | None) -> Iterator[str
     if several := {task for (task, _), skills in given.items() if len(skills) > 1}:
         yield f"A task with several skills has the mean of their scores ({some_of(several)})."
     if any(each.groups < each.tasks for each in found):
-        yield "Tasks that share a skill are not independent, so they are averaged into one point."
+        yield "Tasks that share a skill are not independent, so they are averaged as one group."
     if any(each.reason == "too few tasks" for each in found):
         yield f"An interval needs {ENOUGH_TASKS} tasks that share no skill."
     if any(each.baseline != none for each in found):

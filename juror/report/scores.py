@@ -69,7 +69,7 @@ def uplift_tables(scoring: Scoring) -> list[Table]:
     return [
         Table(
             f"Scores and the uplift of {condition} over {baseline}",
-            ["Metric", "r", "95% interval", "p (Holm)", "Tasks", "Points"],
+            ["Metric", "r", "95% interval", "p (Holm)", "Tasks", "Groups"],
             [
                 _uplift_row(each, scoring.metrics[each.metric])
                 for each in scoring.correlations

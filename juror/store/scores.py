@@ -17,6 +17,7 @@ def save_scoring(store: Store, scoring: Scoring) -> None:
     with store.writing() as session:
         session.add(row := StoredScoring(juror_version=__version__, **fields))
         session.flush()
+        assert row.id is not None
         session.add_all(StoredSkill(scoring_id=row.id, **each) for each in skills)
         session.add_all(StoredUplift(scoring_id=row.id, **each) for each in correlations)
 

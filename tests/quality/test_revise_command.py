@@ -116,7 +116,7 @@ def test_a_refused_draft_goes_back_with_the_reason(first, reason):
 
 @pytest.mark.parametrize(("verdict", "code"), [("same", 0), ("different", 1), ("unsure", 1)])
 def test_a_rewording_is_kept_only_if_the_judge_finds_it_the_same(verdict, code):
-    reworded = draft(BETTER.replace("Send the invoices by post", "Post the invoices"))
+    reworded = draft(BETTER.replace("Send the invoices by post", "Dispatch the invoices by post"))
     with model(reworded, verdict=verdict) as server:
         result = revise(server, "--json", "--rounds", 1, "--judge", "openai/other", expect=code)
     assert [each["model"] for each in server.requests[:2]] == ["scripted", "other"]

@@ -64,6 +64,7 @@ def test_additions_pass_and_are_listed(was, now, edits):
             "2. Never bill a meter twice.\n3. Round each total to 2 decimals.",
             "moved",
         ),
+        ("the invoices by post", "the invoices", "lost: SKILL.md:27: words of"),
         ("3. Never", "- Never", "lost its number"),
         ("of the name", "of the name unless it is long", "negations"),
         ("by post.", "by post. Run `scripts/check.py` first.", "the skill has no scripts/check.py"),
@@ -82,7 +83,7 @@ def test_steps_that_are_cited_by_number_keep_their_numbers():
 @pytest.mark.parametrize(
     ("was", "now"),
     [
-        ("Send the invoices by post.", "Post the invoices.\n- Allow 3 days."),
+        ("Send the invoices by post.", "Dispatch the invoices by post.\n- Allow 3 days."),
         ("of the name", "of the name if you like"),
     ],
 )

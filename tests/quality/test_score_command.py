@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from juror.errors import JurorError
 from juror.quality.metrics import LEARNED, METRICS
 from tests.support.cli import juror
 from tests.support.scores import BODY, write_skill
@@ -33,6 +34,15 @@ def test_the_base_install_checks_the_format_and_says_how_to_get_the_rest(base_in
 def test_a_threshold_on_metrics_that_cannot_be_measured_is_refused(base_install):
     assert "'ml' extra" in juror("score", "skills", "--fail-under", 5, expect=2).err
     assert "'ml' extra" in juror("score", "skills", "--metrics", "b2", expect=2).err
+
+
+def test_without_the_model_the_format_is_checked_and_no_threshold_passes(counting, monkeypatch):
+    def offline(*_):
+        raise JurorError("cannot get the model.")
+
+    monkeypatch.setattr("juror.quality.learned.scorer.Scorer.open", offline)
+    assert "only A1 was measured: cannot get the model" in juror("score", "skills").err
+    juror("score", "skills", "--fail-under", 1, expect=2)
 
 
 def test_the_format_can_be_gated_in_the_base_install(base_install):

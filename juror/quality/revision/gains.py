@@ -1,5 +1,6 @@
 """Which properties to revise, and whether a draft scores better."""
 
+import math
 from collections.abc import Iterator, Sequence
 from statistics import fmean
 
@@ -36,8 +37,8 @@ def shortfalls(before: ScoredSkill, after: ScoredSkill, targets: Sequence[str]) 
         return  # Any description is better than none.
     aimed = fmean([gains[name] for name in targets if name in gains] or [0])
     if aimed < LEAST_GAIN:
-        needed = f"a gain of {LEAST_GAIN} is needed"
-        yield f"{' and '.join(targets)} changed by {aimed:+.2f} SD, where {needed}"
+        change, needed = math.floor(aimed * 100) / 100, f"a gain of {LEAST_GAIN} is needed"
+        yield f"{' and '.join(targets)} changed by {change:+.2f} SD, where {needed}"
     elif sum(gains.values()) <= 0:
         yield "the other metrics lost as much as the targets gained"
 

@@ -6,6 +6,7 @@ goes through that check.
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -25,6 +26,7 @@ from juror.variants.words import content_stems
 _LIKENESS = 0.5
 #: The search for rewordings is quadratic, and a draft that changes this much fails anyway.
 _MOST_REWORDED = 200
+_MOST_SWAPPED = 2
 _MARKER = re.compile(r"^(\s*)(?:[-*+]|(\d{1,3})[.)])\s+")
 _NAMES_A_STEP = re.compile(r"(?i)\b(?:steps?|items?|points?|rules?|options?) #?\d")
 _OWN_FILE = re.compile(r"(?<![\w./-])(?:\./)?((?:scripts|references|assets)/[\w./-]*\.\w+)")
@@ -118,7 +120,16 @@ def _examine(ours: Row, theirs: Row, old: Unit) -> Iterator[Finding | Passage]:
             if fault := pointer_fault(ours, theirs, (old, was), (new, now)):
                 yield Finding(Problem.LINK, new.place, fault)
     elif old.key != new.key:
-        yield examine(ours, theirs, Replacement([old], [new]))
+        result = examine(ours, theirs, Replacement([old], [new]))
+        if isinstance(result, Passage) and _says_less(old, new):
+            result = Finding(Problem.LOST, old.place, f"words of {old.quoted}, now {new.quoted}")
+        yield result
+
+
+def _says_less(old: Unit, new: Unit) -> bool:
+    """A judge may miss a dropped clause, and revising needs none dropped. So it gets only swaps."""
+    was, now = (Counter(content_stems(unit.key[1:])) for unit in (old, new))
+    return (was - now).total() > min(_MOST_SWAPPED, (now - was).total())
 
 
 def _number(unit: Unit) -> str | None:
