@@ -83,7 +83,7 @@ def evaluate_routers(
     benchmark = whole.only(split).matching(settings.task if task and tasks is None else None)
     with display() as observer:
         setup = Setup(settings.cache_dir, embedding_model, reranker, whole.dev, observer)
-        names = _router_names(router, setup)
+        names = router_names(router, setup)
         store = Store(settings.db, create=not against)
         check_targets([jsonl, html, markdown], store, as_json=as_json)
         earlier = against and load_evaluation(store, None if against == "latest" else against)
@@ -127,7 +127,7 @@ def compare_runs(
     )
 
 
-def _router_names(given: list[str] | None, setup: "Setup") -> list[str]:
+def router_names(given: list[str] | None, setup: "Setup") -> list[str]:
     from juror.cli.output import warn
     from juror.extras import has_extra
     from juror.routing.routers.registry import ROUTERS, router_name

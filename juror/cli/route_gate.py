@@ -7,6 +7,7 @@ import typer
 from typer import Option
 
 from juror.cli import options, route_options
+from juror.cli.route_eval import router_names
 from juror.errors import JurorError
 
 if TYPE_CHECKING:
@@ -111,7 +112,9 @@ def gate(
     inputs = load_inputs(
         settings, suite, skill_paths, benchmark_path, merge_versions=merge_versions
     )
-    benchmark = inputs.labelled().only(split)
+    benchmark = (
+        inputs.labelled().only(split).matching(settings.task if task and not suite else None)
+    )
     before = baseline_skill_paths and load_library(
         baseline_skill_paths, merge_versions=merge_versions
     )
@@ -121,9 +124,12 @@ def gate(
         setup = Setup(
             settings.cache_dir, embedding_model, reranker, inputs.labelled().dev, observer
         )
+        name, *others = router_names([router] if router else None, setup)
+        if others:
+            raise JurorError(f"--router: a gate judges one router, and '{router}' is several.")
 
         def run(library: SkillLibrary) -> Evaluation:
-            built = build_router(router, library, setup)
+            built = build_router(name, library, setup)
             evaluation = evaluate(built, library, benchmark, top_k, observer)
             save_evaluation(store, evaluation, library)
             return evaluation

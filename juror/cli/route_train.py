@@ -91,7 +91,7 @@ def train(
     inputs = load_inputs(
         settings, suite, skill_paths, benchmark_path, merge_versions=merge_versions
     )
-    benchmark = inputs.labelled()
+    benchmark = inputs.labelled().matching(settings.task if task and not suite else None)
     plan = Plan(
         recipe=_recipe(settings.seed, seeds, epochs, batch_size, learning_rate),
         thresholds=read_thresholds(thresholds),

@@ -1,7 +1,8 @@
 """A release's folder: where each artifact lies, and whether it is still what was recorded."""
 
+import hashlib
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -43,6 +44,11 @@ def results_file(stage: Stage, arm: Arm, seed: int) -> str:
     return f"{stage}/{arm}-{seed}.jsonl"
 
 
+def text_digest(text: str) -> str:
+    """What ``ReleaseFolder.digest`` will give for a file of this text."""
+    return f"sha256:{hashlib.sha256(text.encode()).hexdigest()}"
+
+
 @dataclass(frozen=True)
 class ReleaseFolder:
     root: Path
@@ -82,13 +88,16 @@ class ReleaseFolder:
         registration = Registration.model_validate_json(self._vouched(REGISTRATION, ledger))
         manifest = Manifest.model_validate_json(self._vouched(MANIFEST, ledger))
         models = {model.folder: model.digest for model in manifest.models}
-        for name, digest in (manifest.files | registration.sealed | models).items():
+        self.require(manifest.files | registration.sealed | models)
+        return registration, manifest
+
+    def require(self, digests: Mapping[str, str]) -> None:
+        for name, digest in digests.items():
             if self.digest(self._present(name)) != digest:
                 raise MissingEvidence(
-                    f"{self.root / name}: is not what release {manifest.id} recorded. "
+                    f"{self.root / name}: is not what was recorded. "
                     "Put the original back, or train a new release."
                 )
-        return registration, manifest
 
     def _vouched(self, name: str, ledger: Ledger) -> bytes:
         digest = self.digest(self._present(name))

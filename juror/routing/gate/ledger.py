@@ -38,6 +38,8 @@ class Entry(Record):
     #: The digests of the models that were trained.
     models: tuple[str, ...] = ()
     attempt: Attempt | None = None
+    #: The digest of each file of the attempt's routes.
+    files: dict[str, str] = Field(default_factory=dict)
 
 
 class Ledger:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from juror.errors import JurorError
+from juror.extras import require_extra
 from juror.files import write_atomically
 from juror.observer import Observer
 from juror.report.numbers import counted
@@ -13,7 +14,13 @@ from juror.routing.benchmark import TEST, Benchmark
 from juror.routing.documents import results_jsonl
 from juror.routing.gate.blind import require_unseen
 from juror.routing.gate.checks import shortfall
-from juror.routing.gate.folder import HELD_OUT, ReleaseFolder, model_folder, results_file
+from juror.routing.gate.folder import (
+    HELD_OUT,
+    ReleaseFolder,
+    model_folder,
+    results_file,
+    text_digest,
+)
 from juror.routing.gate.ledger import Entry, Ledger
 from juror.routing.gate.measuring import Release, judge, measure
 from juror.routing.gate.prompts import prompt_keys
@@ -60,6 +67,13 @@ def earlier_pilots(ledger: Ledger, release: str, held_out: tuple[str, ...]) -> l
     return list(dict.fromkeys(entry.release for entry in opened if entry.release != release))
 
 
+def _unjudged_rivals(ledger: Ledger, release: str, held_out: tuple[str, ...]) -> list[str]:
+    waiting = {entry.release for entry in ledger.entries("trained")} - {release}
+    waiting -= {entry.release for entry in ledger.entries("opened")}
+    sharing = (e for e in ledger.entries("registered") if set(held_out).intersection(e.held_out))
+    return [entry.release for entry in sharing if entry.release in waiting]
+
+
 @dataclass
 class ReleaseGate:
     folder: ReleaseFolder
@@ -88,6 +102,9 @@ class ReleaseGate:
         for stage in Stage:
             entry = self.ledger.find(release.manifest.id, "decided", stage)
             if entry and entry.attempt:
+                # The ledger holds the result itself, so the routes may be absent, but not changed.
+                root = self.folder.root
+                self.folder.require({n: d for n, d in entry.files.items() if (root / n).exists()})
                 self._attempts[stage] = entry.attempt
                 self._notes.append(f"The {stage} result is the one recorded at {entry.time}.")
             elif (self.folder.root / results_file(stage, CANDIDATE, _first(release))).exists():
@@ -116,6 +133,11 @@ class ReleaseGate:
                     "give --reuse-pilot, and the report will say so."
                 )
             notes.append(f"These {used} ({some(earlier)}), so a pass may be luck or tuning.")
+        if rivals := _unjudged_rivals(self.ledger, release.manifest.id, prompt_keys(tasks)):
+            notes.append(
+                "Other releases were trained for these held-out prompts, and not judged: "
+                f"{some(rivals)}. If this one was chosen by its results on them, they flatter it."
+            )
         benchmark = Benchmark(release.registration.benchmark, tasks, split=TEST)
         self._attempt(release, Stage.PILOT, benchmark, notes)
 
@@ -140,6 +162,7 @@ class ReleaseGate:
 
     def _attempt(self, release: Release, stage: Stage, tasks: Benchmark, notes: list[str]) -> None:
         """No figure is shown or written before the ledger has it, so breaking off gains nothing."""
+        require_extra("ml", "judging a release")
         name, store = release.manifest.id, Store(self.settings.db, create=True)
         if self.ledger.find(name, "opened", stage):
             notes.append("An earlier start of this attempt broke off before it had a result.")
@@ -149,12 +172,16 @@ class ReleaseGate:
         )
         evaluations, latency = measure(release, tasks, self.settings.cache_dir, self.observer)
         attempt = judge(stage, release.registration, evaluations, latency, notes)
-        self.ledger.append(Entry(event="decided", release=name, stage=stage, attempt=attempt))
+        texts = {results_file(stage, *key): results_jsonl(e) for key, e in evaluations.items()}
+        files = {file: text_digest(text) for file, text in texts.items()}
+        self.ledger.append(
+            Entry(event="decided", release=name, stage=stage, attempt=attempt, files=files)
+        )
         self._attempts[stage] = attempt
+        for file, text in texts.items():
+            write_atomically(self.folder.root / file, text)
         library = self.folder.library()
-        for (arm, seed), evaluation in evaluations.items():
-            file = self.folder.root / results_file(stage, arm, seed)
-            write_atomically(file, results_jsonl(evaluation))
+        for evaluation in evaluations.values():
             save_evaluation(store, evaluation, library)
 
     def _verdict(self, release: Release | None, decision: Decision, reason: str) -> ReleaseVerdict:

@@ -74,6 +74,8 @@ def test_a_rate_that_no_label_measures_is_reported_as_skipped_and_cannot_pass_al
     ("flags", "message"),
     [
         ((), "nothing to check"),
+        (("--min-recall-at-k", 0, "--task", "slip"), "no task's id matches"),
+        (("--min-recall-at-k", 0, "--router", "keyword,hybrid"), "judges one router"),
         (("--min-recall-at-k", 90), "a fraction from 0 to 1"),
         (("--max-negative-hit-rate", "nan"), "a fraction from 0 to 1"),
         (("--min-recall-at-k", 0, "--output-dir", "results.jsonl"), "cannot be made a folder"),

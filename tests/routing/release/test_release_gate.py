@@ -107,6 +107,12 @@ def test_retraining_does_not_buy_a_quiet_second_try_on_the_same_held_out_prompts
     assert earlier in gate(again, "--reuse-pilot")["pilot"]["notes"][0]
 
 
+def test_the_report_names_other_candidates_that_were_trained_and_set_aside():
+    make_release("r", CONFUSED)
+    other = json.loads(Path("r/manifest.json").read_text())["id"]
+    assert f"not judged: {other}" in gate(make_release("s", CURED))["pilot"]["notes"][0]
+
+
 def edit(name, old, new):
     def damage():
         text = Path(name).read_text()
@@ -126,6 +132,7 @@ DAMAGE = {
     "r/manifest.json": edit("r/manifest.json", "models/C-0", "models/A"),
     "r/sealed/held-out.jsonl": edit("r/sealed/held-out.jsonl", '["zip"]', "[]"),
     "r/sealed/skills.json": edit("r/sealed/skills.json", '"skill"', '"better"'),
+    "r/pilot/C-0.jsonl": edit("r/pilot/C-0.jsonl", '"zip"', '"pdf"'),
     "r/models/C-0: is not": lambda: write_model("r/models/C-0", CURED),
     "r/models/A: is missing": lambda: shutil.rmtree("r/models/A"),
     "has no record of it": LEDGER.unlink,
