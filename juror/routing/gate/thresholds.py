@@ -11,7 +11,10 @@ from juror.routing.gate.records import Thresholds
 
 def read_thresholds(path: Path | None) -> Thresholds:
     """What the file leaves out keeps its default."""
-    written = read_toml(path) if path else {}
+    if path is None:
+        return Thresholds()
+    if not (written := read_toml(path)):
+        raise JurorError(f"{path}: sets no threshold. For the defaults, leave --thresholds out.")
     values = {key.lower().replace("-", "_"): value for key, value in written.items()}
     if len(values) < len(written):
         raise JurorError(f"{path}: a threshold is given twice, in two spellings. Remove one.")

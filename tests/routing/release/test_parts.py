@@ -139,6 +139,9 @@ def test_thresholds_are_read_as_people_save_them_and_slips_are_refused():
         file.write_text(slip)
         with pytest.raises(JurorError, match=f"limits.toml: {slip.split()[0]}"):
             read_thresholds(file)
+    file.write_text("")
+    with pytest.raises(JurorError, match="sets no threshold"):
+        read_thresholds(file)
 
 
 def test_a_ledger_survives_an_editor_and_the_merge_of_two_branches():
