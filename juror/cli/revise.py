@@ -42,7 +42,7 @@ def revise(
     ] = False,
     out: Annotated[
         Path | None,
-        Option("--out", metavar="DIR", help="A new folder. [default: runs/revisions/SKILL]"),
+        Option("--out", metavar="DIR", help="A new folder. [default: runs/revisions/NAME]"),
     ] = None,
     tasks: options.Suite = None,
     directions: Directions = None,
@@ -92,13 +92,16 @@ def _show(revision: "Revision") -> None:
     from juror.quality.metrics import METRICS
     from juror.report.numbers import counted
     from juror.report.terminal import say
+    from juror.report.text import one_line
 
     out = console()
     aims = " and ".join(f"{name} {METRICS[name].name}" for name in revision.targets)
     say(out, f"Revising {revision.name} for {aims}.")
     for number, reasons in enumerate(revision.refused, 1):
-        more = f"; and {counted(len(reasons) - 3, 'more reason')}" if reasons[3:] else ""
-        say(out, f"Draft {number} was refused: {'; '.join(reasons[:3])}{more}.")
+        say(out, f"Draft {number} was refused:")
+        more = [f"and {counted(len(reasons) - 3, 'more reason')}"] if reasons[3:] else []
+        for reason in [*reasons[:3], *more]:
+            print(f"  {one_line(reason)}")
     say(out, spending(revision.calls, revision.cost_usd))
     if revision.kept:
         _show_kept(revision)

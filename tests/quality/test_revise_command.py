@@ -190,8 +190,8 @@ def test_a_refused_key_is_an_error_and_no_verdict():
 
 @pytest.mark.docker
 def test_the_printed_command_runs_both_versions_on_the_skills_task():
-    task = shutil.copytree(REPO / "tasks/release-notes", "my task")
-    original = Path(task, "environment/skills/changelog")
+    task = shutil.copytree(REPO / "tasks/bank-expenses", "my task")
+    original = Path(task, "environment/skills/expense-codes")
     text = (original / "SKILL.md").read_text()
     with model(text + ADDITION * 2) as server:
         out = revise(server, "--metrics", "D1", skill=original).out
@@ -202,8 +202,10 @@ def test_the_printed_command_runs_both_versions_on_the_skills_task():
         ("old", "failed"),
     ]
     given = {row["condition"]: row["path"] for row in rows("SELECT * FROM variants")}
-    assert Path("runs", given["old"], "changelog/SKILL.md").read_text() == text
-    assert Path("runs", given["new"], "changelog/SKILL.md").read_text() == text + ADDITION * 2
+    assert Path("runs", given["old"], "expense-codes/SKILL.md").read_text() == text
+    assert Path("runs", given["new"], "expense-codes/SKILL.md").read_text() == text + ADDITION * 2
+    others = [exact_digest(Path("runs", path, "bank-statements")) for path in given.values()]
+    assert others == [exact_digest(original.parent / "bank-statements")] * 2
 
 
 @pytest.mark.docker

@@ -19,7 +19,7 @@ from juror.quality.revision import folder
 from juror.quality.revision.gains import weakest
 from juror.quality.revision.knowledge import Change
 from juror.quality.revision.loop import Attempt, Reviser
-from juror.quality.revision.trial import Trial, plan_trial
+from juror.quality.revision.trial import Trial, prepare_trial
 from juror.settings import Settings
 from juror.skills.contents import read_source
 from juror.skills.load import Skill
@@ -121,7 +121,7 @@ def revise_skill(
         out_of_budget=out_of_budget,
         calls=len(costs),
         cost_usd=None if None in costs else sum(filter(None, costs)),
-        trial=plan_trial(skill.folder, revised, out, settings) if kept else None,
+        trial=prepare_trial(skill.folder, revised, out, settings) if kept else None,
     )
     write_atomically(out / folder.RECORD, json.dumps(asdict(revision), indent=2) + "\n")
     return revision

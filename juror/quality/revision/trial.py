@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from juror.settings import Settings
-from juror.skills.find import find_skills
 from juror.tasks.evals import evals_file
 from juror.tasks.load import is_task
+from juror.tasks.snapshots import copy_skill, is_skill
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class Trial:
     notes: list[str]
 
 
-def plan_trial(original: Path, revised: Path, out: Path, settings: Settings) -> Trial:
+def prepare_trial(original: Path, revised: Path, out: Path, settings: Settings) -> Trial:
     """On the suite that the user named, else the skill's evals, else its task."""
     setup, notes = None, []
     task = _task_of(original)
@@ -28,10 +28,9 @@ def plan_trial(original: Path, revised: Path, out: Path, settings: Settings) -> 
         suite = _written(original)
     elif task:
         suite = _written(task)
-        if len(find_skills(original.resolve().parent)) > 1:
-            notes.append(
-                "Both conditions give the agent this skill alone, without the task's others."
-            )
+        if _copy_neighbours(original, revised, settings):
+            original, revised = original.resolve().parent, revised.parent
+            notes.append("The task needs its other skills too, so they lie beside the revision.")
     else:
         suite = _written(out / "trial-task")
         setup = shlex.join(["juror", "tasks", "new", suite, "--skill", _written(original)])
@@ -46,6 +45,15 @@ def plan_trial(original: Path, revised: Path, out: Path, settings: Settings) -> 
     words += ["--model", settings.model or "MODEL"]
     words += ["--api-base", settings.api_base] if settings.api_base else []
     return Trial(setup, shlex.join([*words, "--these-tasks"]), notes)
+
+
+def _copy_neighbours(original: Path, revised: Path, settings: Settings) -> bool:
+    """A condition replaces all of a task's skills. Without the others, both arms would fail."""
+    home = original.resolve()
+    neighbours = [each for each in home.parent.iterdir() if each != home and is_skill(each)]
+    for each in neighbours:
+        copy_skill(each, revised.parent / each.name, settings)
+    return bool(neighbours)
 
 
 def _task_of(skill: Path) -> Path | None:
