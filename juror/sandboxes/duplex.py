@@ -11,6 +11,17 @@ from typing import TypeVar
 Done = TypeVar("Done")
 #: ``select`` fails on descriptors above 1,023, and ``epoll`` would take one of its own.
 _Selector = getattr(selectors, "PollSelector", selectors.SelectSelector)
+#: macOS calls the first of these TCP_KEEPALIVE.
+_PROBING = {"TCP_KEEPIDLE": 20, "TCP_KEEPALIVE": 20, "TCP_KEEPINTVL": 10, "TCP_KEEPCNT": 3}
+
+
+def keep_alive(connection: socket.socket) -> None:
+    """Without this, a connection that a router forgot would pass for a silent process."""
+    if connection.family in (socket.AF_INET, socket.AF_INET6):
+        connection.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+        for name, value in _PROBING.items():
+            with suppress(AttributeError, OSError):
+                connection.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), value)
 
 
 class Duplex:
@@ -40,14 +51,14 @@ class Duplex:
         """Whether a few bytes could be sent without waiting."""
         return self._wait(selectors.EVENT_WRITE, 0)
 
-    def hang_up(self) -> None:
-        """Wake both threads. The reader then closes the socket."""
+    def shutdown(self, how: int = socket.SHUT_RDWR) -> None:
+        """Wakes both threads. The reader then closes the socket."""
         with self._turn, suppress(OSError):
             # A TLS socket's own method would let later calls through unencrypted.
-            socket.socket.shutdown(self._socket, socket.SHUT_RDWR)
+            socket.socket.shutdown(self._socket, how)
 
     def close(self) -> None:
-        self.hang_up()
+        self.shutdown()
         with self._turn:
             self._socket.close()
 

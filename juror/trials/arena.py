@@ -86,6 +86,7 @@ class Arena:
         self._stage = self._open
         self._flags = flags
         self._stopping = threading.Lock()
+        self._agent_stopped = False
         #: One serves the set-up and the agent's first command; another serves an open stage.
         self._line = Line()
 
@@ -130,6 +131,7 @@ class Arena:
         watched = self._watched()
         if timed_out:
             self._stop_agent()
+            self._agent_stopped = True
         after = self._set_stage(witness.look(watched) + _OUT_OF_MEMORY + _DISK)
         _check_disk(after)
         if after["oom"]:
@@ -143,11 +145,15 @@ class Arena:
         """The last resort for a sandbox that the agent left unable to run commands."""
         self._shell.sandbox.restart()
         self._flags.add(Flag.SANDBOX_RESTARTED)
+        self._agent_stopped = True
 
     @contextmanager
     def agent_stopped_after(self, seconds: float) -> Iterator[None]:
-        """Hold the processes of an agent that finished early to its time limit all the same."""
-        if self._stage is self._open or seconds <= 0:
+        """Hold the processes of an agent that finished early to its time limit all the same.
+
+        That limit may have passed during the hand-over.
+        """
+        if self._stage is self._open or self._agent_stopped:
             yield
             return
 

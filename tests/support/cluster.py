@@ -38,6 +38,7 @@ VOLUME /data
 WORKDIR /work
 USER ada
 ENTRYPOINT ["sh", "/start"]"""
+WAYS = ("delete", "force", "evict")
 NO_SWITCH = "RUN rm /usr/bin/setpriv /usr/sbin/chroot"
 
 
@@ -90,15 +91,22 @@ class Namespace:
         )
         return json.loads(found.data)["items"]
 
-    def delete(self, pod, grace=None):
+    def remove(self, pod, way="delete"):
+        """In one of the ``WAYS``. Says whether the pod was still there."""
         from kubernetes.client import ApiException
 
+        name = pod["metadata"]["name"]
         try:
-            admin().delete_namespaced_pod(
-                pod["metadata"]["name"], self.name, grace_period_seconds=grace
-            )
+            if way == "evict":
+                eviction = {"metadata": {"name": name}}
+                admin().create_namespaced_pod_eviction(name, self.name, eviction)
+            else:
+                grace = 0 if way == "force" else None
+                admin().delete_namespaced_pod(name, self.name, grace_period_seconds=grace)
         except ApiException as error:
-            assert error.status == 404
+            assert error.status in (404, 409)
+            return False
+        return True
 
     def limit(self, **hard):
         """Change the quota, and wait until it holds."""

@@ -6,18 +6,26 @@ import tempfile
 import threading
 from contextlib import suppress
 
+from juror.sandboxes.duplex import Duplex
+
 
 class EngineProxy:
-    def __init__(self):
+    def __init__(self, tls=None):
+        """With a server's ``ssl.SSLContext``, it listens on loopback as a remote engine would."""
+        self._tls = tls
         self._engine = os.environ.get("DOCKER_HOST", "unix:///var/run/docker.sock")
         self._folder = tempfile.TemporaryDirectory()
-        self._listener = socket.socket(socket.AF_UNIX)
+        self._listener = socket.socket(socket.AF_INET if tls else socket.AF_UNIX)
         self._connections = []
         self.url = f"unix://{self._folder.name}/engine"
         self.down = False
 
     def __enter__(self):
-        self._listener.bind(self.url.removeprefix("unix://"))
+        if self._tls:
+            self._listener.bind(("127.0.0.1", 0))
+            self.url = f"tcp://127.0.0.1:{self._listener.getsockname()[1]}"
+        else:
+            self._listener.bind(self.url.removeprefix("unix://"))
         self._listener.listen(64)
         threading.Thread(target=self._serve, daemon=True).start()
         return self
@@ -41,6 +49,11 @@ class EngineProxy:
                 if self.down:
                     client.close()
                     continue
+                if self._tls:
+                    try:
+                        client = Duplex(self._tls.wrap_socket(client, server_side=True))
+                    except OSError:
+                        continue
                 engine = socket.socket(socket.AF_UNIX)
                 engine.connect(self._engine.removeprefix("unix://"))
                 self._connections += [client, engine]

@@ -11,8 +11,8 @@ from docker.errors import APIError
 
 from juror.files import read_text
 from juror.sandboxes.base import IDLE, OWNER_LABEL, Capacity, Environment, Sandbox, Toolkit
-from juror.sandboxes.consent import grant
-from juror.sandboxes.docker.engine import connect, engine_faults
+from juror.sandboxes.consent import grant, is_task_file
+from juror.sandboxes.docker.engine import connect, engine_faults, is_remote
 from juror.sandboxes.docker.images import Images, Recipe
 from juror.sandboxes.docker.sandbox import DockerSandbox
 from juror.sandboxes.docker.stack import Stack
@@ -59,6 +59,13 @@ class DockerBackend:
         found = [f"its compose file uses {what}" for what in granted.compose.unsupported]
         if "pid" in granted.compose.main.host_namespaces:
             found.append("it shares the host's processes, so its agent could not be stopped")
+        if is_remote(self._api):
+            found += [
+                f"it mounts this machine's {mount.source}, which a remote engine does not have"
+                for service in (granted.compose.main, *granted.compose.services)
+                for mount in service.mounts
+                if mount.kind == "bind" and not is_task_file(mount, task)
+            ]
         return found + granted.objections(self._settings)
 
     def build(self, task: Task) -> Environment:

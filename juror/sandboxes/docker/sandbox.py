@@ -1,6 +1,8 @@
 """One running container, and the streams of the processes started in it."""
 
+import io
 import socket
+import ssl
 import struct
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -14,6 +16,7 @@ from docker.errors import APIError
 from juror.outcomes import ErrorKind, Fault
 from juror.sandboxes.base import IDLE, Channel
 from juror.sandboxes.docker.engine import engine_faults
+from juror.sandboxes.duplex import Duplex, keep_alive
 from juror.sandboxes.inbox import Inbox
 
 _FRAME_HEADER = struct.Struct(">4xI")
@@ -24,17 +27,39 @@ _EXIT_PAUSES = (0, 0.1, 0.3, 1, 3)
 _STOP_PAUSES = (0, 0.3, 1)
 
 
+class _TlsReader(io.RawIOBase):
+    def __init__(self, earlier: io.BufferedReader, duplex: Duplex) -> None:
+        self._duplex = duplex
+        self._held = b""
+        with suppress(ssl.SSLWantReadError):
+            self._held = earlier.read1()
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._held or self._duplex.recv(len(buffer))
+        size = min(len(data), len(buffer))
+        buffer[:size], self._held = data[:size], data[size:]
+        return size
+
+
 class _ExecChannel:
     def __init__(self, stream: Any, on_end: Callable[[], None]) -> None:
         self._response = stream._response
         self._socket = getattr(stream, "_sock", stream)
         self._socket.settimeout(None)
         self._on_end = on_end
-        self._inbox = Inbox(self._chunks())
-
-    def _chunks(self) -> Iterator[bytes]:
         # The HTTP response's own reader may already hold the first bytes of the stream.
         reader = self._response.raw._fp.fp
+        if isinstance(self._socket, socket.socket):
+            keep_alive(self._socket)
+        if isinstance(self._socket, ssl.SSLSocket):
+            self._socket = Duplex(self._socket)
+            reader = io.BufferedReader(_TlsReader(reader, self._socket))
+        self._inbox = Inbox(self._chunks(reader))
+
+    def _chunks(self, reader: io.BufferedReader) -> Iterator[bytes]:
         try:
             while len(header := reader.read(_FRAME_HEADER.size)) == _FRAME_HEADER.size:
                 yield reader.read(*_FRAME_HEADER.unpack(header))

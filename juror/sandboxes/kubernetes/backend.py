@@ -99,6 +99,7 @@ class KubernetesBackend:
             if plan not in self._probed:
                 self._probed[plan] = probe(self._pods, plan, self._prober)
         found = self._probed[plan]
+        workdir = task.workdir or found.image.workdir
         notes = [*granted.notes, *([] if online else [fitness.offline_note(self.offline_policy)])]
         return _PodEnvironment(
             task=task,
@@ -108,11 +109,10 @@ class KubernetesBackend:
             has_entrypoint=bool(found.image.entrypoint),
             volumes=found.image.volumes,
             notes=(*notes, *([fitness.KILLS_ALL] if found.kills_all else [])),
-            launcher=Launcher(found.image, found.switch, task.env),
+            launcher=Launcher(found.image, found.switch, task.env, workdir),
             plan=replace(
                 plan,
                 deadline_sec=spec.deadline_sec(task, settings.retries),
-                workdir=task.workdir or found.image.workdir,
                 architecture=found.image.architecture,
             ),
         )
@@ -139,9 +139,9 @@ class KubernetesBackend:
         with self._pods.running(plan, owner) as processes:
             for toolkit in toolkits:
                 self._copier.copy(toolkit, processes)
-            if script := launcher.entrypoint():
+            if script := launcher.start():
                 processes.run(script)
-            yield PodSandbox(processes, launcher, str(plan.workdir))
+            yield PodSandbox(processes, launcher)
 
     def remove_leftovers(self, owner: str) -> None:
         self._pods.remove(owner, self._prober)

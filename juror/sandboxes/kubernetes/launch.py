@@ -71,20 +71,28 @@ class Launcher:
     switch: str
     #: The task's variables, which every process has.
     env: Mapping[str, str]
+    workdir: str
 
     def process(self, argv: Sequence[str], user: str | None, env: Mapping[str, str]) -> str:
-        return "cd /\n" + self._become(argv, user, env)
+        return self._become(argv, user, env)
 
-    def entrypoint(self) -> str:
+    def start(self) -> str:
+        """What a new pod still needs, if anything."""
+        named = self.workdir != self.image.workdir
+        make = f"mkdir -p {shlex.quote(self.workdir)} || exit\n" if named else ""
+        return make + self._entrypoint()
+
+    def restart(self) -> str:
+        return self._entrypoint() + "kill -KILL -1 2>/dev/null; :"
+
+    def _entrypoint(self) -> str:
         """Have the first process run the image's ENTRYPOINT, once it is free to."""
         if not self.image.entrypoint:
             return ""
         command = ["sh", "-c", f": >{_ENTERED}; exec sleep infinity"]
-        script = shlex.quote(self._become([*self.image.entrypoint, *command], None, {}))
+        enter = self._become([*self.image.entrypoint, *command], None, {})
+        script = shlex.quote(f"cd {shlex.quote(self.workdir)}\n{enter}")
         return f"umask 077; printf %s {script} >{_ENTRY}.new && mv {_ENTRY}.new {_ENTRY} || exit\n"
-
-    def restart(self) -> str:
-        return self.entrypoint() + "kill -KILL -1 2>/dev/null; :"
 
     def _become(self, argv: Sequence[str], user: str | None, env: Mapping[str, str]) -> str:
         user, env = user or self.image.user or "0", {**self.env, **env}

@@ -97,10 +97,10 @@ class Processes:
 class PodSandbox:
     root = ""
 
-    def __init__(self, processes: Processes, launcher: Launcher, workdir: str) -> None:
+    def __init__(self, processes: Processes, launcher: Launcher) -> None:
         self._processes = processes
         self._launcher = launcher
-        self.workdir = workdir
+        self.workdir = launcher.workdir
 
     def open(self, argv: Sequence[str], *, user: str | None, env: Mapping[str, str]) -> Channel:
         return self._processes.open(self._launcher.process(argv, user, env))

@@ -40,7 +40,6 @@ class PodPlan:
     limits: Limits
     online: bool
     deadline_sec: int
-    workdir: str | None = None
     architecture: str | None = None
     blank_folders: Sequence[str] = ()
 
@@ -82,7 +81,8 @@ def manifest(plan: PodPlan, owner: str, extras: Mapping[str, Any]) -> Json:
         "imagePullPolicy": "IfNotPresent" if plan.pull else "Never",
         # The kubelet would fill in $(NAME), and read $$ as $.
         "command": [word.replace("$", "$$") for word in plan.command],
-        "workingDir": plan.workdir or "",
+        # Every process starts here, so it must be a folder that no agent can remove.
+        "workingDir": "/",
         "resources": dict.fromkeys(("requests", "limits"), resources(plan.limits)),
         "volumeMounts": [{"name": name, "mountPath": path} for name, path in blank.items()],
     }

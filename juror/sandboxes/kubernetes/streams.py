@@ -57,7 +57,7 @@ class ExecChannel:
 
     def close(self) -> None:
         self._inbox.close()
-        self._socket.hang_up()
+        self._socket.shutdown()
 
     def _send(self, payload: bytes, opcode: int) -> None:
         self._socket.sendall(ABNF.create_frame(payload, opcode).format())
