@@ -13,6 +13,7 @@ from pathlib import Path
 
 import bm25s
 import numpy as np
+import Stemmer
 from scipy.sparse.csgraph import connected_components
 from scipy.stats import rankdata
 
@@ -81,12 +82,16 @@ class Study:
         parts = (embed(read_prompt(prompt)) for prompt in self.prompts)
         return np.stack([np.max([cosines(skills, v) for v in each], axis=0) for each in parts])
 
-    def plain_bm25(self) -> np.ndarray:
+    def plain_bm25(self, stemmer: object = None) -> np.ndarray:
         """bm25s as it comes: Lucene's formula, k1 1.5, b 0.75, English stop words."""
         texts = [f"{each.name} {each.description} {each.body}" for each in self.library.skills]
         index = bm25s.BM25()
-        index.index(bm25s.tokenize(texts, show_progress=False), show_progress=False)
-        queries = bm25s.tokenize(self.prompts, return_ids=False, show_progress=False)
+        index.index(
+            bm25s.tokenize(texts, stemmer=stemmer, show_progress=False), show_progress=False
+        )
+        queries = bm25s.tokenize(
+            self.prompts, stemmer=stemmer, return_ids=False, show_progress=False
+        )
         return np.stack([index.get_scores(query) for query in queries])
 
     def folds(self) -> Iterator[np.ndarray]:
@@ -117,6 +122,8 @@ def first_stages(study: Study) -> Iterator[tuple[str, np.ndarray]]:
     plain_meaning = study.meaning(lambda s: f"{s.name}: {s.description}", lambda p: [p])
     fused = reciprocal_rank_fusion(plain_words, plain_meaning)
     yield "plain fusion", study.by_scores(fused)
+    stemmed = reciprocal_rank_fusion(study.plain_bm25(Stemmer.Stemmer("english")), plain_meaning)
+    yield "plain fusion, with stemming", study.by_scores(stemmed)
     yield "plain BM25", study.by_scores(plain_words)
     yield "plain MiniLM", study.by_scores(plain_meaning)
 

@@ -68,7 +68,7 @@ def list_collisions(
         float | None,
         Option(
             "--threshold",
-            help="The least similarity to list. [default: 0.45; with no model, 0.3]",
+            help="The least similarity to list. [default: 0.35; with no model, 0.25]",
         ),
     ] = None,
     full: route_options.Full = False,

@@ -13,7 +13,7 @@ from juror.routing.texts import skill_summary
 from juror.routing.words import count_matrix, count_terms, count_words, stem
 
 #: Shared words alone give lower figures than they do with a model.
-_THRESHOLD_WITH_MODEL, _THRESHOLD_WITHOUT = 0.45, 0.3
+_THRESHOLD_WITH_MODEL, _THRESHOLD_WITHOUT = 0.35, 0.25
 _NEAREST = 5
 _SHARED_WORDS = 5
 _ROWS_AT_ONCE = 500

@@ -52,7 +52,7 @@ def read_index(path: Path) -> list[IndexedSkill]:
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise JurorError(f"{path}: not a skill index. {_REMEDY}")
     if (version := document.get("version")) != VERSION:
-        raise JurorError(f"{path}: has format version {version}, not {VERSION}. Upgrade juror.")
+        raise JurorError(f"{path}: has format version {version!r}, not {VERSION}. Upgrade juror.")
     try:
         return [_as_found(skill) for skill in _Index.model_validate(document).skills]
     except ValidationError as error:

@@ -62,7 +62,8 @@ def load_library(paths: Sequence[Path], *, merge_versions: bool = False) -> Skil
 
 def _from_suite(settings: Settings, paths: Sequence[Path], merge_versions: bool) -> Inputs:
     """A task's instruction is its prompt, and its own skills are its gold."""
-    suite = resolve_suite(settings)
+    # --task chooses prompts. With fewer skills as well, routing would look easier than it is.
+    suite = resolve_suite(settings.model_copy(update={"task": ()}))
     passed_over: list[str] = []
     own = {
         task.name: _read_folder(task.skills, task.name, passed_over) if task.skills else []
@@ -87,7 +88,7 @@ def _from_suite(settings: Settings, paths: Sequence[Path], merge_versions: bool)
     notes = [*suite.notes, *(f"{name} is left out: {why}" for name, why in suite.broken.items())]
     if bare := [name for name, skills in own.items() if not skills]:
         notes.append(f"Tasks with no skill have no label, and are left out: {some(bare)}.")
-    return Inputs(library, Benchmark(suite.name, tasks, tuple(notes)))
+    return Inputs(library, Benchmark(suite.name, tasks, tuple(notes)).matching(settings.task))
 
 
 def _read_path(path: Path, passed_over: list[str]) -> list[IndexedSkill]:

@@ -45,7 +45,9 @@ def evaluation_tables(
     last = evaluations[-1]
     details = [*map(diffs_table, comparisons)]
     details += [confusions_table(last), slices_table(last), failures_table(last)]
-    tables = [metrics_table(evaluations), *map(comparison_table, comparisons)]
+    asked = [each.baseline for each in comparisons] + [*evaluations]
+    same = {e.id: e for e in asked if e.benchmark_digest == last.benchmark_digest}
+    tables = [metrics_table([*same.values()]), *map(comparison_table, comparisons)]
     return [table for table in (*tables, *(cut(each, most) for each in details)) if table.rows]
 
 
@@ -58,11 +60,11 @@ def cut(table: Table, most: int | None) -> Table:
 
 def metrics_table(evaluations: Sequence[Evaluation]) -> Table:
     """For evaluations of the same tasks."""
-    first = evaluations[0].metrics
+    first, names = evaluations[0].metrics, [each.router.name for each in evaluations]
     titles = [metric_title(metric, first.top_k) for metric in _TITLES]
     rows = [
         [
-            each.router.name,
+            each.router.name + f" ({each.id})" * (names.count(each.router.name) > 1),
             *(figure(getattr(each.metrics, metric)) for metric in list(_TITLES)[:-1]),
             _negative_hits(each.metrics),
             f"{each.metrics.abstentions}/{each.metrics.tasks}",

@@ -28,7 +28,9 @@ class _Loader(yaml.BaseLoader):
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         fields = {}
         for key_node, value in node.value:
-            key = str(key_node.value).strip().lower().replace("-", "_").replace(" ", "_")
+            key = (
+                self.construct_scalar(key_node).strip().lower().replace("-", "_").replace(" ", "_")
+            )
             if key in fields:
                 raise yaml.YAMLError(f"'{key}' is given twice")
             fields[key] = self.construct_object(value, deep=True)

@@ -55,7 +55,8 @@ def test_an_edit_that_attracts_a_negative_shows_as_a_regression(flags):
     (diff,) = comparison["diffs"]
     assert (diff["task"], diff["change"], diff["new_negatives"]) == ("budget", "regressed", ["pdf"])
     assert juror("route", "compare", first, "--json").json()["comparisons"] == [comparison]
-    assert "+pdf" in juror("route", "compare", first).out
+    shown = juror("route", "compare", first).out
+    assert all(each in shown for each in ("+pdf", f"keyword ({first})", "(1/2)", "(2/2)"))
 
 
 def test_several_routers_are_compared_with_the_first_and_users_text_stays_text(flags):

@@ -116,6 +116,12 @@ def test_a_suites_gold_is_each_tasks_own_version_among_the_other_skills():
     assert "left out: bare" in inputs.benchmark.notes[0]
 
 
+def test_choosing_tasks_leaves_the_library_whole():
+    chosen = load_inputs(Settings(task=("cold-*",)), "examples")
+    assert [each.id for each in chosen.benchmark.tasks] == ["cold-chain"]
+    assert chosen.library == load(suite="examples").library
+
+
 def test_an_index_stands_in_for_its_folders_anywhere():
     skill("ours/pdf", "Merge PDFs.", "Naïve 日本語.")
     skill("theirs/pdf", "Sign PDFs.")
