@@ -1,6 +1,7 @@
 """The Kubernetes backend: one pod a trial."""
 
 import hashlib
+import logging
 import platform
 import threading
 from collections import defaultdict
@@ -27,6 +28,7 @@ from juror.settings import Settings
 from juror.tasks.dockerfile import for_classic_builder
 from juror.tasks.model import Task
 
+_log = logging.getLogger(__name__)
 #: API servers differ in whether exec over a WebSocket needs ``get`` or ``create`` as well.
 _RIGHTS = {"pods": ("create", "get", "list", "watch", "delete"), "pods/exec": ("get", "create")}
 _PROBE_DEADLINE_SEC = 3600
@@ -130,9 +132,8 @@ class KubernetesBackend:
         launcher, plan = environment.launcher, environment.plan
         command = first_process(launcher.image, blank_folders)
         plan = replace(plan, command=command, blank_folders=blank_folders)
-        if toolkits and self._publisher:
-            plan = replace(plan, image=self._publisher.with_toolkits(plan.image, toolkits))
-            toolkits = ()
+        if toolkits and (layered := self._with_toolkits(plan.image, toolkits)):
+            plan, toolkits = replace(plan, image=layered), ()
         if toolkits and plan.limits.storage_mb:
             storage_mb = plan.limits.storage_mb + sum(map(size_mb, toolkits))
             plan = replace(plan, limits=replace(plan.limits, storage_mb=storage_mb))
@@ -145,6 +146,16 @@ class KubernetesBackend:
 
     def remove_leftovers(self, owner: str) -> None:
         self._pods.remove(owner, self._prober)
+
+    def _with_toolkits(self, image: str, toolkits: Sequence[Toolkit]) -> str | None:
+        """``None`` if they have to be copied into each pod instead."""
+        publisher = self._publisher
+        try:
+            return publisher.with_toolkits(image, toolkits) if publisher else None
+        except JurorError as error:
+            self._publisher = None
+            _log.warning("the agent's CLI is copied into each pod, which is slow: %s", error)
+            return None
 
     def _check_rights(self) -> None:
         wanted = [(verb, resource) for resource, verbs in _RIGHTS.items() for verb in verbs]

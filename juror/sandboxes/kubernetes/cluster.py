@@ -4,6 +4,7 @@ import json
 import os
 import time
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from http.client import HTTPException
 from pathlib import Path
 from typing import Any
@@ -81,7 +82,8 @@ class Cluster:
         _unless(404, lambda: _call(delete, name, self.namespace, grace_period_seconds=grace))
 
     def pods(self, selector: str) -> Json:
-        return _call(self._core.list_namespaced_pod, self.namespace, label_selector=selector)
+        listing = partial(_call, self._core.list_namespaced_pod, label_selector=selector)
+        return _unless(None, lambda: listing(self.namespace)) or {}
 
     def changes(self, selector: str, since: str) -> Iterator[Json]:
         """The events of the next ``WATCH_SEC``."""
@@ -164,7 +166,8 @@ def _call(
     raise Fault(ErrorKind.ENGINE_LOST, f"the cluster does not answer ({said})")
 
 
-def _unless(status: int, request: Callable[[], Json]) -> Json | None:
+def _unless(status: int | None, request: Callable[[], Json]) -> Json | None:
+    """``None`` for this one refusal. After any other, no trial could run."""
     try:
         return request()
     except Declined as declined:

@@ -52,7 +52,7 @@ class Pods:
         wanted, swept = manifest(plan, owner, self._extras), self._swept[owner]
         with self._watch.following(wanted) as pod:
             try:
-                self._create(wanted, swept)
+                self._create(pod, wanted, swept)
                 self._await_node(pod, swept)
                 self._await_start(pod, swept)
                 processes = Processes(self._cluster, self._watch, pod)
@@ -84,10 +84,11 @@ class Pods:
                 return
             time.sleep(0.3 + len(left) / 100)
 
-    def _create(self, wanted: Json, swept: threading.Event) -> None:
+    def _create(self, pod: Pod, wanted: Json, swept: threading.Event) -> None:
         since, pauses = time.monotonic(), iter(_QUOTA_PAUSES)
         with self._turn:
-            while True:
+            # If a try's answer was lost, the pod that fills the quota may be this one.
+            while not pod.latest:
                 _check_wanted(swept)
                 self._watch.freed.clear()
                 try:
@@ -103,7 +104,7 @@ class Pods:
     def _await_node(self, pod: Pod, swept: threading.Event) -> None:
         """A busy cluster is waited for without end; one with no node for this pod is not."""
         since = hopeful = time.monotonic()
-        while not health.is_scheduled(pod.latest):
+        while not (pod.started or health.is_scheduled(pod.latest)):
             self._wait(pod, swept)
             because = health.unscheduled_because(pod.latest)
             if not health.fits_no_node(because):
@@ -117,7 +118,7 @@ class Pods:
 
     def _await_start(self, pod: Pod, swept: threading.Event) -> None:
         start, first_setback = time.monotonic(), float("inf")
-        while not health.is_running(pod.latest):
+        while not pod.started:
             self._wait(pod, swept)
             if fault := health.setback(pod.latest):
                 first_setback = min(first_setback, time.monotonic())

@@ -32,7 +32,8 @@ def probe(pods: Pods, plan: PodPlan, owner: str) -> Probed:
         *_, description, switch, kills_all = ["", "", "", *_ask(pods, plan, owner).splitlines()]
     except NoImage as fault:
         remedy = (
-            "Check that the nodes may pull from the registry; [pod] takes imagePullSecrets."
+            "Check that `juror tasks build --registry` has pushed it, and that the nodes may pull "
+            "it; [pod] takes imagePullSecrets."
             if plan.pull
             else "Build it with `juror tasks build` and load it on every node, or give --registry."
         )

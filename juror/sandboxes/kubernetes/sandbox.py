@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import Future, wait
 from contextlib import closing, suppress
 
 from juror.outcomes import ErrorKind, Fault
@@ -61,7 +62,7 @@ class Processes:
         for pause in _CONNECT_PAUSES:
             self._pod.check(pause)
             try:
-                websocket = self._cluster.exec(self._pod.name, STUB)
+                websocket = self._connect()
             except Declined as declined:
                 said = str(declined)
                 self._refresh()
@@ -71,6 +72,23 @@ class Processes:
             return channel
         self._pod.check(_REPORT_SEC)
         raise self._lost(f"no process can be started in the pod: {said}")
+
+    def _connect(self) -> object:
+        """On a thread of its own, since the client would wait for a frozen node without end."""
+        made: Future[object] = Future()
+
+        def connect() -> None:
+            try:
+                made.set_result(self._cluster.exec(self._pod.name, STUB))
+            except Exception as error:
+                made.set_exception(error)
+
+        threading.Thread(target=connect, daemon=True).start()
+        for _ in range(int(CHORE_TIMEOUT)):
+            if wait([made], 1).done:
+                return made.result()
+            self._check_known()
+        raise self._lost("the pod's node does not answer")
 
     def _check_known(self) -> None:
         self._pod.check()

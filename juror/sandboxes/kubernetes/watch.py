@@ -22,11 +22,14 @@ class Pod:
     def __init__(self, name: str) -> None:
         self.name = name
         self.latest: Json = {}
+        #: Kept apart from ``latest``, which a slow answer may set back.
+        self.started = False
         self.fault: Fault | None = None
         self.changed = threading.Event()
 
     def update(self, latest: Json | None) -> None:
         self.latest = latest or {}
+        self.started = self.started or health.is_running(self.latest)
         self.fault = self.fault or health.ending(latest)
         self.changed.set()
 

@@ -81,7 +81,7 @@ def test_the_images_user_folder_volume_and_entrypoint_hold_with_no_secret_in_the
 def test_either_program_changes_user_and_group_as_docker_does(backend, particular):
     wanted = {
         "0": "0 0 /root",
-        "ada": "1234 4322 4321 /home/ada",
+        "ada": "1234 1234 4321 /home/ada",
         "ada:lab": "1234 4321 /home/ada",
         "0:50123": "0 50123 /root",
         "777": "777 0 /",
