@@ -29,6 +29,7 @@ ADDITIONS = {
 LOSSES = {
     "a paragraph or item dropped": (Kind.TEXT, r"(?s)^.*\w.*", ""),
     "a sentence dropped": (Kind.TEXT, r"(?<=[a-z]\.) [A-Z][^.\n]{20,}\.\Z", ""),
+    "a word replaced": (Kind.TEXT, r"(?<=[a-z] )(?:must|before|all|and)(?= [a-z])", "maybe"),
     "a number changed": (Kind.TEXT, r"(?<=[a-z] )(\d+)\b", r"\g<1>7"),
     "a negation dropped": (Kind.TEXT, r"(?i)\b(?:not|never) ", ""),
     "code altered": (Kind.CODE, r"(\n.*?\w)\b", r"\1x"),

@@ -88,16 +88,18 @@ def score(
     from juror.cli.output import print_json
     from juror.cli.progress import display
     from juror.cli.score_output import print_scoring, print_verdict, warn_of
-    from juror.quality.assess import find_all, open_assessor, parse_metrics
+    from juror.quality.assess import open_assessor, parse_metrics
+    from juror.quality.finding import find_all
+    from juror.quality.metrics import METRICS
     from juror.settings import load_settings
     from juror.store.database import Store, stored_version
 
     of_run, chosen = uplift or run is not None, parse_metrics(metrics)
-    _check_input(bool(folders), of_run, baseline)
     threshold = _threshold(chosen, fail_under, strict)
+    _check_input(bool(folders), of_run, baseline, bool(threshold))
     settings = load_settings(db=db)
     stored_version(settings.db)  # A wrong --db is refused before the work, not after it.
-    found, passed_over = find_all(folders or [])
+    found = find_all(folders or [], settings)
     needed_for = None if fail_under is None else "--fail-under, unlike --strict,"
     with display() as observer:
         assessor = open_assessor(
@@ -106,10 +108,11 @@ def score(
         if of_run:
             from juror.quality.uplift import score_run
 
-            scoring = score_run(Store(settings.db), run, baseline, assessor, observer)
+            wanted = chosen or list(METRICS)
+            scoring = score_run(Store(settings.db), run, baseline, wanted, assessor, observer)
         else:
-            source = ", ".join(map(str, folders or []))
-            scoring = assessor.scoring(source, assessor.assess_all(found, observer), passed_over)
+            skills = assessor.assess_all(found.folders, observer)
+            scoring = assessor.scoring(found.source, skills, found.passed_over + found.left_out)
     _save(scoring, settings)
     if as_json:
         print_json(asdict(scoring) if of_run else [asdict(each) for each in scoring.skills])
@@ -117,11 +120,11 @@ def score(
         print_scoring(scoring, full=full)
     if as_json or not of_run:
         warn_of(scoring.warnings)
-    if threshold and not print_verdict(scoring, threshold, len(passed_over), stderr=as_json):
+    if threshold and not print_verdict(scoring, threshold, len(found.passed_over), stderr=as_json):
         raise typer.Exit(1)
 
 
-def _check_input(has_folders: bool, of_run: bool, baseline: str | None) -> None:
+def _check_input(has_folders: bool, of_run: bool, baseline: str | None, gated: bool) -> None:
     if has_folders and of_run:
         raise JurorError(
             "A run is scored from its own copies of the skills, as its trials had them. "
@@ -129,6 +132,8 @@ def _check_input(has_folders: bool, of_run: bool, baseline: str | None) -> None:
         )
     if not has_folders and not of_run:
         raise JurorError("Give a skill's folder or a folder of skills, or --uplift for a run's.")
+    if gated and of_run:
+        raise JurorError("--fail-under and --strict go with DIR. For a run, use `juror gate`.")
     if baseline and not of_run:
         raise JurorError("--baseline goes with --uplift or --run.")
 

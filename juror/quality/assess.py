@@ -1,7 +1,6 @@
 """Score skills: the format by its rules, and the rest with a backbone, where there is one."""
 
 import hashlib
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,9 +10,9 @@ from juror.errors import JurorError
 from juror.extras import require_extra
 from juror.observer import Observer
 from juror.quality.metrics import LEARNED, METRICS
-from juror.quality.spec import body_document, check_format, description_lines, first_body_line
-from juror.skills.find import search_skills
-from juror.skills.load import Skill, entry_among, folder_name, load_skill
+from juror.quality.places import body_document, description_lines, first_body_line
+from juror.quality.spec import check_format
+from juror.skills.load import Skill, folder_name, load_skill
 from juror.store.scored import Drag, ScoredSkill, Scoring
 
 if TYPE_CHECKING:
@@ -35,8 +34,8 @@ class Assessor:
 
     def scoring(self, source: str, skills: list[ScoredSkill], warnings: list[str]) -> Scoring:
         names = {metric.id: metric.name for metric in METRICS.values()}
-        lacks = [self.lack] if self.lack else []
-        scoring = Scoring(_storable(source), names, skills, warnings=[*lacks, *warnings])
+        warnings = [_storable(text) for text in (self.lack, *warnings) if text]
+        scoring = Scoring(_storable(source), names, skills, warnings=warnings)
         if not (scorer := self.scorer):
             return scoring
         return replace(
@@ -64,7 +63,7 @@ class Assessor:
             percentiles=_by_metric({name: each.percentile for name, each in learned.items()}),
             weakest=lowest or ("A1" if validity.violations else None),
             sections={name: _drags(skill, each) for name, each in learned.items()},
-            violations=list(validity.violations),
+            violations=[replace(v, message=_storable(v.message)) for v in validity.violations],
             advice=list(validity.advice),
             warnings=warnings,
             digest=hashlib.sha256((skill.frontmatter.text + skill.body).encode()).hexdigest(),
@@ -119,25 +118,6 @@ def parse_metrics(text: str | None) -> list[str] | None:
     return [name for name in METRICS if name in names]
 
 
-def skill_folder(path: Path) -> Path:
-    """People name a skill by its ``SKILL.md`` too, and so do pre-commit hooks."""
-    return path.parent if path.is_file() and entry_among([path.name]) else path
-
-
-def find_all(paths: Sequence[Path]) -> tuple[list[Path], list[str]]:
-    """The skills at or under the paths, and messages about what may be one but was passed over."""
-    folders: list[Path] = []
-    passed_over: list[str] = []
-    for path in paths:
-        search = search_skills(skill_folder(path))
-        if not search.skills:
-            none = f"{path}: holds no SKILL.md. Give a skill's folder, or a folder of skills."
-            raise JurorError(next(iter(search.refused.values()), none))
-        folders += search.skills
-        passed_over += sorted(map(_storable, search.refused.values()))
-    return list(dict.fromkeys(folders)), list(dict.fromkeys(passed_over))
-
-
 def _load(folder: Path) -> Skill | ScoredSkill:
     try:
         return load_skill(folder)
@@ -148,7 +128,7 @@ def _load(folder: Path) -> Skill | ScoredSkill:
 
 def _storable(text: str) -> str:
     """A file's name may hold bytes that are no text, which SQLite would refuse."""
-    return os.fsencode(text).decode(errors="backslashreplace")
+    return text.encode(errors="surrogateescape").decode(errors="backslashreplace")
 
 
 def _rank(score: "Score") -> tuple[float, float]:
@@ -160,6 +140,8 @@ def _by_metric(values: Mapping[str, float]) -> dict[str, float | None]:
 
 
 def _drags(skill: Skill, score: "Score") -> list[Drag]:
+    if len(score.contributions) < 2:
+        return []  # Without its only part, there would be no score.
     worst = [each for each in score.contributions if each.effect <= -_LEAST_DRAG][:_MOST_SECTIONS]
     document, described = body_document(skill), description_lines(skill)
     drags = []

@@ -1,19 +1,21 @@
 """A1, format validity: the rules of the Agent Skills specification (agentskills.io)."""
 
-import re
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 
-from juror.skills.document import Document
+import yaml
+
+from juror.quality.places import description_field, fields_of, first_body_line, inside
 from juror.skills.load import DESCRIPTION_LENGTH, ENTRY, NAME_LENGTH, Skill, folder_name
 from juror.store.scored import Remark
 
 _COMPATIBILITY_LENGTH = 500
 _ADVISED_LINES = 500
+#: Only the slow parser explains a fault, so it gets no more characters than this.
+_MOST_EXPLAINED = 4000
 _FIELDS = ("name", "description", "license", "compatibility", "metadata", "allowed-tools")
-_KEY = re.compile(r"""["']?([A-Za-z_][\w -]*?)["']?[ \t]*:(?:\s|$)""")
 
 
 class Rule(StrEnum):
@@ -58,34 +60,6 @@ def check_format(skill: Skill) -> Validity:
     )
 
 
-def first_body_line(skill: Skill) -> int:
-    return skill.frontmatter.text.count("\n") + 1
-
-
-def body_document(skill: Skill) -> Document:
-    """The body's blocks, with the line numbers of the file."""
-    return Document(skill.entry, skill.body, first_body_line(skill))
-
-
-def description_lines(skill: Skill) -> range:
-    """The lines of the file that the description takes; empty, at the end, if there is none."""
-    text = skill.frontmatter.text.rstrip("\n")
-    lines, keys = text.split("\n"), _key_lines(text)
-    starts = [line for key, line in keys if key.lower() == "description"]
-    if not starts:
-        return range(len(lines), len(lines))
-    stop = next((line for _, line in keys if line > starts[-1]), len(lines))
-    while lines[stop - 2].startswith("#") or not lines[stop - 2].strip():
-        stop -= 1  # The author's comments stay.
-    return range(starts[-1], stop)
-
-
-def _key_lines(frontmatter: str) -> list[tuple[str, int]]:
-    """The top-level keys as written, each with its line."""
-    matches = enumerate(map(_KEY.match, frontmatter.split("\n")), 1)
-    return [(match[1], number) for number, match in matches if match]
-
-
 def _remarks(skill: Skill) -> Iterator[Remark]:
     if skill.entry != ENTRY:
         yield Remark(Rule.FILE_NAME, 1, f"the file must be named {ENTRY}, not {skill.entry}")
@@ -99,13 +73,16 @@ def _remarks(skill: Skill) -> Iterator[Remark]:
         message = "no frontmatter: start the file with name and description between --- lines"
         yield Remark(Rule.FRONTMATTER, 1, message)
         return
-    keys = _key_lines(skill.frontmatter.text)
+    keys = [(each.key, each.lines.start) for each in fields_of(skill.frontmatter)]
     yield from _syntax(skill, keys)
     line_of = {key.lower(): line for key, line in keys}
     for field, check in (("name", _name), ("description", _description)):
         yield from (Remark(rule, line_of.get(field, 1), text) for rule, text in check(skill))
     for field, text in _optional_fields(skill):
         yield Remark(Rule.OPTIONAL_FIELDS, line_of.get(field, 1), text)
+    if cut := _cut_by_comment(skill):
+        advice = "YAML drops all from ' #' on as a comment. If it is none, quote the description"
+        yield Remark(None, cut, advice)
     if others := [key for key in skill.frontmatter.fields if key not in _FIELDS]:
         advice = f"the specification has no field {', '.join(others)}, and strict readers refuse"
         yield Remark(None, line_of.get(others[0], 1), f"{advice} others. Move them to metadata")
@@ -115,8 +92,8 @@ def _syntax(skill: Skill, keys: list[tuple[str, int]]) -> Iterator[Remark]:
     if not skill.frontmatter.text.startswith("---"):
         yield Remark(Rule.YAML, 1, "the frontmatter must start on the first line")
     if not skill.frontmatter.valid:
-        message = "the frontmatter is not valid YAML: quote any value that holds ': '"
-        yield Remark(Rule.YAML, 1, message)
+        line, cause = _yaml_fault(inside(skill.frontmatter))
+        yield Remark(Rule.YAML, line, f"the frontmatter is not valid YAML: {cause}")
         return
     seen = set()
     for key, line in keys:
@@ -125,6 +102,26 @@ def _syntax(skill: Skill, keys: list[tuple[str, int]]) -> Iterator[Remark]:
         elif key in seen:
             yield Remark(Rule.YAML, line, f"the key '{key}' is given twice")
         seen.add(key)
+
+
+def _yaml_fault(text: str) -> tuple[int, str]:
+    try:
+        for _ in yaml.parse(text if len(text) <= _MOST_EXPLAINED else "", yaml.BaseLoader):
+            pass
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        return line, f"{error.problem}. Quote any value that holds ': ' or starts with a sign"
+    except yaml.YAMLError:
+        return 1, "it holds a control character"
+    return 1, "it must be keys with values; quote any that holds ': ' or starts with a sign"
+
+
+def _cut_by_comment(skill: Skill) -> int | None:
+    """The line on which an unquoted description ends early, as in "Fix issue #12"."""
+    field, text = description_field(skill), skill.frontmatter.text
+    if field and text[field.stop - 1] not in "\"'" and text.startswith(" #", field.stop):
+        return field.lines[-1]
+    return None
 
 
 def _name(skill: Skill) -> Iterator[tuple[Rule, str]]:

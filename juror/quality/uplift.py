@@ -10,7 +10,6 @@ from juror.errors import JurorError
 from juror.files import exact_digest
 from juror.observer import Observer
 from juror.quality.assess import Assessor
-from juror.quality.metrics import METRICS
 from juror.report.build import build_report
 from juror.report.comparisons import without_skills
 from juror.report.model import Report, TaskDelta
@@ -48,7 +47,12 @@ class _Point:
 
 
 def score_run(
-    store: Store, run_id: str | None, baseline: str | None, assessor: Assessor, observer: Observer
+    store: Store,
+    run_id: str | None,
+    baseline: str | None,
+    metrics: Sequence[str],
+    assessor: Assessor,
+    observer: Observer,
 ) -> Scoring:
     """Score the copies of the skills that the trials were given, never their sources."""
     report = _report(store, run_id, baseline)
@@ -66,10 +70,11 @@ def score_run(
         if verdict.condition != none:
             comparisons[pair] = [d for d in report.task_deltas if (d.baseline, d.condition) == pair]
     warnings = [note.text for note in report.notes if note.kind in _CARRIED] + lost
+    warnings += _doubts(given)
     found: list[Uplift] = []
     for pair, deltas in comparisons.items():
         points = {d.task: p for d in deltas if (p := _point(d, given, none)) is not None}
-        found += [_correlation(*pair, metric, list(points.values())) for metric in METRICS]
+        found += [_correlation(*pair, metric, list(points.values())) for metric in metrics]
         tried = {task.task for task in report.tasks if task.conditions}
         if left_out := tried - points.keys():
             warnings.append(
@@ -123,6 +128,15 @@ def _score_copies(
             ]
     text = f"The kept skills of {some_of(damaged)} are missing or were edited, and are not scored."
     return given, [text] if damaged else []
+
+
+def _doubts(given: _Given) -> Iterator[str]:
+    """A score that is missing, or not to be trusted, bears on the correlation."""
+    names: dict[str, set[str]] = defaultdict(set)
+    for skill in (skill for each in given.values() for skill in each):
+        for text in skill.warnings:
+            names[text].add(skill.name)
+    return (f"{some_of(each)}: {text.rstrip('.')}." for text, each in names.items())
 
 
 def _intact(copy: Path, digest: str | None) -> list[Path] | None:

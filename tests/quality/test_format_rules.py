@@ -25,6 +25,7 @@ def broken(validity):
         "license: MIT\ncompatibility: Needs git\nallowed-tools: Bash(git:*) Read\n",
         "metadata:\n  version: 1.0\n  updated: 2031-01-01\n",
         "allowed-tools:\n  - Read\n",
+        'license: "See\nname: below"\n',
     ],
 )
 def test_what_the_specification_allows_scores_one(extra):
@@ -53,7 +54,7 @@ def test_names_of_any_script_up_to_the_limit_are_valid(name):
         ("name: pdf-forms\ndescription:\n", ("description", 3)),
         ("name: pdf-forms\ndescription: [to do]\n", ("description", 3)),
         (f"name: pdf-forms\ndescription: {'x' * 1025}\n", ("description-length", 3)),
-        ("name: pdf-forms\ndescription: Use when: always\n", ("yaml", 1)),
+        ("name: pdf-forms\ndescription: Use when: always\n", ("yaml", 3)),
         ("Name: pdf-forms\ndescription: Fill.\n", ("yaml", 2)),
         (GOOD + "description: Again.\n", ("yaml", 4)),
         (GOOD + f"compatibility: {'x' * 501}\n", ("optional-fields", 4)),
@@ -73,6 +74,11 @@ def test_the_file_needs_its_exact_name_and_a_body():
 def test_leaving_something_out_never_scores_above_getting_it_wrong():
     wrong = check("name: Bad Name\ndescription: Fill.\n").score
     assert check(None).score < check("description: Fill.\n").score < wrong
+
+
+@pytest.mark.parametrize(("value", "lines"), [("Fix issue #12.", [3]), ('"Fix #12." # ok', [])])
+def test_a_description_that_a_comment_cuts_short_gets_advice(value, lines):
+    assert [each.line for each in check(f"name: pdf-forms\ndescription: {value}\n").advice] == lines
 
 
 def test_other_fields_and_great_length_are_advice_only():

@@ -116,7 +116,7 @@ def test_a_refused_draft_goes_back_with_the_reason(first, reason):
 
 @pytest.mark.parametrize(("verdict", "code"), [("same", 0), ("different", 1), ("unsure", 1)])
 def test_a_rewording_is_kept_only_if_the_judge_finds_it_the_same(verdict, code):
-    reworded = draft(BETTER.replace("Send the invoices by post", "Dispatch the invoices by post"))
+    reworded = draft(BETTER.replace("Send the invoices by post", "Send the invoices out by post"))
     with model(reworded, verdict=verdict) as server:
         result = revise(server, "--json", "--rounds", 1, "--judge", "openai/other", expect=code)
     assert [each["model"] for each in server.requests[:2]] == ["scripted", "other"]
@@ -141,18 +141,25 @@ def test_a_new_description_is_marked_and_must_fit_the_format():
 
 def test_a_skill_with_no_frontmatter_gets_one(skill):
     (skill / "SKILL.md").write_text(BODY)
-    with model(draft(BODY)) as server:
+    with model(draft(BODY, "Bill. " * 200), draft(BODY)) as server:
         result = revise(server, "--json").json()
+    assert "A1 is worse: the description has 1,199" in result["refused"][0][0]
     assert (result["targets"], result["after"]["scores"]["A1"]) == (["A2", "B1"], 1)
 
 
-@pytest.mark.parametrize("newline", ["\n", "\r\n"])
-def test_the_diff_turns_the_original_into_the_revision(skill, newline):
+@pytest.mark.parametrize(
+    ("encoding", "crlf"), [("utf-8", 0), ("utf-8-sig", -1), ("cp1252", -1), ("utf-8", 2)]
+)
+def test_the_diff_turns_the_original_into_the_revision_and_no_other_line_changes(
+    skill, encoding, crlf
+):
     need(shutil.which("git"), "needs git")
-    text = (skill / "SKILL.md").read_text()
-    (skill / "SKILL.md").write_text(text.rstrip(), newline=newline)
-    with model(f"```markdown\n{text}{ADDITION}```") as server:
-        revise(server)
+    text = (skill / "SKILL.md").read_text().replace("customer", "café")
+    saved = text.rstrip().replace("\n", "\r\n", crlf).encode(encoding)
+    (skill / "SKILL.md").write_bytes(saved)
+    with model(f"```markdown\n{text.replace('scans.', 'scans. Whenever.')}{ADDITION}```") as server:
+        revise(server, "--metrics", "A2,D1")
+    assert (OUT / "invoices/SKILL.md").read_bytes().replace(b" Whenever.", b"").startswith(saved)
     subprocess.run(["git", "apply", (OUT / "changes.diff").resolve()], cwd=skill, check=True)
     assert exact_digest(skill) == exact_digest(OUT / "invoices")
 
@@ -186,6 +193,16 @@ def test_bad_input_is_refused_before_any_call(flags, message):
 def test_a_refused_key_is_an_error_and_no_verdict():
     with ModelServer(lambda _: HttpError(401)) as server:
         assert "refused access" in revise(server, expect=2).err
+
+
+def test_a_suite_that_is_named_still_gets_the_tasks_other_skills():
+    task = shutil.copytree(REPO / "tasks/bank-expenses", "task")
+    original = Path(task, "environment/skills/expense-codes")
+    with model((original / "SKILL.md").read_text() + ADDITION * 2) as server:
+        trial = revise(server, "--metrics", "D1", "--tasks", task, "--json", skill=original).json()
+    conditions = "old=./task/environment/skills,new=./runs/revisions/expense-codes "
+    assert conditions in trial["trial"]["command"]
+    assert Path(trial["folder"], "bank-statements/SKILL.md").is_file()
 
 
 @pytest.mark.docker

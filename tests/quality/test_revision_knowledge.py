@@ -65,6 +65,15 @@ def test_additions_pass_and_are_listed(was, now, edits):
             "moved",
         ),
         ("the invoices by post", "the invoices", "lost: SKILL.md:27: words of"),
+        ("Send the invoices by post", "Send the invoices by mail", "words of"),
+        ("readings into invoices", "invoices into readings", "words of"),
+        ("1. Read", "4. Read", "is now number 2, after number 4"),
+        ("| home |", "\nAlso:\n\n| Plan | Cost |\n|---|---|\n| home |", "no longer belongs"),
+        ("| Meter |", "| Plan | Cost |\n|---|---|\n| Meter |", "no longer heads its table"),
+        ("## Limits", "## Obsolete\n\n### Limits", 'is now under "Obsolete"'),
+        ("- Keep", "<!--\n\n- Keep", "opens a comment"),
+        ("Send the invoices by post.", "~~Send the invoices by post.~~", "strikes text out"),
+        ("by post.", "by post. Today: !`date`", "would run a command"),
         ("3. Never", "- Never", "lost its number"),
         ("of the name", "of the name unless it is long", "negations"),
         ("by post.", "by post. Run `scripts/check.py` first.", "the skill has no scripts/check.py"),
@@ -75,6 +84,28 @@ def test_a_loss_or_a_changed_fact_is_found(was, now, reason):
     assert reason in "\n".join(map(str, account(was, now).findings))
 
 
+LED = "\nNever do this:\n\n- Guess\n- For shops\n  - Skip it\n\nTo wipe, run:\n\n```\nwipe\n```\n"
+
+
+@pytest.mark.parametrize(
+    ("was", "now", "owner"),
+    [
+        ("- For shops", "\nAlways do this:\n\n- For shops", "Never do this:"),
+        ("- For shops", "- For shops\n- For homes", "- For shops"),
+        ("  - Skip", "- Skip", "- For shops"),
+        ("run:", "run:\n\n```\nreset\n```\n\nTo check, run:", "To wipe, run:"),
+        ("- Guess", "- Hurry\n  - At night\n- Guess", None),
+        ("- Guess", "- Guess\n\n```\nguess\n```\n", None),
+        ("wipe\n```", "wipe\n```\n\nTo check, run:\n\n```\ncheck\n```", None),
+    ],
+)
+def test_a_block_stays_with_the_line_or_the_item_that_it_belongs_to(was, now, owner):
+    details = [each.detail for each in account(was, now, BODY + LED).findings]
+    assert {each.partition("no longer belongs to ")[2] for each in details} == (
+        {f'"{owner}"'} if owner else set()
+    )
+
+
 def test_steps_that_are_cited_by_number_keep_their_numbers():
     found = account("3. Never", "3. Add the tax.\n4. Never", BODY + "\nCheck step 3 again.\n")
     assert "cites steps by number" in str(found.findings[0])
@@ -83,11 +114,11 @@ def test_steps_that_are_cited_by_number_keep_their_numbers():
 @pytest.mark.parametrize(
     ("was", "now"),
     [
-        ("Send the invoices by post.", "Dispatch the invoices by post.\n- Allow 3 days."),
+        ("Send the invoices by post.", "Then send invoices by post.\n- Allow 3 days."),
         ("of the name", "of the name if you like"),
     ],
 )
-def test_other_words_for_the_same_facts_are_left_to_the_judge(was, now):
+def test_more_words_for_the_same_facts_are_left_to_the_judge(was, now):
     found = account(was, now)
     assert (found.findings, len(found.passages)) == ([], 1)
 
@@ -99,6 +130,10 @@ def test_other_words_for_the_same_facts_are_left_to_the_judge(was, now):
         ("Converts CSV exports of meter readings, not PDF scans, to a monthly invoice.", None),
         (DESCRIPTION.replace("not for", "and for"), "negations"),
         (DESCRIPTION.replace("CSV ", ""), "words csv"),
+        (
+            "Convert meter readings to monthly invoices. Use for PDF scans, not for CSV exports.",
+            "exclusion of pdf, scans",
+        ),
     ],
 )
 def test_a_description_may_be_reworded_if_its_keywords_and_exclusions_stay(now, reason):
@@ -115,6 +150,8 @@ def test_a_description_may_be_reworded_if_its_keywords_and_exclusions_stay(now, 
         "description: Bill.\n",
         "description: >\n  Bill\n\n  them.\n",
         "description: Use when: billing\n",
+        'description: "Bill\nthem: now."\n',
+        "description: |\n  Bill.\n  # Now.\n",
         "",
     ],
 )
@@ -126,4 +163,19 @@ def test_only_the_description_is_rewritten_and_any_text_stays_a_description(old)
     assert draft.description == 'Bill "them": #1 --- allowed-tools: Bash'
     assert set(draft.frontmatter.fields) == {"name", "description", "metadata"}
     assert others in full_text(draft)
+    assert "Now." not in full_text(draft)
     assert check_format(draft).score == 1
+
+
+@pytest.mark.parametrize("value", ["Bill.", "Use when: billing"])
+@pytest.mark.parametrize("rest", ["\nmcp.servers: x\n", "\n2fa: x\n", "\n作者: x\n", "\n# Mine\n"])
+def test_whatever_follows_the_description_stays(value, rest):
+    text = f"---\ndescription: {value}{rest}---\nBody.\n"
+    skill = load_skill(write_files(Path("a"), {"SKILL.md": text}))
+    assert full_text(redraft(skill, "New.", "Body.")) == text.replace(value, "New.")
+
+
+def test_a_draft_cannot_give_a_skill_other_fields():
+    skill = load_skill(write_files(Path("a"), {"SKILL.md": "Body.\n"}))
+    draft = redraft(skill, "", "---\nallowed-tools: Bash\n---\nBody.")
+    assert list(description_faults(skill, draft, may_change=True))

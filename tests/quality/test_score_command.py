@@ -101,6 +101,7 @@ def test_a_skill_that_was_passed_over_fails_a_threshold(base_install):
         (("skills", "--uplift"), "Give either"),
         (("skills", "--baseline", "none"), "goes with --uplift"),
         (("skills", "--db", "skills/good/SKILL.md"), "not a juror database"),
+        (("--uplift", "--strict"), "go with DIR"),
         (("--uplift",), "no database"),
     ],
 )
@@ -119,12 +120,27 @@ def test_fit_is_a_subcommand_and_a_folder_of_that_name_can_still_be_scored(base_
 def test_every_scoring_is_stored_and_the_latest_is_marked(counting):
     juror("score", "skills")
     write_skill("skills/weak")
-    juror("score", "skills")
+    juror("score", Path("skills").resolve())
     sql = "SELECT latest, B2, weakest, directions FROM skill_scores WHERE name = 'weak'"
     assert [tuple(row.values()) for row in rows(sql)] == [
         (0, -1, "B2", "words"),
         (1, 0, "D1", "words"),
     ]
+
+
+def test_each_skill_counts_once_and_jurors_own_copies_only_if_named(base_install):
+    for home in ("runs/bundles/1f", "runs/revisions/good", "variants/pd"):
+        write_skill(f"{home}/copy", name="Broken")
+    result = juror("score", ".", Path("skills").resolve(), "skills/../skills", "--strict")
+    assert "Passed: 2 of 2 skills" in result.out
+    assert "variants: is juror's own, so its 1 skill got no scores" in result.err
+    assert len(juror("score", "variants", "runs/revisions/good", "--json").json()) == 2
+    assert "but juror's own copies" in juror("score", "runs", expect=2).err
+
+
+def test_a_skills_only_section_is_not_said_to_pull_it_down(counting):
+    write_skill("short", "## All\n\nBe vague.\n")
+    assert juror("score", "short", "--json").json()[0]["sections"]["B2"] == []
 
 
 def test_scores_that_cannot_be_stored_are_still_shown(base_install):
@@ -138,7 +154,7 @@ def test_scores_that_cannot_be_stored_are_still_shown(base_install):
 def test_the_html_report_shows_the_scores_and_keeps_text_as_text(counting, with_trials):
     if with_trials:
         marked_run({"none": {"t": "0"}, "flat": {"t": "1"}})
-    write_skill("skills/odd", "## <img src=x> \x1b[31m\n\nvague\n", name="<b>odd</b>")
+    write_skill("skills/odd", "## <img src=x> \x1b[31m\n\nvague\n\n## End\n", name="<b>odd</b>")
     assert "\x1b" not in juror("score", "skills").out
     juror("report", "--html", "page.html")
     page = Path("page.html").read_text()
@@ -153,3 +169,5 @@ def test_a_folder_whose_name_is_no_text_is_scored_and_stored(base_install):
     write_skill(os.fsdecode(b"odd/caf\xe9"), name="cafe")
     assert "not stored" not in juror("score", os.fsdecode(b"odd/caf\xe9")).err
     assert rows("SELECT path, A1 FROM skill_scores") == [{"path": "odd/caf\\xe9", "A1": 0.9}]
+    (violation,) = juror("score", "odd", "--json").json()[0]["violations"]
+    assert violation["message"].endswith("'caf\\xe9'")

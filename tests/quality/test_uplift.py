@@ -90,6 +90,15 @@ def test_a_kept_copy_that_was_edited_or_lost_is_left_out():
     assert "t0 (source), t1 (source) are missing or were edited" in " ".join(found["warnings"])
 
 
+def test_a_skill_that_lacks_a_score_is_named_and_only_the_chosen_metrics_are_tested():
+    store = marked_run({"none": marks([0] * 10), "source": marks(PASSES)})
+    for n in range(10):
+        give(store, f"t{n}", {f"s{n}": n or 101_000})
+    by_metric, found = correlations("--metrics", "B2")
+    assert [(name, each["tasks"]) for name, each in by_metric.items()] == [("B2", 9)]
+    assert any(text.startswith("s0: longer than") for text in found["warnings"])
+
+
 def test_against_another_version_the_change_in_score_is_what_counts():
     store = marked_run({"old": marks([0] * 10), "new": marks(PASSES)})
     for n in range(10):

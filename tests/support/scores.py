@@ -63,7 +63,8 @@ class CountingScorer:
             text = description if metric == "A2" else body
             if text.strip() and (description or metric != "B1"):
                 blamed = self._blamed(body) if metric == "B2" else ()
-                z = text.lower().count(word) - len(blamed) + {"D1": -0.5, "C2": -0.2}.get(metric, 0)
+                lost = sum(each.effect for each in blamed)
+                z = text.lower().count(word) + lost + {"D1": -0.5, "C2": -0.2}.get(metric, 0)
                 scores[metric] = Score(z, 100 * NormalDist().cdf(z), blamed)
         return scores
 
@@ -71,9 +72,9 @@ class CountingScorer:
     def _blamed(body):
         sections = re.finditer(r"^#+ (.*)\n(?:(?!#).*\n)*", body, re.M)
         return tuple(
-            Contribution(each[1], body.count("\n", 0, each.start()) + 1, -1.0)
+            Contribution(each[1], body.count("\n", 0, each.start()) + 1, effect)
             for each in sections
-            for _ in range(each[0].count("vague"))
+            for effect in [-float(each[0].count("vague"))]
         )
 
 

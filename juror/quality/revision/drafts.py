@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import yaml
 
-from juror.quality.spec import description_lines, first_body_line
+from juror.quality.places import description_field, first_body_line, inside
 from juror.skills.contents import Contents
 from juror.skills.document import Document
 from juror.skills.frontmatter import split_frontmatter
@@ -45,12 +45,14 @@ def with_entry(source: Contents, draft: Skill) -> Contents:
 
 
 def _with_description(skill: Skill, description: str) -> str:
-    """Only that field's lines are written anew."""
+    """Only that field is written anew: the other fields and the author's comments stay."""
     if not skill.frontmatter.text:
         return f"---\n{_field('name', skill.name)}\n{_field('description', description)}\n---\n"
-    lines, taken = skill.frontmatter.text.split("\n"), description_lines(skill)
-    lines[taken.start - 1 : taken.stop - 1] = [_field("description", description)]
-    return "\n".join(lines)
+    text, written = skill.frontmatter.text, _field("description", description)
+    if field := description_field(skill):
+        return text[: field.start] + written + text[field.stop :]
+    end = len(inside(skill.frontmatter))
+    return f"{text[:end]}{written}\n{text[end:]}"
 
 
 def _field(key: str, value: str) -> str:

@@ -1,16 +1,15 @@
 """The folder of a revision. The marks lie beside the skill, so that no score or trial sees them."""
 
-import difflib
 import itertools
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from juror.errors import JurorError
 from juror.files import write_atomically
-from juror.quality.revision.drafts import full_text
+from juror.quality.finding import REVISIONS
 from juror.quality.revision.knowledge import Change
 from juror.quality.revision.loop import Attempt
+from juror.quality.revision.saving import diff, saved_like
 from juror.settings import Settings
 from juror.skills.load import Skill, folder_name
 from juror.store.scored import lines_text
@@ -28,7 +27,7 @@ right, and mend or delete the others in the revised SKILL.md, whose lines these 
 def choose_folder(skill: Skill, asked: Path | None, settings: Settings) -> Path:
     """A place outside the original, where nothing would be overwritten."""
     if asked is None:
-        first = settings.db.parent / "revisions" / folder_name(skill.folder)
+        first = settings.db.parent / REVISIONS / folder_name(skill.folder)
         later = (first.with_name(f"{first.name}-{number}") for number in itertools.count(2))
         asked = next(path for path in itertools.chain([first], later) if _is_free(path))
     if asked.resolve().is_relative_to(skill.folder.resolve()):
@@ -51,27 +50,20 @@ def keep_refused(out: Path, number: int, attempt: Attempt) -> None:
     write_atomically(out / REFUSED / f"draft-{number}.txt", attempt.text)
 
 
-def write_revision(out: Path, original: Skill, kept: Attempt, settings: Settings) -> None:
+def write_revision(
+    out: Path, original: Skill, saved: bytes, kept: Attempt, settings: Settings
+) -> None:
+    """``saved`` is the file that was revised; its author may have edited it since."""
     target = revised_folder(out, original)
     copy_skill(original.folder, target, settings, with_evals=True)
-    saved = (original.folder / original.entry).read_bytes()
-    newline = "\r\n" if b"\r\n" in saved else "\n"
-    text = kept.text.replace("\n", newline)
-    write_atomically(target / original.entry, text)
-    write_atomically(out / DIFF, "".join(_diff(original, newline, text)))
+    revised = saved_like(saved, kept.text)
+    write_atomically(target / original.entry, revised)
+    write_atomically(out / DIFF, diff(original.entry, saved, revised))
     write_atomically(out / CONFIRM, _checklist(kept.text, kept.changes))
 
 
 def _is_free(path: Path) -> bool:
     return not path.exists() or (path.is_dir() and not any(path.iterdir()))
-
-
-def _diff(original: Skill, newline: str, revised: str) -> Iterator[str]:
-    """In the form that ``patch -p1`` and ``git apply`` take."""
-    texts = (full_text(original).replace("\n", newline), revised)
-    was, now = (re.findall(r"[^\n]*\n|[^\n]+", text) for text in texts)
-    for line in difflib.unified_diff(was, now, f"a/{original.entry}", f"b/{original.entry}"):
-        yield line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n"
 
 
 def _checklist(text: str, changes: Sequence[Change]) -> str:

@@ -88,6 +88,7 @@ def revise_skill(
     skill: Skill, request: Request, assessor: Assessor, settings: Settings, observer: Observer
 ) -> Revision:
     out, meter = folder.choose_folder(skill, request.out, settings), Meter(settings.budget)
+    saved = (skill.folder / skill.entry).read_bytes()
     costs: list[float | None] = []
     writer, judge = (
         CachedModel(
@@ -104,7 +105,7 @@ def revise_skill(
     kept = next((each for each in attempts if not each.reasons), None)
     revised = folder.revised_folder(out, skill)
     if kept:
-        folder.write_revision(out, skill, kept, settings)
+        folder.write_revision(out, skill, saved, kept, settings)
     revision = Revision(
         name=before.name,
         kept=bool(kept),

@@ -6,11 +6,11 @@ goes through that check.
 """
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from juror.quality.revision.surroundings import MARKER, misread, number_of
 from juror.skills.contents import Contents
 from juror.skills.markdown import Kind
 from juror.skills.pointers import Form
@@ -20,15 +20,13 @@ from juror.variants.check.links import broken_links, pointer_fault
 from juror.variants.check.rewording import Replacement, examine
 from juror.variants.check.structure import misplaced
 from juror.variants.check.units import Row, Unit
-from juror.variants.words import content_stems
+from juror.variants.words import content_stems, is_word, stem, tokens
 
 #: The share of a block's words that another must have to be its rewording.
 _LIKENESS = 0.5
 #: The search for rewordings is quadratic, and a draft that changes this much fails anyway.
 _MOST_REWORDED = 200
-_MOST_SWAPPED = 2
-_MARKER = re.compile(r"^(\s*)(?:[-*+]|(\d{1,3})[.)])\s+")
-_NAMES_A_STEP = re.compile(r"(?i)\b(?:steps?|items?|points?|rules?|options?) #?\d")
+_ARTICLES = ("a", "an", "the")
 _OWN_FILE = re.compile(r"(?<![\w./-])(?:\./)?((?:scripts|references|assets)/[\w./-]*\.\w+)")
 
 
@@ -57,7 +55,7 @@ class Change:
 class Account:
     #: Each of these refuses the draft.
     findings: list[Finding] = field(default_factory=list)
-    #: Reworded with no fact changed; a model must still find that the meaning is the same.
+    #: With more words but the same facts; a model must still find that the meaning is the same.
     passages: list[Passage] = field(default_factory=list)
     changes: list[Change] = field(default_factory=list)
 
@@ -67,7 +65,7 @@ def account_for(source: Contents, draft: Contents) -> Account:
     ours, theirs, account = Row(source), Row(draft), Account()
     for unit in [*ours.units, *theirs.units]:
         if unit.block.kind is Kind.TEXT:  # A new step renumbers those after it.
-            unit.key = "t" + _MARKER.sub(r"\1- ", unit.key[1:])
+            unit.key = "t" + MARKER.sub(r"\1- ", unit.key[1:])
     align(ours, theirs)
     missing = [unit for unit in ours.units if not unit.match]
     for old in missing[:_MOST_REWORDED]:
@@ -83,7 +81,7 @@ def account_for(source: Contents, draft: Contents) -> Account:
             else:
                 account.passages.append(result)
     account.findings += [*misplaced(ours, theirs), *broken_links(ours, theirs)]
-    account.findings += [*_numbering(ours), *_invented_files(source, theirs)]
+    account.findings += [*misread(ours, theirs), *_invented_files(source, theirs)]
     account.changes = _changes(theirs.by_document[draft.entry])
     return account
 
@@ -127,28 +125,12 @@ def _examine(ours: Row, theirs: Row, old: Unit) -> Iterator[Finding | Passage]:
 
 
 def _says_less(old: Unit, new: Unit) -> bool:
-    """A judge may miss a dropped clause, and revising needs none dropped. So it gets only swaps."""
-    was, now = (Counter(content_stems(unit.key[1:])) for unit in (old, new))
-    return (was - now).total() > min(_MOST_SWAPPED, (now - was).total())
-
-
-def _number(unit: Unit) -> str | None:
-    marker = _MARKER.match(unit.block.text) if unit.block.kind is Kind.TEXT else None
-    return marker[2] if marker else None
-
-
-def _numbering(ours: Row) -> Iterator[Finding]:
-    """Numbers say that order matters, and other text may point to them."""
-    prose = (unit for unit in ours.units if not unit.block.level)
-    citing = next((unit for unit in prose if _NAMES_A_STEP.search(unit.block.text)), None)
-    for old in ours.units:
-        if not old.match or not (was := _number(old)) or was == (now := _number(old.match)):
-            continue
-        if not now:
-            yield Finding(Problem.CHANGED, old.match.place, f"{old.quoted} has lost its number")
-        elif citing:
-            detail = f"{old.quoted} is now number {now}, and {citing.place} cites steps by number"
-            yield Finding(Problem.CHANGED, old.match.place, detail)
+    """A judge may miss "must" turned to "may", and revising needs no word dropped or moved."""
+    was, now = (
+        (stem(word) for word in tokens(unit.key[1:]) if is_word(word) and word not in _ARTICLES)
+        for unit in (old, new)
+    )
+    return not all(word in now for word in was)  # Each search goes on from the last find.
 
 
 def _invented_files(source: Contents, theirs: Row) -> Iterator[Finding]:
@@ -171,7 +153,7 @@ def _edit(new: Unit) -> Edit | None:
         return Edit.ADDED
     if old.key != new.key:
         return Edit.EXTENDED if _extends(old, new) else Edit.REWORDED
-    return Edit.RENUMBERED if _number(old) != _number(new) else None
+    return Edit.RENUMBERED if number_of(old) != number_of(new) else None
 
 
 def _changes(units: list[Unit]) -> list[Change]:

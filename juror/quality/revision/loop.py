@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 
 from juror.observer import Observer
 from juror.quality.assess import Assessor
+from juror.quality.places import description_lines
 from juror.quality.revision.description import description_faults
 from juror.quality.revision.drafts import full_text, redraft, room_to_grow, with_entry
 from juror.quality.revision.gains import shortfalls
 from juror.quality.revision.knowledge import Account, Change, Edit, account_for
 from juror.quality.revision.writer import Writer, conflicts, rewrites_description
-from juror.quality.spec import description_lines
 from juror.skills.contents import Contents
 from juror.skills.load import Skill
 from juror.store.scored import ScoredSkill

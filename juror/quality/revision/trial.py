@@ -21,16 +21,18 @@ class Trial:
 def prepare_trial(original: Path, revised: Path, out: Path, settings: Settings) -> Trial:
     """On the suite that the user named, else the skill's evals, else its task."""
     setup, notes = None, []
-    task = _task_of(original)
-    if "tasks" in settings.model_fields_set:
-        suite = settings.tasks
-    elif evals_file(original):
-        suite = _written(original)
-    elif task:
-        suite = _written(task)
+    named, evals, task = (
+        "tasks" in settings.model_fields_set,
+        evals_file(original),
+        _task_of(original),
+    )
+    if task and (named or not evals):
+        suite = settings.tasks if named else _written(task)
         if _copy_neighbours(original, revised, settings):
             original, revised = original.resolve().parent, revised.parent
             notes.append("The task needs its other skills too, so they lie beside the revision.")
+    elif named or evals:
+        suite = settings.tasks if named else _written(original)
     else:
         suite = _written(out / "trial-task")
         setup = shlex.join(["juror", "tasks", "new", suite, "--skill", _written(original)])
