@@ -63,4 +63,5 @@ def _as_found(skill: _Skill) -> IndexedSkill:
     """Under its folder's name again, so that an index joins other inputs as its folders would."""
     folder = skill.places[0].rpartition("/")[2] if skill.places else ""
     is_version = folder and skill.id.startswith(f"{folder}@")
-    return IndexedSkill(**(dict(skill) | {"id": folder if is_version else skill.id}))
+    skill_id = folder if is_version else skill.id
+    return IndexedSkill(skill_id, skill.name, skill.description, skill.body, skill.places)

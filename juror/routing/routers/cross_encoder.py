@@ -1,11 +1,13 @@
 """Rescore the hybrid router's best few with a model that reads prompt and skill together."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
 
 from juror.errors import JurorError
 from juror.extras import require_extra
+from juror.files import read_text
 from juror.models.hub import fetch_model
 from juror.routing.encoders import WINDOW_TOKENS, open_model
 from juror.routing.library import IndexedSkill, SkillLibrary
@@ -17,25 +19,25 @@ from juror.routing.words import count_terms
 DEFAULT_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 #: What one logit adds to a hybrid score.
 LOGIT_WEIGHT = 0.02
+_SCORING_HEAD = re.compile(r"For(SequenceClassification|CausalLM)\b")
 
 
 class Reranker:
     def __init__(self, name: str | None) -> None:
         require_extra("ml", "the cross-encoder router")
         self.model = fetch_model(name or DEFAULT_RERANKER)
-        from sentence_transformers import CrossEncoder
-        from transformers import AutoConfig
-
+        refusal = JurorError(
+            f"{self.model.name}: does not score a pair of texts. "
+            f"Give --reranker a cross-encoder, such as {DEFAULT_RERANKER}."
+        )
         # Any other model would be given a scoring layer of random weights, and seem to work.
-        has_config = (self.model.folder / "config.json").exists()
-        kinds = has_config and AutoConfig.from_pretrained(self.model.folder).architectures
-        scores_pairs = any(each.endswith(("Classification", "CausalLM")) for each in kinds or ())
-        self._loaded = open_model(CrossEncoder, self.model) if scores_pairs else None
-        if self._loaded is None or self._loaded.num_labels != 1:
-            raise JurorError(
-                f"{self.model.name}: does not score a pair of texts. "
-                f"Give --reranker a cross-encoder, such as {DEFAULT_RERANKER}."
-            )
+        if not _SCORING_HEAD.search(read_text(self.model.folder / "config.json")):
+            raise refusal
+        from sentence_transformers import CrossEncoder
+
+        self._loaded = open_model(CrossEncoder, self.model)
+        if self._loaded.num_labels != 1:
+            raise refusal
         self._loaded.max_seq_length = min(self._loaded.max_seq_length, 2 * WINDOW_TOKENS)
 
     def logits(self, prompt: str, skills: list[IndexedSkill]) -> Scores:
