@@ -59,7 +59,7 @@ def score(
         Option(
             "--fail-under",
             metavar="PERCENTILE",
-            help="Exit 1 if a skill is below this on any metric, or breaks the format.",
+            help="Exit 1 if a skill is below this on any of --metrics; A1 must be whole.",
         ),
     ] = None,
     strict: Annotated[
