@@ -1,11 +1,16 @@
+import fcntl
 import io
+import socket
 import tarfile
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from juror.sandboxes.archives import pack, unpack
+from juror.sandboxes.duplex import Duplex
 from juror.sandboxes.frames import Frames, new_mark
+from juror.trials.capacity import allow_many_open_files
 
 
 @given(st.binary(max_size=200), st.binary(max_size=50), st.integers(1, 40))
@@ -37,3 +42,15 @@ def test_a_file_with_hard_links_is_packed_whole_each_time(tmp_path):
     (tmp_path / "link").hardlink_to(tmp_path / "file")
     packed = pack({"/a": tmp_path / "file", "/b": tmp_path / "file"})
     assert unpack(packed) == {"a": b"text", "b": b"text"}
+
+
+def test_a_socket_is_waited_on_whatever_its_number():
+    allow_many_open_files()
+    near, far = socket.socketpair()
+    with near, far:
+        duplex = Duplex(socket.socket(fileno=fcntl.fcntl(near, fcntl.F_DUPFD, 1500)), 0.01)
+        with pytest.raises(TimeoutError):
+            duplex.recv(1)
+        far.send(b"x")
+        assert duplex.recv(1) == b"x"
+        duplex.close()

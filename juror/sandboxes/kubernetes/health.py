@@ -29,7 +29,9 @@ def ending(pod: Json | None) -> Fault | None:
     status, ended = pod.get("status", {}), _state(pod).get("terminated")
     said = status.get("message", "")
     if status.get("reason") == "Evicted" and any(words in said for words in _OWN_DISK):
-        return Fault(ErrorKind.SANDBOX_BROKEN, f"the pod outgrew the task's storage: {said}")
+        return Fault(
+            ErrorKind.SANDBOX_BROKEN, f"the pod outgrew the task's storage: {said.strip()}"
+        )
     if fault := _disruption(pod):
         return fault
     if ended:

@@ -92,7 +92,8 @@ class Pods:
                 _check_wanted(swept)
                 self._watch.freed.clear()
                 try:
-                    return self._cluster.create(wanted)
+                    self._cluster.create(wanted)
+                    return
                 except Declined as declined:
                     said = str(declined).partition("is forbidden: ")[2] or str(declined)
                     if not must_wait(said):

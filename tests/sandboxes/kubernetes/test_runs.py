@@ -59,7 +59,8 @@ def test_a_real_cli_reaches_the_model_through_the_gateway_and_never_has_the_key(
 
 def test_memory_that_takes_the_whole_container_is_the_agents_flag_and_no_second_try(cluster):
     # As where the kernel kills a container's processes together: here it picks the first.
-    solve = "echo 1000 > /proc/1/oom_score_adj; python3 -c 'x = b\"x\" * 2_000_000_000'"
+    solve = "echo 1000 > /proc/1/oom_score_adj; head -c 30000000 /dev/zero > /dev/shm/ballast\n"
+    solve += "python3 -c 'x = b\"x\" * 2_000_000_000'"
     run(write_task("task", solve=solve, environment="cpus = 0.3\nmemory_mb = 64"))
     [trial] = results()
     assert (trial["outcome"], trial["error_kind"], trial["attempts"]) == (
