@@ -23,7 +23,7 @@ def register(app: typer.Typer) -> None:
 
 def fit(
     folders: Annotated[
-        list[Path], Argument(metavar="DIR...", help="Folders of skills, one for each repository.")
+        list[Path], Argument(metavar="DIR", help="Folders of skills, one for each repository.")
     ],
     out: Annotated[
         Path, Option("--out", metavar="FILE", help="Where to write the directions.")

@@ -8,7 +8,7 @@ from scipy.stats import binomtest
 from juror.quality.learned.baselines import length_gaps, word_gaps
 from juror.quality.learned.card import Accuracy, Figures, Padding
 from juror.quality.learned.direction import Direction, rows_of
-from juror.quality.learned.fitting import RISE
+from juror.quality.learned.fitting import RISE, correlation
 from juror.quality.learned.material import Material, Pairs
 from juror.quality.learned.reading import Batch, Floats
 from juror.store.vectors import Vector
@@ -55,12 +55,6 @@ def evaluate(
         )
         for metric in directions
     }
-
-
-def correlation(first: Floats, second: Floats) -> float | None:
-    if len(first) < 3 or not np.ptp(first) or not np.ptp(second):
-        return None
-    return float(np.corrcoef(first, second)[0, 1])
 
 
 def _right(gaps: Floats) -> float:

@@ -27,12 +27,18 @@ from juror.quality.metrics import LEARNED, METRICS
 from juror.store.vectors import Vector
 
 #: How far the windows' covariance is divided out. At 0 a direction is the plain mean difference.
-_WHITENINGS = (0.0, 0.5, 0.9)
+#: A description is mostly its topic: unless that is divided out, jargon passes for clarity.
+_WHITENINGS = {"body": (0.0, 0.5, 0.9), "description": (0.9,), "both": (0.0,)}
 #: The weight of stock sentences in a difference. They weigh little, or they are all that it finds.
 _STOCK_WEIGHTS = (0.05, 0.3)
 #: The share of real text that is below the threshold. The lowest is close to a plain mean.
 _QUANTILES = (0.25, 0.5, 0.75, 0.9)
 _STRAY_COST = 0.25
+_UNTOUCHED_WORTH = 0.25
+#: Of a correlation with length.
+_HARMLESS_BIAS, _BIAS_COST = 0.1, 0.5
+#: The main ways in which skills' bodies differ, which a description is not to be judged by.
+_TOPICS = 8
 _RANKS = 201
 #: A rise smaller than this is rounding.
 RISE = 1e-3
@@ -75,6 +81,12 @@ def calibrated(direction: Direction, batches: Sequence[Batch], units: Vector) ->
     scale = _scale(metric, evidence, description, body)
     ranks = np.quantile(scale.z(evidence, description, body), np.linspace(0, 1, _RANKS))
     return replace(direction, scale=scale, ranks=ranks)
+
+
+def correlation(first: Floats, second: Floats) -> float | None:
+    if len(first) < 3 or not np.ptp(first) or not np.ptp(second):
+        return None
+    return float(np.corrcoef(first, second)[0, 1])
 
 
 def _scale(metric: str, evidence: Floats, description: Floats, body: Floats) -> Scale:
@@ -129,6 +141,10 @@ class _Space:
         if METRICS[metric].reads == "both":
             features = features * unit(pooled(batch.description, self.units))[rows.owner]
         marks = _marks(rows)
+        if rows is batch.description:
+            bodies = pooled(batch.body, self.units)
+            topics = np.linalg.svd(bodies - bodies.mean(axis=0), full_matrices=False).U
+            marks = np.vstack([marks, topics[rows.owner, : min(_TOPICS, len(bodies) // 10)].T])
         marks -= np.average(marks, axis=1, weights=rows.weight + 1e-9)[:, None]
         return np.asarray((marks * rows.weight).astype(np.float32) @ features, np.float64)
 
@@ -152,8 +168,9 @@ def _vectors(metric: str, space: _Space) -> Iterator[tuple[float, float, Vector]
     has_stock = any(copy.stock for copy in pairs.copies)
     for stock_weight in _STOCK_WEIGHTS if has_stock else (1.0,):
         difference = space.difference(metric, pairs, stock_weight)
-        for whitening in (0.0,) if METRICS[metric].reads == "both" else _WHITENINGS:
+        for whitening in _WHITENINGS[METRICS[metric].reads]:
             way, others = (space.whitened(each, whitening) for each in (difference, confounds))
+            others = others / np.maximum(np.linalg.norm(others, axis=1, keepdims=True), 1e-12)
             way -= np.linalg.lstsq(others.T, way)[0] @ others
             yield whitening, stock_weight, space.whitened(way, whitening).astype(np.float32)
 
@@ -196,7 +213,8 @@ def _merit(metric: str, validation: Material, scores: list[Floats]) -> float:
     """The share of pairs in the right order, less the share that the worst padding raises.
 
     Most candidates order nearly all pairs. Among those, the best follows its own weakening and
-    not the others'. ``scores`` are in the order of ``validation.batches``.
+    not the others', and ranks untouched skills as their wording suggests, so that it does more than
+    detect edits. ``scores`` are in the order of ``validation.batches``.
     """
     pending = iter(scores)
     original = next(pending)
@@ -208,4 +226,8 @@ def _merit(metric: str, validation: Material, scores: list[Floats]) -> float:
             others = np.mean([abs(gap.mean()) for gap in gaps.values() if len(gap)] or [0])
             stray = others / (others + max(own.mean(), 1e-9))
             merits.append((own > 0).mean() - _STRAY_COST * stray)
-    return float(np.mean(merits) - raised)
+    wording = validation.prevalences.get(metric)
+    untouched = None if wording is None else correlation(original, np.sqrt(wording))
+    lengths = np.log1p(validation.batch.description.size + validation.batch.body.size)
+    bias = max(0, abs(correlation(original, lengths) or 0) - _HARMLESS_BIAS)
+    return float(np.mean(merits) - raised + _UNTOUCHED_WORTH * (untouched or 0) - _BIAS_COST * bias)

@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from juror.quality.learned.corpus import Text
 from juror.quality.learned.reading import Batch, Floats, Indexes, Reader, Rows
+from juror.quality.learned.weakening.blur import prevalence
 from juror.quality.learned.weakening.padding import PADDINGS, padded
 from juror.quality.learned.weakening.pairs import Method, Weakened
 
@@ -34,6 +36,12 @@ class Material:
     pairs: dict[str, dict[str, Pairs]]
     #: By kind of padding and part of the skill; every skill has a copy in each.
     paddings: dict[tuple[str, str], Batch]
+
+    @cached_property
+    def prevalences(self) -> dict[str, Floats]:
+        """By metric, for those that wording can show."""
+        found = [prevalence(text) for text in self.texts]
+        return {metric: np.array([each[metric] for each in found]) for metric in found[0]}
 
     @property
     def batches(self) -> list[Batch]:

@@ -45,6 +45,17 @@ def blur(texts: Sequence[Text]) -> Copies:
     return weaken_each(texts, partial(_weaken, texts))
 
 
+def prevalence(text: Text) -> dict[str, float]:
+    """A rough measure of each property by wording alone: the share of the body that has it."""
+    rng, own = random.Random(0), passages(text.body)
+    whole = sum(len(passage.text) for passage in own) or 1
+    shares = {
+        metric: sum(len(each.text) for each in own if edit(each, rng) != each) / whole
+        for metric, edit in _EDITS.items()
+    }
+    return {"A2": float(bool(_TRIGGER.search(text.description))), **shares}
+
+
 def _weaken(texts: Sequence[Text], metric: str, text: Text, rng: random.Random) -> Weakened | None:
     if metric == "A2":
         return _vague_description(text, rng)
@@ -67,11 +78,13 @@ def _weaken(texts: Sequence[Text], metric: str, text: Text, rng: random.Random) 
     return Weakened(copy, frozenset(stock))
 
 
-def _vague_description(text: Text, rng: random.Random) -> Weakened:
+def _vague_description(text: Text, rng: random.Random) -> Weakened | None:
     """Drop when to use it, or what it does as well, all but the opening words."""
     own = sentences(" ".join(text.description.split()))
     kept = [sentence for sentence in own if not _TRIGGER.search(sentence)]
-    if kept and (kept == own or rng.random() < 0.5):
+    if kept == own:
+        return None
+    if kept and rng.random() < 0.2:
         words = kept[0].split()
         kept = [" ".join(words[: min(rng.randint(2, 5), len(words) // 2 + 1)]).rstrip(",.:") + "."]
     bank = phrases.VAGUE["A2"]
