@@ -4,6 +4,7 @@ python benchmarks/learned_scores.py speed DIR [DIR ...]
 python benchmarks/learned_scores.py agreement --directions FILE DIR [DIR ...]
 python benchmarks/learned_scores.py extremes DIR [DIR ...]
 python benchmarks/learned_scores.py card [--directions FILE]
+python benchmarks/learned_scores.py backbones TRAIN VALIDATION TEST... --backbone MODEL ... --out DIR
 """
 
 import argparse
@@ -14,8 +15,14 @@ from pathlib import Path
 import numpy as np
 from scipy.stats import spearmanr
 
+from juror.models.hub import fetch_model
+from juror.observer import Observer
+from juror.quality.learned.backbone import Backbone
+from juror.quality.learned.corpus import SKILL_CHARACTERS, Source, Splits, texts_of, without_copies
+from juror.quality.learned.fit import fit
 from juror.quality.learned.scorer import Scorer
-from juror.quality.learned.stored import SHIPPED, load_fit
+from juror.quality.learned.sources import read_splits
+from juror.quality.learned.stored import SHIPPED, load_fit, save_fit
 from juror.quality.learned.tables import Table, tables
 from juror.quality.metrics import LEARNED
 from juror.settings import load_settings
@@ -23,9 +30,10 @@ from juror.skills.find import find_skills
 from juror.skills.load import Skill, load_skill
 
 
-def sample(folders: list[Path], count: int) -> list[Skill]:
+def sample(folders: list[Path], count: int, longest: int) -> list[Skill]:
     """Distinct skills, evenly spread from the shortest to the longest."""
     skills = [load_skill(path) for folder in folders for path in find_skills(folder)]
+    skills = [skill for skill in skills if len(skill.body) <= longest]
     distinct = {skill.body: skill for skill in skills if skill.description and skill.body.strip()}
     ordered = sorted(distinct.values(), key=lambda skill: len(skill.body))
     count = min(count, len(ordered))
@@ -87,6 +95,27 @@ def extremes(skills: list[Skill], directions: Path | None) -> None:
     show(Table("Correlation between the metrics", ["", *LEARNED], rows))
 
 
+def backbones(args: argparse.Namespace) -> None:
+    """Fit each on the same skills, and compare them on validation data alone."""
+    read = without_copies(
+        read_splits(args.folders[:1], args.folders[1:2], args.folders[2:], Observer())
+    )
+    train, validation = (
+        [Source("", tuple(t for t in texts_of(some) if len(t.body) <= args.longest)[: args.count])]
+        for some in (read.train, read.validation)
+    )
+    rows = []
+    for name in args.backbone:
+        backbone = Backbone(fetch_model(name), load_settings().cache_dir)
+        fitted = fit(Splits(train, validation, validation), backbone, Observer())
+        save_fit(fitted, args.out / f"{Path(name).name}.safetensors")
+        figures = fitted.card.test.values()
+        shares = [np.mean([f.pairs[m].accuracy for f in figures]) for m in ("blur", "transplant")]
+        merit = np.mean([each.validation_merit for each in fitted.card.chosen.values()])
+        rows.append([name, *(f"{share:.1%}" for share in shares), f"{merit:.3f}"])
+    show(Table("Means over the six metrics", ["Backbone", "blur", "transplant", "Merit"], rows))
+
+
 def show(table: Table) -> None:
     print(f"\n{table.title}:\n")
     for row in [table.header, ["---"] * len(table.header), *table.rows]:
@@ -96,19 +125,24 @@ def show(table: Table) -> None:
 def main() -> None:
     jobs = {"speed": (speed, 31), "agreement": (agreement, 200), "extremes": (extremes, 1000)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("job", choices=[*jobs, "card"])
+    parser.add_argument("job", choices=[*jobs, "card", "backbones"])
     parser.add_argument("folders", nargs="*", type=Path)
     parser.add_argument("--directions", type=Path)
     parser.add_argument("--count", type=int)
+    parser.add_argument("--longest", type=int, default=SKILL_CHARACTERS, help="characters of body")
+    parser.add_argument("--backbone", action="append", default=[])
+    parser.add_argument("--out", type=Path, default=Path())
     args = parser.parse_intermixed_args()
     if args.job == "card":
         for table in tables(load_fit(args.directions or SHIPPED).card):
             show(table)
     elif not args.folders:
         parser.error("give a folder of skills")
+    elif args.job == "backbones":
+        backbones(args)
     else:
         job, count = jobs[args.job]
-        job(sample(args.folders, args.count or count), args.directions)
+        job(sample(args.folders, args.count or count, args.longest), args.directions)
 
 
 if __name__ == "__main__":
