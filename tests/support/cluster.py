@@ -33,7 +33,7 @@ SMALL = "cpus = 0.3\nmemory_mb = 512"
 PARTICULAR = """COPY skills /home/ada/.claude/skills
 RUN groupadd -g 4321 lab && useradd -u 1234 -G lab ada && mkdir /data /work && \\
   echo seed > /data/seed && chown -R ada /home/ada /data /work && \\
-  echo 'echo "$(id -un) $PWD $TOKEN" >> /data/starts; [ -z "$FAIL" ] && exec "$@"' > /start
+  echo 'echo "$(id -un) $PWD $TOKEN" >> /data/starts; eval "$FAIL"; exec "$@"' > /start
 VOLUME /data
 WORKDIR /work
 USER ada

@@ -44,13 +44,15 @@ juror_look_up() {
 } 2>/dev/null
 """
 # The container must outlive its ENTRYPOINT, or the agent could take the files down with it. Only
-# one that fails before it runs its command ends the container.
+# one that fails before it runs its command ends the container. After one that was killed by then,
+# the idling differs, so that it does not pass for a finished start.
 _SUPERVISOR = f"""trap : INT
 until [ -e {_ENTRY} ]; do sleep 0.1; done
 while :; do
-  [ -e {_ENTRY} ] || {{ sleep infinity; continue; }}
+  [ -e {_ENTRY} ] || {{ sleep $idle; continue; }}
   bash -p -c 'juror_script=$(<{_ENTRY}); rm {_ENTRY}; eval "$juror_script"' >/dev/null 2>&1
-  code=$?; [ $code -gt 128 ] || [ -e {_ENTERED} ] || exit $code
+  code=$? idle=infinity; [ ! -e {_ENTERED} ] || continue
+  case $code in 129|130|137|143) idle=9999d ;; *) exit $code ;; esac
 done"""
 _EXPORTABLE = re.compile(r"(?!(E?UID|PPID|SHELLOPTS|BASHOPTS)$)[A-Za-z_][A-Za-z0-9_]*")
 

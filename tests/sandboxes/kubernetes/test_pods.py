@@ -13,6 +13,7 @@ from juror.sandboxes.registry import open_backend
 from juror.sandboxes.shell import Shell
 from juror.settings import Settings
 from juror.tasks.load import load_task
+from juror.trials.readiness import entrypoint_hands_over
 from tests.support.cluster import NO_SWITCH, PARTICULAR, SMALL, WAYS, namespace, until
 from tests.support.studies import write_task
 
@@ -98,7 +99,7 @@ def test_either_program_changes_user_and_group_as_docker_does(backend, particula
 
 
 def test_an_entrypoint_that_fails_ends_the_sandbox(backend, particular):
-    failing = replace(particular, launcher=replace(particular.launcher, env={"FAIL": "1"}))
+    failing = replace(particular, launcher=replace(particular.launcher, env={"FAIL": "exit 1"}))
 
     def work():
         with backend.start(failing, owner="failing") as sandbox:
@@ -106,6 +107,13 @@ def test_an_entrypoint_that_fails_ends_the_sandbox(backend, particular):
 
     fault = fault_of(work)
     assert (fault.kind, str(fault)) == (ErrorKind.SANDBOX_BROKEN, "the container exited with 1")
+
+
+def test_an_entrypoint_that_is_killed_does_not_pass_for_a_finished_start(backend, particular):
+    dying = replace(particular.launcher, env={"FAIL": "kill -9 $$"})
+    with backend.start(replace(particular, launcher=dying), owner="dying") as sandbox:
+        until(lambda: Shell(sandbox).run("pgrep -f 'sleep 9999[d]'").exit_code == 0)
+        assert not entrypoint_hands_over(Shell(sandbox), seconds=1)
 
 
 @pytest.mark.parametrize("way", WAYS)
