@@ -1,6 +1,7 @@
 """``juror route eval`` and ``compare``: how well routers select, and where they differ."""
 
 from collections.abc import Sequence
+from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -64,18 +65,21 @@ def evaluate_routers(
     from juror.cli.progress import display
     from juror.cli.route_library import list_collisions
     from juror.routing.comparison import compare
+    from juror.routing.encoders import HASHING
     from juror.routing.evaluation import evaluate
-    from juror.routing.inputs import load_inputs
-    from juror.routing.records import load_evaluation, save_evaluation
+    from juror.routing.inputs import NO_PROMPTS, load_inputs
+    from juror.routing.records import load_baseline, save_evaluation
     from juror.routing.routers.base import Setup
     from juror.routing.routers.registry import build_router
     from juror.settings import load_settings
     from juror.store.database import Store
 
     if skill_path and tasks is None and not benchmark_path:
-        if jsonl or html or against or task or split != "all":
-            raise JurorError("--skill-path gives no prompts. Add --benchmark-path or --tasks.")
-        list_collisions(skill_path, merge_versions, embedding_model, None, full, markdown, as_json)
+        if jsonl or html or against or task or reranker or split != "all":
+            raise JurorError(NO_PROMPTS)
+        names = router_names(router, Setup(load_settings().cache_dir, embedding_model))
+        model = HASHING if router and names == ["keyword"] else embedding_model
+        list_collisions(skill_path, merge_versions, model, None, full, markdown, as_json)
         return
     settings = load_settings(db=db, task=task)
     inputs = load_inputs(settings, tasks, skill_path, benchmark_path, merge_versions=merge_versions)
@@ -86,15 +90,19 @@ def evaluate_routers(
         names = router_names(router, setup)
         store = Store(settings.db, create=not against)
         check_targets([jsonl, html, markdown], store, as_json=as_json)
-        earlier = against and load_evaluation(store, None if against == "latest" else against)
+        earlier = against and [load_baseline(store, against, n, benchmark, top_k) for n in names]
         evaluations = [
             evaluate(build_router(name, library, setup), library, benchmark, top_k, observer)
             for name in names
         ]
     for evaluation in evaluations:
         save_evaluation(store, evaluation, library)
-    baseline = earlier or evaluations[0]
-    comparisons = [compare(baseline, each) for each in evaluations if each is not baseline]
+    pairs = (
+        zip(earlier, evaluations, strict=True)
+        if earlier
+        else product(evaluations[:1], evaluations[1:])
+    )
+    comparisons = [compare(*pair) for pair in pairs]
     if html:
         from juror.report.html.page import render_routing
 
@@ -130,7 +138,7 @@ def compare_runs(
 def router_names(given: list[str] | None, setup: "Setup") -> list[str]:
     from juror.cli.output import warn
     from juror.extras import has_extra
-    from juror.routing.routers.registry import ROUTERS, router_name
+    from juror.routing.routers.registry import ROUTERS, check_models, router_name
 
     asked = [name.strip().lower() for each in given or () for name in each.split(",")]
     if asked == ["all"]:
@@ -139,10 +147,7 @@ def router_names(given: list[str] | None, setup: "Setup") -> list[str]:
             asked.remove("cross-encoder")
             warn("the cross-encoder router is left out, since it needs juror's 'ml' extra.")
     names = [router_name(name, setup) for name in asked] or [router_name(None, setup)]
-    if setup.embedding_model and set(names) == {"keyword"}:
-        raise JurorError("--embedding-model: the keyword router uses no model. Drop one of them.")
-    if setup.reranker and "cross-encoder" not in names:
-        raise JurorError("--reranker: only the cross-encoder router uses one. Drop one of them.")
+    check_models(names, setup)
     return list(dict.fromkeys(names))
 
 
@@ -170,7 +175,7 @@ def _show(
     elif not quiet:
         out = console()
         say(out, tables.describe(evaluations[-1]), "bold")
-        for line in documents.run_lines(evaluations):
+        for line in documents.run_lines(evaluations, comparisons):
             say(out, line)
         for table in tables.evaluation_tables(evaluations, comparisons, most):
             print_table(out, table)

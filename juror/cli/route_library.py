@@ -34,7 +34,7 @@ def ask(
     from juror.cli.progress import display
     from juror.routing.inputs import load_inputs
     from juror.routing.routers.base import Setup
-    from juror.routing.routers.registry import build_router
+    from juror.routing.routers.registry import build_router, check_models, router_name
     from juror.settings import load_settings
 
     if not prompt.strip():
@@ -44,6 +44,7 @@ def ask(
     dev = inputs.benchmark.dev if inputs.benchmark else ()
     with display() as observer:
         setup = Setup(settings.cache_dir, embedding_model, reranker, dev, observer)
+        check_models([router_name(router, setup)], setup)
         built = build_router(router, inputs.library, setup)
     ranking, info = built.route(prompt, top_k), built.info
     notes = [*inputs.library.notes, *info.notes]
@@ -79,10 +80,11 @@ def list_collisions(
     from juror.cli.output import console, print_json
     from juror.cli.progress import display
     from juror.report.terminal import print_table, say
-    from juror.routing import documents, tables
+    from juror.routing import collision_report as report
     from juror.routing.collisions import find_collisions
     from juror.routing.inputs import load_inputs
     from juror.routing.routers.base import Setup
+    from juror.routing.tables import cut
     from juror.settings import load_settings
 
     if threshold is not None and not 0 <= threshold <= 1:
@@ -98,14 +100,14 @@ def list_collisions(
         found = find_collisions(library, setup, threshold)
     most = None if full else 2 * route_options.MOST_ROWS
     if markdown:
-        write_documents({markdown: documents.collisions_markdown(found, most)})
+        write_documents({markdown: report.collisions_markdown(found, most)})
     if as_json:
-        print_json(documents.collisions_json(found))
+        print_json(report.collisions_json(found))
     elif markdown != STDOUT:
         out = console()
-        say(out, tables.describe_collisions(found), "bold")
+        say(out, report.describe_collisions(found), "bold")
         if found.pairs:
-            print_table(out, tables.cut(tables.collisions_table(found), most))
+            print_table(out, cut(report.collisions_table(found), most))
         for note in found.notes:
             say(out, f"Note: {note}")
 

@@ -31,8 +31,7 @@ class TermCounts:
     """The costly part of an index, which no weight changes."""
 
     def __init__(self, skills: Sequence[IndexedSkill], observer: Observer | None = None) -> None:
-        self.columns: dict[str, int] = {}
-        counts = count_matrix(_count_fields(skills, observer or Observer()), self.columns)
+        counts, self.columns = count_matrix(_fields(skills, observer or Observer()))
         self.fields: list[csr_array] = [counts[start::3] for start in range(3)]
 
 
@@ -65,10 +64,10 @@ class Bm25:
         return np.asarray(self._matrix[:, columns[known]] @ scaled.astype(np.float32))
 
 
-def _count_fields(skills: Sequence[IndexedSkill], observer: Observer) -> Iterator[dict[str, int]]:
+def _fields(skills: Sequence[IndexedSkill], observer: Observer) -> Iterator[str]:
     observer.stage("Indexing skills", len(skills))
     for skill in skills:
-        yield from map(count_terms, (skill.name, skill.description, skill.body))
+        yield from (skill.name, skill.description, skill.body)
         observer.advance()
 
 

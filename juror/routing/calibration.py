@@ -60,6 +60,8 @@ def fit_thresholds(dev: Sequence[tuple[RoutingTask, Shortlist]]) -> Thresholds:
     # On a task that no skill fits, only the floor can help.
     has_gold = np.array([bool(task.gold) for task, _ in dev])
     chosen = int(gains[:, has_gold].sum(axis=1).round(9).argmax())
+    if has_gold.all():  # Nothing says how low a prompt that no skill fits would score.
+        return options[chosen]
     best = np.array([found.best for _, found in dev])
     # Halfway between two scores, a floor leaves most room for prompts not yet seen.
     seen = sorted({0.0, *best[best > 0].tolist()})

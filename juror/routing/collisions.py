@@ -61,13 +61,14 @@ def find_collisions(
     pairs = [_collision(skills[one], skills[other], near[one, other], idf) for one, other in near]
     pairs.sort(key=lambda each: (-each.similarity, each.first, each.second))
     model = None if vectors is None else encoder.name
-    return Collisions(tuple(pairs), threshold, model, len(library), library.notes)
+    return Collisions(
+        tuple(pairs), threshold, model, len(library), (*library.notes, *encoder.notes)
+    )
 
 
 def _tf_idf(texts: list[str]) -> tuple[csr_array, dict[str, float]]:
     """Each text's unit vector, and each term's weight."""
-    columns: dict[str, int] = {}
-    counts = count_matrix(map(count_terms, texts), columns)
+    counts, columns = count_matrix(texts)
     texts_with = np.bincount(counts.indices, minlength=counts.shape[1])
     idf = 1 + np.log((1 + len(texts)) / (1 + texts_with))
     counts.data = (1 + np.log(counts.data)) * idf[counts.indices]

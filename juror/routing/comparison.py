@@ -1,11 +1,14 @@
 """Two evaluations of the same tasks: paired differences, and the routes that changed."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from juror.errors import JurorError
-from juror.routing.evaluation import Evaluation
+from juror.report.numbers import counted
+from juror.routing.benchmark import RoutingTask
+from juror.routing.evaluation import Evaluation, fitted_notes
 from juror.routing.metrics import Routed
 from juror.stats.effects import Effect, Method
 from juror.stats.samples import Sample
@@ -40,34 +43,55 @@ class Comparison:
     notes: tuple[str, ...]
 
 
-def compare(baseline: Evaluation, candidate: Evaluation) -> Comparison:
-    """Tasks are paired where their ids, prompts and labels are the same."""
-    runs = f"runs {baseline.id} and {candidate.id}"
-    if baseline.top_k != candidate.top_k:
-        raise JurorError(
-            f"{runs} selected the top {baseline.top_k} and the top {candidate.top_k}. "
+def mismatch(baseline: Evaluation, tasks: Iterable[RoutingTask], top_k: int) -> str | None:
+    """Why a run on these tasks could not be compared with ``baseline``, if it could not."""
+    if baseline.top_k != top_k:
+        return (
+            f"run {baseline.id} selected the top {baseline.top_k}, not the top {top_k}. "
             "Evaluate both with the same --top-k."
         )
-    earlier = {_question(each): each for each in baseline.results}
-    pairs = [(earlier[key], r) for r in candidate.results if (key := _question(r)) in earlier]
-    if not pairs:
-        raise JurorError(f"{runs} share no task. Evaluate both on the same benchmark and split.")
-    notes = []
-    if not len(pairs) == len(baseline.results) == len(candidate.results):
-        notes.append(
-            f"Only the {len(pairs):,} tasks with the same prompt and labels are compared, of "
-            f"{len(baseline.results):,} in the baseline and {len(candidate.results):,} here."
+    if {_question(each.task) for each in baseline.results}.isdisjoint(map(_question, tasks)):
+        return (
+            f"run {baseline.id} and this one share no task. "
+            "Evaluate both on the same benchmark and split."
         )
-    if baseline.library_digest != candidate.library_digest:
-        notes.append("The two runs chose among different skills, or different texts of them.")
+    return None
+
+
+def compare(baseline: Evaluation, candidate: Evaluation) -> Comparison:
+    """Tasks are paired where their ids, prompts and labels are the same."""
+    if problem := mismatch(baseline, (each.task for each in candidate.results), candidate.top_k):
+        raise JurorError(problem)
+    earlier = {_question(each.task): each for each in baseline.results}
+    pairs = [(earlier[key], r) for r in candidate.results if (key := _question(r.task)) in earlier]
+    notes = _caveats(baseline, candidate, len(pairs))
     diffs = [_diff(before, after) for before, after in pairs if before.ranking != after.ranking]
     diffs.sort(key=lambda diff: ("regressed", "improved", "neutral").index(diff.change))
     effects = {metric: _effect(pairs, metric) for metric in COMPARED}
     return Comparison(baseline, candidate, effects, tuple(diffs), tuple(notes))
 
 
-def _question(routed: Routed) -> object:
-    task = routed.task
+def _caveats(baseline: Evaluation, candidate: Evaluation, pairs: int) -> Iterator[str]:
+    if not pairs == len(baseline.results) == len(candidate.results):
+        yield (
+            f"Compared: {counted(pairs, 'task')} with the same prompt and labels, of "
+            f"{len(baseline.results):,} in the baseline and {len(candidate.results):,} here."
+        )
+    if baseline.library_digest != candidate.library_digest:
+        yield "The two runs chose among different skills, or different texts of them."
+    before, after = baseline.router, candidate.router
+    if before.model and after.model:
+        if before.model != after.model:
+            yield f"The two runs used different models: {before.model}, then {after.model}."
+        elif before.revision != after.revision:
+            yield f"The two runs used different weights of {after.model}."
+    if before.name == after.name and before.details != after.details:
+        changed = [key for key, value in after.details.items() if before.details.get(key) != value]
+        yield f"The two runs of the {after.name} router differ in {', '.join(changed)}."
+    yield from fitted_notes(baseline.results, before)
+
+
+def _question(task: RoutingTask) -> object:
     return task.id, task.prompt, frozenset(task.gold), frozenset(task.negatives)
 
 

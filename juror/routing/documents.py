@@ -6,16 +6,9 @@ from dataclasses import asdict
 
 from juror.report.markdown import escape, markdown_table
 from juror.routing.analysis import confusions, slices
-from juror.routing.collisions import Collisions
 from juror.routing.comparison import Comparison
 from juror.routing.evaluation import Evaluation
-from juror.routing.tables import (
-    collisions_table,
-    cut,
-    describe,
-    describe_collisions,
-    evaluation_tables,
-)
+from juror.routing.tables import describe, evaluation_tables, with_baselines
 
 FORMAT_VERSION = 1
 
@@ -36,8 +29,10 @@ def comparison_json(comparison: Comparison) -> dict[str, object]:
     return {
         "baseline": comparison.baseline.id,
         "baseline_router": comparison.baseline.router.name,
+        "baseline_model": comparison.baseline.router.model,
         "candidate": comparison.candidate.id,
         "candidate_router": comparison.candidate.router.name,
+        "candidate_model": comparison.candidate.router.model,
         "effects": {metric: asdict(effect) for metric, effect in comparison.effects.items()},
         "diffs": [asdict(diff) for diff in comparison.diffs],
         "notes": comparison.notes,
@@ -82,34 +77,16 @@ def results_jsonl(*evaluations: Evaluation) -> str:
 def evaluation_markdown(
     evaluations: Sequence[Evaluation], comparisons: Sequence[Comparison], most: int | None = None
 ) -> str:
-    lines = [*run_lines(evaluations), *all_notes(evaluations, comparisons)]
+    lines = [*run_lines(evaluations, comparisons), *all_notes(evaluations, comparisons)]
     blocks = ["# Skill routing", escape(f"{describe(evaluations[-1])}.")]
     blocks.append("\n".join(f"- {escape(line)}" for line in lines))
     blocks += map(markdown_table, evaluation_tables(evaluations, comparisons, most))
     return "\n\n".join(blocks) + "\n"
 
 
-def collisions_json(found: Collisions) -> dict[str, object]:
-    return {
-        "format_version": FORMAT_VERSION,
-        "skills": found.skills,
-        "model": found.model,
-        "threshold": found.threshold,
-        "collisions": [asdict(each) for each in found.pairs],
-        "notes": found.notes,
-    }
-
-
-def collisions_markdown(found: Collisions, most: int | None = None) -> str:
-    blocks = ["# Skills that collide", escape(describe_collisions(found))]
-    blocks.append("\n".join(f"- {escape(note)}" for note in found.notes))
-    if found.pairs:
-        blocks.append(markdown_table(cut(collisions_table(found), most)))
-    return "\n\n".join(filter(None, blocks)) + "\n"
-
-
-def run_lines(evaluations: Sequence[Evaluation]) -> list[str]:
-    return [f"Run {each.id}: router {each.router.label}" for each in evaluations]
+def run_lines(evaluations: Sequence[Evaluation], comparisons: Sequence[Comparison]) -> list[str]:
+    runs = with_baselines(evaluations, comparisons)
+    return [f"Run {each.id}: router {each.router.label}" for each in runs]
 
 
 def all_notes(evaluations: Sequence[Evaluation], comparisons: Sequence[Comparison]) -> list[str]:

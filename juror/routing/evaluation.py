@@ -1,7 +1,7 @@
 """Put each of a benchmark's prompts to a router."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
@@ -74,6 +74,14 @@ def evaluate(
     )
 
 
+def fitted_notes(results: Sequence[Routed], router: RouterInfo) -> Iterator[str]:
+    if seen := len({each.task.id for each in results}.intersection(router.fitted_on)):
+        yield (
+            f"The {router.name} router was fitted on {seen:,} of these tasks, which flatters it. "
+            "Use --split test."
+        )
+
+
 def _route(router: Router, task: RoutingTask, top_k: int) -> Routed:
     start = time.perf_counter()
     ranking = router.route(task.prompt, max(top_k + 1, _DEPTH))
@@ -107,11 +115,7 @@ def _caveats(results: list[Routed], router: RouterInfo, skills: int, top_k: int)
     if by_model := sum(task.labelled_by == "model" for task in tasks):
         share = "All" if by_model == len(tasks) else f"{by_model:,} of the"
         yield f"{share} tasks are model-labelled."
-    if seen := len({task.id for task in tasks}.intersection(router.fitted_on)):
-        yield (
-            f"The {router.name} router was fitted on {seen:,} of these tasks, which flatters it. "
-            "Use --split test."
-        )
+    yield from fitted_notes(results, router)
     if skills <= top_k:
         yield (
             f"The top {top_k} can hold the whole library of {counted(skills, 'skill')}, so recall "

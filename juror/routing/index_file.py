@@ -1,7 +1,7 @@
 """A library as one JSON file, which any route command can read in place of its folders."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from pydantic import BaseModel, Field, ValidationError
@@ -45,6 +45,7 @@ def write_index(library: SkillLibrary, path: Path) -> None:
 
 
 def read_index(path: Path) -> list[IndexedSkill]:
+    """The library's skills, with the ids that they had in it."""
     try:
         document = json.loads(read_text(path, _LIMIT))
     except (ValueError, RecursionError) as error:
@@ -54,14 +55,12 @@ def read_index(path: Path) -> list[IndexedSkill]:
     if (version := document.get("version")) != VERSION:
         raise JurorError(f"{path}: has format version {version!r}, not {VERSION}. Upgrade juror.")
     try:
-        return [_as_found(skill) for skill in _Index.model_validate(document).skills]
+        return [IndexedSkill(**dict(each)) for each in _Index.model_validate(document).skills]
     except ValidationError as error:
         raise JurorError(f"{path}: {explain(error)}. Export the index again.") from error
 
 
-def _as_found(skill: _Skill) -> IndexedSkill:
+def as_found(skill: IndexedSkill) -> IndexedSkill:
     """Under its folder's name again, so that an index joins other inputs as its folders would."""
     folder = skill.places[0].rpartition("/")[2] if skill.places else ""
-    is_version = folder and skill.id.startswith(f"{folder}@")
-    skill_id = folder if is_version else skill.id
-    return IndexedSkill(skill_id, skill.name, skill.description, skill.body, skill.places)
+    return replace(skill, id=folder) if folder and skill.id.startswith(f"{folder}@") else skill

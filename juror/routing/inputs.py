@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from juror.errors import JurorError
-from juror.report.numbers import counted
 from juror.routing.benchmark import Benchmark, RoutingTask
-from juror.routing.index_file import read_index
-from juror.routing.library import IndexedSkill, SkillLibrary, assemble, some
+from juror.routing.index_file import as_found, read_index
+from juror.routing.library import IndexedSkill, SkillLibrary, Unread, assemble, some
 from juror.routing.task_folders import read_benchmark
 from juror.settings import Settings
 from juror.skills.find import search_skills
@@ -16,6 +15,7 @@ from juror.skills.load import folder_name, load_skill
 from juror.tasks.suites import resolve_suite
 
 BUNDLED = Path(__file__).with_name("bundled")
+NO_PROMPTS = "--skill-path gives no prompts. Add --benchmark-path or --tasks."
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Inputs:
 
     def labelled(self) -> Benchmark:
         if self.benchmark is None:
-            raise JurorError("--skill-path gives no prompts. Add --benchmark-path or --tasks.")
+            raise JurorError(NO_PROMPTS)
         return self.benchmark
 
 
@@ -55,25 +55,25 @@ def load_inputs(
 
 def load_library(paths: Sequence[Path], *, merge_versions: bool = False) -> SkillLibrary:
     """Each path is a folder of skills, one skill's folder, or an exported index."""
-    passed_over: list[str] = []
-    found = [skill for path in paths for skill in _read_path(path, passed_over)]
-    return assemble(found, _left_out(passed_over), merge_versions=merge_versions)
+    unread: Unread = {}
+    found = [skill for path in paths for skill in _read_path(path, unread)]
+    return assemble(found, unread, merge_versions=merge_versions)
 
 
 def _from_suite(settings: Settings, paths: Sequence[Path], merge_versions: bool) -> Inputs:
     """A task's instruction is its prompt, and its own skills are its gold."""
     # --task chooses prompts. With fewer skills as well, routing would look easier than it is.
     suite = resolve_suite(settings.model_copy(update={"task": ()}))
-    passed_over: list[str] = []
+    unread: Unread = {}
     own = {
-        task.name: _read_folder(task.skills, task.name, passed_over) if task.skills else []
+        task.name: _read_folder(task.skills, task.name, unread) if task.skills else []
         for task in suite.tasks
     }
     found = [skill for skills in own.values() for skill in skills]
     if not found:
         raise JurorError(f"{suite.name}: no task has a skill, so there is nothing to route to.")
-    found += [skill for path in paths for skill in _read_path(path, passed_over)]
-    library = assemble(found, _left_out(passed_over), merge_versions=merge_versions)
+    found += [skill for path in paths for skill in _read_path(path, unread)]
+    library = assemble(found, unread, merge_versions=merge_versions)
     tasks = tuple(
         RoutingTask(
             id=task.name,
@@ -91,34 +91,30 @@ def _from_suite(settings: Settings, paths: Sequence[Path], merge_versions: bool)
     return Inputs(library, Benchmark(suite.name, tasks, tuple(notes)).matching(settings.task))
 
 
-def _read_path(path: Path, passed_over: list[str]) -> list[IndexedSkill]:
-    path, before = path.expanduser(), len(passed_over)
-    is_index = path.is_file()
-    found = read_index(path) if is_index else _read_folder(path, folder_name(path), passed_over)
+def _read_path(path: Path, unread: Unread) -> list[IndexedSkill]:
+    path, before = path.expanduser(), len(unread)
+    if path.is_file():
+        found = [as_found(skill) for skill in read_index(path)]
+    else:
+        found = _read_folder(path, folder_name(path), unread)
     if not found:
-        cause = passed_over[before:] or ["A skill is a folder with a SKILL.md."]
+        cause = [*unread.values()][before:] or ["A skill is a folder with a SKILL.md."]
         raise JurorError(f"{path}: no skills found. {cause[0]}")
     return found
 
 
-def _read_folder(root: Path, label: str, passed_over: list[str]) -> list[IndexedSkill]:
+def _read_folder(root: Path, label: str, unread: Unread) -> list[IndexedSkill]:
     search = search_skills(root)
-    passed_over += sorted(search.refused.values())
+    unread.update(sorted(search.refused.items()))
     found = []
     for folder in search.skills:
         try:
             skill = load_skill(folder)
         except JurorError as error:
-            passed_over.append(str(error))
+            unread[folder] = str(error)
             continue
         place = (label / folder.relative_to(root)).as_posix()
         found.append(
             IndexedSkill(folder_name(folder), skill.name, skill.description, skill.body, (place,))
         )
     return found
-
-
-def _left_out(passed_over: list[str]) -> list[str]:
-    if len(passed_over) <= 3:
-        return [f"Left out: {message}" for message in passed_over]
-    return [f"Left out {counted(len(passed_over), 'unreadable skill')}, such as {passed_over[0]}"]

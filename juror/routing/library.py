@@ -9,12 +9,15 @@ import hashlib
 import json
 from collections import defaultdict
 from collections.abc import Container, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import PurePath
 
 from juror.errors import JurorError
 from juror.report.numbers import counted
+
+#: The folders that may be skills but cannot be read, each with a message that names the cause.
+Unread = dict[PurePath, str]
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,8 @@ class SkillLibrary:
     skills: tuple[IndexedSkill, ...]
     #: What was merged, renamed or passed over on the way.
     notes: tuple[str, ...] = ()
+    #: Why each of the folders that could not be read was not, by the folder's name.
+    unread: dict[str, str] = field(default_factory=dict, compare=False)
 
     def __len__(self) -> int:
         return len(self.skills)
@@ -76,15 +81,18 @@ class SkillLibrary:
                 f"{source}: {len(versions)} different skills are named '{skill_id}'. "
                 f"Name one of {some(versions)}, or use --merge-versions."
             )
+        if cause := self.unread.get(skill_id):
+            raise JurorError(f"{source}: the skill '{skill_id}' was left out. {cause}")
         close = difflib.get_close_matches(skill_id.lower(), self.ids, n=1)
         hint = f"Did you mean '{close[0]}'?" if close else "A skill's id is its folder's name."
         raise JurorError(f"{source}: unknown skill '{skill_id}'. {hint}")
 
 
 def assemble(
-    found: Iterable[IndexedSkill], notes: Sequence[str] = (), *, merge_versions: bool = False
+    found: Iterable[IndexedSkill], unread: Unread | None = None, *, merge_versions: bool = False
 ) -> SkillLibrary:
     """Make a library of skills whose ids are still their folders' names."""
+    unread = unread or {}
     named: dict[str, dict[str, list[IndexedSkill]]] = defaultdict(lambda: defaultdict(list))
     for skill in found:
         named[skill.id][skill.digest].append(skill)
@@ -99,7 +107,8 @@ def assemble(
     copied = [name for name, texts in named.items() if max(map(len, texts.values())) > 1]
     differing = [name for name, texts in named.items() if len(texts) > 1]
     said = _describe(skills, sorted(copied), sorted(differing), merge_versions)
-    return SkillLibrary(tuple(skills), (*notes, *said))
+    causes = {folder.name: cause for folder, cause in unread.items()}
+    return SkillLibrary(tuple(skills), (*_left_out([*unread.values()]), *said), causes)
 
 
 def fingerprint(value: object) -> str:
@@ -132,6 +141,12 @@ def _told_apart(versions: list[IndexedSkill], taken: Container[str]) -> list[Ind
         ids = (f"{version.id}@{place}" for place in [*places, version.digest[7:15]])
         apart.append(replace(version, id=next(each for each in ids if each not in taken)))
     return apart
+
+
+def _left_out(causes: list[str]) -> list[str]:
+    if len(causes) <= 3:
+        return [f"Left out: {cause}" for cause in causes]
+    return [f"Left out {counted(len(causes), 'unreadable skill')}, such as {causes[0]}"]
 
 
 def _describe(

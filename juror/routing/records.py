@@ -1,14 +1,20 @@
 """Evaluations as the database holds them."""
 
+from itertools import chain
+
 from juror import __version__
-from juror.routing.benchmark import RoutingTask
+from juror.errors import JurorError
+from juror.routing.benchmark import Benchmark, RoutingTask
+from juror.routing.comparison import mismatch
 from juror.routing.evaluation import Evaluation
 from juror.routing.library import SkillLibrary
 from juror.routing.metrics import Routed
 from juror.routing.routers.base import RouterInfo
 from juror.store.database import Store
-from juror.store.routing import RouteRecord, load_route_record, save_route_record
+from juror.store.routing import RouteRecord, load_route_record, route_runs, save_route_record
 from juror.store.tables.routing import RouteRun, RouteSkill, RouteTask
+
+LATEST = "latest"
 
 
 def save_evaluation(store: Store, evaluation: Evaluation, library: SkillLibrary) -> None:
@@ -43,7 +49,20 @@ def save_evaluation(store: Store, evaluation: Evaluation, library: SkillLibrary)
 
 def load_evaluation(store: Store, run_id: str | None = None) -> Evaluation:
     """The one with this id, or the latest."""
-    return as_evaluation(load_route_record(store, run_id))
+    return as_evaluation(load_route_record(store, None if run_id == LATEST else run_id))
+
+
+def load_baseline(
+    store: Store, run_id: str, router: str, benchmark: Benchmark, top_k: int
+) -> Evaluation:
+    """What a new run will be compared with. The latest is the router's own, where it has one."""
+    named = load_evaluation(store, run_id)
+    runs = route_runs(store) if run_id == LATEST else ()
+    own_first = sorted(runs, key=lambda run: run.router != router)
+    for each in chain((load_evaluation(store, run.id) for run in own_first), [named]):
+        if not (problem := mismatch(each, benchmark.tasks, top_k)):
+            return each
+    raise JurorError(f"--against: {problem}")
 
 
 def as_evaluation(record: RouteRecord) -> Evaluation:

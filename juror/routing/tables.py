@@ -6,7 +6,6 @@ from dataclasses import replace
 from juror.report.numbers import MISSING, counted, p_text
 from juror.report.tables import Table
 from juror.routing.analysis import confusions, slices
-from juror.routing.collisions import Collisions
 from juror.routing.comparison import Comparison
 from juror.routing.evaluation import Evaluation
 from juror.routing.library import some
@@ -45,10 +44,18 @@ def evaluation_tables(
     last = evaluations[-1]
     details = [*map(diffs_table, comparisons)]
     details += [confusions_table(last), slices_table(last), failures_table(last)]
-    asked = [each.baseline for each in comparisons] + [*evaluations]
-    same = {e.id: e for e in asked if e.benchmark_digest == last.benchmark_digest}
-    tables = [metrics_table([*same.values()]), *map(comparison_table, comparisons)]
+    runs = with_baselines(evaluations, comparisons)
+    same = [each for each in runs if each.benchmark_digest == last.benchmark_digest]
+    tables = [metrics_table(same), *map(comparison_table, comparisons)]
     return [table for table in (*tables, *(cut(each, most) for each in details)) if table.rows]
+
+
+def with_baselines(
+    evaluations: Sequence[Evaluation], comparisons: Sequence[Comparison]
+) -> list[Evaluation]:
+    """Each run once."""
+    runs = [*(each.baseline for each in comparisons), *evaluations]
+    return [*{each.id: each for each in runs}.values()]
 
 
 def cut(table: Table, most: int | None) -> Table:
@@ -190,26 +197,3 @@ def _placed(routed: Routed) -> str:
     ranks = dict(routed.gold_ranks)
     gold = sorted(routed.task.gold, key=lambda skill: skill in routed.ranking)
     return some([f"{skill} ({ranks.get(skill, MISSING)})" for skill in gold], 2) or "(none fits)"
-
-
-def collisions_table(found: Collisions) -> Table:
-    rows = [
-        [
-            each.first,
-            each.second,
-            figure(each.similarity, ".2f"),
-            each.kind,
-            ", ".join(each.shared_words),
-        ]
-        for each in found.pairs
-    ]
-    header = ["skill", "collides with", "similarity", "kind", "shared words"]
-    return Table("Collisions", header, rows, "Say in each description when to use the other.")
-
-
-def describe_collisions(found: Collisions) -> str:
-    return (
-        f"{counted(len(found.pairs), 'colliding pair')} among {counted(found.skills, 'skill')}: "
-        f"names and descriptions with a similarity of at least {found.threshold:g}, by "
-        + (f"words and {found.model}." if found.model else "words alone.")
-    )

@@ -2,6 +2,8 @@
 
 import difflib
 import os
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +12,7 @@ import yaml
 from juror.errors import JurorError
 from juror.files import LITTER, read_text, write_atomically
 from juror.routing.benchmark import DEV, TEST, Benchmark, RoutingTask
-from juror.routing.library import SkillLibrary
+from juror.routing.library import SkillLibrary, some
 from juror.skills.limits import YAML_CHARACTERS
 from juror.skills.load import folder_name
 
@@ -19,6 +21,7 @@ _LABEL_FILES = ("task.yaml", "task.yml")
 _PROMPT_FILE = "prompt.md"
 #: A slip in one of these would silently drop a label.
 _GUARDED = ("gold_skills", "negative_skills", "split")
+_SPELLINGS = {"labeled_by": "labelled_by"}
 _NULLS = ("", "~", "null", "Null", "NULL")
 
 
@@ -31,6 +34,9 @@ class _Loader(yaml.BaseLoader):
             key = (
                 self.construct_scalar(key_node).strip().lower().replace("-", "_").replace(" ", "_")
             )
+            key = _SPELLINGS.get(key, key)
+            if key == "<<":
+                raise yaml.YAMLError("merging with '<<' is not supported; write the keys out")
             if key in fields:
                 raise yaml.YAMLError(f"'{key}' is given twice")
             fields[key] = self.construct_object(value, deep=True)
@@ -54,7 +60,8 @@ def read_benchmark(root: Path, library: SkillLibrary, name: str | None = None) -
             f"{root}: no routing tasks found. Each is a folder with task.yaml and prompt.md; "
             "for a suite of agent tasks, use --tasks."
         )
-    return Benchmark(name or str(root), tuple(tasks[each] for each in sorted(tasks)))
+    ordered = tuple(tasks[each] for each in sorted(tasks))
+    return Benchmark(name or str(root), ordered, tuple(_repeats(ordered)))
 
 
 def write_benchmark(benchmark: Benchmark, root: Path) -> None:
@@ -71,6 +78,21 @@ def write_benchmark(benchmark: Benchmark, root: Path) -> None:
         labels = yaml.safe_dump(fields, sort_keys=False, allow_unicode=True)
         write_atomically(root / task.id / _LABEL_FILES[0], labels)
         write_atomically(root / task.id / _PROMPT_FILE, task.prompt + "\n")
+
+
+def _repeats(tasks: Sequence[RoutingTask]) -> Iterator[str]:
+    """A copied folder easily keeps its prompt."""
+    by_prompt = defaultdict(list)
+    for task in tasks:
+        by_prompt[" ".join(task.prompt.casefold().split())].append(task)
+    groups = [group for group in by_prompt.values() if len(group) > 1]
+    leaks = [group for group in groups if {DEV, TEST} <= {task.split for task in group}]
+    for found, effect in [
+        ([group for group in groups if group not in leaks], "count twice in every figure"),
+        (leaks, "are in both dev and test, so test is not held out"),
+    ]:
+        if names := [" = ".join(task.id for task in group) for group in found]:
+            yield f"Tasks with the same prompt {effect}: {some(names, 3)}."
 
 
 def _find(root: Path) -> list[tuple[Path, Path]]:
@@ -129,8 +151,9 @@ def _read_fields(path: Path) -> dict[str, Any]:
         raise JurorError(f"{path}: holds no keys. It needs at least `gold_skills: [NAME]`.")
     absent = [key for key in _GUARDED if key not in fields]
     for key in sorted(fields.keys() - _GUARDED):
-        begun = [each for each in absent if each.partition("_")[0] == key.removesuffix("s")]
-        if close := begun or difflib.get_close_matches(key, absent, n=1, cutoff=0.8):
+        noun = key.rpartition("_")[2].removesuffix("s")
+        named = [each for each in absent if each.partition("_")[0] == noun]
+        if close := named or difflib.get_close_matches(key, absent, n=1, cutoff=0.8):
             raise JurorError(f"{path}: unknown key '{key}'. Did you mean '{close[0]}'?")
     if fields.get("gold_skills", "") in _NULLS:
         raise JurorError(f"{path}: has no gold_skills. List them, or write [] if no skill fits.")

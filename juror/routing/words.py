@@ -1,10 +1,12 @@
 """Text as the terms that keyword search matches."""
 
 import re
+import string
 import threading
 import unicodedata
-from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from itertools import count
 
 import numpy as np
 import Stemmer
@@ -16,18 +18,26 @@ _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 # The vowel signs of Indic scripts are no letters to ``\w``.
 _LETTER = rf"(?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])"
 _WORD = re.compile(rf"\bc(?:\+\+|#)|{_LETTER}{{2,}}|[{_UNSPACED}]")
-# Twice as quick, for the text that nearly all skills are.
-_ASCII_WORD = re.compile(r"\bc(?:\+\+|#)|[a-z0-9]{2,}")
-_OTHER_LETTER = re.compile(r"[^\W\x00-\x7f]")
-_STOPWORDS = frozenset(STOPWORDS_EN_PLUS)
+_ASCII = bytes(range(128))
+_PLAIN = string.ascii_lowercase + string.digits
+_SPACED = bytes(code if chr(code) in _PLAIN else ord(" ") for code in range(256))
+_NO_WORDS = frozenset(STOPWORDS_EN_PLUS).union(_PLAIN)
 _local = threading.local()  # A stemmer may not be shared between threads.
 
 
 def count_words(text: str) -> dict[str, int]:
     """In lower case and in order of first use, without the commonest English words."""
-    text = unicodedata.normalize("NFKC", text).lower()
-    pattern = _WORD if _OTHER_LETTER.search(text) else _ASCII_WORD
-    return {word: n for word, n in Counter(pattern.findall(text)).items() if word not in _STOPWORDS}
+    counts = Counter(_split(unicodedata.normalize("NFKC", text).lower()))
+    return {word: n for word, n in counts.items() if word not in _NO_WORDS}
+
+
+def _split(text: str) -> list[str]:
+    data = text.encode(errors="replace")
+    others = set(data.translate(None, _ASCII).decode())
+    if "c++" in text or "c#" in text or any(map(str.isalnum, others)):
+        return _WORD.findall(text)
+    # Several times as quick, for the text that nearly all skills are.
+    return data.translate(_SPACED).decode().split()
 
 
 def stem(words: Iterable[str]) -> list[str]:
@@ -41,17 +51,22 @@ def count_terms(text: str) -> dict[str, int]:
     """A term is a word's stem."""
     words = count_words(text)
     terms: dict[str, int] = {}
-    for term, count in zip(stem(words), words.values(), strict=True):
-        terms[term] = terms.get(term, 0) + count
+    for term, uses in zip(stem(words), words.values(), strict=True):
+        terms[term] = terms.get(term, 0) + uses
     return terms
 
 
-def count_matrix(rows: Iterable[Mapping[str, int]], columns: dict[str, int]) -> csr_array:
-    """One row for each text's counts. ``columns`` gains the terms that it lacks."""
+def count_matrix(texts: Iterable[str]) -> tuple[csr_array, dict[str, int]]:
+    """A row of term counts for each text, and each term's column. No word is stemmed twice."""
+    numbers: dict[str, int] = defaultdict(count().__next__)
     places, counts = [], []
-    for row in rows:
-        places.append(np.array([columns.setdefault(t, len(columns)) for t in row], np.int32))
-        counts.append(np.array(list(row.values()), np.float32))
+    for words in map(count_words, texts):
+        places.append(np.fromiter(map(numbers.__getitem__, words), np.int32, len(words)))
+        counts.append(np.fromiter(words.values(), np.float32, len(words)))
+    columns: dict[str, int] = {}
+    column_of = np.array([columns.setdefault(t, len(columns)) for t in stem(numbers)], np.int32)
     starts = np.cumsum([0, *map(len, places)])
-    parts = np.concatenate(counts), np.concatenate(places), starts
-    return csr_array(parts, shape=(len(places), max(len(columns), 1)))
+    parts = np.concatenate(counts), column_of[np.concatenate(places)], starts
+    matrix = csr_array(parts, shape=(len(places), max(len(columns), 1)))
+    matrix.sum_duplicates()
+    return matrix, columns

@@ -3,10 +3,12 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
+from juror.routing.comparison import compare
 from juror.routing.records import load_evaluation
 from juror.store.database import Store
 from tests.routing.making import skill, small_benchmark, task
@@ -57,6 +59,37 @@ def test_an_edit_that_attracts_a_negative_shows_as_a_regression(flags):
     assert juror("route", "compare", first, "--json").json()["comparisons"] == [comparison]
     shown = juror("route", "compare", first).out
     assert all(each in shown for each in ("+pdf", f"keyword ({first})", "(1/2)", "(2/2)"))
+
+
+def test_against_latest_each_router_meets_its_own_last_run_of_these_tasks(flags):
+    both = ("route", "eval", *flags, "--router", "keyword,hybrid", *HASHING, "--json")
+    first = juror(*both).json()
+    juror(*both, "--top-k", 2)
+    juror("route", "eval", *KEYWORD)
+    found = juror(*both, "--against", "latest").json()["comparisons"]
+    assert [each["baseline"] for each in found] == [first["others"][0]["run_id"], first["run_id"]]
+
+
+@pytest.mark.parametrize(("more", "message"), [([], "share no task"), (["--top-k", 2], "top 2")])
+def test_a_comparison_that_cannot_be_made_is_refused_before_the_run(flags, more, message):
+    juror("route", "eval", *flags, *KEYWORD)
+    assert message in juror("route", "eval", *KEYWORD, *more, "--against", "latest", expect=2).err
+    assert len(rows("SELECT * FROM route_metrics")) == 1
+
+
+def test_a_comparison_says_what_else_changed_and_that_the_baseline_was_fitted(flags):
+    task("bench/lost", "Find my lost commits.", ["git"], split="dev")
+    gated = juror("route", "eval", *flags, "--router", "gated", *HASHING, "--json").json()["run_id"]
+    shown = juror("route", "eval", *flags, *KEYWORD, "--against", gated, "--markdown", "-").out
+    assert "router gated (hashing)" in shown
+    assert "fitted on 1 of these tasks" in shown
+    run = load_evaluation(Store(Path("runs/juror.db")), gated)
+    for change, said in [
+        ({"model": "other"}, "different models: hashing, then other"),
+        ({"revision": "2"}, "different weights of hashing"),
+        ({"details": run.router.details | {"keep_share": 1}}, "differ in keep_share"),
+    ]:
+        assert said in compare(run, replace(run, router=replace(run.router, **change))).notes[0]
 
 
 def test_several_routers_are_compared_with_the_first_and_users_text_stays_text(flags):
@@ -121,6 +154,12 @@ def test_with_no_labels_the_skills_that_collide_are_listed(flags):
 def test_one_prompt_can_be_asked(flags):
     assert juror("route", "ask", "reflog", *flags, *KEYWORD, "--json").json()["ranking"] == ["git"]
     assert "No skill fits" in juror("route", "ask", "zebra", *flags, *KEYWORD).out
+    assert "uses no model" in juror("route", "ask", "pdf", *flags, *KEYWORD, *HASHING, expect=2).err
+
+
+def test_with_no_labels_the_keyword_router_loads_no_model(flags):
+    assert juror("route", "eval", *flags[:2], *KEYWORD, "--json").json()["model"] is None
+    assert "is not one of" in juror("route", "eval", *flags[:2], "--router", "magic", expect=2).err
 
 
 def test_without_pytorch_the_default_runs_on_the_bundled_benchmark_and_says_which_it_is():

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from juror.errors import JurorError
+from juror.routing.index_file import read_index
 from juror.routing.inputs import load_inputs, load_library
 from juror.settings import Settings
 from tests.routing.making import skill, small_benchmark, task
@@ -51,6 +52,8 @@ def test_files_as_windows_saves_them_read_the_same(encoding):
         ("gold_skills: [pdf]\nnegative_skills: [pdf]", "'pdf' is both gold and negative"),
         ("gold_skills: [pdf]\nnegative_skill: [docx]", "Did you mean 'negative_skills'"),
         ("gold_skills: [pdf]\nnegatives: [docx]", "Did you mean 'negative_skills'"),
+        ("gold_skills: [pdf]\nhard_negatives: [docx]", "Did you mean 'negative_skills'"),
+        ("gold_skills: [pdf]\n<<: {negative_skills: [docx]}", "write the keys out"),
         ("gold_skills: [pdf]\ngold_skills: [docx]", "given twice"),
         ("gold_skills: [pdf]\nsplit: tset", "the split is 'tset'"),
         ("gold_skills: [pdf]\nid: budget", "has the id 'budget' too"),
@@ -129,6 +132,7 @@ def test_an_index_stands_in_for_its_folders_anywhere():
     assert str(Path.cwd()) not in Path("index.json").read_text()
     folders = load("ours", "theirs").library
     assert load_library([Path("index.json")]).skills == folders.skills
+    assert tuple(read_index(Path("index.json"))) == folders.skills
     assert load("index.json", "ours").library.skills == folders.skills
 
 
@@ -152,3 +156,22 @@ def test_a_skill_that_cannot_be_read_is_named():
     Path("skills/gone").mkdir()
     Path("skills/gone/SKILL.md").symlink_to("nowhere.md")
     assert "skills/gone/SKILL.md" in load("skills").library.notes[0]
+    task("bench/one", "Where is it?", ["gone"])
+    with pytest.raises(JurorError, match=r"'gone' was left out.*leads nowhere"):
+        load("skills", bench="bench")
+
+
+def test_a_repeated_prompt_is_reported_and_so_is_one_in_both_splits():
+    small_benchmark()
+    task("bench/again", "find my  lost commits.", ["git"])
+    task("bench/a", "Join these.", ["pdf"], split="dev")
+    task("bench/b", "Join these.", ["pdf"], split="test")
+    twice, leak = load("skills", bench="bench").labelled().only("test").notes
+    assert twice.endswith("count twice in every figure: again = lost.")
+    assert leak.endswith("test is not held out: a = b.")
+
+
+def test_model_labels_are_known_in_either_spelling():
+    small_benchmark()
+    task("bench/a", "Join these.", ["pdf"], labeled_by="Model")
+    assert load("skills", bench="bench").labelled().tasks[0].labelled_by == "model"

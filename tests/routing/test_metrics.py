@@ -106,7 +106,7 @@ def test_a_comparison_pairs_tasks_by_id_and_leaves_out_those_whose_labels_change
     assert (effect.tasks, effect.wins, effect.ties) == (11, 9, 2)
     assert 0 < effect.ci_low < effect.delta == pytest.approx(4.5 / 11)
     assert found.effects["negative_hit_rate"].delta is None
-    assert "Only the 11 tasks" in found.notes[0]
+    assert "Compared: 11 tasks" in found.notes[0]
 
 
 def test_runs_with_another_k_or_other_tasks_are_not_compared():

@@ -21,7 +21,7 @@ from juror.routing.routers.base import Ranking, RouterInfo, Setup, best_first
 from juror.routing.routers.cross_encoder import DEFAULT_RERANKER, Reranker
 from juror.routing.routers.registry import ROUTERS, build_router
 from juror.routing.texts import prompt_text, prompt_windows, skill_passage
-from juror.routing.words import count_terms
+from juror.routing.words import count_terms, count_words
 from tests.routing.making import SKILLS
 from tests.support.needs import model
 
@@ -78,7 +78,8 @@ def test_on_one_field_the_keyword_scores_are_those_of_bm25s():
 
 @given(st.lists(st.integers(-2, 3), min_size=1), st.integers(1, 8))
 def test_the_best_come_first_and_ties_go_to_the_earlier_id(values, limit):
-    expected = sorted((n for n, value in enumerate(values) if value), key=lambda n: -values[n])
+    kept = (n for n, value in enumerate(values) if value > 0 or 0 not in values)
+    expected = sorted(kept, key=lambda n: -values[n])
     assert best_first(np.array(values, np.float32), limit).tolist() == expected[:limit]
 
 
@@ -127,10 +128,31 @@ def test_the_gated_router_abstains_and_drops_look_alikes_as_dev_taught_it():
     assert "no dev task" in unfitted.info.notes[0]
 
 
+def test_a_dev_split_of_easy_prompts_does_not_teach_abstention():
+    router = build("gated", dev=(RoutingTask("a", SKILLS["pdf"][0], ("pdf",)),))
+    assert router.route("My colleague botched a rebase on Friday night.", 1).skills == ("git",)
+    assert router.info.details["abstain_below"] == 0
+    assert "did not learn when to abstain" in router.info.notes[0]
+
+
+def test_routers_share_the_keyword_index_of_a_library_but_not_of_an_edited_one():
+    setup = Setup(Path("cache"), "hashing")
+    for name in ("keyword", "hybrid", "gated"):
+        build_router(name, library(), setup)
+    assert len(setup.indexes) == 1
+    edited = build_router("keyword", library(git=("Zebras.", "")), setup)
+    assert edited.route("zebra", 5).skills == ("git",)
+
+
+@given(st.text("abcC1 _+#-\n\u2014\u00b2\u0301"))
+def test_the_quick_way_to_split_words_agrees_with_the_general_one(text):
+    assert list(count_words(f"{text} naïve")) == [*count_words(text), "naïve"]
+
+
 def test_thresholds_hold_back_no_more_than_the_labels_ask():
     found = Shortlist(Ranking(("a", "b"), (0.8, 0.4)), (0, 0.9))
     task = RoutingTask("t", "?", ("a",))
-    assert fit_thresholds([(task, found)]) == Thresholds(abstain_below=0.4)
+    assert fit_thresholds([(task, found)]) == Thresholds()
     stray = Shortlist(Ranking(("a",), (0.6,)), (0,))
     assert fit_thresholds([(task, found), (replace(task, gold=()), stray)]).abstain_below == 0.7
     assert fit_thresholds([(replace(task, gold=()), stray)]).apply(stray) == Ranking()

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from juror.observer import Observer
 from juror.routing.benchmark import RoutingTask
+from juror.routing.bm25 import Bm25
 from juror.routing.library import SkillLibrary
 
 Scores = NDArray[np.float32]
@@ -25,6 +26,8 @@ class Setup:
     #: The only labels that a router may learn from.
     dev: tuple[RoutingTask, ...] = ()
     observer: Observer = field(default_factory=Observer)
+    #: Four routers use a library's keyword index, and it is slow to build.
+    indexes: dict[SkillLibrary, Bm25] = field(default_factory=dict, init=False, compare=False)
 
 
 @dataclass(frozen=True)
@@ -65,8 +68,9 @@ class Router(Protocol):
 
 def best_first(scores: Scores, limit: int) -> NDArray[np.intp]:
     """The positions of the highest scores. Ties go to the earlier id."""
-    # A score of exactly 0 means that nothing was in common, which is no reason to select.
-    chosen = np.flatnonzero(scores)
+    # A score of exactly 0 means that nothing was in common. That is no reason to select, and then
+    # nor is a lower one. A model's cosines have no such point, and are all ranked.
+    chosen = np.arange(len(scores)) if scores.all() else np.flatnonzero(scores > 0)
     if limit < len(chosen):
         chosen = chosen[scores[chosen] >= np.partition(scores[chosen], -limit)[-limit]]
     return chosen[np.argsort(-scores[chosen], kind="stable")[:limit]]

@@ -14,6 +14,10 @@ _UNFITTED = (
     "The gated router had no dev task to fit its thresholds on, so it holds nothing back. "
     "Put `split: dev` in some tasks' task.yaml."
 )
+_NO_FLOOR = (
+    "A skill fits every dev task, so the gated router did not learn when to abstain. "
+    "Add some dev tasks with `gold_skills: []`."
+)
 
 
 class GatedRouter:
@@ -26,12 +30,13 @@ class GatedRouter:
             dev.append((task, self._shortlist(task.prompt)))
             setup.observer.advance()
         self._thresholds = fit_thresholds(dev)
+        caveats = (_NO_FLOOR if dev else _UNFITTED,) if all(t.gold for t in setup.dev) else ()
         self.info = replace(
             self._hybrid.info,
             name="gated",
             details=asdict(self._thresholds),
             fitted_on=tuple(task.id for task in setup.dev),
-            notes=self._hybrid.info.notes + (() if dev else (_UNFITTED,)),
+            notes=self._hybrid.info.notes + caveats,
         )
 
     def route(self, prompt: str, limit: int) -> Ranking:

@@ -8,7 +8,9 @@ from juror.routing.routers.base import Ranking, RouterInfo, Setup, ranked
 class KeywordRouter:
     def __init__(self, library: SkillLibrary, setup: Setup) -> None:
         self._library = library
-        self.scores = Bm25(TermCounts(library.skills, setup.observer), Weights()).scores
+        if library not in setup.indexes:
+            setup.indexes[library] = Bm25(TermCounts(library.skills, setup.observer), Weights())
+        self.scores = setup.indexes[library].scores
         self.info = RouterInfo("keyword")
 
     def route(self, prompt: str, limit: int) -> Ranking:

@@ -1,6 +1,6 @@
 """The routers, by name."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from juror.errors import JurorError
 from juror.extras import has_extra
@@ -31,6 +31,14 @@ def router_name(name: str | None, setup: Setup) -> str:
     if key not in ROUTERS:
         raise JurorError(f"--router: '{name}' is not one of {', '.join(ROUTERS)}.")
     return key
+
+
+def check_models(names: Sequence[str], setup: Setup) -> None:
+    """Refuse a model that none of these routers would use."""
+    if setup.embedding_model and set(names) == {"keyword"}:
+        raise JurorError("--embedding-model: the keyword router uses no model. Drop one of them.")
+    if setup.reranker and "cross-encoder" not in names:
+        raise JurorError("--reranker: only the cross-encoder router uses one. Drop one of them.")
 
 
 def build_router(name: str | None, library: SkillLibrary, setup: Setup) -> Router:
