@@ -20,7 +20,7 @@ _SHARES = (0, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 @dataclass(frozen=True)
 class Shortlist:
     ranking: Ranking
-    #: For each skill, its highest cosine with one above it; 0 for the first.
+    #: For each skill, its highest cosine with one that scores more; 0 for the best.
     likeness: tuple[float, ...]
 
     @property

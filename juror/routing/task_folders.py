@@ -155,7 +155,10 @@ def _read_fields(path: Path) -> dict[str, Any]:
         named = [each for each in absent if each.partition("_")[0] == noun]
         if close := named or difflib.get_close_matches(key, absent, n=1, cutoff=0.8):
             raise JurorError(f"{path}: unknown key '{key}'. Did you mean '{close[0]}'?")
-    if fields.get("gold_skills", "") in _NULLS:
+        if isinstance(fields[key], dict) and (hidden := [k for k in absent if k in fields[key]]):
+            raise JurorError(f"{path}: {hidden[0]} is under '{key}'. Move it to the top level.")
+    # A list left blank must not pass for "no skill fits".
+    if fields.get("gold_skills") != [] and not _names(fields, "gold_skills", path):
         raise JurorError(f"{path}: has no gold_skills. List them, or write [] if no skill fits.")
     return fields
 

@@ -58,6 +58,8 @@ def test_files_as_windows_saves_them_read_the_same(encoding):
         ("gold_skills: [pdf]\nsplit: tset", "the split is 'tset'"),
         ("gold_skills: [pdf]\nid: budget", "has the id 'budget' too"),
         ("gold_skills: {pdf: 1}", "must be a list"),
+        ("gold_skills: [pdf]\nlabels:\n  negative_skills: [docx]", "is under 'labels'"),
+        ("gold_skills:\n  -\n", "has no gold_skills"),
         ("gold_skills:", "has no gold_skills"),
         ("gold_skills: [pdf", "not valid YAML"),
         ("", "holds no keys"),

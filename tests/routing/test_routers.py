@@ -128,6 +128,14 @@ def test_the_gated_router_abstains_and_drops_look_alikes_as_dev_taught_it():
     assert "no dev task" in unfitted.info.notes[0]
 
 
+def test_the_gated_router_drops_neither_of_two_that_tie_and_the_tie_is_reported():
+    skills = assemble([*library().skills, IndexedSkill("copy", "pdf", *SKILLS["pdf"])])
+    dev = (RoutingTask("a", "Merge these scans into one PDF.", ("copy",), ("pdf", "docx")),)
+    asked = Benchmark("b", (RoutingTask("b", "Rotate a PDF.", ("pdf",)),))
+    (found,) = evaluate(build("gated", skills, dev=dev), skills, asked).results
+    assert (found.ranking[:2], found.tied) == (("copy", "pdf"), True)
+
+
 def test_a_dev_split_of_easy_prompts_does_not_teach_abstention():
     router = build("gated", dev=(RoutingTask("a", SKILLS["pdf"][0], ("pdf",)),))
     assert router.route("My colleague botched a rebase on Friday night.", 1).skills == ("git",)

@@ -49,5 +49,7 @@ class GatedRouter:
 
 def shortlist(ranking: Ranking, library: SkillLibrary, vectors: Vectors) -> Shortlist:
     chosen = vectors[[library.positions[skill] for skill in ranking.skills]]
-    likeness = np.tril(chosen @ chosen.T, -1).max(axis=1, initial=0)
+    # Of two that tie, neither is the better, whatever their ids.
+    better = np.less.outer(ranking.scores, ranking.scores)
+    likeness = (chosen @ chosen.T).max(axis=1, initial=0, where=better)
     return Shortlist(ranking, tuple(likeness.tolist()))
