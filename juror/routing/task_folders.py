@@ -12,6 +12,7 @@ import yaml
 from juror.errors import JurorError
 from juror.files import LITTER, read_text, write_atomically
 from juror.routing.benchmark import DEV, TEST, Benchmark, RoutingTask
+from juror.routing.gate.prompts import prompt_key
 from juror.routing.library import SkillLibrary, some
 from juror.skills.limits import YAML_CHARACTERS
 from juror.skills.load import folder_name
@@ -45,6 +46,7 @@ class _Loader(yaml.BaseLoader):
 
 def read_benchmark(root: Path, library: SkillLibrary, name: str | None = None) -> Benchmark:
     """Every task at or under ``root``, in the order of their ids."""
+    root = root.expanduser()
     if not root.is_dir():
         cause = "is not a folder" if root.exists() else "no such folder"
         raise JurorError(f"{root}: {cause}. Give a folder of routing tasks.")
@@ -84,7 +86,7 @@ def _repeats(tasks: Sequence[RoutingTask]) -> Iterator[str]:
     """A copied folder easily keeps its prompt."""
     by_prompt = defaultdict(list)
     for task in tasks:
-        by_prompt[" ".join(task.prompt.casefold().split())].append(task)
+        by_prompt[prompt_key(task.prompt)].append(task)
     groups = [group for group in by_prompt.values() if len(group) > 1]
     leaks = [group for group in groups if {DEV, TEST} <= {task.split for task in group}]
     for found, effect in [

@@ -173,6 +173,12 @@ def test_a_repeated_prompt_is_reported_and_so_is_one_in_both_splits():
     assert leak.endswith("test is not held out: a = b.")
 
 
+def test_paths_may_start_from_the_home_folder(monkeypatch):
+    small_benchmark()
+    monkeypatch.setenv("HOME", str(Path.cwd()))
+    assert len(load("~/skills", bench="~/bench").labelled().tasks) == 4
+
+
 def test_model_labels_are_known_in_either_spelling():
     small_benchmark()
     task("bench/a", "Join these.", ["pdf"], labeled_by="Model")
