@@ -98,6 +98,7 @@ runs:
         PROGRAM: ${{ steps.install.outputs.juror }}
         GATE: ${{ inputs.gate }}
         OUTPUT_DIR: ${{ inputs.output-dir }}
+        UPLOAD: ${{ inputs.upload-artifacts }}
         THESE_TASKS: ${{ inputs.these-tasks }}
         FLAG_SKILL_PATH: ${{ inputs.skill-path }}
         FLAG_BENCHMARK_PATH: ${{ inputs.benchmark-path }}
@@ -128,6 +129,7 @@ runs:
             key=status ;;
           *) fail "gate must be route or trials." ;;
         esac
+        [[ $UPLOAD =~ ^(true|false|)$ ]] || fail "upload-artifacts must be true or false."
         case $THESE_TASKS in
           true) command+=(--these-tasks) ;;
           false | "") ;;
@@ -142,6 +144,7 @@ runs:
         done
 
         # The log quotes inputs and prompts, which the runner must not take for its commands.
+        exec 2>&1 # The runner reads two streams in no fixed order.
         token=$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')
         echo "::stop-commands::$token"
         trap 'echo "::$token::"' EXIT
@@ -163,6 +166,7 @@ runs:
       uses: actions/upload-artifact@v4
       with:
         name: ${{ inputs.artifact-name }}
+        include-hidden-files: true # Or an output-dir such as .gate would upload nothing.
         path: |
           ${{ inputs.output-dir }}/gate-report.*
           ${{ inputs.output-dir }}/results.jsonl

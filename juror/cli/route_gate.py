@@ -88,7 +88,8 @@ def gate(
     from juror.cli.progress import display
     from juror.routing.documents import results_jsonl
     from juror.routing.evaluation import Evaluation, evaluate
-    from juror.routing.gate.merge import Limits, decide_merge
+    from juror.routing.gate.merge import decide_merge
+    from juror.routing.gate.merge_inputs import Limits, check_apart, check_labels, checked_baseline
     from juror.routing.gate.reports import check_output_dir, merge_report
     from juror.routing.inputs import load_inputs, load_library
     from juror.routing.library import SkillLibrary
@@ -100,6 +101,7 @@ def gate(
 
     _refuse_mixed_flags(context, releasing=release is not None)
     settings = load_settings(db=db, task=task)
+    output_dir = output_dir and output_dir.expanduser()
     if release:
         _gate_release(settings, release, blind_path, reuse_pilot, ledger, output_dir, as_json)
         return
@@ -109,14 +111,20 @@ def gate(
             "there is nothing to check. Give --min-recall-at-k, --max-negative-hit-rate, "
             "--baseline-skill-path or --release."
         )
+    # Elsewhere, no input means the bundled benchmark. A pass on that must not let a change in.
+    if suite is None and not skill_paths and not benchmark_path:
+        raise JurorError("no skills to judge. Give --skill-path and --benchmark-path, or --tasks.")
+    if baseline_skill_paths:
+        check_apart(skill_paths or (), baseline_skill_paths)
     inputs = load_inputs(
         settings, suite, skill_paths, benchmark_path, merge_versions=merge_versions
     )
     benchmark = (
         inputs.labelled().only(split).matching(settings.task if task and not suite else None)
     )
-    before = baseline_skill_paths and load_library(
-        baseline_skill_paths, merge_versions=merge_versions
+    check_labels(benchmark, limits, compared=bool(baseline_skill_paths))
+    before = baseline_skill_paths and checked_baseline(
+        load_library(baseline_skill_paths, merge_versions=merge_versions), benchmark
     )
     check_output_dir(output_dir := output_dir or settings.db.parent / "route-gate")
     store = Store(settings.db, create=True)

@@ -8,6 +8,7 @@ import numpy as np
 from juror.report.numbers import counted
 from juror.routing.benchmark import RoutingTask
 from juror.routing.comparison import COMPARED, Comparison
+from juror.routing.gate.prompts import prompt_keys
 from juror.routing.gate.records import Check, Delta, Latency, Regression, Thresholds
 from juror.routing.library import some
 from juror.stats.effects import Method
@@ -20,12 +21,14 @@ Seeds = Mapping[int, Comparison]
 
 def shortfall(tasks: Sequence[RoutingTask], limits: Thresholds) -> str | None:
     """Why these tasks could not show whether the thresholds are met."""
-    for label, count, least in [
-        ("a gold skill", sum(bool(t.gold) for t in tasks), limits.min_tasks_with_gold),
-        ("a negative", sum(bool(t.negatives) for t in tasks), limits.min_tasks_with_negatives),
+    for label, labelled, least in [
+        ("a gold skill", [t for t in tasks if t.gold], limits.min_tasks_with_gold),
+        ("a negative", [t for t in tasks if t.negatives], limits.min_tasks_with_negatives),
     ]:
-        if count < least:
-            return f"has {counted(count, 'task')} with {label}, and the thresholds ask for {least}"
+        if (count := len(prompt_keys(labelled))) < least:
+            once = " (a repeated prompt counts once)" if count < len(labelled) else ""
+            has = f"has {counted(count, 'task')} with {label}{once}"
+            return f"{has}, and the thresholds ask for {least}"
     return None
 
 
@@ -34,7 +37,8 @@ def release_checks(seeds: Seeds, latency: Latency, limits: Thresholds) -> tuple[
     k = limits.top_k
     negative_hits = _changes(seeds, "negative_hit_rate")
     mean, wanted = fmean(negative_hits), 0 - limits.min_negative_hit_drop
-    ratio = latency.candidate_p95_ms / latency.baseline_p95_ms
+    worst, ratio = max(negative_hits), latency.candidate_p95_ms / latency.baseline_p95_ms
+    changed = f"Negative Hit Rate@{k} changed by"
     return (
         _no_drop(seeds, "recall_at_k", f"Recall@{k}", limits.max_recall_drop),
         _no_drop(seeds, "mrr", "MRR", limits.max_mrr_drop),
@@ -43,22 +47,22 @@ def release_checks(seeds: Seeds, latency: Latency, limits: Thresholds) -> tuple[
             "negative_hit_rate",
             mean,
             wanted,
-            f"Negative Hit Rate@{k} changed by {mean:+.3f} on average (at most {wanted:+g}).",
+            f"{changed} {beside(mean, wanted, '+')} on average (at most {wanted:+g}).",
         ),
         at_most(
             "negative_hit_rate_each_seed",
-            max(negative_hits),
+            worst,
             0,
-            f"Negative Hit Rate@{k} changed by {max(negative_hits):+.3f} in the worst seed "
-            "(at most +0).",
+            f"{changed} {beside(worst, 0, '+')} in the worst seed (at most +0).",
         ),
         new_negatives_check(regressions_by_seed(seeds), limits.max_new_negatives),
         at_most(
             "latency_ratio",
             ratio,
             limits.max_latency_ratio,
-            f"The p95 latency is {ratio:.2f} times the baseline's, {latency.candidate_p95_ms:.1f} "
-            f"against {latency.baseline_p95_ms:.1f} ms (at most {limits.max_latency_ratio:g}).",
+            f"The p95 latency is {beside(ratio, limits.max_latency_ratio)} times the baseline's, "
+            f"{latency.candidate_p95_ms:.1f} against {latency.baseline_p95_ms:.1f} ms "
+            f"(at most {limits.max_latency_ratio:g}).",
         ),
     )
 
@@ -85,6 +89,16 @@ def few_tasks(name: str, tasks: set[str], limit: int, did: str) -> Check:
     named = f": {some(sorted(tasks))}" if tasks else ""
     message = f"{counted(len(tasks), 'task')} {did} (at most {limit}){named}."
     return at_most(name, len(tasks), limit, message)
+
+
+def beside(value: float, limit: float, sign: str = "") -> str:
+    """To three places, or as many as it takes to show on which side of the limit it lies."""
+
+    def side(number: float) -> int:
+        return (number > limit + ROUNDING) - (number < limit - ROUNDING)
+
+    places = next((n for n in range(3, 12) if side(round(value, n)) == side(value)), 12)
+    return f"{round(value, places) + 0.0:{sign}.{places}f}"
 
 
 def at_most(name: str, value: float, limit: float, message: str) -> Check:
@@ -118,7 +132,8 @@ def _mean_delta(seeds: Seeds, metric: str) -> Delta:
 
 def _no_drop(seeds: Seeds, metric: str, label: str, allowed: float) -> Check:
     worst, limit = min(_changes(seeds, metric)), 0 - allowed
-    message = f"{label} changed by {worst:+.3f} in the worst seed (at least {limit:+g})."
+    change = beside(worst, limit, "+")
+    message = f"{label} changed by {change} in the worst seed (at least {limit:+g})."
     return at_least(metric, worst, limit, message)
 
 

@@ -49,6 +49,12 @@ def text_digest(text: str) -> str:
     return f"sha256:{hashlib.sha256(text.encode()).hexdigest()}"
 
 
+def weights_digest(model: Path) -> str:
+    """Of the weights alone, so that a model is still known with a README, or through links."""
+    hashes = sorted(file_hash(file) for file in model.rglob("*.safetensors"))
+    return f"sha256:{hashlib.sha256(b''.join(hashes)).hexdigest()}"
+
+
 @dataclass(frozen=True)
 class ReleaseFolder:
     root: Path

@@ -6,7 +6,7 @@ mistakes, not against someone who sets out to rewrite it: for that, keep it in v
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
@@ -35,7 +35,7 @@ class Entry(Record):
     #: The keys of the prompts that were set aside for training, and that were held out.
     training: tuple[str, ...] = ()
     held_out: tuple[str, ...] = ()
-    #: The digests of the models that were trained.
+    #: The digests of the weights that were trained.
     models: tuple[str, ...] = ()
     attempt: Attempt | None = None
     #: The digest of each file of the attempt's routes.
@@ -57,10 +57,28 @@ class Ledger:
     def entries(self, event: str | None = None) -> list[Entry]:
         return [entry for _, entry in self._read() if event in (None, entry.event)]
 
-    def find(self, release: str, event: str, stage: Stage | None = None) -> Entry | None:
-        """The first such entry, which is the one that counts."""
-        wanted = (e for e in self.entries(event) if (e.release, e.stage) == (release, stage))
-        return next(wanted, None)
+    def find(self, release: str, event: str, stage: Stage) -> list[Entry]:
+        return [e for e in self.entries(event) if (e.release, e.stage) == (release, stage)]
+
+    def result(self, release: str, stage: Stage) -> Entry | None:
+        """Merged branches may each have made the one attempt. Their order must not decide."""
+        decided = self.find(release, "decided", stage)
+        if len({entry.attempt.improved for entry in decided if entry.attempt}) > 1:
+            raise MissingEvidence(
+                f"{self.path}: holds {len(decided)} {stage} attempts of release {release}, which "
+                "may have one, and they disagree. Train a new release."
+            )
+        return next(iter(decided), None)
+
+    def earlier_attempts(self, release: str, prompts: Iterable[str]) -> list[str]:
+        """The other releases that have been judged on any of these prompts' keys."""
+        return self._holding_out("opened", prompts, {release})
+
+    def unjudged_rivals(self, release: str, prompts: Iterable[str]) -> list[str]:
+        """The other releases that were trained to be judged on any of them, and never were."""
+        trained, opened = ({e.release for e in self.entries(n)} for n in ("trained", "opened"))
+        sharing = self._holding_out("registered", prompts, opened | {release})
+        return [each for each in sharing if each in trained]
 
     def append(self, entry: Entry) -> None:
         with self.held():
@@ -76,6 +94,11 @@ class Ledger:
                 file.write(start + json.dumps(line | {"digest": fingerprint(line)}) + "\n")
                 file.flush()
                 os.fsync(file.fileno())
+
+    def _holding_out(self, event: str, prompts: Iterable[str], but: set[str]) -> list[str]:
+        keys = set(prompts)
+        found = (e.release for e in self.entries(event) if not keys.isdisjoint(e.held_out))
+        return [release for release in dict.fromkeys(found) if release not in but]
 
     def _read(self) -> list[tuple[str, Entry]]:
         """Each line names an earlier one. Any will do, so that two branches' lines can merge."""

@@ -43,6 +43,11 @@ class Release:
     registration: Registration
     manifest: Manifest
 
+    @property
+    def seed(self) -> int:
+        """The seed whose model is released. Choosing it by its results would be tuning."""
+        return self.manifest.seeds[0]
+
 
 def measure(
     release: Release, benchmark: Benchmark, cache_dir: Path, observer: Observer

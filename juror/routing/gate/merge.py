@@ -1,35 +1,22 @@
 """The threshold gate: do these skills still route well enough for a change to be merged?"""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from typing import Literal
 
-from juror.errors import JurorError
+from juror.report.numbers import counted
 from juror.routing.comparison import compare
 from juror.routing.evaluation import Evaluation
 from juror.routing.gate.checks import (
     at_least,
     at_most,
+    beside,
     few_tasks,
     new_negatives_check,
     regressions,
 )
+from juror.routing.gate.merge_inputs import Limits
 from juror.routing.gate.records import Check, Record, Regression
 from juror.routing.metrics import Metrics
-
-
-@dataclass(frozen=True)
-class Limits:
-    """One that is ``None`` is not checked."""
-
-    min_recall_at_k: float | None = None
-    max_negative_hit_rate: float | None = None
-
-    def __post_init__(self) -> None:
-        for name, value in vars(self).items():
-            if value is not None and not 0 <= value <= 1:
-                flag = name.replace("_", "-")
-                raise JurorError(f"--{flag}: must be a fraction from 0 to 1, not {value:g}.")
 
 
 class MergeVerdict(Record):
@@ -48,19 +35,14 @@ class MergeVerdict(Record):
 def decide_merge(
     evaluation: Evaluation, limits: Limits, baseline: Evaluation | None = None
 ) -> MergeVerdict:
-    checks = list(_limit_checks(evaluation.metrics, limits))
-    found = regressions(compare(baseline, evaluation)) if baseline else None
-    if found is not None:
-        lost = {each.task for each in found if each.lost_gold}
-        checks += [
-            new_negatives_check(found, 0),
-            few_tasks("lost_gold", lost, 0, "lost a gold skill"),
-        ]
-    if all(check.passed is None for check in checks):
-        raise JurorError(
-            f"{evaluation.benchmark}: its labels allow none of the checks. "
-            + " ".join(check.message for check in checks)
-        )
+    checks, notes = list(_limit_checks(evaluation.metrics, limits)), list(evaluation.notes)
+    found = None
+    if baseline:
+        found = regressions(compare(baseline, evaluation))
+        checks += _regression_checks(evaluation.metrics, found)
+        notes += [f"Baseline: {note}" for note in baseline.notes if note not in evaluation.notes]
+        if baseline.library_digest == evaluation.library_digest:
+            notes.append("The skills are the same as the baseline's.")
     passed = all(check.passed is not False for check in checks)
     return MergeVerdict(
         decision="ALLOW_MERGE" if passed else "BLOCK_MERGE",
@@ -71,19 +53,18 @@ def decide_merge(
         checks=tuple(checks),
         metrics=evaluation.metrics,
         regressions=found,
-        notes=evaluation.notes,
+        notes=tuple(notes),
     )
 
 
 def _limit_checks(metrics: Metrics, limits: Limits) -> Iterator[Check]:
     k = metrics.top_k
     if (least := limits.min_recall_at_k) is not None:
-        if (recall := metrics.recall_at_k) is None:
-            yield _unmeasured("recall_at_k", least, f"Recall@{k}", "a gold skill")
-        else:
-            tasks = f"the {metrics.tasks_with_gold:,} tasks with a gold skill"
-            message = f"Recall@{k} is {recall:.3f} over {tasks} (at least {least:g})."
-            yield at_least("recall_at_k", recall, least, message)
+        recall = metrics.recall_at_k
+        assert recall is not None, "check_labels refuses tasks with no gold skill"
+        tasks = f"the {counted(metrics.tasks_with_gold, 'task')} with a gold skill"
+        message = f"Recall@{k} is {beside(recall, least)} over {tasks} (at least {least:g})."
+        yield at_least("recall_at_k", recall, least, message)
     if (most := limits.max_negative_hit_rate) is not None:
         name, label = "negative_hit_rate_all_tasks", f"Negative Hit Rate@{k}"
         # Over all tasks, so that a threshold means what it does in Hermes's gate.
@@ -91,10 +72,23 @@ def _limit_checks(metrics: Metrics, limits: Limits) -> Iterator[Check]:
             yield _unmeasured(name, most, label, "a negative")
         else:
             message = (
-                f"{label} is {rate:.3f}: {metrics.negative_hits:,} of all {metrics.tasks:,} tasks, "
-                f"{metrics.tasks_with_negatives:,} of which label a negative (at most {most:g})."
+                f"{label} is {beside(rate, most)}: {metrics.negative_hits:,} of all "
+                f"{metrics.tasks:,} tasks, {metrics.tasks_with_negatives:,} of which label a "
+                f"negative (at most {most:g})."
             )
             yield at_most(name, rate, most, message)
+
+
+def _regression_checks(metrics: Metrics, found: Sequence[Regression]) -> Iterator[Check]:
+    if metrics.tasks_with_negatives:
+        yield new_negatives_check(found, 0)
+    else:
+        yield _unmeasured("new_negatives", 0, "The selection of new negatives", "a negative")
+    if metrics.tasks_with_gold:
+        lost = {each.task for each in found if each.lost_gold}
+        yield few_tasks("lost_gold", lost, 0, "lost a gold skill")
+    else:
+        yield _unmeasured("lost_gold", 0, "The loss of gold skills", "one")
 
 
 def _unmeasured(name: str, limit: float, label: str, needed: str) -> Check:

@@ -11,6 +11,11 @@ from juror.routing.benchmark import RoutingTask
 
 #: Two prompts are copies if this share of their pairs of neighbouring words is common to both.
 _SHARED = 0.6
+#: A prompt of this many words is also a copy of one that quotes it whole.
+_QUOTED_WORDS = 7
+#: Thai, kana and Chinese characters are written without spaces, so each counts as a word.
+_UNSPACED = "\u0e00-\u0e7f\u3041-\u30fa\u3400-\u9fff"
+_WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
 
 
 def prompt_key(prompt: str) -> str:
@@ -33,12 +38,19 @@ def copies(tasks: Sequence[RoutingTask], known: Iterable[str]) -> list[str]:
     found = set()
     for pairs in map(_pairs, known):
         common = Counter(number for pair in pairs for number in holders.get(pair, ()))
-        found |= {n for n, both in common.items() if both >= _SHARED * len(own[n] | pairs)}
+        found |= {n for n, both in common.items() if _alike(both, len(own[n]), len(pairs))}
     return [tasks[number].id for number in sorted(found)]
 
 
+def _alike(both: int, one: int, other: int) -> bool:
+    """From the numbers of pairs. A quotation loses only the two that mark its start and end."""
+    shorter = min(one, other)
+    quoted = shorter > _QUOTED_WORDS and both >= shorter - 2
+    return quoted or both >= _SHARED * (one + other - both)
+
+
 def _words(prompt: str) -> list[str]:
-    return re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", prompt).casefold())
+    return _WORD.findall(unicodedata.normalize("NFKC", prompt).casefold())
 
 
 def _pairs(prompt: str) -> set[tuple[str, str]]:

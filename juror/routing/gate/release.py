@@ -1,9 +1,7 @@
-"""Decide whether a trained router replaces its baseline: one pilot, then one blind set."""
+"""Give a release its attempts: one pilot, then one blind set."""
 
 from dataclasses import dataclass, field
-from enum import StrEnum
 from pathlib import Path
-from typing import Literal
 
 from juror.errors import JurorError
 from juror.extras import require_extra
@@ -14,6 +12,7 @@ from juror.routing.benchmark import TEST, Benchmark
 from juror.routing.documents import results_jsonl
 from juror.routing.gate.blind import require_unseen
 from juror.routing.gate.checks import shortfall
+from juror.routing.gate.decision import Decision, ReleaseVerdict, changed_thresholds, conclude
 from juror.routing.gate.folder import (
     HELD_OUT,
     ReleaseFolder,
@@ -24,54 +23,13 @@ from juror.routing.gate.folder import (
 from juror.routing.gate.ledger import Entry, Ledger
 from juror.routing.gate.measuring import Release, judge, measure
 from juror.routing.gate.prompts import prompt_keys
-from juror.routing.gate.records import (
-    CANDIDATE,
-    Attempt,
-    MissingEvidence,
-    Record,
-    Stage,
-    Thresholds,
-)
+from juror.routing.gate.records import CANDIDATE, Attempt, MissingEvidence, Stage
 from juror.routing.library import some
 from juror.routing.records import save_evaluation
 from juror.routing.task_folders import read_benchmark
 from juror.settings import Settings
 from juror.store.database import Store
 from juror.store.routing import routed_prompts
-
-
-class Decision(StrEnum):
-    APPROVE_CANDIDATE = "APPROVE_CANDIDATE"
-    KEEP_BASELINE = "KEEP_BASELINE"
-    REVIEW_REQUIRED = "REVIEW_REQUIRED"
-
-
-class ReleaseVerdict(Record):
-    decision: Decision
-    passed: bool
-    reason: str
-    release: str | None = None
-    thresholds: Thresholds | None = None
-    #: The folder of the model to use, once it is approved.
-    approved_model: str | None = None
-    #: Who reviewed the negatives that were trained on.
-    review: Literal["models_only", "none"] | None = None
-    pilot: Attempt | None = None
-    blind: Attempt | None = None
-    notes: tuple[str, ...] = ()
-
-
-def earlier_pilots(ledger: Ledger, release: str, held_out: tuple[str, ...]) -> list[str]:
-    """The other releases that have been judged on any of these prompts."""
-    opened = (e for e in ledger.entries("opened") if set(held_out).intersection(e.held_out))
-    return list(dict.fromkeys(entry.release for entry in opened if entry.release != release))
-
-
-def _unjudged_rivals(ledger: Ledger, release: str, held_out: tuple[str, ...]) -> list[str]:
-    waiting = {entry.release for entry in ledger.entries("trained")} - {release}
-    waiting -= {entry.release for entry in ledger.entries("opened")}
-    sharing = (e for e in ledger.entries("registered") if set(held_out).intersection(e.held_out))
-    return [entry.release for entry in sharing if entry.release in waiting]
 
 
 @dataclass
@@ -100,14 +58,16 @@ class ReleaseGate:
 
     def _recall(self, release: Release) -> None:
         for stage in Stage:
-            entry = self.ledger.find(release.manifest.id, "decided", stage)
+            entry = self.ledger.result(release.manifest.id, stage)
             if entry and entry.attempt:
                 # The ledger holds the result itself, so the routes may be absent, but not changed.
-                root = self.folder.root
-                self.folder.require({n: d for n, d in entry.files.items() if (root / n).exists()})
+                kept = {n: d for n, d in entry.files.items() if (self.folder.root / n).exists()}
+                self.folder.require(kept)
                 self._attempts[stage] = entry.attempt
                 self._notes.append(f"The {stage} result is the one recorded at {entry.time}.")
-            elif (self.folder.root / results_file(stage, CANDIDATE, _first(release))).exists():
+                if len(kept) < len(entry.files):
+                    self._notes.append(f"Routes of the {stage} set are no longer in the folder.")
+            elif (self.folder.root / results_file(stage, CANDIDATE, release.seed)).exists():
                 raise MissingEvidence(
                     f"{self.folder.root / stage}: holds the results of an attempt that "
                     f"{self.ledger.path} has no record of. Restore the ledger."
@@ -125,7 +85,7 @@ class ReleaseGate:
                 f"The held-out set {lack}. Add tasks to the test split, and train again."
             )
         notes = []
-        if earlier := earlier_pilots(self.ledger, release.manifest.id, prompt_keys(tasks)):
+        if earlier := self.ledger.earlier_attempts(release.manifest.id, prompt_keys(tasks)):
             used = f"held-out prompts have already judged {counted(len(earlier), 'release')}"
             if not reuse:
                 raise JurorError(
@@ -133,7 +93,7 @@ class ReleaseGate:
                     "give --reuse-pilot, and the report will say so."
                 )
             notes.append(f"These {used} ({some(earlier)}), so a pass may be luck or tuning.")
-        if rivals := _unjudged_rivals(self.ledger, release.manifest.id, prompt_keys(tasks)):
+        if rivals := self.ledger.unjudged_rivals(release.manifest.id, prompt_keys(tasks)):
             notes.append(
                 "Other releases were trained for these held-out prompts, and not judged: "
                 f"{some(rivals)}. If this one was chosen by its results on them, they flatter it."
@@ -145,12 +105,12 @@ class ReleaseGate:
         if not self._attempts[Stage.PILOT].improved:
             self._notes.append("The blind set was not opened, and can serve another release.")
             return
-        blind = read_benchmark(path, self.folder.library())
+        blind = read_benchmark(path.expanduser(), self.folder.library())
         opened = self.ledger.find(release.manifest.id, "opened", Stage.BLIND)
-        if opened and opened.artifact != blind.digest:
+        if opened and opened[0].artifact != blind.digest:
             raise JurorError(
-                f"{path}: release {opened.release} has had its one blind attempt, on other tasks "
-                "or labels. Leave --blind-path out to see its decision."
+                f"{path}: release {release.manifest.id} has had its one blind attempt, on other "
+                "tasks or labels. Leave --blind-path out to see its decision."
             )
         if Stage.BLIND in self._attempts:
             return
@@ -189,38 +149,23 @@ class ReleaseGate:
         if release is None:
             return ReleaseVerdict(decision=decision, passed=passed, reason=reason)
         registration = release.registration
-        model = self.folder.root / model_folder(CANDIDATE, _first(release))
+        model = self.folder.root / model_folder(CANDIDATE, release.seed)
         return ReleaseVerdict(
             decision=decision,
             passed=passed,
             reason=reason,
             release=registration.id,
+            router=registration.router,
+            base_model=registration.base_model,
             thresholds=registration.thresholds,
             approved_model=str(model) if passed else None,
             review="models_only" if registration.reviewers else "none",
             pilot=self._attempts.get(Stage.PILOT),
             blind=self._attempts.get(Stage.BLIND),
-            notes=(*registration.notes, *release.manifest.notes, *self._notes),
+            notes=(
+                *registration.notes,
+                *release.manifest.notes,
+                *changed_thresholds(registration.thresholds),
+                *self._notes,
+            ),
         )
-
-
-def conclude(attempts: dict[Stage, Attempt]) -> tuple[Decision, str]:
-    for stage, attempt in attempts.items():
-        if missed := [check.name for check in attempt.checks if not check.passed]:
-            return Decision.KEEP_BASELINE, (
-                f"On the {stage} set, the candidate missed {len(missed)} of "
-                f"{len(attempt.checks)} thresholds: {', '.join(missed)}."
-            )
-    if Stage.BLIND not in attempts:
-        return Decision.KEEP_BASELINE, (
-            "The pilot improved: it met every threshold. The baseline stays until a blind set "
-            "confirms that. Give one with --blind-path."
-        )
-    return Decision.APPROVE_CANDIDATE, (
-        "The candidate met every threshold in the pilot, and again on a blind set."
-    )
-
-
-def _first(release: Release) -> int:
-    """The seed whose model is released. Choosing it by its results would be tuning."""
-    return release.manifest.seeds[0]

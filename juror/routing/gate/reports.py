@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,9 +14,9 @@ from juror.report.markdown import escape, markdown_table
 from juror.report.numbers import MISSING, counted
 from juror.report.tables import Table
 from juror.routing.evaluation import Evaluation
+from juror.routing.gate.decision import ReleaseVerdict
 from juror.routing.gate.merge import MergeVerdict
 from juror.routing.gate.records import Attempt, Check, Regression
-from juror.routing.gate.release import ReleaseVerdict
 from juror.routing.library import some
 from juror.routing.tables import describe, failures_table, figure, metric_title, metrics_table
 
@@ -58,6 +59,8 @@ def merge_report(verdict: MergeVerdict, evaluation: Evaluation) -> GateReport:
     failed = [check.name for check in verdict.checks if check.passed is False]
     made = counted(sum(check.passed is not None for check in verdict.checks), "check")
     outcome = f"failed {len(failed)} of {made}" if failed else f"passed {made}"
+    if skipped := sum(check.passed is None for check in verdict.checks):
+        outcome += f", and {skipped} more could not be made"
     tables = [
         metrics_table([evaluation]),
         _regressions_table("Regressions against the baseline's skills", verdict.regressions or ()),
@@ -77,16 +80,20 @@ def release_report(verdict: ReleaseVerdict) -> GateReport:
     top_k = verdict.thresholds.top_k if verdict.thresholds else 0
     tables = [table for each in attempts for table in _attempt_tables(each, top_k) if table.rows]
     notes = [*verdict.notes, *(f"{_name(a)}: {note}" for a in attempts for note in a.notes)]
-    model = f" Use --embedding-model {verdict.approved_model}." if verdict.approved_model else ""
+    reason = verdict.reason
+    if verdict.approved_model:
+        model = shlex.quote(verdict.approved_model)
+        reason += f" Use --router {verdict.router} --embedding-model {model}."
     checks = [(f"{_name(each)}: C against A", each.checks) for each in attempts]
-    return GateReport(verdict, verdict.reason + model, checks, tables, notes)
+    return GateReport(verdict, reason, checks, tables, notes)
 
 
 def write_report(report: GateReport, results: str, folder: Path) -> None:
     """Hermes's three files, and the summary of the step if GitHub Actions is running this."""
     markdown = report.markdown()
-    write_atomically(folder / RESULTS, results)
+    # First, since it is what marks the results as a gate's, which the next may replace.
     write_atomically(folder / "gate-report.json", json.dumps(report.document(), indent=2) + "\n")
+    write_atomically(folder / RESULTS, results)
     write_atomically(folder / "gate-report.md", markdown)
     if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
         with Path(summary).open("a", encoding="utf-8") as file:

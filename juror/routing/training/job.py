@@ -18,18 +18,18 @@ from juror.routing.gate.folder import (
     REGISTRATION,
     ReleaseFolder,
     model_folder,
+    weights_digest,
 )
 from juror.routing.gate.ledger import Entry, Ledger
 from juror.routing.gate.records import Arm, Manifest, Registration, TrainedModel
 from juror.routing.library import SkillLibrary
 from juror.routing.routers.base import Setup
-from juror.routing.routers.embedding import EmbeddingRouter
 from juror.routing.texts import prompt_text
 from juror.routing.training.batches import Pair, Step, plan_epochs
 from juror.routing.training.fitting import fit
 from juror.routing.training.mining import mine
 from juror.routing.training.registering import ROUTERS, Plan, register
-from juror.routing.training.review import Fate, Panel, Reviewed, by_label
+from juror.routing.training.review import Fate, Panel, Reviewed, by_label, contradicted
 
 _LIBRARIES = ("sentence-transformers", "transformers", "torch")
 
@@ -47,6 +47,8 @@ def train_release(
         raise JurorError(f"{out}: exists, and is not an empty folder. Name another with --out.")
     if ledger.path.resolve().is_relative_to(out.resolve()):
         raise JurorError(f"{ledger.path}: must outlive the release, so keep it outside {out}.")
+    if out.resolve().is_relative_to(plan.base.folder.resolve()):
+        raise JurorError(f"{out}: would change the base model's folder. Name another with --out.")
     folder, observer = ReleaseFolder(out), observer or Observer()
     (out / "sealed").mkdir(parents=True)  # Fails if another training has just taken the folder.
     try:
@@ -65,7 +67,7 @@ def train_release(
 
 def seal(manifest: Manifest, folder: ReleaseFolder, ledger: Ledger) -> None:
     folder.write_record(MANIFEST, manifest)
-    trained = tuple(model.digest for model in manifest.models if model.losses)
+    trained = tuple(weights_digest(folder.root / m.folder) for m in manifest.models if m.losses)
     artifact = folder.digest(MANIFEST)
     ledger.append(Entry(event="trained", release=manifest.id, artifact=artifact, models=trained))
 
@@ -82,7 +84,7 @@ class _Job:
     def run(self, cache_dir: Path, panel: Panel | None) -> Manifest:
         reviewed = self._review(cache_dir, panel)
         prompts = {task.id: prompt_text(task.prompt) for task in self.tasks}
-        skill_text = ROUTERS[self.registration.router]
+        _, skill_text = ROUTERS[self.registration.router]
 
         def pair(task: str, skill: str) -> Pair:
             return Pair(task, skill, prompts[task], skill_text(self.library[skill]))
@@ -110,15 +112,20 @@ class _Job:
 
     def _review(self, cache_dir: Path, panel: Panel | None) -> list[Reviewed]:
         setup = Setup(cache_dir, str(self.base.folder), observer=self.observer)
-        router, recipe = EmbeddingRouter(self.library, setup), self.registration.recipe
+        kind, _ = ROUTERS[self.registration.router]
+        router, recipe = kind(self.library, setup), self.registration.recipe
         self.observer.stage("Mining confusions", len(self.tasks))
         found = []
         for task in self.tasks:
             found += mine(task, router.scores(task.prompt), self.library, recipe)
             self.observer.advance()
+        disputed = contradicted(found, self.tasks)
+        rest = [each for each in found if each not in disputed]
         if panel is None:
-            return [by_label(each) for each in found]
-        return panel.review(found, self.tasks, self.library, self.observer)
+            reviewed = [by_label(each) for each in rest]
+        else:
+            reviewed = panel.review(rest, self.tasks, self.library, self.observer)
+        return reviewed + [Reviewed(each, Fate.DISPUTED) for each in found if each in disputed]
 
     def _train(self, positives: list[Pair], negatives: list[Pair]) -> Iterator[TrainedModel]:
         recipe = self.registration.recipe

@@ -1,26 +1,37 @@
 """Fix the thresholds and seal the held-out tasks, before anything is mined or trained."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from juror import __version__
 from juror.errors import JurorError
-from juror.files import folder_digest
 from juror.models.hub import LocalModel
 from juror.observer import Observer
 from juror.routing.gate.checks import shortfall
-from juror.routing.gate.folder import HELD_OUT, REGISTRATION, SKILLS, TRAINING, ReleaseFolder
+from juror.routing.gate.folder import (
+    HELD_OUT,
+    REGISTRATION,
+    SKILLS,
+    TRAINING,
+    ReleaseFolder,
+    weights_digest,
+)
 from juror.routing.gate.ledger import Entry, Ledger
 from juror.routing.gate.prompts import prompt_keys
 from juror.routing.gate.records import Recipe, Registration, Reviewers, Thresholds
-from juror.routing.gate.release import earlier_pilots
 from juror.routing.index_file import write_index
-from juror.routing.library import SkillLibrary, some
+from juror.routing.library import IndexedSkill, SkillLibrary, some
+from juror.routing.routers.embedding import EmbeddingRouter
+from juror.routing.routers.hybrid import HybridRouter
 from juror.routing.texts import skill_summary, skill_text
 from juror.routing.training.split import Split
 from juror.store.runs import new_run_id
 
 #: The routers that use the trained model and fit nothing else, and what each embeds of a skill.
-ROUTERS = {"embedding": skill_text, "hybrid": skill_summary}
+ROUTERS: dict[str, tuple[type[EmbeddingRouter | HybridRouter], Callable[[IndexedSkill], str]]] = {
+    "embedding": (EmbeddingRouter, skill_text),
+    "hybrid": (HybridRouter, skill_summary),
+}
 
 
 @dataclass(frozen=True)
@@ -47,7 +58,7 @@ def register(plan: Plan, folder: ReleaseFolder, ledger: Ledger, observer: Observ
         )
     if lack := shortfall(plan.split.held_out, plan.thresholds):
         observer.warn(f"the held-out set {lack}, so the gate will answer REVIEW_REQUIRED.")
-    if earlier := earlier_pilots(ledger, plan.id, held_out):
+    if earlier := ledger.earlier_attempts(plan.id, held_out):
         observer.warn(
             f"the held-out prompts have already judged {some(earlier)}, "
             "so the gate will ask for --reuse-pilot."
@@ -83,6 +94,6 @@ def register(plan: Plan, folder: ReleaseFolder, ledger: Ledger, observer: Observ
 
 def _learnt_by(base: LocalModel, ledger: Ledger) -> set[str]:
     """The prompts that a model has been trained on, if an earlier release made it."""
-    digest = folder_digest(base.folder)
+    digest = weights_digest(base.folder)
     makers = {entry.release for entry in ledger.entries("trained") if digest in entry.models}
     return {key for e in ledger.entries("registered") if e.release in makers for key in e.training}

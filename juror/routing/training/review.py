@@ -14,8 +14,10 @@ from juror.models.base import ContextFull
 from juror.observer import Observer
 from juror.outcomes import ErrorKind, Fault
 from juror.routing.benchmark import RoutingTask
+from juror.routing.gate.prompts import prompt_key
 from juror.routing.gate.records import Reviewers
 from juror.routing.library import IndexedSkill, SkillLibrary
+from juror.routing.texts import prompt_text
 from juror.routing.training.mining import Confusion
 from juror.variants.replies import CachedModel, UnusableReply, parse_reply
 
@@ -74,6 +76,13 @@ def by_label(confusion: Confusion) -> Reviewed:
     return Reviewed(confusion, Fate.ADMITTED if confusion.labelled else Fate.UNREVIEWED)
 
 
+def contradicted(confusions: Sequence[Confusion], tasks: Sequence[RoutingTask]) -> set[Confusion]:
+    """Those whose skill is gold for a task that, to the model, has the same prompt."""
+    keys = {task.id: prompt_key(prompt_text(task.prompt)) for task in tasks}
+    right = {(keys[task.id], skill) for task in tasks for skill in task.gold}
+    return {each for each in confusions if (keys[each.task], each.skill) in right}
+
+
 def fate_of(reviews: Sequence[Opinion], adjudication: Opinion | None) -> Fate:
     """Admission takes three votes of three. The adjudicator can veto, but not overrule."""
     verdicts = [each.verdict for each in reviews]
@@ -123,7 +132,7 @@ class Panel:
     def _review(self, confusion: Confusion, task: RoutingTask, library: SkillLibrary) -> Reviewed:
         """The reviews see neither each other, nor the router's scores, nor the negative labels."""
         alone: dict[str, object] = {
-            "request": task.prompt[:_PROMPT_CHARACTERS],
+            "request": _abridged(task.prompt),
             "candidate_skill": _shown(library[confusion.skill]),
         }
         beside = alone | {"right_skills": [_shown(library[skill]) for skill in task.gold]}
@@ -159,6 +168,14 @@ class Panel:
         self._faults[name] = self._faults.get(name, 0) + 1
         if fault.kind is not ErrorKind.PROVIDER or self._faults[name] >= _FAULTS_IN_A_ROW:
             raise JurorError(f"{name} cannot review: {str(fault).rstrip('.')}. {kept}") from fault
+
+
+def _abridged(prompt: str) -> str:
+    """The end stays: a long prompt's request is often there, and the model is trained on it."""
+    if len(prompt) <= _PROMPT_CHARACTERS:
+        return prompt
+    half = _PROMPT_CHARACTERS // 2
+    return f"{prompt[:half]}\n[The middle is left out.]\n{prompt[-half:]}"
 
 
 def _shown(skill: IndexedSkill) -> dict[str, str]:

@@ -11,7 +11,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.routing.release.world import write_skill, write_task
+from tests.routing.release.world import INPUTS, write_skill, write_task
+from tests.support.cli import juror
 from tests.support.needs import REPO, need
 from tests.support.synthetic import synthetic_run
 
@@ -34,20 +35,22 @@ def run_step(name, inputs, outputs=()):
     env |= files | {"RUNNER_TEMP": Path.cwd(), "GITHUB_ACTION_PATH": REPO}
     env["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     shell = ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", STEPS[name]["run"]]
-    done = subprocess.run(
-        shell, env=os.environ | env, text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
-    )
+    done = subprocess.run(shell, env=os.environ | env, text=True, capture_output=True)
     return done, dict(
         line.split("=", 1) for line in files["GITHUB_OUTPUT"].read_text().splitlines()
     )
 
 
-def recorder(path):
-    """A program that only notes its arguments."""
+def script(path, line):
     (file := Path(path).absolute()).parent.mkdir(parents=True, exist_ok=True)
-    file.write_text('#!/bin/sh\nprintf "%s\\0" "$@" >>arguments\n')
+    file.write_text(f"#!/bin/sh\n{line}\n")
     file.chmod(0o755)
     return str(file)
+
+
+def recorder(path):
+    """A program that only notes its arguments."""
+    return script(path, 'printf "%s\\0" "$@" >>arguments')
 
 
 def recorded():
@@ -91,8 +94,8 @@ def test_every_input_reaches_juror_as_one_argument_and_none_is_run():
     flags = {f"--{name}={'./' * (name == 'output-dir')}{AWKWARD}" for name in inputs}
     assert sorted(recorded()) == sorted(["route", "gate", "--json", *flags])
     python = {"steps.python.outputs.python-path": "python"}
-    for step, name in [("gate", "gate"), ("gate", "these-tasks"), ("install", "install")]:
-        done, _ = run_step(step, {name: AWKWARD}, python)
+    for name in ("gate", "these-tasks", "upload-artifacts", "install"):
+        done, _ = run_step(name if name == "install" else "gate", {name: AWKWARD}, python)
         assert (done.returncode, done.stdout.startswith(f"::error::{name} must be")) == (2, True)
     assert not Path("ran").exists()
 
@@ -106,12 +109,8 @@ def test_it_installs_its_own_checkout_with_the_chosen_extra():
 
 @pytest.mark.parametrize(
     ("recall", "code", "outputs"),
-    [
-        ("0.5", 0, {"decision": "ALLOW_MERGE"}),
-        ("1", 1, {"decision": "BLOCK_MERGE"}),
-        (AWKWARD, 2, {}),
-    ],
-    ids=["allowed", "blocked", "bad input"],
+    [("0.5", 0, {"decision": "ALLOW_MERGE"}), (AWKWARD, 2, {})],
+    ids=["allowed", "bad input"],
 )
 def test_the_route_gate_runs_on_folders_with_awkward_names(recall, code, outputs):
     write_skill(f"{AWKWARD}/skills", "pdf", "Merge scans")
@@ -124,8 +123,20 @@ def test_the_route_gate_runs_on_folders_with_awkward_names(recall, code, outputs
     assert Path(AWKWARD, "out/results.jsonl").exists() == (code < 2)
     assert Path("GITHUB_STEP_SUMMARY").read_text().count("_MERGE") == (code < 2)
     assert not Path("ran").exists()
+    assert not done.stderr, "only one stream keeps its order in the log"
     first, *_, last = done.stdout.splitlines()
     assert last == f"::{first.removeprefix('::stop-commands::')}::"
+
+
+def test_a_blocked_merge_fails_the_step_and_still_gives_its_decision():
+    """A real verdict is replayed, which spares starting another Python."""
+    write_skill("skills", "pdf", "Merge scans")
+    write_task("tasks", "lost", "Unrelated", ["pdf"])
+    flags = ("--router", "keyword", "--min-recall-at-k", 1, "--output-dir", "juror-gate", "--json")
+    Path("printed").write_text(juror("route", "gate", *INPUTS, *flags, expect=1).out)
+    program = script("juror", "cat printed; exit 1")
+    done, outputs = run_step("gate", {}, {"steps.install.outputs.juror": program})
+    assert (done.returncode, outputs) == (1, {"decision": "BLOCK_MERGE"})
 
 
 def test_the_trials_gate_reports_too():

@@ -67,7 +67,43 @@ def test_a_rate_that_no_label_measures_is_reported_as_skipped_and_cannot_pass_al
         (True, 0.5),
         (None, None),
     ]
+    assert report["reason"].endswith("passed 1 check, and 1 more could not be made.")
     assert "allow none of the checks" in gate("--max-negative-hit-rate", 0, expect=2).err
+    shutil.copytree("skills", "before")
+    report = gate("--baseline-skill-path", "before", "--json").json()
+    assert [each["passed"] for each in report["checks"]] == [None, True]
+
+
+def test_a_recall_that_no_label_measures_is_never_passed_over():
+    write_task("tasks", "none", "Unrelated", [], ["pdf"])
+    flags = ("--task", "none", "--min-recall-at-k", 1, "--max-negative-hit-rate", 0)
+    assert "--min-recall-at-k cannot be checked" in gate(*flags, expect=2).err
+
+
+def test_the_bundled_benchmark_never_stands_in_for_inputs_that_were_left_out():
+    for flags in [("--min-recall-at-k", 0), ("--baseline-skill-path", "skills")]:
+        assert "no skills to judge" in juror("route", "gate", *flags, expect=2).err
+
+
+def test_a_baseline_against_which_nothing_could_regress_is_refused():
+    write_skill("other", "zip")
+    write_skill("skills/old", "pdf", "Merge scans")
+    for baseline, message in {
+        "./skills/": "the same as --skill-path",
+        "": "lies inside",
+        "skills/old": "lies inside",
+        "other": "none of the gold skills",
+    }.items():
+        assert message in gate("--baseline-skill-path", baseline, expect=2).err
+    write_skill("other", "pdf", "Merge scans")
+    shown = gate("--baseline-skill-path", "other", expect=1).out
+    assert "Baseline: It lacks 1 gold skill, which cannot count as lost: csv." in shown
+
+
+def test_a_figure_is_never_rounded_onto_the_threshold_that_it_missed():
+    shutil.rmtree("tasks/both")
+    shown = gate("--min-recall-at-k", 0.667, expect=1).out
+    assert "FAILED: Recall@5 is 0.6667 over the 3 tasks" in shown
 
 
 @pytest.mark.parametrize(

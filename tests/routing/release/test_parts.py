@@ -12,7 +12,7 @@ from juror.errors import JurorError
 from juror.routing.benchmark import Benchmark, RoutingTask
 from juror.routing.comparison import compare
 from juror.routing.evaluation import Evaluation
-from juror.routing.gate.checks import release_checks
+from juror.routing.gate.checks import beside, release_checks, shortfall
 from juror.routing.gate.ledger import Entry, Ledger
 from juror.routing.gate.measuring import time_in_turns
 from juror.routing.gate.prompts import copies
@@ -23,7 +23,8 @@ from juror.routing.library import IndexedSkill, assemble
 from juror.routing.metrics import Routed
 from juror.routing.routers.base import RouterInfo
 from juror.routing.training.batches import Pair, plan_epochs
-from juror.routing.training.mining import mine
+from juror.routing.training.mining import Confusion, mine
+from juror.routing.training.review import contradicted
 from juror.routing.training.split import split_benchmark
 from juror.settings import Settings
 
@@ -57,6 +58,26 @@ def test_each_threshold_can_block():
     assert missed([], [], [HIT] * 5) == ["negative_hit_rate_each_seed", "new_negatives"]
     assert missed([], [], [SECOND]) == ["mrr", "ndcg_at_k"]
     assert missed([], [], [LOST]) == ["recall_at_k", "mrr", "ndcg_at_k"]
+
+
+def test_a_figure_has_the_digits_that_show_its_side_of_the_limit():
+    assert [beside(value, -0.01, "+") for value in (-0.0104, -0.01, -0.00999, -1e-17)] == [
+        "-0.0104",
+        "-0.010",
+        "-0.00999",
+        "+0.000",
+    ]
+
+
+def test_copies_of_one_task_are_not_enough_evidence():
+    tasks = [RoutingTask(f"t{n}", "Merge scans" + "!" * n, ("pdf",), ("zip",)) for n in range(20)]
+    assert "has 1 task with a gold skill" in shortfall(tasks, Thresholds())
+
+
+def test_a_negative_that_is_gold_for_the_same_prompt_is_contradicted():
+    tasks = [RoutingTask("a", "Merge scans", ("pdf",)), RoutingTask("b", "merge scans.", ("ocr",))]
+    found = [Confusion("a", skill, 1, 0.5, 0.4, labelled=True) for skill in ("ocr", "zip")]
+    assert contradicted(found, tasks) == {found[0]}
 
 
 def test_baseline_and_candidate_are_timed_in_turns_and_each_goes_first_as_often():
@@ -111,6 +132,19 @@ def test_a_prompt_with_a_word_changed_is_a_copy_and_one_on_the_same_subject_is_n
         "related": "Split this scanned contract into one file for each of its pages.",
     }
     assert copies([RoutingTask(*each, ()) for each in prompts.items()], [known]) == ["edited"]
+
+
+def test_a_prompt_is_a_copy_when_it_is_quoted_whole_or_written_without_spaces():
+    short = "Merge these three scanned contracts into one file."
+    long = f"Our auditors come on Monday, and the shared drive is a mess. {short} Thanks a lot!"
+    for prompt, known, copied in [
+        (short, long, True),
+        (long, short, True),
+        ("one file", long, False),
+        ("把这三份扫描的合同合并成一个文件", "把这四份扫描的合同合并成一个文件", True),
+        ("把这份合同翻译成英文", "把这四份扫描的合同合并成一个文件", False),
+    ]:
+        assert bool(copies([RoutingTask("t", prompt, ())], [known])) == copied, prompt
 
 
 def test_without_a_test_split_the_same_third_is_held_out_in_any_order():

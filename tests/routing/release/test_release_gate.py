@@ -71,6 +71,10 @@ def test_a_pilot_that_meets_every_threshold_waits_for_a_blind_set():
     assert len(rows(release / "results.jsonl")) == 2 * 4 * 4
     shown = juror("route", "gate", "--release", release).out
     assert shown.splitlines()[-1] == "APPROVE_CANDIDATE"
+    assert "Use --router embedding --embedding-model r/models/C-0." in shown
+    assert "thresholds differ from the defaults: top_k = 2," in shown
+    shutil.rmtree(release / "blind")
+    assert "no longer in the folder" in gate(release, expect=0)["notes"][-1]
 
 
 def test_a_blind_set_that_does_not_confirm_is_final():
@@ -80,6 +84,24 @@ def test_a_blind_set_that_does_not_confirm_is_final():
     refusal = gate(release, "--blind-path", write_tasks("kinder", "newer"), expect=2)
     assert "has had its one blind attempt" in refusal
     assert gate(release)["blind"] == report["blind"]
+
+
+def test_attempts_of_two_branches_that_disagree_require_review_in_either_order():
+    release = make_release("r", CURED)
+    gate(release)
+    start, branches = LEDGER.read_text(), []
+    for name, kind, code in [("kind", "scan", 0), ("harsh", "sheet", 1)]:
+        gate(release, "--blind-path", write_tasks(name, name, [kind] * 4), expect=code)
+        branches.append(LEDGER.read_text().removeprefix(start))
+        LEDGER.write_text(start)
+        shutil.rmtree(release / "blind")
+    for merged in (branches, branches[::-1]):
+        LEDGER.write_text(start + "".join(merged))
+        report = gate(release)
+        assert (report["decision"], "they disagree" in report["reason"]) == (
+            "REVIEW_REQUIRED",
+            True,
+        )
 
 
 def test_running_again_or_from_a_copy_repeats_the_recorded_attempt():

@@ -23,12 +23,12 @@ ROLES = ("first", "second", "adjudicator")
 WRONG = {"reason": "Another format.", "verdict": "wrong"}
 
 
-def review(server, cache="cache", tasks=1, meter=None):
+def review(server, cache="cache", tasks=1, meter=None, text=""):
     prices = {f"openai/{role}": {"input": 1000, "output": 1000} for role in ROLES}
     settings = Settings(provider_wait=0, prices=prices)
     clients = (connect(f"openai/{r}", settings, api_base=server.url, meter=meter) for r in ROLES)
     panel = Panel(*(CachedModel(client, Path(cache)) for client in clients), concurrency=1)
-    asked = [RoutingTask(f"t{n}", f"Merge {n} scans.", ("pdf",), ("docx",)) for n in range(tasks)]
+    asked = [RoutingTask(f"t{n}", f"{text}Merge {n} scans.", ("pdf",)) for n in range(tasks)]
     confusions = [Confusion(task.id, "docx", 1, 0.5, 0.4, labelled=True) for task in asked]
     return [each.fate for each in panel.review(confusions, asked, LIBRARY, Observer())]
 
@@ -67,6 +67,15 @@ def test_the_reviews_are_separate_and_only_the_adjudicator_reads_them():
     assert set(first) == {"request", "candidate_skill"}
     assert set(second) == {"request", "candidate_skill", "right_skills"}
     assert third["reviews"] == ["Said first.", "Said second."]
+
+
+def test_reviewers_see_the_request_at_the_end_of_a_long_prompt():
+    with ModelServer(lambda request: WRONG) as server:
+        review(server, text="Here is the log. " + "line " * 9000)
+    for request in server.requests:
+        shown = json.loads(request["messages"][1]["content"])["request"]
+        assert (shown[:16], shown[-14:]) == ("Here is the log.", "Merge 0 scans.")
+        assert len(shown) < 9000
 
 
 def test_asking_again_costs_nothing_and_cannot_change_a_vote():

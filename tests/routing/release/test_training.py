@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from juror.files import exact_digest
 from juror.routing.training import job
 from tests.routing.release.world import (
     CONFUSED,
@@ -12,12 +13,13 @@ from tests.routing.release.world import (
     LEDGER,
     rows,
     write_model,
+    write_skill,
     write_task,
+    write_transformer,
     write_world,
 )
 from tests.support.cli import juror
 from tests.support.model_server import HttpError, ModelServer
-from tests.support.needs import model
 
 
 @pytest.fixture(autouse=True)
@@ -50,17 +52,24 @@ def test_hard_negatives_cure_what_positives_alone_do_not():
 
 
 def test_a_transformer_trains_and_the_manifest_says_from_what():
-    manifest = train("--seeds", 1, "--epochs", 1, "--json", base=model()).json()
-    assert len(manifest["base_revision"]) == 40
+    flags = ("--seeds", 1, "--epochs", 1, "--json")
+    manifest = train(*flags, base=write_transformer("bert")).json()
+    assert manifest["base_revision"] == exact_digest(Path("bert"))
     assert len(set(digests(manifest).values())) == 3
     frozen, positives, both = (each["losses"] for each in manifest["models"])
     assert frozen == []
     assert 0 < positives[0] < both[0]
+    assert digests(train(*flags, base="bert", out="s").json()) == digests(manifest), "same seed"
 
 
-def test_the_same_seed_gives_the_same_weights():
-    first, second = (train("--seeds", 1, "--json", out=out).json() for out in "rs")
-    assert digests(first) == digests(second)
+def test_confusions_are_those_of_the_router_that_is_judged_and_no_gold_skill_is_pushed_away():
+    write_skill("skills", "zip", "dev0")  # Only the keyword half of the hybrid router can see this.
+    write_task("tasks", "twin", "scan dev0", ["docx"], split="dev")
+    train("--seeds", 1, "--router", "hybrid")
+    mined = [row for row in rows("r/data/negatives.jsonl") if row["confusion"]["task"] == "dev0"]
+    found = {row["confusion"]["skill"]: (row["confusion"]["rank"], row["fate"]) for row in mined}
+    assert found["zip"][0] < found["csv"][0]
+    assert found["docx"][1] == "disputed"
 
 
 def test_held_out_tasks_are_sealed_before_mining_and_never_reach_training(monkeypatch):
@@ -82,7 +91,11 @@ def test_held_out_tasks_are_sealed_before_mining_and_never_reach_training(monkey
 def test_a_model_that_learnt_the_held_out_prompts_cannot_be_the_base():
     train("--seeds", 1)
     write_task("tasks", "dev0", "scan dev0", ["pdf"], split="test")
-    refusal = train(out="s", base="r/models/C-0", expect=2).err
+    Path("published").mkdir()
+    for file in Path("r/models/C-0").iterdir():
+        Path("published", file.name).symlink_to(file.absolute())
+    Path("published/README.md").write_text("Our router.")
+    refusal = train(out="s", base="published", expect=2).err
     assert "was trained on 1 of the held-out prompts" in refusal
 
 
@@ -132,6 +145,7 @@ def test_a_training_that_fails_leaves_its_folder_free_and_none_is_overwritten():
         (("--batch-size", 1), "batch_size"),
         (("--learning-rate", "nan"), "learning_rate"),
         (("--ledger", "r/ledger.jsonl"), "must outlive the release"),
+        (("--out", "base/tuned"), "would change the base model's folder"),
         (("--thresholds", "tasks/dev0/prompt.md"), "not valid TOML"),
     ],
 )

@@ -83,6 +83,21 @@ def write_model(folder, choices):
     return folder
 
 
+def write_transformer(folder):
+    """MiniLM's architecture with a few random weights, which loads and trains far sooner."""
+    need(has_extra("ml"), "needs the ml extra")
+    from transformers import BertConfig, BertModel, BertTokenizer, set_seed
+
+    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *SKILLS, *KINDS]
+    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_attention_heads": 2}
+    set_seed(0)
+    BertModel(BertConfig(vocab_size=len(words), num_hidden_layers=1, **sizes)).save_pretrained(
+        folder
+    )
+    BertTokenizer({word: number for number, word in enumerate(words)}).save_pretrained(folder)
+    return folder
+
+
 def make_release(out, *candidates, **limits):
     """A release as training would leave it, with one of these as each seed's candidate."""
     library, seeds = load_library([Path("skills")]), tuple(range(len(candidates)))
