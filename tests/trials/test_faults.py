@@ -44,12 +44,17 @@ def test_a_trial_that_goes_wrong_gets_the_right_outcome(name):
 
 
 @pytest.mark.cluster
-def test_every_case_has_the_same_outcome_in_a_pod(cluster):
-    """One run, since most of a case's time is spent waiting."""
-    for name, case in CASES.items():
-        write_case(f"suite/{name}", case, environment=SMALL)
+@pytest.mark.parametrize("racing", [False, True], ids=["most", "work-after"])
+def test_every_case_has_the_same_outcome_in_a_pod(cluster, racing):
+    """Side by side, since most of a case's time is spent waiting.
+
+    Stopping an agent takes round trips to its node. Cases that race them run apart.
+    """
+    names = sorted(name for name in CASES if ("work-after" in name) == racing)
+    for name in names:
+        write_case(f"suite/{name}", CASES[name], environment=SMALL)
     run("suite", "--retries", 1, "--concurrency", 5)
-    assert [trial["task"] for trial in results()] == sorted(CASES)
+    assert [trial["task"] for trial in results()] == names
     for trial in results():
         check(trial)
 
