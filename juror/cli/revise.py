@@ -19,7 +19,7 @@ def revise(
     skill: Annotated[Path, Argument(help="The skill's folder, which is never changed.")],
     model: Annotated[
         str | None,
-        Option("--model", metavar="NAME", help="The model that writes, such as openai/gpt-5.5."),
+        Option("--model", metavar="MODEL", help="The model that writes, such as openai/gpt-5.5."),
     ] = None,
     judge: Annotated[
         str | None,

@@ -60,7 +60,8 @@ def evaluate_routers(
 ) -> None:
     """Measure how often a router selects the right skills.
 
-    With no input, on the bundled benchmark. With --skill-path alone, list the skills that collide.
+    With no input, on the configured suite or else the bundled benchmark.
+    With --skill-path alone, list the skills that collide.
     """
     from juror.cli.progress import display
     from juror.cli.route_library import list_collisions
@@ -84,7 +85,7 @@ def evaluate_routers(
     settings = load_settings(db=db, task=task)
     inputs = load_inputs(settings, tasks, skill_path, benchmark_path, merge_versions=merge_versions)
     library, whole = inputs.library, inputs.labelled()
-    benchmark = whole.only(split).matching(settings.task if task and tasks is None else None)
+    benchmark = whole.only(split).matching(settings.task if task else None)
     with display() as observer:
         setup = Setup(settings.cache_dir, embedding_model, reranker, whole.dev, observer)
         names = router_names(router, setup)

@@ -119,9 +119,7 @@ def gate(
     inputs = load_inputs(
         settings, suite, skill_paths, benchmark_path, merge_versions=merge_versions
     )
-    benchmark = (
-        inputs.labelled().only(split).matching(settings.task if task and not suite else None)
-    )
+    benchmark = inputs.labelled().only(split).matching(settings.task if task else None)
     check_labels(benchmark, limits, compared=bool(baseline_skill_paths))
     before = baseline_skill_paths and checked_baseline(
         load_library(baseline_skill_paths, merge_versions=merge_versions), benchmark

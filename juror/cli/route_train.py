@@ -56,7 +56,7 @@ def train(
     ] = None,
     api_base: options.ApiBase = None,
     budget: options.Budget = None,
-    concurrency: options.Concurrency = None,
+    concurrency: options.Calls = None,
     seeds: Annotated[int, Option("--seeds", min=1, max=20, help="Models in each arm.")] = 3,
     seed: Annotated[int | None, Option("--seed", help="The first seed. [default: 0]")] = None,
     epochs: Annotated[int, Option("--epochs", help="Passes over the training pairs.")] = 3,
@@ -91,7 +91,7 @@ def train(
     inputs = load_inputs(
         settings, suite, skill_paths, benchmark_path, merge_versions=merge_versions
     )
-    benchmark = inputs.labelled().matching(settings.task if task and not suite else None)
+    benchmark = inputs.labelled().matching(settings.task if task else None)
     plan = Plan(
         recipe=_recipe(settings.seed, seeds, epochs, batch_size, learning_rate),
         thresholds=read_thresholds(thresholds),

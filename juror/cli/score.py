@@ -33,13 +33,16 @@ class _ScoreOrFit(Command):
     ) -> Any:
         if args[:1] != ["fit"]:
             return super().make_context(info_name, args, parent, **extra)
+        return self.commands["fit"].make_context(f"{info_name} fit", args[1:], parent, **extra)
+
+    @property
+    def commands(self) -> dict[str, Any]:
         from juror.cli import score_fit
 
         app = typer.Typer(add_completion=False, rich_markup_mode=None)
         score_fit.register(app)
         lay_out(app)
-        fit = typer.main.get_command(app)
-        return fit.make_context(f"{info_name} fit", args[1:], parent, **extra)
+        return {"fit": typer.main.get_command(app)}
 
 
 def register(app: typer.Typer) -> None:

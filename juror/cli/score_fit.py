@@ -58,7 +58,7 @@ def fit(
     ] = None,
     api_base: options.ApiBase = None,
     budget: options.Budget = None,
-    concurrency: options.Concurrency = None,
+    concurrency: options.Calls = None,
     force: Annotated[bool, Option("--force", help="Replace the file if it exists.")] = False,
     as_json: options.Json = False,
 ) -> None:

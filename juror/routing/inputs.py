@@ -38,8 +38,13 @@ def load_inputs(
     *,
     merge_versions: bool = False,
 ) -> Inputs:
-    """With no input, the bundled benchmark. ``skill_paths`` add to a suite's own skills."""
+    """With no input, the configured suite, else the bundled benchmark.
+
+    ``skill_paths`` add to a suite's own skills.
+    """
     paths = skill_paths or ()
+    if suite is None and not paths and not benchmark_path and "tasks" in settings.model_fields_set:
+        suite = settings.tasks
     if suite is not None:
         if benchmark_path:
             raise JurorError("--tasks and --benchmark-path both give the prompts. Use one.")

@@ -22,19 +22,13 @@ def walk(command, path=()):
 COMMANDS = dict(walk(get_command(build_app())))
 PAGES = [REPO / "README.md", *sorted(REPO.glob("docs/*.md")), *sorted(REPO.glob("*/README.md"))]
 PAGES = [page for page in PAGES if not page.parent.name.startswith(".")]
-#: Where one flag rightly takes different things: ``plan`` also counts, and ``import`` names.
-OWN_MEANING = {("plan", "--tasks"), ("import", "--task")}
+#: Where one flag rightly takes different things: ``plan`` also counts, ``import`` names a task,
+#: and ``query`` prints nothing but its table.
+OWN_MEANING = {("plan", "--tasks"), ("import", "--task"), ("query", "--csv")}
 
 
 def flags_of(path):
-    """A group's flags include those of its default command, which is hidden."""
-    hidden = [c for c in getattr(COMMANDS[path], "commands", {}).values() if c.hidden]
-    return {
-        flag
-        for command in (COMMANDS[path], *hidden)
-        for each in command.params
-        for flag in (*each.opts, *each.secondary_opts)
-    }
+    return {flag for each in COMMANDS[path].params for flag in (*each.opts, *each.secondary_opts)}
 
 
 @pytest.mark.parametrize("path", COMMANDS, ids=" ".join)
@@ -48,10 +42,12 @@ def test_help_explains_every_option_in_plain_words(path):
 def test_a_flag_takes_the_same_kind_of_value_in_every_command():
     kinds = defaultdict(set)
     for path in COMMANDS:
-        for flag, value in re.findall(r"^  (--[\w-]+) ?(\S*) ", juror(*path, "--help").out, re.M):
+        lists = juror(*path, "--help").out.partition(":\n  ")[2]
+        for flag, value in re.findall(r"^ *(--[\w-]+) ?(\S*)  ", lists, re.M):
             if (" ".join(path), flag) not in OWN_MEANING:
                 kinds[flag].add(value)
     assert len(kinds) > 50
+    assert kinds.pop("--out") == {"DIR", "FILE"}
     assert {flag: values for flag, values in kinds.items() if len(values) > 1} == {}
 
 

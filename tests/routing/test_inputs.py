@@ -183,3 +183,8 @@ def test_model_labels_are_known_in_either_spelling():
     small_benchmark()
     task("bench/a", "Join these.", ["pdf"], labeled_by="Model")
     assert load("skills", bench="bench").labelled().tasks[0].labelled_by == "model"
+
+
+def test_with_no_input_a_configured_suite_comes_before_the_bundled_benchmark():
+    assert len(load_inputs(Settings(tasks="examples")).benchmark.tasks) == 6
+    assert load_inputs(Settings()).benchmark.name == "bundled"
