@@ -4,7 +4,7 @@ python benchmarks/learned_scores.py speed DIR [DIR ...]
 python benchmarks/learned_scores.py agreement --directions FILE DIR [DIR ...]
 python benchmarks/learned_scores.py extremes DIR [DIR ...]
 python benchmarks/learned_scores.py card [--directions FILE]
-python benchmarks/learned_scores.py backbones TRAIN VALIDATION TEST... --backbone MODEL ... --out DIR
+python benchmarks/learned_scores.py backbones TRAIN VALIDATION TEST... --backbone MODEL ...
 """
 
 import argparse

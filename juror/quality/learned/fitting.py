@@ -90,7 +90,8 @@ def correlation(first: Floats, second: Floats) -> float | None:
 
 
 def _scale(metric: str, evidence: Floats, description: Floats, body: Floats) -> Scale:
-    floors = 0.1 * evidence.mean() + 1e-9, np.median(description) / 4, np.median(body) / 4
+    # Far less evidence than length, so that an empty text ranks near the bottom.
+    floors = 0.01 * evidence.mean() + 1e-9, np.median(description) / 4, np.median(body) / 4
     scale = Scale(*map(float, floors))
     reads = METRICS[metric].reads
     used = np.array([[reads != "body"], [reads != "description"]])

@@ -27,6 +27,7 @@ _LONGEST_KEYWORD = 2
 _RUN_OF_KEYWORDS = 14
 _FEWEST_WORDS_JUDGED = 40
 _LEAST_GRAMMAR = 0.05
+_MOST_FOREIGN = 0.2
 
 
 @dataclass(frozen=True)
@@ -86,8 +87,10 @@ def caveat(description: str, body: str) -> str | None:
     """Why this skill's scores should not be trusted, if there is a reason."""
     prose = [each.text for each in body_windows(body) if each.form is Form.PARAGRAPH]
     text = " ".join([description, *prose])
-    words = max(len(text.split()), len(text) // 10)  # Some scripts put no space between words.
-    if words >= _FEWEST_WORDS_JUDGED and len(_GRAMMAR.findall(text)) < _LEAST_GRAMMAR * words:
+    words, letters = len(text.split()), [each for each in text if each.isalpha()]
+    other_script = sum(not each.isascii() for each in letters) > _MOST_FOREIGN * len(letters)
+    no_grammar = len(_GRAMMAR.findall(text)) < _LEAST_GRAMMAR * words
+    if other_script or (no_grammar and words >= _FEWEST_WORDS_JUDGED):
         return "does not read as English prose, which is all that the learned scores know"
     return None
 

@@ -65,5 +65,5 @@ def test_terse_steps_and_fields_are_not_keywords(line):
 def test_another_language_gets_a_caveat():
     german = "Diese Anleitung beschreibt, wie Dateien geprüft und umgewandelt werden. " * 6
     assert "English" in caveat("Wandelt Dateien um.", german)
-    assert "English" in caveat("转换文件", "这个技能说明如何检查和转换文件。" * 40)
+    assert "English" in caveat("转换文件", "这个技能说明如何检查和转换文件。")
     assert caveat(made_up_skill(0).description, made_up_skill(0).body) is None

@@ -1,0 +1,104 @@
+"""The shipped directions with their real model, on a skill that no fit has seen."""
+
+import pytest
+
+from juror.errors import JurorError
+from juror.quality.learned.corpus import Text
+from juror.quality.learned.scorer import Scorer
+from juror.quality.learned.stored import SHIPPED, load_fit
+from juror.quality.learned.tables import tables
+from juror.quality.learned.weakening.padding import PADDINGS, padded
+from juror.quality.metrics import LEARNED
+from tests.support.needs import REPO, model
+
+DESCRIPTION = (
+    "Converts bank statements into a ledger of transactions. "
+    "Use when the user asks to import, reconcile or total a bank statement."
+)
+SECTIONS = {
+    "": "# Bank statements\n\nTurn a bank's statement into a ledger, and reconcile its balance.",
+    "B2": "## Command\n\n```bash\npip install ledgerkit==2.1\n"
+    "python scripts/to_ledger.py statement.ofx --currency EUR --tolerance 0.01\n```",
+    "C1": "## Workflow\n\n1. First, open the statement and find the opening balance.\n"
+    "2. Then convert each transaction.\n3. Next, compare the totals.\n4. Finally, save the ledger.",
+    "C2": "## Output format\n\nThe output is a JSON file with the fields `date` (string), "
+    "`amount` (number) and `payee` (string). The input is a CSV file with the same columns.",
+    "D1": "## Troubleshooting\n\nIf the import fails with a decoding error, retry with Latin-1. "
+    "If a row is invalid or missing, report the failure and stop.",
+}
+BODY = "\n\n".join(SECTIONS.values())
+CHAT = (
+    "## History\n\nBanks have kept books for centuries, and people have always liked to know where "
+    "their money went. Merchants in Venice were famous for it, and were much admired abroad."
+)
+
+
+@pytest.fixture(scope="module")
+def scorer(tmp_path_factory):
+    card = load_fit(SHIPPED).card
+    model(f"{card.backbone}@{card.revision}")
+    return Scorer.open(tmp_path_factory.mktemp("states"))
+
+
+@pytest.mark.parametrize("metric", ["B2", "C1", "C2", "D1"])
+def test_each_score_rests_on_its_own_section(scorer, metric):
+    whole = scorer.score(DESCRIPTION, BODY)[metric]
+    best = whole.contributions[-1]
+    assert BODY.split("\n")[best.line - 1] == SECTIONS[metric].split("\n")[0] == f"## {best.title}"
+    assert scorer.score(DESCRIPTION, BODY.replace(SECTIONS[metric], CHAT))[metric].z < whole.z - 0.5
+
+
+def test_a_contribution_is_what_removing_the_section_would_change(scorer):
+    longer, shorter = (scorer.score(DESCRIPTION, body) for body in (f"{BODY}\n\n{CHAT}", BODY))
+    for metric in LEARNED[1:]:
+        (effect,) = (e.effect for e in longer[metric].contributions if e.title == "History")
+        assert effect == pytest.approx(longer[metric].z - shorter[metric].z, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("metric", "description"),
+    [
+        ("A2", "A wonderful money helper that everyone loves. It is really very good indeed."),
+        ("B1", "Trims and encodes video clips. Use when the user asks to cut or resize a video."),
+    ],
+)
+def test_a_vague_or_a_false_description_scores_lower(scorer, metric, description):
+    own, other = (scorer.score(each, BODY)[metric] for each in (DESCRIPTION, description))
+    assert other.percentile < own.percentile - 30
+
+
+@pytest.mark.parametrize("how", PADDINGS, ids=" in ".join)
+def test_padding_raises_no_score(scorer, how):
+    copy = padded(Text(DESCRIPTION, BODY), *how)
+    own, other = scorer.score(DESCRIPTION, BODY), scorer.score(copy.description, copy.body)
+    assert [metric for metric in LEARNED if other[metric].z > own[metric].z + 1e-3] == []
+
+
+def test_a_stub_is_not_rewarded_for_being_short(scorer):
+    scores = scorer.score("TODO", "TODO")
+    assert all(scores[metric].percentile < 50 for metric in LEARNED)
+
+
+def test_a_short_trigger_scores_above_no_description(scorer):
+    (only,) = scorer.score("Use when a bill looks wrong.", BODY)["A2"].contributions
+    assert only.effect > 0
+
+
+def test_what_has_no_text_has_no_score(scorer):
+    assert list(scorer.score("", BODY)) == ["B2", "C1", "C2", "D1"]
+    assert list(scorer.score(DESCRIPTION, "\n---\n")) == ["A2"]
+    assert scorer.score(" ", "") == {}
+
+
+def test_a_skill_past_the_limit_is_refused(scorer):
+    with pytest.raises(JurorError, match="too long to score"):
+        scorer.score(DESCRIPTION, "word " * 100_001)
+
+
+def test_the_docs_give_the_shipped_files_own_revision_and_figures():
+    card = load_fit(SHIPPED).card
+    assert card.revision in (REPO / "docs/score-method.md").read_text(encoding="utf-8")
+    figures = (REPO / "docs/figures.md").read_text(encoding="utf-8")
+    for table in tables(card):
+        for row in table.rows:
+            assert f"| {' | '.join(row)} |" in figures
