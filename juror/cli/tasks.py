@@ -23,26 +23,33 @@ def register(app: Typer) -> None:
 def list_tasks(
     tasks: options.Suite = None, task: options.TaskGlobs = None, as_json: options.Json = False
 ) -> None:
-    """List a suite's tasks and their skills."""
+    """List a suite's tasks, their skills, and what would keep them from running."""
     from juror.cli.output import note, print_json, print_table, warn
+    from juror.report.numbers import counted
     from juror.settings import load_settings
+    from juror.study.screening import foreseen_objections
     from juror.tasks.suites import resolve_suite
 
-    suite = resolve_suite(load_settings(tasks=tasks, task=task))
+    settings = load_settings(tasks=tasks, task=task)
+    suite = resolve_suite(settings)
+    objections = {found.name: foreseen_objections(found, settings) for found in suite.tasks}
     for message in suite.notes:
         warn(message)
     for name, reason in suite.broken.items():
         warn(f"{name} is left out: {reason}")
     if as_json:
-        print_json([_describe(found) for found in suite.tasks])
+        print_json([_describe(found, objections[found.name]) for found in suite.tasks])
         return
     rows = [
-        (found.name, ", ".join(_skills(found)), found.category, found.difficulty, _remark(found))
-        for found in suite.tasks
+        (t.name, ", ".join(_skills(t)), t.category, t.difficulty, _remark(t, objections[t.name]))
+        for t in suite.tasks
     ]
     print_table(["task", "skills", "category", "difficulty", "note"], rows)
+    for name, reasons in objections.items():
+        if reasons:
+            warn(f"{name} would be refused: {'; '.join(reasons)}")
     commit = f" at commit {suite.commit[:12]}" if suite.commit else ""
-    note(f"{len(rows)} {'task' if len(rows) == 1 else 'tasks'} in {suite.name}{commit}")
+    note(f"{counted(len(rows), 'task')} in {suite.name}{commit}")
 
 
 def new(
@@ -67,7 +74,7 @@ def new(
     note(f"Then run: juror tasks check --tasks {shlex.quote(str(folder))}")
 
 
-def _describe(task: "Task") -> dict[str, object]:
+def _describe(task: "Task", objections: list[str]) -> dict[str, object]:
     return {
         "name": task.name,
         "skills": _skills(task),
@@ -78,6 +85,7 @@ def _describe(task: "Task") -> dict[str, object]:
         "has_oracle": task.solution is not None,
         "model_graded": bool(task.expectations),
         "unsupported": task.unsupported,
+        "objections": objections,
     }
 
 
@@ -87,7 +95,9 @@ def _skills(task: "Task") -> list[str]:
     return [folder.name for folder in find_skills(task.skills)] if task.skills else []
 
 
-def _remark(task: "Task") -> str:
+def _remark(task: "Task", objections: list[str]) -> str:
     if task.unsupported:
         return f"cannot run: needs {', '.join(task.unsupported)}"
+    if objections:
+        return "would be refused"
     return "model-graded" if task.expectations else "" if task.solution else "no oracle"

@@ -55,3 +55,36 @@ def test_a_refused_new_task_writes_nothing(arguments, message):
 def test_every_bundled_oracle_passes_and_an_idle_agent_fails():
     checks = juror("tasks", "check", "--sandbox", "local", "--json").json()
     assert {(check["oracle"], check["nop"]) for check in checks} == {("passed", "failed")}
+
+
+def make_objectionable_suite():
+    compose = "environment/docker-compose.yaml"
+    make_task("suite/fine")
+    make_task("suite/privileged", files={compose: "services:\n  main:\n    privileged: true\n"})
+    make_task("suite/pid", files={compose: "services:\n  main:\n    pid: host\n"})
+    make_task("suite/torn", files={compose: "services: ["})
+    dockerfile = "FROM python:3.12-slim\nRUN --mount=type=secret,id=key true\n"
+    make_task("suite/secret", files={"environment/Dockerfile": dockerfile})
+
+
+def objections():
+    listed = juror("tasks", "list", "--tasks", "suite", "--json").json()
+    return {task["name"]: "; ".join(task["objections"]) for task in listed if task["objections"]}
+
+
+def test_the_list_foresees_refusals_without_an_engine(monkeypatch, tmp_path):
+    monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/absent")
+    make_objectionable_suite()
+    assert set(objections()) == {"privileged", "pid", "torn", "secret"}
+    result = juror("tasks", "list", "--tasks", "suite")
+    assert result.out.count("would be refused") == 4
+    assert "privileged would be refused: it asks for privileged mode" in result.err
+    monkeypatch.setenv("JUROR_ALLOW_PRIVILEGED", "true")
+    assert "privileged" not in objections()
+
+
+@pytest.mark.docker
+def test_the_list_and_a_run_object_to_the_same():
+    make_objectionable_suite()
+    plan = juror("run", "--tasks", "suite", "--agent", "nop", "--dry-run", "--json").json()
+    assert objections() == plan["refused"]
