@@ -10,6 +10,9 @@ def register(app: Typer) -> None:
 
 
 def doctor(
+    agent: options.Agent = None,
+    model: options.AgentModel = None,
+    api_base: options.ApiBase = None,
     sandbox: options.Sandbox = None,
     registry: options.Registry = None,
     namespace: options.Namespace = None,
@@ -17,10 +20,10 @@ def doctor(
     db: options.Db = None,
     as_json: options.Json = False,
 ) -> None:
-    """Say what is missing: engine, images, keys, agents.
+    """Say what is missing: engine, images, keys, agents, extras.
 
     Exits with 1 if the engine or cluster, an image, git or the database is at fault. A missing
-    model or key is shown but not counted, since the demo and the checks need none.
+    model, key or extra is shown but not counted, since the demo and the checks need none.
     """
     from dataclasses import asdict
 
@@ -29,7 +32,14 @@ def doctor(
     from juror.study.doctor import examine
 
     settings = load_settings(
-        sandbox=sandbox, registry=registry, namespace=namespace, kube_context=kube_context, db=db
+        agent=agent,
+        model=model,
+        api_base=api_base,
+        sandbox=sandbox,
+        registry=registry,
+        namespace=namespace,
+        kube_context=kube_context,
+        db=db,
     )
     findings = examine(settings)
     if as_json:

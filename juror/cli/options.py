@@ -19,6 +19,19 @@ Suite = Annotated[
 TaskGlobs = Annotated[
     list[str] | None, Option("--task", metavar="GLOB", help="Only these tasks; can be repeated.")
 ]
+Agent = Annotated[
+    str | None,
+    Option(
+        "--agent",
+        metavar="NAME",
+        help="builtin (default), claude-code, codex, command, oracle, nop, reader, "
+        "or module:Class.",
+    ),
+]
+AgentModel = Annotated[
+    str | None,
+    Option("--model", metavar="MODEL", help="The agent's model, such as openai/gpt-5.5."),
+]
 ApiBase = Annotated[
     str | None, Option("--api-base", metavar="URL", help="The address of the model's API.")
 ]

@@ -23,6 +23,7 @@ from juror.outcomes import Outcome
 from juror.report.text import printable
 
 _LOG_EVERY_SEC = 30
+_MOST_SILENCE_SEC = 60.0
 
 
 class _Display(Observer):
@@ -53,12 +54,30 @@ class _Display(Observer):
         text = f"warning: {printable(message)}"
         self._progress.console.print(text, style="yellow", soft_wrap=True)
 
-    def _log(self) -> None:
+    @contextmanager
+    def signs_of_life(self) -> Iterator[None]:
+        """One build or trial can take many minutes, and a silent log looks like a hang."""
+        over = threading.Event()
+
+        def watch() -> None:
+            while not over.wait(_MOST_SILENCE_SEC / 4):
+                minutes = (self._progress.tasks[0].elapsed or 0) / 60
+                self._log(_MOST_SILENCE_SEC, f" ({minutes:.0f} min so far)")
+
+        watcher = threading.Thread(target=watch, daemon=True)
+        watcher.start()
+        try:
+            yield
+        finally:
+            over.set()
+            watcher.join()
+
+    def _log(self, after_sec: float = _LOG_EVERY_SEC, remark: str = "") -> None:
         bar, out = self._progress.tasks[0], self._progress.console
-        if not out.is_terminal and bar.total and time.time() - self._logged > _LOG_EVERY_SEC:
+        if not out.is_terminal and bar.total and time.time() - self._logged > after_sec:
             self._logged = time.time()
             line = f"{self._title}: {bar.completed:g}/{bar.total:g} {bar.fields['tally']}"
-            out.print(line.rstrip(), soft_wrap=True)
+            out.print(line.rstrip() + remark, soft_wrap=True)
 
 
 class _Warnings(logging.Handler):
@@ -94,7 +113,7 @@ def display() -> Iterator[Observer]:
     log, warnings = logging.getLogger("juror"), _Warnings(observer)
     log.addHandler(warnings)
     try:
-        with progress:
+        with progress, observer.signs_of_life():
             yield observer
     finally:
         log.removeHandler(warnings)

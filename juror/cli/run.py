@@ -24,17 +24,8 @@ def run(
             help="Of none, source, flat, pd and NAME=PATH[@REVISION]. [default: none,flat,pd]",
         ),
     ] = None,
-    agent: Annotated[
-        str | None,
-        Option(
-            metavar="NAME",
-            help="builtin (default), claude-code, codex, command, oracle, nop, reader, "
-            "or module:Class.",
-        ),
-    ] = None,
-    model: Annotated[
-        str | None, Option(metavar="MODEL", help="The agent's model, such as openai/gpt-5.5.")
-    ] = None,
+    agent: options.Agent = None,
+    model: options.AgentModel = None,
     api_base: options.ApiBase = None,
     reasoning_effort: Annotated[
         str | None, Option(metavar="LEVEL", help="Passed on to the agent's model.")

@@ -8,6 +8,7 @@ from juror.cli.output import console, note, print_json, print_table, warn
 from juror.cli.progress import display
 from juror.report.build import build_report
 from juror.report.comparisons import check_baseline
+from juror.report.numbers import counted
 from juror.report.terminal import print_report
 from juror.settings import Settings
 from juror.study.preview import preview
@@ -53,9 +54,11 @@ def show_preview(settings: Settings, stored: StoredRun | None, *, as_json: bool)
         ],
     )
     console().print(
-        f"{plan.trials} trials to run: {len(plan.tasks)} tasks x {len(plan.conditions)} conditions "
-        f"({', '.join(plan.conditions)}) x {plan.repeats} repeats, by {plan.agent} with "
-        f"{plan.model or 'no model'}, in at most {plan.most_agent_hours:.1f} hours of agent time."
+        f"{counted(plan.trials, 'trial')} to run: {counted(len(plan.tasks), 'task')} x "
+        f"{counted(len(plan.conditions), 'condition')} ({', '.join(plan.conditions)}) x "
+        f"{counted(plan.repeats, 'repeat')}, by {plan.agent} with {plan.model or 'no model'}, "
+        f"in at most {plan.most_agent_hours:.1f} hours of agent time.",
+        soft_wrap=True,
     )
     for name, reason in plan.refused.items():
         warn(f"{name} will not run: {reason}")

@@ -23,11 +23,12 @@ _LONGEST_HEADING = 12
 @dataclass(frozen=True)
 class Table:
     title: str
-    #: The first column holds words, and the rest figures.
     header: Sequence[str]
     #: A row of one cell is a heading for the rows below it.
     rows: Sequence[Sequence[str]]
     caption: str = ""
+    #: How many columns, from the left, hold words. The rest hold figures.
+    worded: int = 1
 
     def shortened(self, most: int | None) -> "Table":
         """With at most this many rows, headings aside."""

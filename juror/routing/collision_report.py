@@ -22,7 +22,8 @@ def collisions_table(found: Collisions) -> Table:
         for each in found.pairs
     ]
     header = ["skill", "collides with", "similarity", "kind", "shared words"]
-    return Table("Collisions", header, rows, "Say in each description when to use the other.")
+    advice = "Say in each description when to use the other."
+    return Table("Collisions", header, rows, advice, worded=2)
 
 
 def describe_collisions(found: Collisions) -> str:

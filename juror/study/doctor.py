@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from juror.agents.registry import diagnose
 from juror.errors import JurorError
+from juror.extras import require_extra
 from juror.files import read_text
 from juror.sandboxes.docker.backend import DockerBackend
 from juror.sandboxes.registry import open_backend
@@ -30,6 +31,7 @@ def examine(settings: Settings) -> list[Finding]:
         Finding("git", bool(git), git or "Install git, which fetches suites such as skillsbench."),
         _examine_database(settings),
         *(Finding(*found) for found in diagnose(settings)),
+        _examine_ml(),
     ]
 
 
@@ -71,6 +73,14 @@ def _examine_cluster(settings: Settings) -> Iterator[Finding]:
     yield Finding("network policy", bool(policy), unconfirmed if policy else absent)
     engine = next(examine_docker(settings))
     yield Finding("image builder", engine.ok, engine.detail)
+
+
+def _examine_ml() -> Finding:
+    try:
+        require_extra("ml", "Scoring beyond the format, or routing with a model,")
+    except JurorError as error:
+        return Finding("ml extra", False, str(error))
+    return Finding("ml extra", True, "for the learned scores, and routers with a model")
 
 
 def _base_images(tasks: Iterable[Task]) -> set[str]:
