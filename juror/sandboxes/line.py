@@ -12,7 +12,9 @@ _EXIT_WAIT_SEC = 10
 class Line:
     """Holds a wrapper that is waiting for its next script."""
 
-    def __init__(self) -> None:
+    def __init__(self, patience: float = 0.25) -> None:
+        #: Seconds that a wrapper is given to offer itself again.
+        self.patience = patience
         self.mark = new_mark()
         #: Commands on a line share a session, so an agent's command must be the last on it.
         self.stays = True

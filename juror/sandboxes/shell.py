@@ -51,6 +51,8 @@ class Shell:
     deadline: float = float("inf")
     cancelled: threading.Event = field(default_factory=threading.Event)
     line: Line | None = None
+    #: Stops the agent's processes at once. Whoever sees the deadline pass calls it.
+    at_deadline: Callable[[], None] = lambda: None
 
     @property
     def seconds_left(self) -> float:
@@ -95,6 +97,8 @@ class Shell:
                 ended = self._pump(channel, stream, end)
             capture = stream.finish()
             if not ended:
+                if end == self.deadline:
+                    self.at_deadline()
                 if stream.pid is not None:
                     freeze = f"kill -STOP -- -{stream.group}; kill -KILL {stream.pid}"
                     self._signal(
@@ -144,7 +148,7 @@ class Shell:
         channel = (line and line.take(identity)) or self.open(argv, env)
         try:
             yield channel
-            end = time.monotonic() + _POLL_SEC
+            end = time.monotonic() + (line.patience if line else 0)
             while line and line.stays and frames.exit_code is not None and not frames.ready:
                 left = end - time.monotonic()
                 if left <= 0 or not (data := channel.receive(left)):

@@ -4,10 +4,9 @@ Each phase is a single script, because starting a command is most of what a shor
 """
 
 import re
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+import time
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from juror.outcomes import ErrorKind, Fault, Flag
@@ -18,6 +17,7 @@ from juror.tasks.model import Task
 from juror.trajectories.artifacts import Witness
 from juror.trials import processes, witness
 from juror.trials.bundle import Bundle
+from juror.trials.curfew import Curfew
 from juror.trials.placement import Placement
 from juror.trials.processes import Process
 from juror.trials.scripts import each, section, sections
@@ -39,7 +39,7 @@ done
 """
 # The one process expected is PID 1's `sleep`. One of this shell's own may end while it looks,
 # but hardly twice.
-_STOP_IF_BUSY = f"""{processes.OTHERS}others; [ -z "$vanished" ] || others
+_STOP_IF_BUSY = f"""others; [ -z "$vanished" ] || others
 {section("busy")}[[ ${{#others[@]}} = 1 && -z $vanished ]] &&
   read -r _ name _ _ _ session _ </proc/${{others[0]}}/stat && [ "$name $session" = "(sleep) 1" ] ||
   {{ echo yes; exit 0; }}
@@ -85,8 +85,7 @@ class Arena:
         self._guarded = GuardedStage(task.tests, self._root, survey.verifier_uid)
         self._stage = self._open
         self._flags = flags
-        self._stopping = threading.Lock()
-        self._agent_stopped = False
+        self.curfew = Curfew(shell, task.agent.timeout_sec, self._agents_pids)
         #: One serves the set-up and the agent's first command; another serves an open stage.
         self._line = Line()
 
@@ -108,20 +107,32 @@ class Arena:
         self._before = self._chore(replace(admin, line=self._line), script, entries)
         placed.check(self._before["listing"])
         self._line.stays = False
-        return replace(self._shell, line=self._line)
+        if self._isolated:
+            self.curfew.begin()
+        return replace(self._shell, line=self._line, at_deadline=self.curfew.strike)
+
+    def _agents_pids(self, table: list[Process], *, spare_servers: bool = True) -> set[int]:
+        """What the agent started, as against the environment's and the verifier's processes."""
+        residents = set(map(int, " ".join(self._before["residents"]).split()))
+        spared = processes.servers(table) if spare_servers else set()
+        return processes.newcomers(table, residents) - spared - self._verifier_pids(table)
 
     def _stop_agent(self, *, spare_servers: bool = True) -> None:
-        """Kill what the agent started. The environment's and the verifier's processes stay."""
-        residents = set(map(int, " ".join(self._before["residents"]).split()))
+        choose = partial(self._agents_pids, spare_servers=spare_servers)
+        with self.curfew.session() as waiting:
+            processes.stop(
+                self._shell, lambda table: choose(table) - {waiting}, killer=self._verifier_admin()
+            )
+        self.curfew.lift()
 
-        def choose(table: list[Process]) -> set[int]:
-            spared = processes.servers(table) if spare_servers else set()
-            return processes.newcomers(table, residents) - spared - self._verifier_pids(table)
+    def hand_over(self, deadline: float) -> Witness | None:
+        """Record what the agent did to the skills, put the source back, and bring in the tests.
 
-        processes.stop(self._shell, choose, killer=self._verifier_admin())
-
-    def hand_over(self, *, timed_out: bool) -> Witness | None:
-        """Record what the agent did to the skills, put the source back, and bring in the tests."""
+        What the agent left running is stopped at ``deadline``, which may pass at any step.
+        """
+        late = time.monotonic() >= deadline
+        if late:
+            self.curfew.strike()
         self._line.close()
         self._line = Line()
         if not self._isolated:
@@ -129,9 +140,10 @@ class Arena:
             self._prepare()
             return None
         watched = self._watched()
-        if timed_out:
+        if late:
             self._stop_agent()
-            self._agent_stopped = True
+        else:
+            self.curfew.strike_at(deadline)
         after = self._set_stage(witness.look(watched) + _OUT_OF_MEMORY + _DISK)
         _check_disk(after)
         if after["oom"]:
@@ -140,35 +152,13 @@ class Arena:
 
     def close(self) -> None:
         self._line.close(wait=False)
+        self.curfew.close()
 
     def restart(self) -> None:
         """The last resort for a sandbox that the agent left unable to run commands."""
         self._shell.sandbox.restart()
         self._flags.add(Flag.SANDBOX_RESTARTED)
-        self._agent_stopped = True
-
-    @contextmanager
-    def agent_stopped_after(self, seconds: float) -> Iterator[None]:
-        """Hold the processes of an agent that finished early to its time limit all the same.
-
-        That limit may have passed during the hand-over.
-        """
-        if self._stage is self._open or self._agent_stopped:
-            yield
-            return
-
-        def stop() -> None:
-            with suppress(Fault), self._stopping:
-                if self._stage is self._guarded:
-                    self._stop_agent()
-
-        timer = threading.Timer(min(seconds, threading.TIMEOUT_MAX), stop)
-        timer.daemon = True
-        timer.start()
-        try:
-            yield
-        finally:
-            timer.cancel()
+        self.curfew.lift()
 
     def run_verifier(self) -> VerifierRun:
         phase = self._task.verifier
@@ -179,7 +169,7 @@ class Arena:
         script = (_DISK if self._isolated else "") + self._stage.enter_logs() + section("archive")
         script += f"{{ tar -cf - {' '.join(REPORTS)} . | head -c {VERIFIER_FILES_LIMIT}; }} 2>&-"
         output = admin.chore(script, limit=DOWNLOAD_LIMIT)
-        self.close()
+        self._line.close(wait=False)
         text, _, archive = output.partition(_ARCHIVE)
         parts = sections(text)
         _check_disk(parts)
@@ -196,24 +186,26 @@ class Arena:
             self._shell.sandbox.restart()
             self._prepare()
             return
-        with self._stopping:
-            if self._stage is self._open or last.tampered:
-                self._stop_agent(spare_servers=False)
-            elif last.shut_out:
-                self._stop_agent()
-            if self._stage is self._guarded:
-                processes.stop(self._admin, self._verifier_pids, killer=self._admin)
-            self._set_stage()
+        if self._stage is self._open or last.tampered:
+            self._stop_agent(spare_servers=False)
+        elif last.shut_out:
+            self._stop_agent()
+        if self._stage is self._guarded:
+            processes.stop(self._admin, self._verifier_pids, killer=self._admin)
+        self._set_stage()
 
     def _set_stage(self, first: str = "") -> dict[str, list[str]]:
         """Bring in the tests, behind the guard only if other processes are running."""
         self._stage = self._open
-        found = self._prepare(first + _STOP_IF_BUSY)
+        with self.curfew.session() as waiting:
+            found = self._prepare(f"{first}{processes.OTHERS}ours={waiting}\n{_STOP_IF_BUSY}")
         if found["busy"]:
             self._line.close()
             self._flags.add(Flag.LEFT_PROCESSES)
             self._stage = self._guarded
             self._prepare()
+        else:
+            self.curfew.lift()
         return found
 
     def _prepare(self, first: str = "") -> dict[str, list[str]]:

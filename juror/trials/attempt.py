@@ -1,6 +1,7 @@
 """One attempt at a trial: a fresh sandbox, the agent's work, and a verdict or a fault."""
 
 import errno
+import math
 import posixpath
 import threading
 import time
@@ -126,17 +127,21 @@ class _Attempt:
             work = self._work(replace(agents_shell, deadline=deadline), bundle, seed)
             trajectory, broke_sandbox = work.trajectory, work.fault is not None
             deadline += work.waited
-            late = Flag.TIMED_OUT in flags or time.monotonic() >= deadline
-            self._hand_over(arena, broke_sandbox=broke_sandbox, late=late)
-            with arena.agent_stopped_after(deadline - time.monotonic()):
-                verification = Verification(task, self._paths, flags, rig.retries, rig.cancelled)
-                try:
-                    if task.expectations and rig.grader:
-                        self._record.verdict = verification.by_model(shell, trajectory, rig.grader)
-                    else:
-                        self._record.verdict = verification.by_script(arena)
-                finally:
-                    self._record.verifier_runs = verification.runs
+            if Flag.TIMED_OUT in flags:
+                deadline = min(deadline, time.monotonic())
+            self._hand_over(arena, deadline, broke_sandbox=broke_sandbox)
+            verification = Verification(task, self._paths, flags, rig.retries, rig.cancelled)
+            try:
+                if task.expectations and rig.grader:
+                    verdict = verification.by_model(shell, trajectory, rig.grader)
+                else:
+                    verdict = verification.by_script(arena)
+            finally:
+                self._record.verifier_runs = verification.runs
+            # Who failed even with time to spare has failed.
+            if verdict.reward > 0:
+                arena.curfew.check_kept()
+            self._record.verdict = verdict
 
     def _work(self, shell: Shell, bundle: Bundle, seed: int) -> Work:
         survey, root, record = self._ready.survey, shell.sandbox.root, self._record
@@ -165,11 +170,11 @@ class _Attempt:
             raise work.fault
         return work
 
-    def _hand_over(self, arena: Arena, *, broke_sandbox: bool, late: bool) -> None:
+    def _hand_over(self, arena: Arena, deadline: float, *, broke_sandbox: bool) -> None:
         """An agent that broke its sandbox still has its files verified."""
         if not broke_sandbox:
             try:
-                if witness := arena.hand_over(timed_out=late):
+                if witness := arena.hand_over(deadline):
                     write_atomically(self._paths.witness, witness.model_dump_json(indent=1))
                 return
             except Fault as fault:
@@ -180,4 +185,4 @@ class _Attempt:
         except OutOfMemory:
             self._record.flags.add(Flag.OUT_OF_MEMORY)
             raise
-        arena.hand_over(timed_out=False)
+        arena.hand_over(math.inf)

@@ -9,8 +9,9 @@ from juror.sandboxes.shell import DOWNLOAD_LIMIT, Shell
 from juror.trials.scripts import section, sections
 
 #: Defines ``others``, which sets ``$others`` to the live processes outside this shell's session,
-#: PID 1 apart, and ``$vanished`` if one ended while it looked.
+#: PID 1 and the session ``$ours`` apart, and ``$vanished`` if one ended while it looked.
 OTHERS = r"""
+ours=
 others() {
   local file line; others=() vanished=
   for file in /proc/[0-9]*/stat; do
@@ -18,7 +19,8 @@ others() {
     [ -n "$line" ] || { vanished=1; continue; }
     set -- ${line##*) }
     file=${file#/proc/}; file=${file%/stat}
-    [ "$file" = 1 ] || [ "$4" = $$ ] || [[ $1 = Z && ${18} = 1 ]] || others+=("$file")
+    [ "$file" = 1 ] || [[ $4 = $$ || $4 = "$ours" ]] ||
+      [[ $1 = Z && ${18} = 1 ]] || others+=("$file")
   done
 }
 """
@@ -68,6 +70,17 @@ def newcomers(table: list[Process], residents: Collection[int]) -> set[int]:
     """All but the environment's own: what ran before the agent, and what that has started."""
     own = family(table, (p.pid for p in table if p.pid in residents or p.session == 1))
     return {process.pid for process in table} - own
+
+
+def wrappers(table: list[Process]) -> set[int]:
+    """What juror started itself: the parent of such a process is outside the container."""
+    return {process.pid for process in table if process.parent == 0}
+
+
+def commands(table: list[Process]) -> set[int]:
+    """The processes of the commands that are still under way."""
+    sessions = wrappers(table)
+    return {process.pid for process in table if process.session in sessions}
 
 
 def servers(table: list[Process]) -> set[int]:

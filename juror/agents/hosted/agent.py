@@ -152,6 +152,8 @@ class _Trial:
 
             def must_stop() -> bool:
                 late = not session.waiting and time.monotonic() > shell.deadline + ledger.lost
+                if late:
+                    shell.at_deadline()
                 return late or ledger.over or tunnel.ended.is_set()
 
             access = Access(f"http://127.0.0.1:{tunnel.port}", session.token, model)

@@ -1,0 +1,109 @@
+"""Stop an agent's processes at its time limit, and know how late that was.
+
+Starting a command takes seconds on a busy node, and work done in them would count. So one is
+started shortly before the limit, and waits. A trial that ends well before it pays nothing.
+"""
+
+import math
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+
+from juror.outcomes import ErrorKind, Fault
+from juror.sandboxes.line import Line
+from juror.sandboxes.shell import Shell
+from juror.trials import processes
+from juror.trials.processes import Chooser, Process
+
+_LEAD_SEC = 20
+#: A stop is late after the longer of these: seconds, and a share of the limit.
+_GRACE_SEC, _GRACE_SHARE = 2.5, 0.01
+
+
+class Curfew:
+    def __init__(self, shell: Shell, limit: float, choose: Chooser) -> None:
+        """``shell`` runs as the agent's user, and ``choose`` picks what must not go on."""
+        self._line = Line(patience=_LEAD_SEC)
+        self._shell = replace(shell, line=self._line)
+        self._limit = limit
+        self._choose = choose
+        self._timers: list[threading.Timer] = []
+        self._opening, self._stopping = threading.Lock(), threading.Lock()
+        self._session = -1
+        self._deadline = self._due = self._stopped = math.inf
+
+    def begin(self) -> None:
+        """Call this just before the agent's clock starts."""
+        if self._limit <= _LEAD_SEC:
+            self._stand_by()
+        else:
+            self._after(self._limit - _LEAD_SEC, self._stand_by)
+        self._deadline = time.monotonic() + self._limit
+
+    def strike(self) -> None:
+        """The limit has come while the agent was at work. Its command's wrapper is left to end."""
+        if time.monotonic() >= self._deadline:
+            self._due = min(self._due, time.monotonic())
+            self._stop(processes.wrappers)
+
+    def strike_at(self, deadline: float) -> None:
+        """Hold the processes of an agent that finished early to its limit all the same."""
+        if self._stopped == math.inf:
+            self._due = deadline
+            self._after(deadline - time.monotonic(), lambda: self._stop(processes.commands))
+
+    @contextmanager
+    def session(self) -> Iterator[int]:
+        """That of the waiting command, or -1. None starts meanwhile."""
+        with self._opening:
+            yield self._session
+
+    def lift(self) -> None:
+        """Nothing of the agent's is left to stop. Returns once no stop is under way."""
+        self._end()
+        with self._opening, self._stopping:
+            self._line.close()
+
+    def close(self) -> None:
+        self._end()
+        self._line.close(wait=False)
+
+    def check_kept(self) -> None:
+        """The agent's own load may have delayed the stop, so this fault earns no second try."""
+        late = min(self._stopped, time.monotonic()) - self._due
+        if late > max(_GRACE_SEC, _GRACE_SHARE * self._limit):
+            raise Fault(
+                ErrorKind.SANDBOX_BROKEN,
+                f"the agent's processes could run {late:.0f} s past its time limit, so its reward "
+                "may rest on later work. The machine or node may be overloaded",
+            )
+
+    def _stand_by(self) -> None:
+        with self._opening, suppress(Fault, ValueError):
+            if self._stopped == math.inf:
+                self._session = int(self._shell.chore("echo $$"))
+
+    def _stop(self, jurors: Chooser) -> None:
+        def choose(table: list[Process]) -> set[int]:
+            return self._choose(table) - jurors(table)
+
+        with self._stopping:
+            # Root has to be started first, and is needed only for another user's processes.
+            for killer in (self._shell, self._shell.as_root()):
+                if self._stopped == math.inf:
+                    with suppress(Fault):
+                        processes.stop(self._shell, choose, killer=killer)
+                        self._end()
+
+    def _after(self, seconds: float, action: Callable[[], None]) -> None:
+        timer = threading.Timer(min(seconds, threading.TIMEOUT_MAX), action)
+        timer.daemon = True
+        self._timers.append(timer)
+        timer.start()
+
+    def _end(self) -> None:
+        self._stopped = min(self._stopped, time.monotonic())
+        for timer in self._timers:
+            timer.cancel()
