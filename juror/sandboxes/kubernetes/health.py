@@ -1,5 +1,7 @@
 """Read a pod's status: whether it runs, why it waits, or whose doing its end was."""
 
+import re
+
 from juror.outcomes import ErrorKind, Fault
 from juror.sandboxes.base import OutOfMemory
 from juror.sandboxes.kubernetes.launch import OTHER_BUILD
@@ -9,13 +11,21 @@ from juror.sandboxes.kubernetes.spec import CONTAINER, Json
 _KILLED = (137, 143, 255)
 _NO_IMAGE = ("ErrImageNeverPull", "InvalidImageName")
 _PULL_FAILED = ("ErrImagePull", "ImagePullBackOff", "RegistryUnavailable")
+#: How runtimes pass on a registry's no.
+_REFUSED = re.compile(
+    r": not found|manifest unknown|name unknown|no match for platform|unauthorized|denied|forbidden"
+    r"|no basic auth",
+    re.IGNORECASE,
+)
 _NOT_CREATED = ("CreateContainerConfigError", "CreateContainerError")
 _OWN_DISK = ("ephemeral local storage usage exceeds", "exceeded its local ephemeral storage limit")
 
 
 class NoImage(Fault):
-    def __init__(self, said: str) -> None:
+    def __init__(self, said: str, *, lasting: bool) -> None:
         super().__init__(ErrorKind.ENGINE, f"a node could not get the image: {said}")
+        #: The image is missing or forbidden, as against out of reach for now.
+        self.lasting = lasting
 
 
 def is_running(pod: Json) -> bool:
@@ -39,14 +49,16 @@ def ending(pod: Json | None) -> Fault | None:
     if status.get("phase") in ("Failed", "Succeeded", "Unknown"):
         return _outside(f"the pod's state is {status['phase']}")
     waiting = _state(pod).get("waiting", {})
-    return NoImage(waiting.get("message", "")) if waiting.get("reason") in _NO_IMAGE else None
+    reason, said = waiting.get("reason"), waiting.get("message", "")
+    refused = reason in _PULL_FAILED and _REFUSED.search(said)
+    return NoImage(said, lasting=True) if refused or reason in _NO_IMAGE else None
 
 
 def setback(pod: Json) -> Fault | None:
     """A failure to start that the node will itself try again."""
     waiting = _state(pod).get("waiting", {})
     if waiting.get("reason") in _PULL_FAILED:
-        return NoImage(waiting.get("message", ""))
+        return NoImage(waiting.get("message", ""), lasting=False)
     if waiting.get("reason") in _NOT_CREATED:
         return _outside(f"the container could not be made: {waiting.get('message')}")
     return None

@@ -75,9 +75,6 @@ class Launcher:
     env: Mapping[str, str]
     workdir: str
 
-    def process(self, argv: Sequence[str], user: str | None, env: Mapping[str, str]) -> str:
-        return self._become(argv, user, env)
-
     def start(self) -> str:
         """What a new pod still needs, if anything."""
         named = self.workdir != self.image.workdir
@@ -92,11 +89,11 @@ class Launcher:
         if not self.image.entrypoint:
             return ""
         command = ["sh", "-c", f": >{_ENTERED}; exec sleep infinity"]
-        enter = self._become([*self.image.entrypoint, *command], None, {})
+        enter = self.process([*self.image.entrypoint, *command], None, {})
         script = shlex.quote(f"cd {shlex.quote(self.workdir)}\n{enter}")
         return f"umask 077; printf %s {script} >{_ENTRY}.new && mv {_ENTRY}.new {_ENTRY} || exit\n"
 
-    def _become(self, argv: Sequence[str], user: str | None, env: Mapping[str, str]) -> str:
+    def process(self, argv: Sequence[str], user: str | None, env: Mapping[str, str]) -> str:
         user, env = user or self.image.user or "0", {**self.env, **env}
         script = f"unset OLDPWD {DESCRIPTION} ${{!KUBERNETES_SERVICE_@}} ${{!KUBERNETES_PORT@}}\n"
         switch = ""

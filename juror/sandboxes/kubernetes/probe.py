@@ -31,6 +31,9 @@ def probe(pods: Pods, plan: PodPlan, owner: str) -> Probed:
     try:
         *_, description, switch, kills_all = ["", "", "", *_ask(pods, plan, owner).splitlines()]
     except NoImage as fault:
+        if not fault.lasting:
+            # Leaving the task out would let an outage choose which tasks a study has.
+            raise Fault(ErrorKind.ENGINE_LOST, str(fault)) from fault
         remedy = (
             "Check that `juror tasks build --registry` has pushed it, and that the nodes may pull "
             "it; [pod] takes imagePullSecrets."
@@ -64,6 +67,7 @@ def _ask(pods: Pods, plan: PodPlan, owner: str, tries: int = _TRIES) -> str:
         with pods.running(plan, owner) as processes:
             return processes.run(_SCRIPT)
     except Fault as fault:
-        if tries == 1 or isinstance(fault, NoImage) or fault.remedy is not Remedy.RETRY_TRIAL:
+        hopeless = isinstance(fault, NoImage) and fault.lasting
+        if tries == 1 or hopeless or fault.remedy is not Remedy.RETRY_TRIAL:
             raise
     return _ask(pods, plan, owner, tries - 1)

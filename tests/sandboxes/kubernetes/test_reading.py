@@ -3,9 +3,11 @@
 import json
 import socket
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
+from juror.errors import JurorError
 from juror.extras import has_extra
 from juror.outcomes import ErrorKind
 from juror.sandboxes.base import IDLE, OutOfMemory
@@ -63,6 +65,26 @@ def test_a_pod_that_starts_or_runs_has_not_ended():
     assert health.ending(pulling) is None
     assert health.setback(pulling).kind is ErrorKind.ENGINE
     assert health.ending(pod(RUNNING, conditions={"Ready": "True"})) is None
+
+
+@pytest.mark.parametrize(
+    ("said", "tries", "stops_run"),
+    [
+        ("dial tcp: i/o timeout", 5, True),
+        ("429 Too Many Requests", 5, True),
+        ("r.example/juror-task:pod-1: not found", 1, False),
+        ("pull access denied", 1, False),
+    ],
+)
+def test_only_a_registrys_no_drops_a_task_and_its_outage_is_retried(client, said, tries, stops_run):
+    from juror.sandboxes.kubernetes.probe import probe
+
+    failing = pod({"waiting": {"reason": "ErrImagePull", "message": said}})
+    pods = Mock(**{"running.side_effect": health.ending(failing) or health.setback(failing)})
+    with pytest.raises(JurorError, match=said) as raised:
+        probe(pods, spec.PodPlan("image", True, IDLE, Limits(), False, 60), "owner")
+    assert pods.running.call_count == tries
+    assert getattr(raised.value, "kind", None) is (ErrorKind.ENGINE_LOST if stops_run else None)
 
 
 def test_only_a_quota_that_could_ever_hold_the_pod_is_waited_for(client):
