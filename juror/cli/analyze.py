@@ -25,7 +25,7 @@ def analyze(
     as_json: options.Json = False,
 ) -> None:
     """Find which skill files each trial touched, and judge whether it used them."""
-    from juror.cli.output import console, note, print_json, warn
+    from juror.cli.output import console, next_report, note, print_json, warn
     from juror.cli.progress import display
     from juror.models.meter import Meter
     from juror.outcomes import Fault
@@ -64,6 +64,7 @@ def analyze(
         print_json(asdict(summary))
     else:
         console().print(printable(_describe(summary, by_model=bool(judges))), soft_wrap=True)
+        print(next_report(found.id, settings.db))
 
 
 def spending(calls: int, cost: float | None) -> str:
@@ -88,4 +89,4 @@ def _describe(summary: "AnalysisSummary", *, by_model: bool) -> str:
         lines.append(f"Pairs of judges agree on {summary.agreement:.0%} of accesses.")
     hint = "The heuristic only looks for repeated terms. For a verdict, give --judge MODEL."
     lines.append(spending(summary.calls, summary.cost_usd) if by_model else hint)
-    return "\n".join([*lines, "Next: juror report"])
+    return "\n".join(lines)

@@ -70,13 +70,11 @@ def import_trials(
     if as_json:
         print_json(asdict(summary))
     else:
-        _print(summary, db)
+        _print(summary, settings.db)
 
 
-def _print(summary: "Summary", db: Path | None) -> None:
-    import shlex
-
-    from juror.cli.output import print_table
+def _print(summary: "Summary", db: Path) -> None:
+    from juror.cli.output import next_report, print_table
     from juror.report.text import printable
 
     for change in summary.runs:
@@ -85,8 +83,7 @@ def _print(summary: "Summary", db: Path | None) -> None:
         print_table(("condition", "trials", "without a reward"), rows)
         if change.judge:
             print(f"Analysed {change.trajectories} trajectories; judge: {printable(change.judge)}.")
-        report = ["juror", "report", "--run", change.run_id, *(["--db", str(db)] if db else [])]
-        print(f"Next: {shlex.join(report)}")
+        print(next_report(change.run_id, db))
 
 
 def _headline(change: "RunChange") -> str:

@@ -2,12 +2,16 @@
 
 import json
 import re
+import shlex
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from juror.errors import JurorError
 from juror.report.text import printable
 
 
@@ -22,6 +26,17 @@ def warn(message: str) -> None:
 
 def note(message: str) -> None:
     console(stderr=True).print(printable(message), soft_wrap=True)
+
+
+def next_report(run_id: str, db: Path, *flags: str) -> str:
+    """The command that reports this very run, whatever else the database comes to hold."""
+    from juror.settings import load_settings
+
+    elsewhere = ["--db", str(db)]
+    with suppress(JurorError):  # A flag of this command may have outranked a bad setting.
+        if db == load_settings().db:
+            elsewhere = []
+    return f"Next: {shlex.join(['juror', 'report', '--run', run_id, *elsewhere, *flags])}"
 
 
 def print_json(document: object) -> None:

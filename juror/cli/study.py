@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 from typer import Exit
 
-from juror.cli.output import console, note, print_json, print_table, warn
+from juror.cli.output import console, next_report, note, print_json, print_table, warn
 from juror.cli.progress import display
 from juror.report.build import build_report
 from juror.report.comparisons import check_baseline
@@ -37,7 +37,8 @@ def run_and_report(
         print_json(asdict(report))
     else:
         print_report(report, brief=True)
-        note(f"\nStored in {store.path} as run {run_id}. Next: juror report --html report.html")
+        note(f"\nStored in {store.path} as run {run_id}.")
+        note(next_report(run_id, settings.db, "--html", "report.html"))
 
 
 def show_preview(settings: Settings, stored: StoredRun | None, *, as_json: bool) -> None:

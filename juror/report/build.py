@@ -5,7 +5,13 @@ from typing import TypeVar
 
 from juror.errors import JurorError
 from juror.report.arms import build_arms, conditions_of, is_unscored
-from juror.report.comparisons import Comparison, choose_comparisons, namesakes, without_skills
+from juror.report.comparisons import (
+    Comparison,
+    check_baseline,
+    choose_comparisons,
+    namesakes,
+    without_skills,
+)
 from juror.report.contrasts import break_down, contrast_metrics, contrast_tasks
 from juror.report.metrics import METRICS
 from juror.report.model import Report, RunInfo, Sequential, VariantCheck, Verdict
@@ -44,7 +50,7 @@ def build_report(
     none = without_skills(conditions)
     unaided = {name: none for name in conditions if none and name != none}
     if against is None:
-        baseline = _chosen(baseline, run, "baseline", None)
+        baseline = check_baseline(_chosen(baseline, run, "baseline", None), conditions, run.id)
         comparisons = choose_comparisons(conditions, baseline)
     else:
         if baseline is not None:

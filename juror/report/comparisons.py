@@ -23,14 +23,19 @@ def without_skills(conditions: Sequence[str]) -> str | None:
     return next((name for name in conditions if _NO_SKILLS.fullmatch(name)), None)
 
 
-def check_baseline(baseline: str | None, conditions: Sequence[str]) -> str | None:
+def check_baseline(
+    baseline: str | None, conditions: Sequence[str], run_id: str | None = None
+) -> str | None:
     """The condition that ``baseline`` names, in whatever letter case."""
     if baseline is None or baseline in conditions:
         return baseline
     if found := _named(baseline.casefold(), conditions):
         return found
     known = one_line(", ".join(conditions))
-    raise JurorError(f"--baseline: there is no condition '{baseline}'. Choose one of: {known}.")
+    which = f" Those are the conditions of run {run_id}; --run names another." if run_id else ""
+    raise JurorError(
+        f"--baseline: there is no condition '{baseline}'. Choose one of: {known}.{which}"
+    )
 
 
 def choose_comparisons(conditions: Sequence[str], baseline: str | None) -> list[Comparison]:

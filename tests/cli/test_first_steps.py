@@ -1,7 +1,9 @@
 """What a new user sees first: the doctor, a plan, progress and tables."""
 
 import io
+import shlex
 import time
+from pathlib import Path
 
 import pytest
 from rich.console import Console
@@ -62,3 +64,30 @@ def test_long_words_wrap_and_leave_the_tasks_name_whole():
     print_table(console, table)
     assert "bank-statement-rows pdf-extract-tables" in " ".join(console.file.getvalue().split())
     assert "| --- | --- | --: |" in markdown_table(table)
+
+
+def import_table(*flags):
+    Path("results.csv").write_text("task,condition,reward\na,none,0\na,pd,1\n")
+    return juror("import", "results.csv", *flags)
+
+
+def test_each_next_step_reports_its_own_run_in_its_own_database():
+    db = ("--db", "my results/juror.db")
+    study = ("--task", "cold-chain", "--trials", 1, "--conditions", "none", "--agent", "nop")
+    ran = juror("run", *study, "--sandbox", "local", *db)
+    run_id = ran.out.split()[1]
+    imported = import_table("--run", "table", *db)
+    analysed = juror("analyze", "--run", run_id, *db)
+
+    def follow(text):
+        return juror(*shlex.split(text.rpartition("Next: juror ")[2])).out
+
+    follow(ran.err)
+    assert f"Run {run_id}" in Path("report.html").read_text()
+    assert follow(analysed.out).startswith(f"Run {run_id}")
+    assert follow(imported.out).startswith("Run table")
+
+
+def test_an_unknown_baseline_names_the_run_that_lacks_it():
+    assert import_table("--run", "table").out.endswith("Next: juror report --run table\n")
+    assert "of run table; --run names another" in juror("gate", "--baseline", "old", expect=2).err
