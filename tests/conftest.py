@@ -37,6 +37,21 @@ def cluster(_own_folder_and_settings, shared_namespace, monkeypatch):
     return shared_namespace
 
 
+@pytest.fixture
+def crowded_cluster(cluster, monkeypatch):
+    """Pods keep their limits but reserve little CPU, or tests would queue for a node's two."""
+    from juror.sandboxes.kubernetes import pods, spec
+
+    def modest(*args):
+        made = spec.manifest(*args)
+        resources = made["spec"]["containers"][0]["resources"]
+        resources["requests"] = resources["requests"] | {"cpu": "50m"}
+        return made
+
+    monkeypatch.setattr(pods, "manifest", modest)
+    return cluster
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("cluster"):
         problem = clusters.cluster_problem()

@@ -103,7 +103,10 @@ def test_long_output_keeps_its_start_and_end(shell):
 
 
 def test_a_timeout_kills_the_command_and_its_children(shell):
-    result = shell.run("sleep 300 & echo $!; wait", timeout=3)
+    # Started beforehand, since on a busy node that alone may outlast the timeout.
+    started = replace(shell, line=Line(patience=60))
+    started.run(":")
+    result = started.run("sleep 300 & echo $!; wait", timeout=3)
     assert result.timed_out
     assert not is_alive(shell, int(result.output))
 

@@ -5,7 +5,6 @@ from pathlib import Path
 import pytest
 
 from juror.outcomes import POLICY, ErrorKind
-from tests.support.cluster import SMALL
 from tests.support.needs import shared
 from tests.support.studies import SAID_HELLO, SKILLS_AT_HOME, results, rows, run, write_task
 
@@ -44,15 +43,17 @@ def test_a_trial_that_goes_wrong_gets_the_right_outcome(name):
 
 
 @pytest.mark.cluster
-@pytest.mark.parametrize("racing", [False, True], ids=["most", "work-after"])
-def test_every_case_has_the_same_outcome_in_a_pod(cluster, racing):
+@pytest.mark.parametrize("timed", [False, True], ids=["most", "timed"])
+def test_every_case_has_the_same_outcome_in_a_pod(crowded_cluster, timed):
     """Side by side, since most of a case's time is spent waiting.
 
-    Stopping an agent takes round trips to its node. Cases that race them run apart.
+    Those with only seconds to work in run apart from those that flood the node.
     """
-    names = sorted(name for name in CASES if ("work-after" in name) == racing)
+    names = sorted(
+        name for name, case in CASES.items() if (case.get("agent_timeout", 60) < 10) == timed
+    )
     for name in names:
-        write_case(f"suite/{name}", CASES[name], environment=SMALL)
+        write_case(f"suite/{name}", CASES[name], environment="memory_mb = 512")
     run("suite", "--retries", 1, "--concurrency", 5)
     assert [trial["task"] for trial in results()] == names
     for trial in results():

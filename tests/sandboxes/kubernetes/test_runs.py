@@ -8,7 +8,7 @@ import pytest
 from tests.support.agents import CLI_CACHE, KEY
 from tests.support.chaos import run_in_havoc
 from tests.support.cli import juror
-from tests.support.cluster import SMALL, namespace
+from tests.support.cluster import namespace
 from tests.support.model_server import Call, ModelServer, tool_outputs
 from tests.support.studies import HELLO, outcomes, results, rows, run, write_task
 
@@ -19,7 +19,7 @@ def pods_of_the_run(cluster):
     return cluster.pods(f"juror.owner={rows('SELECT id FROM runs')[0]['id']}")
 
 
-def test_the_bundled_study_runs_with_no_docker_engine(cluster, monkeypatch, tmp_path):
+def test_the_bundled_study_runs_with_no_docker_engine(crowded_cluster, monkeypatch, tmp_path):
     monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/absent")
     said = juror("demo", "--trials", 1).err
 
@@ -32,11 +32,11 @@ def test_the_bundled_study_runs_with_no_docker_engine(cluster, monkeypatch, tmp_
     read = rows("SELECT DISTINCT witness FROM resource_accesses WHERE kind = 'read' AND succeeded")
     assert read == [{"witness": "both"}]
     assert "only if the cluster enforces the NetworkPolicy juror-offline" in said
-    assert pods_of_the_run(cluster) == []
+    assert pods_of_the_run(crowded_cluster) == []
 
 
 def test_a_real_cli_reaches_the_model_through_the_gateway_and_never_has_the_key(
-    cluster, monkeypatch
+    crowded_cluster, monkeypatch
 ):
     def script(request):
         look = "cat /proc/*/environ /proc/*/cmdline 2>&- | tr '\\0' ' ' | grep -c 'sk-tes[t]-0'"
@@ -83,8 +83,8 @@ def test_removed_pods_and_a_killed_coordinator_cost_no_trial_and_leave_no_pod(sh
     assert len({(trial["condition"], trial["repeat"]) for trial in results()}) == 8
 
 
-def test_tasks_check_runs_pods_and_refuses_a_compose_task(cluster):
-    write_task("suite/plain", environment=SMALL)
+def test_tasks_check_runs_pods_and_refuses_a_compose_task(crowded_cluster):
+    write_task("suite/plain")
     write_task("suite/composed", files={"environment/docker-compose.yaml": "services: {main: {}}"})
     composed, plain = juror("tasks", "check", "--tasks", "suite", "--json", expect=1).json()
     assert (plain["ok"], plain["oracle"], plain["nop"]) == (True, "passed", "failed")
