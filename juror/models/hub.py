@@ -1,5 +1,6 @@
 """Find a Hugging Face model's files, and say exactly which weights they are."""
 
+import logging
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,7 @@ from juror.files import exact_digest, write_atomically
 #: Weights come only as safetensors: the other formats are pickles, or copies for other runtimes.
 _WANTED = ["*.json", "*.txt", "*.model", "*.safetensors"]
 _WEIGHTS = ("model.safetensors", "model.safetensors.index.json")
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,7 @@ def _snapshot(name: str, revision: str | None) -> Path:
     fetched = cached_assets_path("juror") / quote(f"{name}@{revision or 'main'}", safe="")
     if fetched.exists() and _has_weights(folder := Path(fetched.read_text(encoding="utf-8"))):
         return folder
+    _log.warning("fetching the model %s from Hugging Face; later runs use the cached copy.", name)
     try:
         folder = Path(snapshot_download(name, revision=revision, allow_patterns=_WANTED))
     except Exception as error:  # Its errors share no base class short of this one.

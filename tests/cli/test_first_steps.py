@@ -10,10 +10,12 @@ from rich.console import Console
 
 from juror import extras
 from juror.cli import progress
+from juror.models.hub import fetch_model
 from juror.report.markdown import markdown_table
 from juror.report.tables import Table
 from juror.report.terminal import print_table
 from tests.support.cli import juror
+from tests.support.needs import need
 
 
 @pytest.fixture
@@ -91,3 +93,13 @@ def test_each_next_step_reports_its_own_run_in_its_own_database():
 def test_an_unknown_baseline_names_the_run_that_lacks_it():
     assert import_table("--run", "table").out.endswith("Next: juror report --run table\n")
     assert "of run table; --run names another" in juror("gate", "--baseline", "old", expect=2).err
+
+
+def test_only_a_models_first_fetch_is_announced(monkeypatch, tmp_path, capsys):
+    need(extras.has_extra("ml"), "needs the ml extra")
+    (tmp_path / "model.safetensors").touch()
+    monkeypatch.setattr("huggingface_hub.cached_assets_path", lambda _: tmp_path)
+    monkeypatch.setattr("huggingface_hub.snapshot_download", lambda *_, **__: tmp_path)
+    with progress.display():
+        assert fetch_model("owner/tiny") == fetch_model("owner/tiny")
+    assert capsys.readouterr().err.count("fetching the model owner/tiny") == 1
