@@ -26,8 +26,8 @@ def list_tasks(
     """List a suite's tasks, their skills, and what would keep them from running."""
     from juror.cli.output import note, print_json, print_table, warn
     from juror.report.numbers import counted
+    from juror.sandboxes.objections import foreseen_objections
     from juror.settings import load_settings
-    from juror.study.screening import foreseen_objections
     from juror.tasks.suites import resolve_suite
 
     settings = load_settings(tasks=tasks, task=task)

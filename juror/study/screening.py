@@ -5,12 +5,9 @@ from dataclasses import dataclass
 
 from juror.agents.base import Agent
 from juror.errors import JurorError
-from juror.files import read_text
 from juror.sandboxes.base import Backend
-from juror.sandboxes.consent import grant
 from juror.settings import Settings
 from juror.study.conditions import Condition
-from juror.tasks.dockerfile import for_classic_builder
 from juror.tasks.model import Task
 from juror.tasks.suites import Suite
 
@@ -41,20 +38,6 @@ def screen(
         if reasons:
             refused[task.name] = "; ".join(reasons)
     return Screened([task for task in suite.tasks if task.name not in refused], refused)
-
-
-def foreseen_objections(task: Task, settings: Settings) -> list[str]:
-    """What any engine would object to in a task's files. It takes no engine to find them."""
-    try:
-        if task.dockerfile:
-            for_classic_builder(read_text(task.dockerfile))
-        granted = grant(task, settings)
-    except JurorError as error:
-        return [str(error)]
-    found = [f"its compose file uses {what}" for what in granted.compose.unsupported]
-    if "pid" in granted.compose.main.host_namespaces:
-        found.append("it shares the host's processes, so its agent could not be stopped")
-    return found + granted.objections(settings)
 
 
 def require_isolation(

@@ -9,7 +9,6 @@ from typing import Any
 
 from docker.errors import APIError
 
-from juror.files import read_text
 from juror.sandboxes.base import IDLE, OWNER_LABEL, Capacity, Environment, Sandbox, Toolkit
 from juror.sandboxes.consent import grant, is_task_file
 from juror.sandboxes.docker.engine import connect, engine_faults, is_remote
@@ -18,9 +17,9 @@ from juror.sandboxes.docker.sandbox import DockerSandbox
 from juror.sandboxes.docker.stack import Stack
 from juror.sandboxes.docker.toolkits import ToolkitVolumes
 from juror.sandboxes.limits import fit
+from juror.sandboxes.objections import foreseen_objections
 from juror.settings import Settings
 from juror.tasks.compose import Service
-from juror.tasks.dockerfile import for_classic_builder
 from juror.tasks.model import Task
 
 _SWEEPS = 50
@@ -53,20 +52,16 @@ class DockerBackend:
         return Capacity(self.info["NCPU"], self.info["MemTotal"] // 2**20)
 
     def objections(self, task: Task) -> list[str]:
-        if task.dockerfile:
-            for_classic_builder(read_text(task.dockerfile))  # Raises if it cannot be built.
-        granted = grant(task, self._settings)
-        found = [f"its compose file uses {what}" for what in granted.compose.unsupported]
-        if "pid" in granted.compose.main.host_namespaces:
-            found.append("it shares the host's processes, so its agent could not be stopped")
-        if is_remote(self._api):
-            found += [
-                f"it mounts this machine's {mount.source}, which a remote engine does not have"
-                for service in (granted.compose.main, *granted.compose.services)
-                for mount in service.mounts
-                if mount.kind == "bind" and not is_task_file(mount, task)
-            ]
-        return found + granted.objections(self._settings)
+        found = foreseen_objections(task, self._settings)
+        if found or not is_remote(self._api):
+            return found
+        compose = grant(task, self._settings).compose
+        return [
+            f"it mounts this machine's {mount.source}, which a remote engine does not have"
+            for service in (compose.main, *compose.services)
+            for mount in service.mounts
+            if mount.kind == "bind" and not is_task_file(mount, task)
+        ]
 
     def build(self, task: Task) -> Environment:
         granted = grant(task, self._settings)

@@ -11,7 +11,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from juror.errors import JurorError
-from juror.files import read_text
 from juror.sandboxes.base import IDLE, Capacity, Environment, Sandbox, Toolkit
 from juror.sandboxes.consent import grant
 from juror.sandboxes.kubernetes import fitness, spec
@@ -24,8 +23,8 @@ from juror.sandboxes.kubernetes.room import Room
 from juror.sandboxes.kubernetes.sandbox import PodSandbox
 from juror.sandboxes.kubernetes.spec import PodPlan
 from juror.sandboxes.kubernetes.toolkits import ToolkitCopier, size_mb
+from juror.sandboxes.objections import foreseen_objections
 from juror.settings import Settings
-from juror.tasks.dockerfile import for_classic_builder
 from juror.tasks.model import Task
 
 _log = logging.getLogger(__name__)
@@ -84,10 +83,8 @@ class KubernetesBackend:
         settings = self._settings
         if found := fitness.objections(task):
             return found
-        if task.dockerfile:
-            for_classic_builder(read_text(task.dockerfile))  # Raises if it cannot be built.
         too_large = self._room.never_fits(task.limits, may_grow=settings.node_wait is not None)
-        return [*grant(task, settings).objections(settings), *filter(None, [too_large])]
+        return [*foreseen_objections(task, settings), *filter(None, [too_large])]
 
     def build(self, task: Task) -> Environment:
         settings = self._settings

@@ -1,0 +1,21 @@
+"""What keeps a task from running in any container. It takes no engine to find that out."""
+
+from juror.errors import JurorError
+from juror.files import read_text
+from juror.sandboxes.consent import grant
+from juror.settings import Settings
+from juror.tasks.dockerfile import for_classic_builder
+from juror.tasks.model import Task
+
+
+def foreseen_objections(task: Task, settings: Settings) -> list[str]:
+    try:
+        if task.dockerfile:
+            for_classic_builder(read_text(task.dockerfile))
+        granted = grant(task, settings)
+    except JurorError as error:
+        return [str(error)]
+    found = [f"its compose file uses {what}" for what in granted.compose.unsupported]
+    if "pid" in granted.compose.main.host_namespaces:
+        found.append("it shares the host's processes, so its agent could not be stopped")
+    return found + granted.objections(settings)
