@@ -142,10 +142,11 @@ def _by_metric(values: Mapping[str, float]) -> dict[str, float | None]:
 def _drags(skill: Skill, score: "Score") -> list[Drag]:
     if len(score.contributions) < 2:
         return []  # Without its only part, there would be no score.
-    worst = [each for each in score.contributions if each.effect <= -_LEAST_DRAG][:_MOST_SECTIONS]
+    # Less is expected of a shorter text, so a score may rise even without a sound part.
+    worst = [each for each in score.contributions if each.is_thin and each.effect <= -_LEAST_DRAG]
     document, described = body_document(skill), description_lines(skill)
     drags = []
-    for part in worst:
+    for part in worst[:_MOST_SECTIONS]:
         if part.line is None:
             first, last = described.start, described.stop - 1
         else:

@@ -104,6 +104,16 @@ def project(metric: str, batch: Batch, units: Vector, vector: Vector) -> Floats:
     return found
 
 
+def project_all(
+    metric: str, batches: Sequence[Batch], units: Vector, vector: Vector
+) -> list[Floats]:
+    """As ``project``, with each window that the batches share projected once."""
+    if METRICS[metric].reads == "both":
+        return [project(metric, batch, units, vector) for batch in batches]
+    found = np.asarray(units @ vector, np.float64)
+    return [found[rows_of(metric, batch).index] for batch in batches]
+
+
 def excess(projections: Floats, threshold: float) -> Floats:
     """Text without the property adds next to nothing, however weak the rest of the skill is."""
     return np.asarray(_SOFTNESS * np.logaddexp(0, (projections - threshold) / _SOFTNESS))

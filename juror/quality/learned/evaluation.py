@@ -8,8 +8,8 @@ from scipy.stats import binomtest
 from juror.quality.learned.baselines import length_gaps, word_gaps
 from juror.quality.learned.card import Accuracy, Figures, Padding
 from juror.quality.learned.direction import Direction, rows_of
-from juror.quality.learned.fitting import RISE, correlation
 from juror.quality.learned.material import Material, Pairs
+from juror.quality.learned.merit import RISE, correlation
 from juror.quality.learned.reading import Batch, Floats
 from juror.store.vectors import Vector
 

@@ -10,7 +10,7 @@ from juror.quality.learned.backbone import Backbone
 from juror.quality.learned.card import Card, Chosen
 from juror.quality.learned.corpus import Source, Splits, texts_of
 from juror.quality.learned.evaluation import evaluate
-from juror.quality.learned.fitting import calibrated, fit_directions
+from juror.quality.learned.fitting import fit_directions
 from juror.quality.learned.material import Material, prepare
 from juror.quality.learned.reading import Reader
 from juror.quality.learned.stored import Fit, weights_digest
@@ -40,21 +40,17 @@ def fit(
     both = {**first, "transplant": transplant}
     reader = Reader()
     observer.stage("Weakening", len(sources))
-    train = prepare(texts_of(splits.train), first, reader, pad=False)
+    train = prepare(splits.train, first, reader, pad=False)
     _require_pairs(train, "training", FEWEST_PAIRS)
     observer.stage("Weakening", len(sources), 1)
-    validation = prepare(texts_of(splits.validation), both, reader)
+    validation = prepare(splits.validation, both, reader)
     _require_pairs(validation, "validation", 1)
     observer.stage("Weakening", len(sources), 2)
-    test = prepare(texts_of(splits.test), both, reader)
+    test = prepare(splits.test, both, reader)
 
     layers, states = backbone.layers, backbone.states(reader.texts, observer)
     choices = fit_directions(train, validation, states, layers, observer)
-    real = [train.batch, validation.batch]
-    directions = {
-        metric: calibrated(each.direction, real, each.direction.units(states, layers))
-        for metric, each in choices.items()
-    }
+    directions = {metric: each.direction for metric, each in choices.items()}
     model = backbone.model
     card = Card(
         backbone=str(model.folder.resolve())

@@ -16,11 +16,13 @@ from juror.quality.learned.direction import (
     excess,
     pooled,
     project,
+    project_all,
     rows_of,
     standardised,
     unit,
 )
 from juror.quality.learned.material import Material, Pairs
+from juror.quality.learned.merit import merit
 from juror.quality.learned.reading import Batch, Floats, Rows
 from juror.quality.learned.windows import Form
 from juror.quality.metrics import LEARNED, METRICS
@@ -29,19 +31,14 @@ from juror.store.vectors import Vector
 #: How far the windows' covariance is divided out. At 0 a direction is the plain mean difference.
 #: A description is mostly its topic: unless that is divided out, jargon passes for clarity.
 _WHITENINGS = {"body": (0.0, 0.5, 0.9), "description": (0.9,), "both": (0.0,)}
-#: The weight of stock sentences in a difference. They weigh little, or they are all that it finds.
-_STOCK_WEIGHTS = (0.05, 0.3)
+#: The weight of stock sentences in a difference. They weigh less, or they are all that it finds.
+#: Of a description they may be nearly all, so there they weigh least.
+_STOCK_WEIGHTS = {"body": (0.05, 0.3, 0.6), "description": (0.05,), "both": (0.05,)}
 #: The share of real text that is below the threshold. The lowest is close to a plain mean.
 _QUANTILES = (0.25, 0.5, 0.75, 0.9)
-_STRAY_COST = 0.25
-_UNTOUCHED_WORTH = 0.25
-#: Of a correlation with length.
-_HARMLESS_BIAS, _BIAS_COST = 0.1, 0.5
 #: The main ways in which skills' bodies differ, which a description is not to be judged by.
 _TOPICS = 8
 _RANKS = 201
-#: A rise smaller than this is rounding.
-RISE = 1e-3
 
 
 @dataclass(frozen=True)
@@ -69,42 +66,6 @@ def fit_directions(
                     best[metric] = choice
         observer.advance()
     return best
-
-
-def calibrated(direction: Direction, batches: Sequence[Batch], units: Vector) -> Direction:
-    """Standardise on these untouched skills, and take out what their length explains."""
-    metric = direction.metric
-    totals = [rows_of(metric, each).total(direction.evidence(each, units)) for each in batches]
-    evidence = np.concatenate(totals)
-    description = np.concatenate([each.description.size for each in batches])
-    body = np.concatenate([each.body.size for each in batches])
-    scale = _scale(metric, evidence, description, body)
-    ranks = np.quantile(scale.z(evidence, description, body), np.linspace(0, 1, _RANKS))
-    return replace(direction, scale=scale, ranks=ranks)
-
-
-def correlation(first: Floats, second: Floats) -> float | None:
-    if len(first) < 3 or not np.ptp(first) or not np.ptp(second):
-        return None
-    return float(np.corrcoef(first, second)[0, 1])
-
-
-def _scale(metric: str, evidence: Floats, description: Floats, body: Floats) -> Scale:
-    # Far less evidence than length, so that an empty text ranks near the bottom.
-    floors = 0.01 * evidence.mean() + 1e-9, np.median(description) / 4, np.median(body) / 4
-    scale = Scale(*map(float, floors))
-    reads = METRICS[metric].reads
-    used = np.array([[reads != "body"], [reads != "description"]])
-    lengths, raw = scale.logarithms(description, body) * used, np.log(evidence + floors[0])
-    slopes, _ = nnls((lengths - lengths.mean(axis=1, keepdims=True)).T, raw - raw.mean())
-    rest = raw - slopes @ lengths
-    return replace(
-        scale,
-        description_slope=float(slopes[0]),
-        body_slope=float(slopes[1]),
-        mean=float(rest.mean()),
-        deviation=float(rest.std()) or 1.0,
-    )
 
 
 class _Space:
@@ -167,9 +128,10 @@ def _vectors(metric: str, space: _Space) -> Iterator[tuple[float, float, Vector]
     (pairs,) = (by_metric[metric] for by_metric in space.train.pairs.values())
     confounds = space.confounds(metric)
     has_stock = any(copy.stock for copy in pairs.copies)
-    for stock_weight in _STOCK_WEIGHTS if has_stock else (1.0,):
+    reads = METRICS[metric].reads
+    for stock_weight in _STOCK_WEIGHTS[reads] if has_stock else (1.0,):
         difference = space.difference(metric, pairs, stock_weight)
-        for whitening in _WHITENINGS[METRICS[metric].reads]:
+        for whitening in _WHITENINGS[reads]:
             way, others = (space.whitened(each, whitening) for each in (difference, confounds))
             others = others / np.maximum(np.linalg.norm(others, axis=1, keepdims=True), 1e-12)
             way -= np.linalg.lstsq(others.T, way)[0] @ others
@@ -177,23 +139,26 @@ def _vectors(metric: str, space: _Space) -> Iterator[tuple[float, float, Vector]
 
 
 def _candidates(metric: str, space: _Space, validation: Material) -> Iterator[Choice]:
+    """Each is calibrated before it is judged, so that what is judged is what users get."""
     train, batches = space.train.batch, validation.batches
-    rows = rows_of(metric, train)
+    untouched = [train, validation.batch]
+    descriptions = np.concatenate([each.description.size for each in untouched])
+    bodies = np.concatenate([each.body.size for each in untouched])
+    weights = rows_of(metric, train).weight + 1e-9
     for whitening, stock_weight, way in _vectors(metric, space):
         vector = way / np.float32(project(metric, train, space.units, way).std() or 1)
-        real = project(metric, train, space.units, vector)
-        projections = [project(metric, batch, space.units, vector) for batch in batches]
-        cuts = np.quantile(real, _QUANTILES, weights=rows.weight + 1e-9, method="inverted_cdf")
+        projections = project_all(metric, [train, *batches], space.units, vector)
+        cuts = np.quantile(projections[0], _QUANTILES, weights=weights, method="inverted_cdf")
         for quantile, threshold in zip(_QUANTILES, cuts.tolist(), strict=True):
-            evidence = rows.total(excess(real, threshold))
-            scale = _scale(metric, evidence, train.description.size, train.body.size)
+            trained, *totals = (
+                rows_of(metric, batch).total(excess(found, threshold))
+                for batch, found in zip([train, *batches], projections, strict=True)
+            )
+            real = np.concatenate([trained, totals[0]]), descriptions, bodies
+            scale = _scale(metric, *real)
             scores = [
-                scale.z(
-                    rows_of(metric, batch).total(excess(found, threshold)),
-                    batch.description.size,
-                    batch.body.size,
-                )
-                for batch, found in zip(batches, projections, strict=True)
+                scale.z(total, batch.description.size, batch.body.size)
+                for batch, total in zip(batches, totals, strict=True)
             ]
             direction = Direction(
                 metric,
@@ -204,31 +169,26 @@ def _candidates(metric: str, space: _Space, validation: Material) -> Iterator[Ch
                 vector,
                 threshold,
                 scale,
-                ranks=np.zeros(0),
+                ranks=np.quantile(scale.z(*real), np.linspace(0, 1, _RANKS)),
             )
-            merit = _merit(metric, validation, scores)
-            yield Choice(direction, whitening, stock_weight, quantile, merit)
+            worth = merit(metric, validation, scores)
+            yield Choice(direction, whitening, stock_weight, quantile, worth)
 
 
-def _merit(metric: str, validation: Material, scores: list[Floats]) -> float:
-    """The share of pairs in the right order, less the share that the worst padding raises.
-
-    Most candidates order nearly all pairs. Among those, the best follows its own weakening and
-    not the others', and ranks untouched skills as their wording suggests, so that it does more than
-    detect edits. ``scores`` are in the order of ``validation.batches``.
-    """
-    pending = iter(scores)
-    original = next(pending)
-    raised = max((next(pending) > original + RISE).mean() for _ in validation.paddings)
-    merits = []
-    for by_metric in validation.pairs.values():
-        gaps = {key: original[each.originals] - next(pending) for key, each in by_metric.items()}
-        if len(own := gaps.pop(metric)):
-            others = np.mean([abs(gap.mean()) for gap in gaps.values() if len(gap)] or [0])
-            stray = others / (others + max(own.mean(), 1e-9))
-            merits.append((own > 0).mean() - _STRAY_COST * stray)
-    wording = validation.prevalences.get(metric)
-    untouched = None if wording is None else correlation(original, np.sqrt(wording))
-    lengths = np.log1p(validation.batch.description.size + validation.batch.body.size)
-    bias = max(0, abs(correlation(original, lengths) or 0) - _HARMLESS_BIAS)
-    return float(np.mean(merits) - raised + _UNTOUCHED_WORTH * (untouched or 0) - _BIAS_COST * bias)
+def _scale(metric: str, evidence: Floats, description: Floats, body: Floats) -> Scale:
+    """Standardise on these untouched skills, and take out what their length explains."""
+    # Far less evidence than length, so that an empty text ranks near the bottom.
+    floors = 0.01 * evidence.mean() + 1e-9, np.median(description) / 4, np.median(body) / 4
+    scale = Scale(*map(float, floors))
+    reads = METRICS[metric].reads
+    used = np.array([[reads != "body"], [reads != "description"]])
+    lengths, raw = scale.logarithms(description, body) * used, np.log(evidence + floors[0])
+    slopes, _ = nnls((lengths - lengths.mean(axis=1, keepdims=True)).T, raw - raw.mean())
+    rest = raw - slopes @ lengths
+    return replace(
+        scale,
+        description_slope=float(slopes[0]),
+        body_slope=float(slopes[1]),
+        mean=float(rest.mean()),
+        deviation=float(rest.std()) or 1.0,
+    )

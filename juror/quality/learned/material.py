@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from juror.quality.learned.corpus import Text
+from juror.quality.learned.corpus import Source, Text, texts_of
 from juror.quality.learned.reading import Batch, Floats, Indexes, Reader, Rows
 from juror.quality.learned.weakening.blur import prevalence
 from juror.quality.learned.weakening.padding import PADDINGS, padded
@@ -31,6 +31,8 @@ class Pairs:
 @dataclass(frozen=True)
 class Material:
     texts: list[Text]
+    #: For each skill, its source's number.
+    sources: Indexes
     batch: Batch
     #: By method, then by the metric that was weakened.
     pairs: dict[str, dict[str, Pairs]]
@@ -51,8 +53,9 @@ class Material:
 
 
 def prepare(
-    texts: Sequence[Text], methods: Mapping[str, Method], reader: Reader, *, pad: bool = True
+    sources: Sequence[Source], methods: Mapping[str, Method], reader: Reader, *, pad: bool = True
 ) -> Material:
+    texts = texts_of(sources)
     pairs: dict[str, dict[str, Pairs]] = {name: {} for name in methods}
     for name, method in methods.items():
         for metric, by_place in method(texts).items():
@@ -60,4 +63,5 @@ def prepare(
             batch = reader.read([copy.text for copy in copies])
             pairs[name][metric] = Pairs(copies, batch, np.array(list(by_place), np.intp))
     paddings = {how: reader.read([padded(text, *how) for text in texts]) for how in PADDINGS if pad}
-    return Material(list(texts), reader.read(texts), pairs, paddings)
+    numbers = np.repeat(np.arange(len(sources)), [len(source.texts) for source in sources])
+    return Material(texts, numbers, reader.read(texts), pairs, paddings)

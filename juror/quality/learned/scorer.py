@@ -21,6 +21,7 @@ from juror.quality.metrics import METRICS
 from juror.store.vectors import Vector
 
 _PREPARED_AT_ONCE = 16
+_THIN = 0.5
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,8 @@ class Contribution:
     line: int | None
     #: The score, less what it would be without this part.
     effect: float
+    #: Whether it has clearly less evidence, for its length, than the whole; all parts cannot.
+    is_thin: bool = True
 
 
 @dataclass(frozen=True)
@@ -119,10 +122,14 @@ def _score(direction: Direction, batch: Batch, units: Vector) -> Score:
     part_of = [parts[name] for name in names]
     evidence = np.bincount(part_of, rows.weight * direction.evidence(batch, units))
     sizes = np.bincount(part_of, [len(window.text) for window in rows.windows])
+    thin = evidence / sizes < _THIN * evidence.sum() / sizes.sum()
     # The whole skill comes first, then the skill without each part.
     evidence, sizes = (each.sum() - np.append(0.0, each) for each in (evidence, sizes))
     other = np.full_like(sizes, (batch.description if of_body else batch.body).size[0])
     lengths = (other, sizes) if of_body else (sizes, other)
     z, *without = direction.scale.z(np.maximum(evidence, 0), *lengths).tolist()
-    found = [Contribution(title, line, z - without[at]) for (title, line), at in parts.items()]
+    found = [
+        Contribution(title, line, z - without[at], bool(thin[at]))
+        for (title, line), at in parts.items()
+    ]
     return Score(z, direction.percentile(z), tuple(sorted(found, key=lambda each: each.effect)))

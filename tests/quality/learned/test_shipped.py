@@ -3,13 +3,16 @@
 import pytest
 
 from juror.errors import JurorError
+from juror.quality.assess import Assessor
 from juror.quality.learned.corpus import Text
 from juror.quality.learned.scorer import Scorer
 from juror.quality.learned.stored import SHIPPED, load_fit
 from juror.quality.learned.tables import tables
 from juror.quality.learned.weakening.padding import PADDINGS, padded
 from juror.quality.metrics import LEARNED
+from juror.skills.load import load_skill
 from tests.support.needs import REPO, model
+from tests.support.scores import write_skill
 
 DESCRIPTION = (
     "Converts bank statements into a ledger of transactions. "
@@ -82,6 +85,19 @@ def test_a_stub_is_not_rewarded_for_being_short(scorer):
 def test_a_short_trigger_scores_above_no_description(scorer):
     (only,) = scorer.score("Use when a bill looks wrong.", BODY)["A2"].contributions
     assert only.effect > 0
+
+
+@pytest.mark.parametrize("trigger", ["Use after a meeting.", "Use when the user has a transcript."])
+def test_the_trigger_of_a_plain_description_is_not_blamed(scorer, tmp_path, trigger):
+    write_skill(tmp_path / "minutes", BODY, f"Writes meeting minutes from a transcript. {trigger}")
+    scored = Assessor(scorer).assess(load_skill(tmp_path / "minutes"))
+    assert trigger not in [drag.title for drag in scored.sections["A2"]]
+
+
+def test_idle_talk_is_blamed_and_a_propertys_own_section_is_not(scorer, tmp_path):
+    write_skill(tmp_path / "ledger", f"{SECTIONS['D1']}\n\n{CHAT}\n", DESCRIPTION)
+    scored = Assessor(scorer).assess(load_skill(tmp_path / "ledger"))
+    assert [drag.title for drag in scored.sections["D1"]] == ["History"]
 
 
 def test_what_has_no_text_has_no_score(scorer):

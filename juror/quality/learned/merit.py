@@ -1,0 +1,57 @@
+"""How good a candidate direction is, on validation data."""
+
+import numpy as np
+
+from juror.quality.learned.material import Material
+from juror.quality.learned.reading import Floats, Indexes
+
+#: A rise smaller than this is rounding.
+RISE = 1e-3
+#: Below this share of pairs in the right order, each wrong one costs double.
+_ENOUGH = 0.9
+_PADDING_COST = 2
+_STRAY_COST = 0.125
+_UNTOUCHED_WORTH = 0.125
+#: Of a correlation with length.
+_HARMLESS_BIAS, _BIAS_COST = 0.15, 0.25
+#: In a source with fewer skills, a correlation is mostly chance.
+_FEWEST_CORRELATED = 50
+
+
+def merit(metric: str, validation: Material, scores: list[Floats]) -> float:
+    """The share of pairs in the right order, under its worst weakening, less its faults.
+
+    Most candidates order nearly all pairs. Among those, the best follows its own weakening and
+    not the others', and ranks untouched skills as their wording suggests, so that it does more than
+    detect edits. ``scores`` are in the order of ``validation.batches``.
+    """
+    pending = iter(scores)
+    original = next(pending)
+    raised = max((next(pending) > original + RISE).mean() for _ in validation.paddings)
+    rights, strays = [], []
+    for by_metric in validation.pairs.values():
+        gaps = {key: original[each.originals] - next(pending) for key, each in by_metric.items()}
+        if len(own := gaps.pop(metric)):
+            others = np.mean([abs(gap.mean()) for gap in gaps.values() if len(gap)] or [0])
+            rights.append((own > 0).mean())
+            strays.append(others / (others + max(own.mean(), 1e-9)))
+    wording = validation.prevalences.get(metric)
+    untouched = None if wording is None else correlation(original, np.sqrt(wording))
+    lengths = np.log1p(validation.batch.description.size + validation.batch.body.size)
+    bias = max(0, length_bias(original, lengths, validation.sources) - _HARMLESS_BIAS)
+    faults = _PADDING_COST * raised + _STRAY_COST * np.mean(strays) + _BIAS_COST * bias
+    right = min(rights) - max(0, _ENOUGH - min(rights))
+    return float(right + _UNTOUCHED_WORTH * (untouched or 0) - faults)
+
+
+def length_bias(scores: Floats, lengths: Floats, sources: Indexes) -> float:
+    """The strongest correlation, over all or in one source: opposite ones would cancel out."""
+    large = np.flatnonzero(np.bincount(sources) >= _FEWEST_CORRELATED)
+    groups = [sources >= 0, *(sources == each for each in large)]
+    return max(abs(correlation(scores[own], lengths[own]) or 0) for own in groups)
+
+
+def correlation(first: Floats, second: Floats) -> float | None:
+    if len(first) < 3 or not np.ptp(first) or not np.ptp(second):
+        return None
+    return float(np.corrcoef(first, second)[0, 1])

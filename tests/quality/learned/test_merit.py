@@ -1,0 +1,18 @@
+import numpy as np
+import pytest
+
+from juror.quality.learned.merit import correlation, length_bias
+
+LENGTHS = np.linspace(0, 1, 60)
+
+
+def test_opposite_biases_of_two_sources_do_not_cancel_out():
+    scores, lengths = np.r_[LENGTHS, LENGTHS[::-1]], np.r_[LENGTHS, LENGTHS]
+    assert correlation(scores, lengths) == pytest.approx(0, abs=1e-9)
+    assert length_bias(scores, lengths, np.repeat([0, 1], 60)) == pytest.approx(1)
+
+
+def test_a_chance_correlation_in_a_small_source_is_no_bias():
+    scores = np.r_[np.tile([1.0, -1, -1, 1], 15), -0.1, 0, 0.1]
+    lengths = np.r_[LENGTHS, 0.4, 0.5, 0.6]
+    assert length_bias(scores, lengths, np.repeat([0, 1], [60, 3])) < 0.05
