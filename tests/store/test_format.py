@@ -12,8 +12,9 @@ from sqlmodel import SQLModel
 
 from juror.errors import JurorError
 from juror.store import schema, tables
-from juror.store.database import Store
+from juror.store.database import Store, stored_version
 from tests.support.studies import rows
+from tests.support.synthetic import add_trials, new_run
 
 CONTRACT = {
     "trial_results": "run_id task condition repeat outcome reward timed_out error_kind tokens_in "
@@ -65,3 +66,21 @@ def test_a_recorded_path_cannot_leave_the_databases_folder(store):
     for path in ("../secret", "/etc/passwd"):
         with pytest.raises(JurorError, match="leaves its folder"):
             store.locate(path)
+
+
+@pytest.mark.parametrize("old", ["0001", "0002"])
+def test_a_database_of_an_earlier_format_opens_whole(old, tmp_path, monkeypatch):
+    with monkeypatch.context() as then:
+        then.setattr(schema, "VERSION", old)
+        then.setattr(schema, "_VIEWS", tmp_path / "none")
+        store = Store(Path("runs/juror.db"), create=True)
+        new_run(store, "earlier", ["flat"])
+        add_trials(store, "earlier", [{"task": "a", "condition": "flat", "repeat": 1, "reward": 1}])
+    assert stored_version(store.path) == old
+
+    Store(store.path)
+    assert stored_version(store.path) == schema.VERSION
+    assert rows("SELECT run_id, outcome FROM trial_results") == [
+        {"run_id": "earlier", "outcome": "passed"}
+    ]
+    assert rows("SELECT * FROM skill_scores") == rows("SELECT * FROM route_results") == []
