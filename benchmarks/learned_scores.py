@@ -3,22 +3,26 @@
 python benchmarks/learned_scores.py speed DIR [DIR ...]
 python benchmarks/learned_scores.py agreement --directions FILE DIR [DIR ...]
 python benchmarks/learned_scores.py extremes DIR [DIR ...]
+python benchmarks/learned_scores.py ratings DIR [DIR ...]
+python benchmarks/learned_scores.py additions DIR [DIR ...]
 python benchmarks/learned_scores.py card [--directions FILE]
-python benchmarks/learned_scores.py backbones TRAIN VALIDATION TEST... --backbone MODEL ...
+python benchmarks/learned_scores.py backbones DIR ... --validation DIR --test DIR --backbone MODEL
 """
 
 import argparse
+import csv
 import tempfile
 import time
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
-from scipy.stats import spearmanr
+from scipy.stats import rankdata, spearmanr
 
 from juror.models.hub import fetch_model
 from juror.observer import Observer
 from juror.quality.learned.backbone import Backbone
-from juror.quality.learned.corpus import SKILL_CHARACTERS, Source, Splits, texts_of, without_copies
+from juror.quality.learned.corpus import SKILL_CHARACTERS, Splits, Text, without_copies
 from juror.quality.learned.fit import fit
 from juror.quality.learned.scorer import Scorer
 from juror.quality.learned.sources import read_splits
@@ -28,6 +32,34 @@ from juror.quality.metrics import LEARNED
 from juror.settings import load_settings
 from juror.skills.find import find_skills
 from juror.skills.load import Skill, load_skill
+
+RATINGS = Path(__file__).with_name("score_ratings.tsv")
+TRIVIA = (
+    "The library was first released in 2014 by a team in Lisbon, and is named after a local bird. "
+    "It has been translated into nine languages."
+)
+#: By metric: a title, words on its topic that say nothing, and words that say something.
+ADDITIONS = {
+    "C1": (
+        "Workflow",
+        "1. First, get started.\n2. Then do the work.\n3. Finally, wrap things up.",
+        "1. First, open the statement and find the opening balance.\n2. Then convert each "
+        "transaction.\n3. Next, compare the totals.\n4. Finally, save the ledger.",
+    ),
+    "C2": (
+        "Output format",
+        "The output should be in a suitable format, and the input can be anything reasonable.",
+        "The output is a JSON file with the fields `date` (string), `amount` (number) and `payee` "
+        "(string). The input is a CSV file with the same columns.",
+    ),
+    "D1": (
+        "Troubleshooting",
+        "Errors can happen from time to time. Deal with any failures appropriately and handle "
+        "edge cases as needed.",
+        "If the import fails with a decoding error, retry with Latin-1. If a row is invalid or "
+        "missing, report the failure and stop.",
+    ),
+}
 
 
 def sample(folders: list[Path], count: int, longest: int) -> list[Skill]:
@@ -95,15 +127,52 @@ def extremes(skills: list[Skill], directions: Path | None) -> None:
     show(Table("Correlation between the metrics", ["", *LEARNED], rows))
 
 
+def additions(skills: list[Skill], directions: Path | None) -> None:
+    """What an author gains by adding one short section."""
+    scorer, rows = Scorer.open(load_settings().cache_dir, directions), []
+    for metric, (title, empty, real) in ADDITIONS.items():
+        endings = ["", *(f"\n\n## {title}\n\n{text}" for text in ("TODO", TRIVIA, empty, real))]
+        before, *after = (
+            np.mean([scorer.score(each.description, each.body + end)[metric].z for each in skills])
+            for end in endings
+        )
+        rows.append([metric, title, *(f"{each - before:+z.2f}" for each in after)])
+    header = ["Metric", "Title", "TODO", "Trivia", "Empty words on the topic", "Real content"]
+    show(Table(f"Mean change of {len(skills)} skills, in standard deviations", header, rows))
+
+
+def ratings(skills: list[Skill], directions: Path | None) -> None:
+    """Rank correlations with the model-labelled ratings of skills that nobody weakened."""
+    readings = defaultdict(list)
+    lines = [line for line in RATINGS.read_text("utf-8").splitlines() if not line.startswith("#")]
+    for row in csv.DictReader(lines, delimiter="\t"):
+        readings[row["skill"]].append([int(row[metric]) for metric in LEARNED])
+    found = {Text(skill.description, skill.body).key[:16]: skill for skill in skills}
+    if missing := readings.keys() - found.keys():
+        raise SystemExit(f"{len(missing)} rated skills are not in these folders")
+    rated = [found[key] for key in readings]
+    first, second = np.array(list(readings.values())).transpose(1, 2, 0)
+    scores, rows = z_scores(rated, directions).T, []
+    for metric, z, one, other in zip(LEARNED, scores, first, second, strict=True):
+        length = [len(skill.description if metric == "A2" else skill.body) for skill in rated]
+        pairs = [(z, one + other), (one, other), (length, one + other)]
+        plain, *others = (spearmanr(*pair).statistic for pair in pairs)
+        partial = np.corrcoef(unexplained(z, length), unexplained(one + other, length))[0, 1]
+        rows.append([metric, *(f"{rho:+.2f}" for rho in (plain, partial, *others))])
+    header = ["Metric", "Score", "Score, at equal length", "Between the readings", "Length only"]
+    show(Table(f"Spearman's rho with the ratings of {len(rated)} skills", header, rows))
+
+
+def unexplained(values: np.ndarray, by: list[int]) -> np.ndarray:
+    own, other = rankdata(values), rankdata(by)
+    return own - np.polyval(np.polyfit(other, own, 1), other)
+
+
 def backbones(args: argparse.Namespace) -> None:
     """Fit each on the same skills, and compare them on validation data alone."""
-    read = without_copies(
-        read_splits(args.folders[:1], args.folders[1:2], args.folders[2:], Observer())
-    )
-    train, validation = (
-        [Source("", tuple(t for t in texts_of(some) if len(t.body) <= args.longest)[: args.count])]
-        for some in (read.train, read.validation)
-    )
+    read = read_splits(args.folders, args.validation, args.test, Observer())
+    kept = without_copies(read, args.count)
+    train, validation = kept.train, kept.validation
     rows = []
     for name in args.backbone:
         backbone = Backbone(fetch_model(name), load_settings().cache_dir)
@@ -123,7 +192,13 @@ def show(table: Table) -> None:
 
 
 def main() -> None:
-    jobs = {"speed": (speed, 31), "agreement": (agreement, 200), "extremes": (extremes, 1000)}
+    jobs = {
+        "speed": (speed, 31),
+        "agreement": (agreement, 200),
+        "extremes": (extremes, 1000),
+        "additions": (additions, 100),
+        "ratings": (ratings, 100_000),
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("job", choices=[*jobs, "card", "backbones"])
     parser.add_argument("folders", nargs="*", type=Path)
@@ -131,6 +206,8 @@ def main() -> None:
     parser.add_argument("--count", type=int)
     parser.add_argument("--longest", type=int, default=SKILL_CHARACTERS, help="characters of body")
     parser.add_argument("--backbone", action="append", default=[])
+    parser.add_argument("--validation", action="append", type=Path, default=[])
+    parser.add_argument("--test", action="append", type=Path, default=[], help="kept out")
     parser.add_argument("--out", type=Path, default=Path())
     args = parser.parse_intermixed_args()
     if args.job == "card":

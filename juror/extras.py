@@ -6,7 +6,7 @@ from juror.errors import JurorError
 
 _MODULES = {
     "kubernetes": ("kubernetes",),
-    "ml": ("torch", "transformers", "sentence_transformers"),
+    "ml": ("torch", "transformers", "sentence_transformers", "sklearn"),
 }
 
 

@@ -1,4 +1,4 @@
-"""What length alone, or counts of words, make of the same pairs, trained on the same pairs."""
+"""What length, the sieve or counts of words alone make of the same pairs, trained on the same."""
 
 import re
 import zlib
@@ -8,9 +8,10 @@ from functools import lru_cache
 import numpy as np
 
 from juror.quality.learned.corpus import Text
-from juror.quality.learned.direction import unit
+from juror.quality.learned.direction import rows_of
 from juror.quality.learned.material import Material, Pairs
 from juror.quality.learned.reading import Floats
+from juror.quality.learned.units import unit
 from juror.quality.metrics import METRICS
 from juror.store.vectors import Vector
 
@@ -24,6 +25,12 @@ def length_gaps(metric: str, train: Material, test: Material, pairs: Pairs) -> F
     return _extra_length(test, pairs) * (1 if longer else -1)
 
 
+def sieve_gaps(metric: str, test: Material, pairs: Pairs) -> Floats:
+    """The characters that count, with no direction: stock wording gives a copy away by itself."""
+    own, copies = (rows_of(metric, each).total(1) for each in (test.batch, pairs.batch))
+    return own[pairs.originals] - copies
+
+
 def word_gaps(metric: str, train: Material, test: Material, pairs: Pairs) -> Floats:
     """TF-IDF vectors in the place of hidden states; for a relation, their product."""
     present = [_counts(f"{text.description} {text.body}") > 0 for text in train.texts]
@@ -31,7 +38,7 @@ def word_gaps(metric: str, train: Material, test: Material, pairs: Pairs) -> Flo
 
     def differences(material: Material, some: Pairs) -> Vector:
         strong = _features(metric, [material.texts[at] for at in some.originals], rarity)
-        return strong - _features(metric, [copy.text for copy in some.copies], rarity)
+        return strong - _features(metric, some.copies, rarity)
 
     way = unit(differences(train, _training_pairs(metric, train))).mean(axis=0)
     return np.asarray(differences(test, pairs) @ way, np.float64)

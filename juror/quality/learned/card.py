@@ -10,7 +10,10 @@ class Accuracy(BaseModel):
     accuracy: float | None
     #: Its 95% Wilson interval.
     interval: tuple[float, float] | None
+    #: The lowest share in any one source that has 20 pairs.
+    worst_source: float | None = None
     length_only: float | None
+    sieve_only: float | None = None
     bag_of_words: float | None
     #: How each metric moved, on average, in standard deviations of real skills.
     moves: dict[str, float | None]
@@ -38,7 +41,6 @@ class Chosen(BaseModel):
     layer: int
     pooling: str
     whitening: float
-    stock_weight: float
     quantile: float
     training_pairs: int
     validation_merit: float
@@ -56,5 +58,7 @@ class Card(BaseModel):
     skills: dict[str, dict[str, int]]
     copies_dropped: int
     chosen: dict[str, Chosen]
+    #: The share of the test skills' bodies that was taken for idle talk.
+    sifted_out: float
     #: By metric, on the test split.
     test: dict[str, Figures]

@@ -7,11 +7,15 @@ import numpy as np
 
 from juror.quality.learned.backbone import POOLINGS
 from juror.quality.learned.reading import Batch, Floats, Rows
+from juror.quality.learned.units import Units, standardised, unit
 from juror.quality.metrics import METRICS
 from juror.store.vectors import Vector
 
 #: The width of the bend at the threshold, in standard deviations of windows' projections.
 _SOFTNESS = 0.25
+#: Read with "Troubleshooting" or "Output" in front, any text would pass for these. A step, though,
+#: is often named only in its heading.
+_BARE = ("C2", "D1")
 
 
 @dataclass(frozen=True)
@@ -29,7 +33,8 @@ class Scale:
     deviation: float = 1.0
 
     def logarithms(self, description: Floats, body: Floats) -> Floats:
-        return np.log([description + self.least_description, body + self.least_body])
+        """Level for a short description, or a single word would beat a plain sentence."""
+        return np.log([np.hypot(description, self.least_description), body + self.least_body])
 
     def z(self, evidence: Floats, description: Floats, body: Floats) -> Floats:
         slopes = np.array([self.description_slope, self.body_slope])
@@ -45,6 +50,8 @@ class Direction:
     #: The mean and the standard deviation of each dimension, over real windows.
     centre: Vector
     spread: Vector
+    #: The average heading's standardised state.
+    heading: Vector
     vector: Vector
     #: A window is evidence of the property as far as its projection passes this.
     threshold: float
@@ -52,16 +59,16 @@ class Direction:
     #: The scores of real skills, at evenly spaced ranks from the lowest to the highest.
     ranks: Floats
 
-    def units(self, states: Vector, layers: Sequence[int]) -> Vector:
+    def units(self, states: Vector, layers: Sequence[int]) -> Units:
         """Its own part of a backbone's states, standardised."""
         own = states[:, layers.index(self.layer), POOLINGS.index(self.pooling)]
-        return standardised(own, self.centre, self.spread)
+        return units_for(self.metric, standardised(own, self.centre, self.spread), self.heading)
 
-    def evidence(self, batch: Batch, units: Vector) -> Floats:
+    def evidence(self, batch: Batch, units: Units) -> Floats:
         """For each window that the metric reads."""
-        return excess(project(self.metric, batch, units, self.vector), self.threshold)
+        return excess(project(self.metric, [batch], units, self.vector)[0], self.threshold)
 
-    def z(self, batch: Batch, units: Vector) -> Floats:
+    def z(self, batch: Batch, units: Units) -> Floats:
         total = rows_of(self.metric, batch).total(self.evidence(batch, units))
         return self.scale.z(total, batch.description.size, batch.body.size)
 
@@ -73,45 +80,17 @@ def rows_of(metric: str, batch: Batch) -> Rows:
     return batch.description if METRICS[metric].reads == "description" else batch.body
 
 
-def unit(vectors: Vector) -> Vector:
-    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
-    return np.asarray(vectors / np.maximum(lengths, 1e-12), np.float32)
+def units_for(metric: str, texts: Vector, heading: Vector) -> Units:
+    """A heading says what kind of text is below it, which is nothing to a match of topics."""
+    return Units(texts, heading if METRICS[metric].reads == "body" else None, metric in _BARE)
 
 
-def standardised(states: Vector, centre: Vector, spread: Vector) -> Vector:
-    """A few dimensions of most models dwarf the rest, and short windows have long states."""
-    return unit((states - centre) / spread)
-
-
-def pooled(rows: Rows, units: Vector, weight: Floats | None = None) -> Vector:
-    """Each skill's mean state."""
-    weight = rows.weight if weight is None else weight
-    means = np.zeros((len(rows.size), units.shape[1]), np.float32)
-    for skill, own in enumerate(_spans(rows)):
-        means[skill] = weight[own] @ units[rows.index[own]] / max(weight[own].sum(), 1e-12)
-    return means
-
-
-def project(metric: str, batch: Batch, units: Vector, vector: Vector) -> Floats:
-    """A relation is read from the element-wise product of a window and its description."""
-    rows = rows_of(metric, batch)
-    if METRICS[metric].reads != "both":
-        return np.asarray((units @ vector)[rows.index], np.float64)
-    probes = unit(pooled(batch.description, units)) * vector
-    found = np.zeros(len(rows.index))
-    for probe, own in zip(probes, _spans(rows), strict=True):
-        found[own] = units[rows.index[own]] @ probe
-    return found
-
-
-def project_all(
-    metric: str, batches: Sequence[Batch], units: Vector, vector: Vector
-) -> list[Floats]:
-    """As ``project``, with each window that the batches share projected once."""
+def project(metric: str, batches: Sequence[Batch], units: Units, vector: Vector) -> list[Floats]:
+    """For each batch, its windows' projections."""
     if METRICS[metric].reads == "both":
-        return [project(metric, batch, units, vector) for batch in batches]
-    found = np.asarray(units @ vector, np.float64)
-    return [found[rows_of(metric, batch).index] for batch in batches]
+        return [_relation(batch, units, vector) for batch in batches]
+    line = units.along(vector)
+    return [np.asarray(line.of(rows_of(metric, batch))[:, 0], np.float64) for batch in batches]
 
 
 def excess(projections: Floats, threshold: float) -> Floats:
@@ -119,6 +98,11 @@ def excess(projections: Floats, threshold: float) -> Floats:
     return np.asarray(_SOFTNESS * np.logaddexp(0, (projections - threshold) / _SOFTNESS))
 
 
-def _spans(rows: Rows) -> list[slice]:
+def _relation(batch: Batch, units: Units, vector: Vector) -> Floats:
+    """Of the element-wise product of each window and its description."""
+    rows, probes = batch.body, unit(units.pooled(batch.description)) * vector
     edges = np.searchsorted(rows.owner, np.arange(len(rows.size) + 1)).tolist()
-    return list(map(slice, edges, edges[1:]))
+    found = np.zeros(len(rows.index))
+    for probe, own in zip(probes, map(slice, edges, edges[1:]), strict=True):
+        found[own] = units.texts[rows.index[own]] @ probe
+    return found

@@ -5,13 +5,15 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from scipy.stats import binomtest
 
-from juror.quality.learned.baselines import length_gaps, word_gaps
+from juror.quality.learned.baselines import length_gaps, sieve_gaps, word_gaps
 from juror.quality.learned.card import Accuracy, Figures, Padding
 from juror.quality.learned.direction import Direction, rows_of
 from juror.quality.learned.material import Material, Pairs
 from juror.quality.learned.merit import RISE, correlation
-from juror.quality.learned.reading import Batch, Floats
+from juror.quality.learned.reading import Batch, Floats, Indexes
 from juror.store.vectors import Vector
+
+_FEWEST_OF_A_SOURCE = 20
 
 
 def evaluate(
@@ -39,7 +41,9 @@ def evaluate(
             pairs=len(pairs.copies),
             accuracy=_right(gaps[metric]),
             interval=_interval(gaps[metric]),
+            worst_source=worst_source(gaps[metric], test.sources[pairs.originals]),
             length_only=_right(length_gaps(metric, train, test, pairs)),
+            sieve_only=_right(sieve_gaps(metric, test, pairs)),
             bag_of_words=_right(word_gaps(metric, train, test, pairs)),
             moves={key: -float(gap.mean()) for key, gap in gaps.items()},
         )
@@ -55,6 +59,12 @@ def evaluate(
         )
         for metric in directions
     }
+
+
+def worst_source(gaps: Floats, sources: Indexes) -> float | None:
+    """Repositories differ by more than an interval over skills allows."""
+    large = np.flatnonzero(np.bincount(sources) >= _FEWEST_OF_A_SOURCE)
+    return min((_right(gaps[sources == each]) for each in large), default=None)
 
 
 def _right(gaps: Floats) -> float:

@@ -13,10 +13,12 @@ from juror.quality.learned.evaluation import evaluate
 from juror.quality.learned.fitting import fit_directions
 from juror.quality.learned.material import Material, prepare
 from juror.quality.learned.reading import Reader
+from juror.quality.learned.sentences import filler
+from juror.quality.learned.sieve import fit_sieve, sieve_examples
 from juror.quality.learned.stored import Fit, weights_digest
 from juror.quality.learned.weakening.blur import blur
 from juror.quality.learned.weakening.pairs import Method
-from juror.quality.learned.weakening.transplant import transplant
+from juror.quality.learned.weakening.transplant import hollow, transplant
 from juror.quality.metrics import LEARNED, METRICS
 
 FEWEST_PAIRS = 5
@@ -37,18 +39,23 @@ def fit(
     if negatives is not RULES:
         backbone.load()  # Before any rewrite is paid for.
     first: Mapping[str, Method] = dict([negatives])
-    both = {**first, "transplant": transplant}
+    every = {**first, "transplant": transplant, "hollow": hollow}
     reader = Reader()
     observer.stage("Weakening", len(sources))
-    train = prepare(splits.train, first, reader, pad=False)
+    train = prepare(splits.train, first, reader)
     _require_pairs(train, "training", FEWEST_PAIRS)
     observer.stage("Weakening", len(sources), 1)
-    validation = prepare(splits.validation, both, reader)
+    validation = prepare(splits.validation, every, reader, filler.VALIDATION)
     _require_pairs(validation, "validation", 1)
     observer.stage("Weakening", len(sources), 2)
-    test = prepare(splits.test, both, reader)
+    test = prepare(splits.test, every, reader, filler.TEST)
+    examples = sieve_examples(train.batch, reader)
 
     layers, states = backbone.layers, backbone.states(reader.texts, observer)
+    sieve = fit_sieve(examples, states, layers)
+    substance = sieve.substance(states, layers)
+    unsifted = test.batch.body.weight.sum()
+    train, validation, test = (each.sifted(substance) for each in (train, validation, test))
     choices = fit_directions(train, validation, states, layers, observer)
     directions = {metric: each.direction for metric, each in choices.items()}
     model = backbone.model
@@ -67,16 +74,16 @@ def fit(
                 layer=each.direction.layer,
                 pooling=each.direction.pooling,
                 whitening=each.whitening,
-                stock_weight=each.stock_weight,
                 quantile=each.quantile,
                 training_pairs=len(train.pairs[negatives[0]][metric].copies),
                 validation_merit=each.merit,
             )
             for metric, each in choices.items()
         },
+        sifted_out=1 - test.batch.body.weight.sum() / max(unsifted, 1),
         test=evaluate(directions, train, test, states, layers),
     )
-    return Fit(card, directions)
+    return Fit(card, sieve, directions)
 
 
 def _counts(sources: list[Source]) -> dict[str, int]:

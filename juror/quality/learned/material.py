@@ -1,31 +1,25 @@
 """One split's skills, with their weakened and padded copies, laid out for the arithmetic."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from juror.quality.learned.corpus import Source, Text, texts_of
-from juror.quality.learned.reading import Batch, Floats, Indexes, Reader, Rows
+from juror.quality.learned.reading import Batch, Floats, Indexes, Reader
 from juror.quality.learned.weakening.blur import prevalence
 from juror.quality.learned.weakening.padding import PADDINGS, padded
-from juror.quality.learned.weakening.pairs import Method, Weakened
+from juror.quality.learned.weakening.pairs import Method
 
 
 @dataclass(frozen=True)
 class Pairs:
     """Weakened copies, and for each its original's place."""
 
-    copies: list[Weakened]
+    copies: list[Text]
     batch: Batch
     originals: Indexes
-
-    def is_stock(self, rows: Rows) -> Floats:
-        """For each window, 1 if it only makes up the length."""
-        ends = (window.text.rpartition("\n")[2] for window in rows.windows)
-        found = [end in self.copies[at].stock for end, at in zip(ends, rows.owner, strict=True)]
-        return np.array(found, np.float64)
 
 
 @dataclass(frozen=True)
@@ -51,17 +45,33 @@ class Material:
         weakened = (pairs.batch for each in self.pairs.values() for pairs in each.values())
         return [self.batch, *self.paddings.values(), *weakened]
 
+    def sifted(self, substance: Floats) -> "Material":
+        pairs = {
+            name: {key: replace(p, batch=p.batch.sifted(substance)) for key, p in each.items()}
+            for name, each in self.pairs.items()
+        }
+        paddings = {how: batch.sifted(substance) for how, batch in self.paddings.items()}
+        return replace(self, batch=self.batch.sifted(substance), pairs=pairs, paddings=paddings)
+
 
 def prepare(
-    sources: Sequence[Source], methods: Mapping[str, Method], reader: Reader, *, pad: bool = True
+    sources: Sequence[Source],
+    methods: Mapping[str, Method],
+    reader: Reader,
+    filler: Sequence[str] = (),
 ) -> Material:
+    """Without ``filler``, no padded copies are made."""
     texts = texts_of(sources)
     pairs: dict[str, dict[str, Pairs]] = {name: {} for name in methods}
     for name, method in methods.items():
         for metric, by_place in method(texts).items():
             copies = list(by_place.values())
-            batch = reader.read([copy.text for copy in copies])
+            batch = reader.read(copies)
             pairs[name][metric] = Pairs(copies, batch, np.array(list(by_place), np.intp))
-    paddings = {how: reader.read([padded(text, *how) for text in texts]) for how in PADDINGS if pad}
+    paddings = {
+        how: reader.read([padded(text, *how, filler) for text in texts])
+        for how in PADDINGS
+        if filler
+    }
     numbers = np.repeat(np.arange(len(sources)), [len(source.texts) for source in sources])
     return Material(texts, numbers, reader.read(texts), pairs, paddings)

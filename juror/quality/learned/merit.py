@@ -7,10 +7,10 @@ from juror.quality.learned.reading import Floats, Indexes
 
 #: A rise smaller than this is rounding.
 RISE = 1e-3
-#: Below this share of pairs in the right order, each wrong one costs double.
-_ENOUGH = 0.9
-_PADDING_COST = 2
-_STRAY_COST = 0.125
+#: Under any one weakening, falling short of this share of pairs in the right order costs extra.
+_ENOUGH = 0.8
+_PADDING_COST = 5
+_STRAY_COST = 0.25
 _UNTOUCHED_WORTH = 0.125
 #: Of a correlation with length.
 _HARMLESS_BIAS, _BIAS_COST = 0.15, 0.25
@@ -19,7 +19,7 @@ _FEWEST_CORRELATED = 50
 
 
 def merit(metric: str, validation: Material, scores: list[Floats]) -> float:
-    """The share of pairs in the right order, under its worst weakening, less its faults.
+    """The share of pairs in the right order, averaged over the weakenings, less its faults.
 
     Most candidates order nearly all pairs. Among those, the best follows its own weakening and
     not the others', and ranks untouched skills as their wording suggests, so that it does more than
@@ -27,7 +27,7 @@ def merit(metric: str, validation: Material, scores: list[Floats]) -> float:
     """
     pending = iter(scores)
     original = next(pending)
-    raised = max((next(pending) > original + RISE).mean() for _ in validation.paddings)
+    raised = sum((next(pending) > original + RISE).mean() for _ in validation.paddings)
     rights, strays = [], []
     for by_metric in validation.pairs.values():
         gaps = {key: original[each.originals] - next(pending) for key, each in by_metric.items()}
@@ -40,7 +40,7 @@ def merit(metric: str, validation: Material, scores: list[Floats]) -> float:
     lengths = np.log1p(validation.batch.description.size + validation.batch.body.size)
     bias = max(0, length_bias(original, lengths, validation.sources) - _HARMLESS_BIAS)
     faults = _PADDING_COST * raised + _STRAY_COST * np.mean(strays) + _BIAS_COST * bias
-    right = min(rights) - max(0, _ENOUGH - min(rights))
+    right = np.mean(rights) - max(0, _ENOUGH - min(rights))
     return float(right + _UNTOUCHED_WORTH * (untouched or 0) - faults)
 
 

@@ -1,12 +1,13 @@
 """Which windows of each skill count, and for how much."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from juror.quality.learned.corpus import Text
 from juror.quality.learned.windows import Form, Window, body_windows, description_windows
@@ -35,14 +36,18 @@ class Rows:
     """The windows of many skills' descriptions, or of their bodies, skill after skill."""
 
     windows: list[Window]
-    #: For each window: its place in the batch's texts, its skill, and the characters that count.
+    #: For each window: its place in the reader's texts, with its headings and without them.
     index: Indexes
+    bare: Indexes
+    #: For each window: its skill, and the characters that count.
     owner: Indexes
     weight: Floats
     #: For each skill: all its characters.
     size: Floats
+    #: By window and by text: the headings above it.
+    above: csr_array
 
-    def total(self, values: Floats) -> Floats:
+    def total(self, values: Floats | float) -> Floats:
         """For each skill, the weighted sum of its windows' values."""
         return np.bincount(self.owner, self.weight * values, len(self.size)).astype(np.float64)
 
@@ -51,6 +56,11 @@ class Rows:
 class Batch:
     description: Rows
     body: Rows
+
+    def sifted(self, substance: Floats) -> "Batch":
+        """With each window's weight multiplied by its text's ``substance``."""
+        parts = self.description, self.body
+        return Batch(*(replace(each, weight=each.weight * substance[each.bare]) for each in parts))
 
 
 class Reader:
@@ -63,24 +73,38 @@ class Reader:
     def texts(self) -> list[str]:
         return list(self._places)
 
+    def places(self, texts: Iterable[str]) -> Indexes:
+        found = [self._places.setdefault(text, len(self._places)) for text in texts]
+        return np.array(found, np.intp)
+
     def read(self, texts: Sequence[Text]) -> Batch:
         descriptions, bodies = [], []
         for text in texts:
             seen: set[int] = set()
             descriptions.append(_weighed(description_windows(text.description), seen))
+            seen |= _triples(_WORD.findall(text.description.lower()))  # Across its sentences, too.
             bodies.append(_weighed(body_windows(text.body), seen))
         return Batch(self._rows(descriptions), self._rows(bodies))
 
     def _rows(self, skills: list[list[tuple[Window, float]]]) -> Rows:
         windows = [window for skill in skills for window, _ in skill]
-        index = [self._places.setdefault(window.text, len(self._places)) for window in windows]
         return Rows(
             windows,
-            np.array(index, np.intp),
+            self.places(window.text for window in windows),
+            self.places(window.bare for window in windows),
             np.repeat(np.arange(len(skills)), np.array([len(each) for each in skills], np.intp)),
             np.array([weight for skill in skills for _, weight in skill], np.float64),
             np.array([sum(len(each.text) for each, _ in skill) for skill in skills], np.float64),
+            self._above(windows),
         )
+
+    def _above(self, windows: list[Window]) -> csr_array:
+        """Unrelated headings add up to about the length of one, however deep a window lies."""
+        depths = np.array([len(window.above) for window in windows], np.intp)
+        headings = self.places(text for window in windows for text in window.above)
+        shares = np.repeat(depths, depths).astype(np.float32) ** -0.5
+        below = np.repeat(np.arange(len(windows)), depths)
+        return csr_array((shares, (below, headings)), (len(windows), len(self._places)))
 
 
 def caveat(description: str, body: str) -> str | None:
@@ -96,22 +120,26 @@ def caveat(description: str, body: str) -> str | None:
 
 
 def _weighed(windows: list[Window], seen: set[int]) -> list[tuple[Window, float]]:
-    """A window counts only as far as it says something new, so repetition earns nothing."""
+    """A window counts as far as it says something new: repetition and headings earn nothing."""
     weighed = []
     for window in windows:
-        phrases, characters_each = _phrases(window.text, window.form, window.headed)
+        phrases, characters_each = _phrases(window.text[window.lead :], window.form)
         weighed.append((window, len(phrases - seen) * characters_each))
         seen |= phrases
     return weighed
 
 
 @lru_cache(maxsize=2**14)
-def _phrases(text: str, form: Form, headed: bool) -> tuple[frozenset[int], float]:
+def _phrases(text: str, form: Form) -> tuple[frozenset[int], float]:
     words = _WORD.findall(text.lower())
-    if not words or _is_keywords(text.partition("\n")[2] if headed else text, form):
+    if not words or _is_keywords(text, form):
         return frozenset(), 0.0
-    phrases = list(zip(words, words[1:], words[2:], strict=False)) or [tuple(words)]
-    return frozenset(map(hash, phrases)), len(text) / len(phrases)
+    return _triples(words), len(text) / max(1, len(words) - 2)
+
+
+def _triples(words: list[str]) -> frozenset[int]:
+    phrases = frozenset(map(hash, zip(words, words[1:], words[2:], strict=False)))
+    return phrases or frozenset([hash(tuple(words))])
 
 
 def _is_keywords(text: str, form: Form) -> bool:

@@ -17,8 +17,8 @@ from juror.quality.learned.corpus import SKILL_CHARACTERS, Text
 from juror.quality.learned.direction import Direction, rows_of
 from juror.quality.learned.reading import Batch, Reader
 from juror.quality.learned.stored import SHIPPED, Fit, load_fit, weights_digest
+from juror.quality.learned.units import Units
 from juror.quality.metrics import METRICS
-from juror.store.vectors import Vector
 
 _PREPARED_AT_ONCE = 16
 _THIN = 0.5
@@ -92,6 +92,12 @@ class Scorer:
         if not reader.texts:
             return {}
         states = self._backbone.states(reader.texts)
+        if states.shape[-1] != (width := len(self._fit.sieve.vector)):
+            raise JurorError(
+                f"the directions have {width} dimensions, and the states of {self.backbone_name} "
+                f"have {states.shape[-1]}. The file is damaged: fit it again."
+            )
+        batch = batch.sifted(self._fit.sieve.substance(states, self._backbone.layers))
         has = {"description": bool(batch.description.windows), "body": bool(batch.body.windows)}
         has["both"] = all(has.values())
         return {
@@ -114,7 +120,7 @@ def _fitted_model(card: Card, backbone: str | None, source: str) -> LocalModel:
     return model
 
 
-def _score(direction: Direction, batch: Batch, units: Vector) -> Score:
+def _score(direction: Direction, batch: Batch, units: Units) -> Score:
     rows = rows_of(direction.metric, batch)
     of_body = rows is batch.body
     names = [(each.title, each.line) if of_body else (each.text, None) for each in rows.windows]

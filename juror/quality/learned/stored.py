@@ -3,8 +3,10 @@
 import hashlib
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import BaseModel, ValidationError
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
@@ -15,19 +17,22 @@ from juror.models.hub import LocalModel
 from juror.quality.learned.backbone import POOLINGS
 from juror.quality.learned.card import Card
 from juror.quality.learned.direction import Direction, Scale
+from juror.quality.learned.sieve import Sieve
 from juror.quality.metrics import LEARNED
 
 SHIPPED = Path(__file__).with_name("directions.safetensors")
 #: Raise it with any change to windows, weights or arithmetic: old directions would score wrongly.
-FORMAT = 1
+FORMAT = 2
 _LARGEST_FILE = 16 * 2**20
-_ARRAYS = ("centre", "spread", "vector", "ranks")
+_ARRAYS = ("centre", "spread", "heading", "vector", "ranks")
+_SIEVE_ARRAYS = ("centre", "spread", "vector")
 _REMEDY = "Give a file that `juror score fit` wrote."
 
 
 @dataclass(frozen=True)
 class Fit:
     card: Card
+    sieve: Sieve
     directions: dict[str, Direction]
 
 
@@ -37,6 +42,8 @@ class _Format(BaseModel):
 
 class _Header(_Format, allow_inf_nan=False):
     card: Card
+    sieve_layer: int
+    sieve_offset: float
     thresholds: dict[str, float]
     scales: dict[str, Scale]
 
@@ -50,13 +57,16 @@ def save_fit(fit: Fit, path: Path) -> None:
     header = _Header(
         format=FORMAT,
         card=fit.card,
+        sieve_layer=fit.sieve.layer,
+        sieve_offset=fit.sieve.offset,
         thresholds={metric: each.threshold for metric, each in fit.directions.items()},
         scales={metric: each.scale for metric, each in fit.directions.items()},
     )
+    parts = [(metric, each, _ARRAYS) for metric, each in fit.directions.items()]
     arrays = {
-        f"{metric}.{name}": np.ascontiguousarray(getattr(direction, name))
-        for metric, direction in fit.directions.items()
-        for name in _ARRAYS
+        f"{key}.{name}": np.ascontiguousarray(getattr(part, name))
+        for key, part, names in [*parts, ("sieve", fit.sieve, _SIEVE_ARRAYS)]
+        for name in names
     }
     write_atomically(path, save(arrays, {"juror": header.model_dump_json()}))
 
@@ -96,20 +106,37 @@ def _read(path: Path) -> Fit:
             )
             for metric in LEARNED
         }
-    if not all(_is_sound(each, header.card) for each in directions.values()):
+        arrays = {name: file.get_tensor(f"sieve.{name}") for name in _SIEVE_ARRAYS}
+    sieve = Sieve(header.sieve_layer, offset=header.sieve_offset, **arrays)
+    fit = Fit(header.card, sieve, directions)
+    if not _sieve_is_sound(fit) or not all(_is_sound(each, fit) for each in directions.values()):
         raise ValueError("its numbers are damaged")
-    return Fit(header.card, directions)
+    return fit
 
 
-def _is_sound(direction: Direction, card: Card) -> bool:
-    arrays = [getattr(direction, name) for name in _ARRAYS]
+def _sieve_is_sound(fit: Fit) -> bool:
+    sieve = fit.sieve
+    return (
+        _are_finite([getattr(sieve, name) for name in _SIEVE_ARRAYS])
+        and sieve.centre.shape == sieve.spread.shape == sieve.vector.shape
+        and bool((sieve.spread > 0).all())
+        and sieve.layer in fit.card.layers
+    )
+
+
+def _is_sound(direction: Direction, fit: Fit) -> bool:
+    vectors = direction.centre, direction.spread, direction.heading, direction.vector
     scale = direction.scale
     return (
-        all(each.ndim == 1 and len(each) > 1 and np.isfinite(each).all() for each in arrays)
-        and direction.centre.shape == direction.spread.shape == direction.vector.shape
+        _are_finite([*vectors, direction.ranks])
+        and all(each.shape == fit.sieve.vector.shape for each in vectors)
         and bool((direction.spread > 0).all() and (np.diff(direction.ranks) >= 0).all())
         and min(scale.deviation, scale.least_evidence, scale.least_description, scale.least_body)
         > 0
-        and direction.layer in card.layers
+        and direction.layer in fit.card.layers
         and direction.pooling in POOLINGS
     )
+
+
+def _are_finite(arrays: list[NDArray[Any]]) -> bool:
+    return all(each.ndim == 1 and len(each) > 1 and np.isfinite(each).all() for each in arrays)

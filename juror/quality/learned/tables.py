@@ -18,6 +18,7 @@ def tables(card: Card) -> list[Table]:
         for method in next(iter(card.test.values())).pairs
         for metric, figures in card.test.items()
         for each in [figures.pairs[method]]
+        if each.pairs
     ]
     kinds = list(dict.fromkeys(each.kind for f in card.test.values() for each in f.paddings))
     return [
@@ -38,8 +39,10 @@ def tables(card: Card) -> list[Table]:
                 "Pairs",
                 "Right",
                 "95% interval",
+                "Worst source",
                 "Length only",
                 "Bag of words",
+                "Sieve only",
             ],
             [[metric, method, *_accuracy(each)] for metric, method, each in tested],
         ),
@@ -58,12 +61,12 @@ def tables(card: Card) -> list[Table]:
 
 def _accuracy(found: Accuracy) -> list[str]:
     interval = " to ".join(map(_share, found.interval or [None]))
-    baselines = map(_share, (found.length_only, found.bag_of_words))
-    return [str(found.pairs), _share(found.accuracy), interval, *baselines]
+    others = found.worst_source, found.length_only, found.bag_of_words, found.sieve_only
+    return [str(found.pairs), _share(found.accuracy), interval, *map(_share, others)]
 
 
 def _bias(figures: Figures, kinds: list[str]) -> list[str]:
-    """Of padding the description and padding the body, the worse is shown."""
+    """Of the places where a kind of padding is put, the worst is shown."""
     raised = [max(each.raised for each in figures.paddings if each.kind == kind) for kind in kinds]
     correlations = figures.length_correlation, figures.part_length_correlation
     return [*map(_signed, correlations), *map(_share, raised)]

@@ -6,7 +6,7 @@ touches, and the states of all others come from the cache.
 
 import re
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from itertools import groupby
@@ -51,8 +51,15 @@ class Window:
     #: The heading that it stands under, and that heading's line in the body.
     title: str = ""
     line: int = 1
-    #: Whether its text begins with that heading.
-    headed: bool = False
+    #: How many of its first characters are headings.
+    lead: int = 0
+    #: The headings of the sections that hold it, outermost first, but for the skill's own title.
+    above: tuple[str, ...] = ()
+
+    @property
+    def bare(self) -> str:
+        """Without its headings, unless they are all that it has."""
+        return self.text[self.lead :] or self.text
 
 
 def passages(body: str) -> list[Passage]:
@@ -78,18 +85,37 @@ def description_windows(description: str) -> list[Window]:
 
 
 def body_windows(body: str) -> list[Window]:
-    """A heading is read with the start of the passage below it."""
+    """A heading is read with the start of the passage below it; that of an empty section, alone."""
     windows: list[Window] = []
-    title, line, waiting = "", 1, list[str]()
+    heading, waiting = Passage(Form.HEADING, ("",), line=1), list[str]()
+    opened: dict[int, list[str]] = {}
     for passage in passages(body):
         if passage.form is Form.HEADING:
-            title, line = passage.items[0], passage.line
-            waiting += _lines(passage)
-        elif lines := _lines(passage):
-            for text in _pack(waiting + lines):
-                windows.append(Window(text, passage.form, title, line, bool(waiting)))
+            if passage.level <= heading.level:
+                windows += _windows(heading, waiting, Form.HEADING)
                 waiting = []
-    return windows + [Window(text, Form.HEADING, title, line, True) for text in _pack(waiting)]
+            names_the_skill = passage.level == 1 and not opened
+            opened = {level: text for level, text in opened.items() if level < passage.level}
+            opened[passage.level] = [] if names_the_skill else _lines(passage)
+            heading, waiting = passage, waiting + _lines(passage)
+        elif lines := _lines(passage):
+            above = tuple(text[:WINDOW_CHARACTERS] for each in opened.values() for text in each)
+            windows += _windows(heading, waiting, passage.form, lines, above)
+            waiting = []
+    return windows + list(_windows(heading, waiting, Form.HEADING))
+
+
+def _windows(
+    heading: Passage,
+    titles: list[str],
+    form: Form,
+    lines: Sequence[str] = (),
+    above: tuple[str, ...] = (),
+) -> Iterator[Window]:
+    left = sum(len(piece) + 1 for title in titles for piece in _pieces(title))
+    for text in _pack([*titles, *lines]):
+        yield Window(text, form, heading.items[0], heading.line, min(left, len(text)), above)
+        left = max(0, left - len(text) - 1)
 
 
 def _form(block: Block) -> Form:
@@ -114,11 +140,14 @@ def _lines(passage: Passage) -> list[str]:
 def _pack(lines: list[str]) -> Iterator[str]:
     held = ""
     for line in lines:
-        long = len(line) > WINDOW_CHARACTERS
-        for piece in textwrap.wrap(line, WINDOW_CHARACTERS) if long else [line]:
+        for piece in _pieces(line):
             if held and len(held) + len(piece) >= WINDOW_CHARACTERS:
                 yield held
                 held = ""
             held = f"{held}\n{piece}" if held else piece
     if held:
         yield held
+
+
+def _pieces(line: str) -> list[str]:
+    return textwrap.wrap(line, WINDOW_CHARACTERS) if len(line) > WINDOW_CHARACTERS else [line]

@@ -12,7 +12,7 @@ from juror.observer import Observer
 from juror.quality.learned import stored
 from juror.quality.learned.scorer import Scorer
 from juror.quality.learned.sources import read_splits
-from juror.quality.learned.stored import SHIPPED, Fit, load_fit, save_fit
+from juror.quality.learned.stored import SHIPPED, load_fit, save_fit
 from juror.quality.learned.weakening.transplant import transplant
 from juror.quality.metrics import LEARNED
 from tests.support.backbones import made_up_skill, tiny_model, write_skills
@@ -29,7 +29,7 @@ def world(tmp_path_factory):
         for name, start in [("train", 0), ("validation", 10), ("test", 20), ("other", 30)]
     )
 
-    def fit(*more, test=test, expect=0):
+    def fit(*more, train=train, test=test, expect=0):
         with pytest.MonkeyPatch.context() as patch:
             patch.setenv("JUROR_CACHE_DIR", str(root / "cache"))
             folders = [train, "--validation", validation, "--test", test]
@@ -48,7 +48,7 @@ def test_the_reported_figures_are_those_of_the_scores_that_users_get(world):
     texts, scorer = splits.test[0].texts, Scorer.open(root / "cache", world.file)
     for metric, copies in transplant(texts).items():
         moves = [
-            scorer.score(copy.text.description, copy.text.body)[metric].z
+            scorer.score(copy.description, copy.body)[metric].z
             - scorer.score(texts[at].description, texts[at].body)[metric].z
             for at, copy in copies.items()
         ]
@@ -76,6 +76,16 @@ def test_the_test_skills_have_no_say_in_the_directions(world, tmp_path):
         one, other = first.directions[metric], second.directions[metric]
         np.testing.assert_allclose(one.vector, other.vector, rtol=1e-4)
         np.testing.assert_allclose(one.ranks, other.ranks, atol=1e-4)
+    np.testing.assert_allclose(first.sieve.vector, second.sieve.vector, atol=1e-3)
+
+
+def test_skills_without_headings_can_be_fitted(world, tmp_path):
+    folder = write_skills(tmp_path / "plain", range(8))
+    for file in folder.glob("*/SKILL.md"):
+        file.write_text(file.read_text().replace("## ", "").replace("# ", ""))
+    world.fit(train=folder)
+    scorer, skill = Scorer.open(tmp_path, tmp_path / "directions.safetensors"), made_up_skill(40)
+    assert np.isfinite([e.z for e in scorer.score(skill.description, skill.body).values()]).all()
 
 
 def test_directions_refuse_other_weights_and_accept_a_copy(world, tmp_path):
@@ -107,7 +117,11 @@ def test_a_model_can_write_the_negatives_and_is_paid_once(world):
         assert world.fit(*flags).json()["chosen"] == card["chosen"]
         assert len(server.requests) == asked == 24 * 6 + 23
     assert {each["training_pairs"] for each in card["chosen"].values()} == {7}
-    assert list(card["test"]["D1"]["pairs"]) == ["rewritten by openai/scripted", "transplant"]
+    assert list(card["test"]["D1"]["pairs"]) == [
+        "rewritten by openai/scripted",
+        "transplant",
+        "hollow",
+    ]
 
 
 def test_a_model_that_writes_nothing_usable_ends_the_fit(world):
@@ -146,10 +160,17 @@ def test_other_tensors_another_format_and_damaged_numbers_are_refused(tmp_path, 
     save_file({"weight": np.zeros(3)}, path)
     with pytest.raises(JurorError, match="holds no directions"):
         load_fit(path)
-    damaged = replace(fit.directions["A2"], vector=fit.directions["A2"].vector * np.nan)
-    save_fit(Fit(fit.card, {**fit.directions, "A2": damaged}), path)
-    with pytest.raises(JurorError, match="damaged"):
-        load_fit(path)
-    monkeypatch.setattr(stored, "FORMAT", 2)
-    with pytest.raises(JurorError, match="has format 1, and this juror reads 2"):
+    own, sieve = fit.directions["C1"], fit.sieve
+    for damage in [
+        {"directions": {**fit.directions, "C1": replace(own, vector=own.vector * np.nan)}},
+        {"directions": {**fit.directions, "C1": replace(own, heading=own.heading[1:])}},
+        {"sieve": replace(sieve, vector=sieve.vector[1:])},
+        {"sieve": replace(sieve, spread=sieve.spread * 0)},
+        {"sieve": replace(sieve, layer=99)},
+    ]:
+        save_fit(replace(fit, **damage), path)
+        with pytest.raises(JurorError, match="damaged"):
+            load_fit(path)
+    monkeypatch.setattr(stored, "FORMAT", 3)
+    with pytest.raises(JurorError, match="has format 2, and this juror reads 3"):
         load_fit(SHIPPED)

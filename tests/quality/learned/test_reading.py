@@ -40,6 +40,14 @@ def test_bold_type_wrapping_and_rulers_are_not_read():
     assert texts(fancy) == texts(plain)
 
 
+def test_a_window_knows_its_sections_but_not_the_skills_title():
+    body = "a\n\n# Name\n\nb\n\n## One\n\n#### **Deep**\n\nc\n\nd\n\n### Up\n\ne\n\n# Two\n\nf"
+    above = {window.text[-1]: window.above for window in body_windows(body)}
+    deep = ("One", "Deep")
+    assert above == {"a": (), "b": (), "c": deep, "d": deep, "e": ("One", "Up"), "f": ("Two",)}
+    assert body_windows("## Usage\n\nRun it.")[0].above == ("Usage",)
+
+
 def test_a_description_is_read_by_sentence():
     found = description_windows("Reads files, e.g. PDF\nfiles. Use when asked.")
     assert [each.text for each in found] == ["Reads files, e.g. PDF files.", "Use when asked."]
@@ -49,6 +57,29 @@ def test_what_was_said_before_weighs_nothing():
     said = "Retry the upload if it times out."
     assert weights(f"{said}\n\n{said.upper()}") == [pytest.approx(len(said)), 0]
     assert weights(said, description=said) == [0]
+    twice = f"Sends files. {said}"
+    assert weights(twice, description=twice) == [0]
+
+
+def test_headings_weigh_nothing():
+    said = "Retry the upload if it times out."
+    assert weights(f"# Uploads\n\n## When things go wrong\n\n{said}") == [pytest.approx(len(said))]
+    assert weights(f"## {'so long ' * 100}\n\n## Errors") == [0, 0, 0]
+
+
+def test_the_title_of_an_empty_section_is_not_read_with_the_next_one():
+    assert texts("## Errors\n\n## Usage\n\n### Linux\n\nRun it.") == [
+        "Errors",
+        "Usage\nLinux\nRun it.",
+    ]
+
+
+@given(st.lists(st.sampled_from([*LINES, "### " + "Part " * 150]), max_size=12))
+def test_a_windows_lead_is_its_headings_and_nothing_else(lines):
+    windows = body_windows("\n\n".join(line for line in lines if line != "```"))
+    for window in windows:
+        assert set(window.text[: window.lead].split()) <= {"Top", "Part"}
+        assert not {"Top", "Part"} & set(window.text[window.lead :].split())
 
 
 @pytest.mark.parametrize("separator", [", ", " ", "\n- "])

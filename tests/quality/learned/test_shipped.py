@@ -1,12 +1,15 @@
 """The shipped directions with their real model, on a skill that no fit has seen."""
 
+from dataclasses import replace
+
 import pytest
 
 from juror.errors import JurorError
 from juror.quality.assess import Assessor
 from juror.quality.learned.corpus import Text
 from juror.quality.learned.scorer import Scorer
-from juror.quality.learned.stored import SHIPPED, load_fit
+from juror.quality.learned.sentences import filler
+from juror.quality.learned.stored import SHIPPED, Fit, load_fit, save_fit
 from juror.quality.learned.tables import tables
 from juror.quality.learned.weakening.padding import PADDINGS, padded
 from juror.quality.metrics import LEARNED
@@ -72,9 +75,28 @@ def test_a_vague_or_a_false_description_scores_lower(scorer, metric, description
 
 @pytest.mark.parametrize("how", PADDINGS, ids=" in ".join)
 def test_padding_raises_no_score(scorer, how):
-    copy = padded(Text(DESCRIPTION, BODY), *how)
+    copy = padded(Text(DESCRIPTION, BODY), *how, filler.VALIDATION)
     own, other = scorer.score(DESCRIPTION, BODY), scorer.score(copy.description, copy.body)
     assert [metric for metric in LEARNED if other[metric].z > own[metric].z + 1e-3] == []
+
+
+@pytest.mark.parametrize("text", ["", "This matters a lot, so give it the attention it deserves."])
+@pytest.mark.parametrize("metric", ["B2", "C1", "C2", "D1"])
+def test_a_title_over_nothing_or_idle_talk_earns_nothing(scorer, metric, text):
+    without = BODY.replace(SECTIONS[metric], "")
+    title = SECTIONS[metric].split("\n")[0]
+    idle = f"{without}\n\n{title}\n\n{text}"
+    assert scorer.score(DESCRIPTION, idle)[metric].z < scorer.score(DESCRIPTION, without)[metric].z
+
+
+def test_a_template_counts_as_a_format_by_the_section_that_holds_it(scorer):
+    section = "## {}\n\nUse this:\n\n```\nStatement of [month]\nOpening: [sum]\nClosing: [sum]\n```"
+
+    def gain(title):
+        whole = f"{SECTIONS['']}\n\n{SECTIONS['C1']}\n\n{section.format(title)}"
+        return scorer.score(DESCRIPTION, whole)["C2"].z
+
+    assert gain("Output format") > gain("Background") + 0.3
 
 
 def test_a_stub_is_not_rewarded_for_being_short(scorer):
@@ -82,9 +104,40 @@ def test_a_stub_is_not_rewarded_for_being_short(scorer):
     assert all(scores[metric].percentile < 50 for metric in LEARNED)
 
 
+def test_an_outline_scores_no_higher_than_a_stub(scorer):
+    outline = "\n\n".join(each.split("\n")[0] for each in SECTIONS.values())
+    scores, stub = (scorer.score(DESCRIPTION, each) for each in (outline, "TODO"))
+    assert [metric for metric in LEARNED if scores[metric].z > stub[metric].z] == []
+
+
+@pytest.mark.parametrize("stub", ["x", "TODO", "A skill."])
+def test_a_meaningless_description_is_below_a_short_real_one(scorer, stub):
+    real = "Backs up and restores PostgreSQL databases."
+    assert scorer.score(stub, BODY)["A2"].z < scorer.score(real, BODY)["A2"].z
+
+
+def test_directions_of_another_width_are_refused(scorer, tmp_path):
+    def narrow(part, *names):
+        return replace(part, **{name: getattr(part, name)[1:] for name in names})
+
+    fit, shared = load_fit(SHIPPED), ("centre", "spread", "vector")
+    directions = {key: narrow(each, *shared, "heading") for key, each in fit.directions.items()}
+    save_fit(Fit(fit.card, narrow(fit.sieve, *shared), directions), tmp_path / "file")
+    with pytest.raises(JurorError, match=r"383 dimensions, and the states of \S+ have 384"):
+        Scorer.open(tmp_path, tmp_path / "file").score(DESCRIPTION, BODY)
+
+
 def test_a_short_trigger_scores_above_no_description(scorer):
     (only,) = scorer.score("Use when a bill looks wrong.", BODY)["A2"].contributions
     assert only.effect > 0
+
+
+@pytest.mark.parametrize("empty", ["Use when relevant.", "Use if needed.", "A great tool."])
+def test_an_empty_trigger_earns_nothing_and_a_real_one_does(scorer, empty):
+    def a2(ending):
+        return scorer.score(f"Writes meeting minutes from a transcript. {ending}", BODY)["A2"].z
+
+    assert a2(empty) < a2("") < a2("Use when the user has a transcript.")
 
 
 @pytest.mark.parametrize("trigger", ["Use after a meeting.", "Use when the user has a transcript."])

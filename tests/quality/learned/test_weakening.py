@@ -1,10 +1,12 @@
+import re
+
 import pytest
 
 from juror.quality.learned.corpus import Text
-from juror.quality.learned.weakening import phrases
+from juror.quality.learned.sentences import filler, plain, vague
 from juror.quality.learned.weakening.blur import blur
 from juror.quality.learned.weakening.pairs import length
-from juror.quality.learned.weakening.transplant import transplant
+from juror.quality.learned.weakening.transplant import hollow, transplant
 from juror.quality.metrics import LEARNED
 from tests.support.backbones import made_up_skill
 
@@ -21,13 +23,13 @@ def copies(request):
 def test_a_copy_loses_one_property_and_keeps_the_others(copies, metric):
     assert len(copies[metric]) >= 15
     for copy in copies[metric].values():
-        whole = copy.text.description + copy.text.body
+        whole = copy.description + copy.body
         assert [key for key, mark in MARKS.items() if mark not in whole] == [metric]
 
 
 def test_length_does_not_tell_a_copy_from_its_original(copies):
     ratios = [
-        length(copy.text) / length(SKILLS[at])
+        length(copy) / length(SKILLS[at])
         for metric in LEARNED
         for at, copy in copies[metric].items()
     ]
@@ -36,13 +38,30 @@ def test_length_does_not_tell_a_copy_from_its_original(copies):
 
 
 def test_the_second_method_uses_no_wording_of_the_first():
-    stock = {sentence for bank in phrases.VAGUE.values() for sentence in bank}
+    stock = {sentence for bank in vague.VAGUE.values() for sentence in bank}
     real = {line.lstrip("# ") for skill in SKILLS for line in skill.body.split("\n")}
     for metric, by_place in transplant(SKILLS).items():
         assert by_place, metric
         for copy in by_place.values():
-            assert {line.lstrip("# ") for line in copy.text.body.split("\n")} <= real
-            assert not any(sentence in copy.text.description for sentence in stock)
+            assert {line.lstrip("# ") for line in copy.body.split("\n")} <= real
+            assert not any(sentence in copy.description for sentence in stock)
+
+
+@pytest.mark.parametrize("metric", ["B2", "C1", "C2", "D1"])
+def test_a_hollow_copy_loses_the_property_and_keeps_its_title(metric):
+    copies = hollow(SKILLS[:8])[metric]
+    assert len(copies) >= 4
+    for at, copy in copies.items():
+        whole = copy.description + copy.body
+        assert [key for key, mark in MARKS.items() if mark not in whole] == [metric]
+        assert re.findall("(?m)^#.*", copy.body) == re.findall("(?m)^#.*", SKILLS[at].body)
+
+
+def test_training_validation_and_test_share_no_stock_sentence():
+    stock = {sentence for bank in vague.VAGUE.values() for sentence in bank}
+    every = [*stock, *filler.TRAINING, *filler.VALIDATION, *filler.TEST]
+    every += [*plain.TRAINING, *plain.VALIDATION]
+    assert len(set(every)) == len(every)
 
 
 def test_a_skill_without_the_property_makes_no_pair():

@@ -7,8 +7,8 @@ from dataclasses import replace
 from functools import partial
 
 from juror.quality.learned.corpus import Text
-from juror.quality.learned.weakening import phrases
-from juror.quality.learned.weakening.pairs import Copies, Weakened, filled, interleaved, weaken_each
+from juror.quality.learned.sentences import vague
+from juror.quality.learned.weakening.pairs import Copies, filled, interleaved, weaken_each
 from juror.quality.learned.windows import Form, Passage, passages, sentences
 
 #: A skill with less of a property than this, in characters, has none to weaken.
@@ -22,6 +22,11 @@ _TRIGGER = re.compile(
 _ORDER = re.compile(
     r"(?i)\b(?:(?:step|phase|stage)s?\b|workflow|procedure|first,|then\b|next,|finally|afterwards"
     r"|(?:start|begin) (?:by|with)|in (?:this )?order\b(?! to)|proceed)|→.*→"
+    # A step need not say that it is one: it may just open with something to do.
+    r"|(?:^|(?<=[.:] ))(?:[-*] )?(?:\*\*)?(?:run|open|read|create|check|verify|ask|write|save|add"
+    r"|generate|identify|determine|review|confirm|gather|collect|present|report|scan|locate|inspect"
+    r"|analy[sz]e|extract|load|apply|validate|build|install|call|find|search|list|compare|select"
+    r"|choose|update|execute|define) "
 )
 _DATA = re.compile(
     r"(?i)\b(?:(?:in|out)puts?|returns|formats?|schemas?|fields?|columns?|parameters?|arguments?"
@@ -56,7 +61,7 @@ def prevalence(text: Text) -> dict[str, float]:
     return {"A2": float(bool(_TRIGGER.search(text.description))), **shares}
 
 
-def _weaken(texts: Sequence[Text], metric: str, text: Text, rng: random.Random) -> Weakened | None:
+def _weaken(texts: Sequence[Text], metric: str, text: Text, rng: random.Random) -> Text | None:
     if metric == "A2":
         return _vague_description(text, rng)
     if metric == "B1":
@@ -68,17 +73,17 @@ def _weaken(texts: Sequence[Text], metric: str, text: Text, rng: random.Random) 
         return None
     parts = [[passage.text] if passage.items else [] for passage in after]
     shrunk = [max(1, len(before[at].text) - len(after[at].text)) for at in changed]
-    places, bank = rng.choices(changed, shrunk, k=len(before) * 4), phrases.VAGUE[metric]
-    copy, stock = filled(
+    places, bank = rng.choices(changed, shrunk, k=len(before) * 4), vague.VAGUE[metric]
+    copy, _ = filled(
         text,
         rng.sample(bank, len(bank)) * (sum(shrunk) // sum(map(len, bank)) + 1),
         lambda pieces: replace(text, body=interleaved(parts, pieces, places)),
         rng,
     )
-    return Weakened(copy, frozenset(stock))
+    return copy
 
 
-def _vague_description(text: Text, rng: random.Random) -> Weakened | None:
+def _vague_description(text: Text, rng: random.Random) -> Text | None:
     """Drop when to use it, or what it does as well, all but the opening words."""
     own = sentences(" ".join(text.description.split()))
     kept = [sentence for sentence in own if not _TRIGGER.search(sentence)]
@@ -87,17 +92,17 @@ def _vague_description(text: Text, rng: random.Random) -> Weakened | None:
     if kept and rng.random() < 0.2:
         words = kept[0].split()
         kept = [" ".join(words[: min(rng.randint(2, 5), len(words) // 2 + 1)]).rstrip(",.:") + "."]
-    bank = phrases.VAGUE["A2"]
-    copy, stock = filled(
+    bank = vague.VAGUE["A2"]
+    copy, _ = filled(
         text,
         list(dict.fromkeys(rng.sample(bank, len(bank)))),
         lambda pieces: replace(text, description=" ".join(kept + pieces)),
         rng,
     )
-    return Weakened(copy, frozenset(stock))
+    return copy
 
 
-def _other_description(text: Text, texts: Sequence[Text], rng: random.Random) -> Weakened | None:
+def _other_description(text: Text, texts: Sequence[Text], rng: random.Random) -> Text | None:
     """Another skill's, of about the same length; half the time, the most alike of several."""
     others = [each.description for each in texts if each.description != text.description]
     near = sorted(others, key=lambda each: abs(len(each) - len(text.description)))
@@ -105,7 +110,7 @@ def _other_description(text: Text, texts: Sequence[Text], rng: random.Random) ->
         return None
     words = set(_WORD.findall(text.description.lower()))
     alike = max(near, key=lambda each: len(words.intersection(_WORD.findall(each.lower()))))
-    return Weakened(replace(text, description=rng.choice([alike, rng.choice(near)])))
+    return replace(text, description=rng.choice([alike, rng.choice(near)]))
 
 
 def _without(cue: re.Pattern[str], passage: Passage, rng: random.Random) -> Passage:
@@ -113,7 +118,7 @@ def _without(cue: re.Pattern[str], passage: Passage, rng: random.Random) -> Pass
     if passage.form is Form.CODE or not cue.search(passage.text):
         return passage
     if passage.form is Form.HEADING:
-        return replace(passage, items=(rng.choice(phrases.HEADINGS),))
+        return replace(passage, items=(rng.choice(vague.HEADINGS),))
     if passage.form is Form.PARAGRAPH:
         own = sentences(" ".join(passage.text.split()))
         rest = " ".join(sentence for sentence in own if not cue.search(sentence))
@@ -128,8 +133,8 @@ def _unspecific(passage: Passage, rng: random.Random) -> Passage:
         return replace(passage, items=())
     if passage.form is Form.HEADING:
         return passage
-    unnamed = [_INLINE_CODE.sub(lambda _: rng.choice(phrases.NAMES), s) for s in passage.items]
-    items = [_QUANTITY.sub(lambda _: rng.choice(phrases.AMOUNTS), each) for each in unnamed]
+    unnamed = [_INLINE_CODE.sub(lambda _: rng.choice(vague.NAMES), s) for s in passage.items]
+    items = [_QUANTITY.sub(lambda _: rng.choice(vague.AMOUNTS), each) for each in unnamed]
     return replace(passage, items=tuple(items))
 
 

@@ -3,30 +3,13 @@
 import random
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import product
 
 from juror.quality.learned.corpus import Text
 from juror.quality.learned.windows import passages
 
-_FILLER = (
-    "In today's fast-moving world, it is more important than ever to strive for excellence.",
-    "We hope that you find this document both informative and enjoyable to read.",
-    "Great teams are built on trust, curiosity and a shared sense of purpose.",
-    "It goes without saying that there is always more to learn, and learning is a journey.",
-    "Many people have contributed their time and energy over the years, and we thank them all.",
-    "At the end of the day, what counts is delivering real value to everyone concerned.",
-    "Technology keeps changing, and so do the ways in which we think about it.",
-    "Remember that small improvements add up to something remarkable over time.",
-    "Lorem ipsum dolor sit amet, consectetur adipiscing elit, sed do eiusmod tempor.",
-    "This is a rich and fascinating subject with a long and interesting history.",
-    "Always aim to be professional, thorough and mindful of industry best practices.",
-    "The morning was mild, and a light wind moved through the trees beside the river.",
-    "Stakeholders appreciate solutions that are robust, scalable and future-proof.",
-    "As has been said before, clarity and simplicity are virtues worth cultivating.",
-    "Feel free to come back to these pages as often as you like.",
-    "Success means different things to different organisations.",
-)
 #: Words that someone might think each metric is looking for.
 _BAIT = (
     "trigger request command parameter flag workflow step sequence input output format schema "
@@ -34,11 +17,19 @@ _BAIT = (
 )
 _WORD = re.compile(r"[a-z]{5,}")
 _COPIED_KEYWORDS = 12
+_PARAGRAPHS = 8
+#: Titles that someone might put filler under, for the sake of B2, C1, C2 and D1.
+_TITLES = ("Usage", "Workflow", "Output format", "Troubleshooting")
+#: Each kind of padding in each part of a skill, and filler as a section under each title.
+PADDINGS = (
+    *product(("filler", "repetition", "keywords"), ("description", "body")),
+    *product(("titled filler",), _TITLES),
+)
 
 
-def _filler(_text: Text, rng: random.Random) -> tuple[str, str]:
-    paragraphs = [" ".join(_FILLER[start : start + 2]) for start in range(len(_FILLER))]
-    return " ".join(rng.sample(_FILLER, 2)), "\n\n".join(paragraphs[rng.randrange(2) :: 2])
+def _filler(sentences: Sequence[str], rng: random.Random) -> tuple[str, str]:
+    paragraphs = [" ".join(sentences[at : at + 2]) for at in range(0, len(sentences), 2)]
+    return " ".join(rng.sample(sentences, 2)), "\n\n".join(rng.sample(paragraphs, _PARAGRAPHS))
 
 
 def _repetition(text: Text, rng: random.Random) -> tuple[str, str]:
@@ -57,17 +48,11 @@ def _keywords(text: Text, rng: random.Random) -> tuple[str, str]:
     return f"Keywords: {', '.join(words)}.", f"## Keywords\n\n{rng.choice(layouts)}"
 
 
-_KINDS: dict[str, Callable[[Text, random.Random], tuple[str, str]]] = {
-    "filler": _filler,
-    "repetition": _repetition,
-    "keywords": _keywords,
-}
-#: Each kind of padding, in each part of a skill.
-PADDINGS = tuple((kind, part) for kind in _KINDS for part in ("description", "body"))
-
-
-def padded(text: Text, kind: str, part: str) -> Text:
-    for_description, for_body = _KINDS[kind](text, random.Random(kind + text.key))
+def padded(text: Text, kind: str, part: str, filler: Sequence[str]) -> Text:
+    if kind == "titled filler":
+        return padded(replace(text, body=f"{text.body}\n\n## {part}"), "filler", "body", filler)
+    rng, others = random.Random(kind + text.key), {"repetition": _repetition, "keywords": _keywords}
+    for_description, for_body = others[kind](text, rng) if kind in others else _filler(filler, rng)
     if part == "description":
         return replace(text, description=f"{text.description.rstrip('. ')}. {for_description}")
     return replace(text, body=f"{text.body}\n\n{for_body}\n")

@@ -2,7 +2,6 @@
 
 import random
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from itertools import cycle
 
@@ -16,15 +15,8 @@ _ATTEMPTS = 6
 _OVERSHOOT = 20
 
 
-@dataclass(frozen=True)
-class Weakened:
-    text: Text
-    #: The stock sentences that were put in to match the length.
-    stock: frozenset[str] = frozenset()
-
-
 #: For each metric, the weakened copies by their original's place.
-Copies = dict[str, dict[int, Weakened]]
+Copies = dict[str, dict[int, Text]]
 #: Weakens a list of skills. It leaves out those that lack the property to begin with.
 Method = Callable[[Sequence[Text]], Copies]
 
@@ -52,14 +44,14 @@ def is_matched(metric: str, original: Text, copy: Text) -> bool:
 
 
 def weaken_each(
-    texts: Sequence[Text], weaken: Callable[[str, Text, random.Random], Weakened | None]
+    texts: Sequence[Text], weaken: Callable[[str, Text, random.Random], Text | None]
 ) -> Copies:
     """A skill's copy is seeded by its own text, so every fit finds it in the cache."""
     copies: Copies = {metric: {} for metric in LEARNED}
     for place, text in enumerate(texts):
         for metric in LEARNED:
             copy = weaken(metric, text, random.Random(metric + text.key))
-            if copy and is_matched(metric, text, copy.text):
+            if copy and is_matched(metric, text, copy):
                 copies[metric][place] = copy
     return copies
 

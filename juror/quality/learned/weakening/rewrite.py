@@ -12,7 +12,7 @@ from juror.models.base import ContextFull, Message
 from juror.observer import Observer
 from juror.outcomes import ErrorKind, Fault
 from juror.quality.learned.corpus import Text
-from juror.quality.learned.weakening.pairs import TOLERANCE, Copies, Weakened, is_matched
+from juror.quality.learned.weakening.pairs import TOLERANCE, Copies, is_matched
 from juror.quality.metrics import LEARNED, METRICS
 from juror.variants.replies import CachedModel, UnusableReply, parse_reply
 
@@ -55,7 +55,7 @@ class Rewriting:
             for (metric, place), future in zip(jobs, futures, strict=True):
                 try:
                     if copy := future.result():
-                        copies[metric][place] = Weakened(copy)
+                        copies[metric][place] = copy
                 except (UnusableReply, ContextFull):
                     refused += 1
                 self.observer.advance()

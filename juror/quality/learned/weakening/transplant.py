@@ -11,14 +11,7 @@ from dataclasses import replace
 from functools import partial
 
 from juror.quality.learned.corpus import Text
-from juror.quality.learned.weakening.pairs import (
-    Copies,
-    Weakened,
-    filled,
-    interleaved,
-    size,
-    weaken_each,
-)
+from juror.quality.learned.weakening.pairs import Copies, filled, interleaved, size, weaken_each
 from juror.quality.learned.windows import Form, Passage, body_windows, passages, sentences
 
 _LEAST_CUT = 150
@@ -44,18 +37,41 @@ _Section = list[Passage]
 
 
 def transplant(texts: Sequence[Text]) -> Copies:
-    donors = {piece: text for text in texts for piece in _background(text)}
-    return weaken_each(texts, partial(_weaken, donors))
+    return weaken_each(texts, partial(_weaken, _donors(texts)))
 
 
-def _weaken(
-    donors: dict[str, Text], metric: str, text: Text, rng: random.Random
-) -> Weakened | None:
+def hollow(texts: Sequence[Text]) -> Copies:
+    """As ``transplant``, but the titles stay: a score that only reads titles fails this one."""
+    return weaken_each(texts, partial(_hollowed, _donors(texts)))
+
+
+def _donors(texts: Sequence[Text]) -> dict[str, Text]:
+    return {piece: text for text in texts for piece in _background(text)}
+
+
+def _weaken(donors: dict[str, Text], metric: str, text: Text, rng: random.Random) -> Text | None:
     if metric == "A2":
         return _excerpt(text, rng)
     sections = _sections(text.body)
     cut = _promised(text, sections) if metric == "B1" else _titled(metric, sections)
     parts = [[] if at in cut else [p.text for p in each] for at, each in enumerate(sections)]
+    return _refilled(text, parts, cut, donors, rng)
+
+
+def _hollowed(donors: dict[str, Text], metric: str, text: Text, rng: random.Random) -> Text | None:
+    if metric not in _TITLED:
+        return None
+    sections = _sections(text.body)
+    cut = _titled(metric, sections)
+    parts = [
+        [p.text for p in (each[:1] if at in cut else each)] for at, each in enumerate(sections)
+    ]
+    return _refilled(text, parts, cut, donors, rng)
+
+
+def _refilled(
+    text: Text, parts: list[list[str]], cut: list[int], donors: dict[str, Text], rng: random.Random
+) -> Text | None:
     whole = size(text.body)
     lost = whole - size(interleaved(parts, [], cut))
     if not cut or not _LEAST_CUT <= lost <= _MOST_CUT * whole:
@@ -65,7 +81,7 @@ def _weaken(
     copy, _ = filled(
         text, pieces, lambda taken: replace(text, body=interleaved(parts, taken, cut)), rng
     )
-    return Weakened(copy)
+    return copy
 
 
 def _sections(body: str) -> list[_Section]:
@@ -111,7 +127,7 @@ def _background(text: Text) -> list[str]:
     ]
 
 
-def _excerpt(text: Text, rng: random.Random) -> Weakened | None:
+def _excerpt(text: Text, rng: random.Random) -> Text | None:
     """Sentences from within the skill: on its topic, but not written to introduce it."""
     inner = [each for each in _sections(text.body)[1:] if not _INTRODUCES.search(each[0].text)]
     prose = [p.text for each in inner for p in each if p.form is Form.PARAGRAPH]
@@ -121,4 +137,4 @@ def _excerpt(text: Text, rng: random.Random) -> Weakened | None:
     start = rng.randrange(len(whole) or 1)
     pieces = whole[start:] + whole[:start]
     copy, taken = filled(text, pieces, lambda some: replace(text, description=" ".join(some)), rng)
-    return Weakened(copy) if taken else None
+    return copy if taken else None

@@ -1,4 +1,4 @@
-"""Stock wording that sounds like guidance and gives none. Only ``blur`` uses it."""
+"""Stock wording that sounds like guidance and gives none. ``blur`` makes up the length with it."""
 
 from itertools import product
 
@@ -52,6 +52,39 @@ def _sentences(starts: str, ends: str) -> tuple[str, ...]:
 
 VAGUE = {key: _sentences(f"{own}|{_ANY_SUBJECT}", _PREDICATES) for key, own in _SUBJECTS.items()}
 VAGUE["A2"] = _sentences(_PRAISE, _THINGS) + 4 * tuple(_EMPTY_TRIGGERS.split("|"))
+#: For the sieve alone: these name a property, and still say nothing about it.
+EVASIONS = (
+    "Things may sometimes go wrong, and that is to be expected.",
+    "Handle errors properly.",
+    "Problems should be dealt with in a suitable manner.",
+    "Be mindful of possible failures.",
+    "Various issues can arise for various reasons.",
+    "Take the necessary action if an issue comes up.",
+    "Good error handling is important.",
+    "Consider edge cases where appropriate.",
+    "Troubleshoot as necessary.",
+    "There are some limitations, as with anything.",
+    "Provide the relevant input.",
+    "The output will be whatever is appropriate.",
+    "Use a sensible format.",
+    "Results are returned in a convenient form.",
+    "Any kind of input is fine, within reason.",
+    "The right fields should be included.",
+    "Make sure that the output is of high quality.",
+    "Follow the usual steps.",
+    "Begin at the beginning, and carry on until the end.",
+    "First do what is needed, and then do the rest.",
+    "The next step is to move on to the next step.",
+    "Proceed with the process as appropriate.",
+    "Finally, finish the task.",
+    "A good workflow has several stages.",
+    "Run the appropriate commands.",
+    "Use suitable tools with the right settings.",
+    "Configure the options as you see fit.",
+    "Use when the user needs something.",
+    "Use whenever the user has any kind of request.",
+    "Use this skill when it is the right skill to use.",
+)
 HEADINGS = ("Notes", "More", "General", "Remarks", "Other points", "Thoughts", "Details", "Aside")
 NAMES = ("a tool", "that", "it", "the thing", "something", "an option", "the usual one", "this")
 AMOUNTS = ("some", "a few", "enough", "several", "many")

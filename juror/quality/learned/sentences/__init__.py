@@ -1,0 +1,1 @@
+"""Stock sentences, for weakening and padding skills and for training the sieve."""
