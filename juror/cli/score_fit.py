@@ -86,9 +86,10 @@ def fit(
         splits = read_splits(folders, validation or [], test or [], observer)
         splits = without_copies(splits, max_skills)
         negatives = _rewriting(rewriter, settings, observer) if rewriter else fitting.RULES
-        shipped = load_fit(SHIPPED).card
-        model = fetch_model(backbone or f"{shipped.backbone}@{shipped.revision}")
-        states = Backbone(model, settings.cache_dir, wanted)
+        if not backbone:
+            shipped = load_fit(SHIPPED).card
+            backbone = f"{shipped.backbone}@{shipped.revision}"
+        states = Backbone(fetch_model(backbone), settings.cache_dir, wanted)
         fitted = fitting.fit(splits, states, observer, negatives)
     save_fit(fitted, out)
     if as_json:

@@ -7,6 +7,7 @@ import numpy as np
 
 from juror.quality.learned.backbone import POOLINGS
 from juror.quality.learned.reading import Batch, Floats, Rows
+from juror.quality.learned.scale import Scale
 from juror.quality.learned.units import Units, standardised, unit
 from juror.quality.metrics import METRICS
 from juror.store.vectors import Vector
@@ -16,30 +17,6 @@ _SOFTNESS = 0.25
 #: Read with "Troubleshooting" or "Output" in front, any text would pass for these. A step, though,
 #: is often named only in its heading.
 _BARE = ("C2", "D1")
-
-
-@dataclass(frozen=True)
-class Scale:
-    """Turns a skill's evidence into standard deviations of real skills, whatever its length."""
-
-    #: Added before logarithms are taken, so that next to nothing is not an extreme.
-    least_evidence: float
-    least_description: float
-    least_body: float
-    #: Never negative: a correction that paid for length would pay for padding.
-    description_slope: float = 0.0
-    body_slope: float = 0.0
-    mean: float = 0.0
-    deviation: float = 1.0
-
-    def logarithms(self, description: Floats, body: Floats) -> Floats:
-        """Level for a short description, or a single word would beat a plain sentence."""
-        return np.log([np.hypot(description, self.least_description), body + self.least_body])
-
-    def z(self, evidence: Floats, description: Floats, body: Floats) -> Floats:
-        slopes = np.array([self.description_slope, self.body_slope])
-        expected = slopes @ self.logarithms(description, body) + self.mean
-        return np.asarray((np.log(evidence + self.least_evidence) - expected) / self.deviation)
 
 
 @dataclass(frozen=True)

@@ -1,18 +1,18 @@
 """Fit each metric's direction on training pairs, and choose among candidates on validation data."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
-from scipy.optimize import nnls
 
 from juror.observer import Observer
 from juror.quality.learned.backbone import POOLINGS
-from juror.quality.learned.direction import Direction, Scale, excess, project, rows_of, units_for
+from juror.quality.learned.direction import Direction, excess, project, rows_of, units_for
 from juror.quality.learned.material import Material
 from juror.quality.learned.merit import merit
 from juror.quality.learned.reading import Batch, Floats, Rows
+from juror.quality.learned.scale import fit_scale
 from juror.quality.learned.units import Units, average_heading, moments, standardised, unit
 from juror.quality.learned.windows import Form
 from juror.quality.metrics import LEARNED, METRICS
@@ -129,7 +129,7 @@ def _candidates(metric: str, space: _Space, validation: Material) -> Iterator[Ch
                 for batch, found in zip([train, *batches], projections, strict=True)
             )
             real = np.concatenate([trained, totals[0]]), descriptions, bodies
-            scale = _scale(metric, *real)
+            scale = fit_scale(metric, *real)
             scores = [
                 scale.z(total, batch.description.size, batch.body.size)
                 for batch, total in zip(batches, totals, strict=True)
@@ -148,22 +148,3 @@ def _candidates(metric: str, space: _Space, validation: Material) -> Iterator[Ch
             )
             worth = merit(metric, validation, scores)
             yield Choice(direction, whitening, quantile, worth)
-
-
-def _scale(metric: str, evidence: Floats, description: Floats, body: Floats) -> Scale:
-    """Standardise on these untouched skills, and take out what their length explains."""
-    # Far less evidence than length, so that an empty text ranks near the bottom.
-    floors = 0.01 * evidence.mean() + 1e-9, np.median(description) / 2, np.median(body) / 4
-    scale = Scale(*map(float, floors))
-    reads = METRICS[metric].reads
-    used = np.array([[reads != "body"], [reads != "description"]])
-    lengths, raw = scale.logarithms(description, body) * used, np.log(evidence + floors[0])
-    slopes, _ = nnls((lengths - lengths.mean(axis=1, keepdims=True)).T, raw - raw.mean())
-    rest = raw - slopes @ lengths
-    return replace(
-        scale,
-        description_slope=float(slopes[0]),
-        body_slope=float(slopes[1]),
-        mean=float(rest.mean()),
-        deviation=float(rest.std()) or 1.0,
-    )

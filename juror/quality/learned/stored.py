@@ -16,7 +16,8 @@ from juror.files import file_hash, write_atomically
 from juror.models.hub import LocalModel
 from juror.quality.learned.backbone import POOLINGS
 from juror.quality.learned.card import Card
-from juror.quality.learned.direction import Direction, Scale
+from juror.quality.learned.direction import Direction
+from juror.quality.learned.scale import Scale
 from juror.quality.learned.sieve import Sieve
 from juror.quality.metrics import LEARNED
 
@@ -126,13 +127,11 @@ def _sieve_is_sound(fit: Fit) -> bool:
 
 def _is_sound(direction: Direction, fit: Fit) -> bool:
     vectors = direction.centre, direction.spread, direction.heading, direction.vector
-    scale = direction.scale
     return (
         _are_finite([*vectors, direction.ranks])
         and all(each.shape == fit.sieve.vector.shape for each in vectors)
         and bool((direction.spread > 0).all() and (np.diff(direction.ranks) >= 0).all())
-        and min(scale.deviation, scale.least_evidence, scale.least_description, scale.least_body)
-        > 0
+        and direction.scale.is_sound()
         and direction.layer in fit.card.layers
         and direction.pooling in POOLINGS
     )

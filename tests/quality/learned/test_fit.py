@@ -161,9 +161,11 @@ def test_other_tensors_another_format_and_damaged_numbers_are_refused(tmp_path, 
     with pytest.raises(JurorError, match="holds no directions"):
         load_fit(path)
     own, sieve = fit.directions["C1"], fit.sieve
+    paying = replace(own.scale, slopes=(0, 0, 0, -1))
     for damage in [
         {"directions": {**fit.directions, "C1": replace(own, vector=own.vector * np.nan)}},
         {"directions": {**fit.directions, "C1": replace(own, heading=own.heading[1:])}},
+        {"directions": {**fit.directions, "C1": replace(own, scale=paying)}},
         {"sieve": replace(sieve, vector=sieve.vector[1:])},
         {"sieve": replace(sieve, spread=sieve.spread * 0)},
         {"sieve": replace(sieve, layer=99)},
