@@ -5,11 +5,12 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from scipy.stats import binomtest
 
+from juror.quality.learned import correlations
 from juror.quality.learned.baselines import length_gaps, sieve_gaps, word_gaps
 from juror.quality.learned.card import Accuracy, Figures, Padding
 from juror.quality.learned.direction import Direction, rows_of
 from juror.quality.learned.material import Material, Pairs
-from juror.quality.learned.merit import RISE, correlation
+from juror.quality.learned.merit import RISE
 from juror.quality.learned.reading import Batch, Floats, Indexes
 from juror.store.vectors import Vector
 
@@ -30,7 +31,7 @@ def evaluate(
 
     own = scores(test.batch)
     padded = {how: scores(batch) for how, batch in test.paddings.items()}
-    whole = test.batch.description.size + test.batch.body.size
+    lengths = np.log1p(test.batch.description.size + test.batch.body.size)
 
     def accuracy(metric: str, pairs: Pairs) -> Accuracy:
         if not pairs.copies:
@@ -51,8 +52,10 @@ def evaluate(
     return {
         metric: Figures(
             pairs={name: accuracy(metric, each[metric]) for name, each in test.pairs.items()},
-            length_correlation=correlation(own[metric], np.log1p(whole)),
-            part_length_correlation=correlation(
+            length_correlation=correlations.correlation(own[metric], lengths),
+            length_interval=correlations.interval(own[metric], lengths, test.sources),
+            length_range=source_range(own[metric], lengths, test.sources),
+            part_length_correlation=correlations.correlation(
                 own[metric], np.log1p(rows_of(metric, test.batch).size)
             ),
             paddings=[_padding(*how, z[metric] - own[metric]) for how, z in padded.items()],
@@ -65,6 +68,11 @@ def worst_source(gaps: Floats, sources: Indexes) -> float | None:
     """Repositories differ by more than an interval over skills allows."""
     large = np.flatnonzero(np.bincount(sources) >= _FEWEST_OF_A_SOURCE)
     return min((_right(gaps[sources == each]) for each in large), default=None)
+
+
+def source_range(scores: Floats, lengths: Floats, sources: Indexes) -> tuple[float, float] | None:
+    found = correlations.by_source(scores, lengths, sources, _FEWEST_OF_A_SOURCE)
+    return (min(found), max(found)) if found else None
 
 
 def _right(gaps: Floats) -> float:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from juror.quality.learned.correlations import by_source, correlation
 from juror.quality.learned.material import Material
 from juror.quality.learned.reading import Floats, Indexes
 
@@ -46,12 +47,5 @@ def merit(metric: str, validation: Material, scores: list[Floats]) -> float:
 
 def length_bias(scores: Floats, lengths: Floats, sources: Indexes) -> float:
     """The strongest correlation, over all or in one source: opposite ones would cancel out."""
-    large = np.flatnonzero(np.bincount(sources) >= _FEWEST_CORRELATED)
-    groups = [sources >= 0, *(sources == each for each in large)]
-    return max(abs(correlation(scores[own], lengths[own]) or 0) for own in groups)
-
-
-def correlation(first: Floats, second: Floats) -> float | None:
-    if len(first) < 3 or not np.ptp(first) or not np.ptp(second):
-        return None
-    return float(np.corrcoef(first, second)[0, 1])
+    found = by_source(scores, lengths, sources, _FEWEST_CORRELATED)
+    return max(map(abs, [correlation(scores, lengths) or 0, *found]))

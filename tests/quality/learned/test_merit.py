@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
+from juror.quality.learned.correlations import correlation
 from juror.quality.learned.evaluation import worst_source
-from juror.quality.learned.merit import correlation, length_bias
+from juror.quality.learned.merit import length_bias
 
 LENGTHS = np.linspace(0, 1, 60)
 
