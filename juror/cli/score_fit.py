@@ -48,6 +48,14 @@ def fit(
         list[Path] | None,
         Option("--test", metavar="DIR", help="Test on these skills; can be repeated."),
     ] = None,
+    calibration: Annotated[
+        list[Path] | None,
+        Option(
+            "--calibration",
+            metavar="DIR",
+            help="Also set the percentiles and the length correction by these; can be repeated.",
+        ),
+    ] = None,
     max_skills: Annotated[
         int | None,
         Option("--max-skills", metavar="N", min=1, help="Take at most this many from each source."),
@@ -83,7 +91,7 @@ def fit(
     wanted = _layers(layers)
     _check_out(out, force)
     with display() as observer:
-        splits = read_splits(folders, validation or [], test or [], observer)
+        splits = read_splits(folders, validation or [], test or [], observer, calibration or [])
         splits = without_copies(splits, max_skills)
         negatives = _rewriting(rewriter, settings, observer) if rewriter else fitting.RULES
         if not backbone:

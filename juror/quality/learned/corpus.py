@@ -4,7 +4,7 @@ import hashlib
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 #: The longest description and body, together, that is scored.
 SKILL_CHARACTERS = 500_000
@@ -40,6 +40,8 @@ class Splits:
     train: list[Source]
     validation: list[Source]
     test: list[Source]
+    #: More real skills to standardise on. They have no say in the directions.
+    calibration: list[Source] = field(default_factory=list)
     #: Skills left out as copies of others.
     copies: int = 0
 
@@ -53,13 +55,14 @@ def without_copies(splits: Splits, most: int | None = None) -> Splits:
     seen = _Phrases()
     kept: list[list[Source]] = []
     copies = 0
-    for sources in (splits.test, splits.validation, splits.train):
+    for sources in (splits.test, splits.validation, splits.train, splits.calibration):
         kept.append([])
         for source in sources:
             fresh = tuple(text for text in source.texts if seen.admit(text))
             copies += len(source.texts) - len(fresh)
             kept[-1].append(Source(source.name, fresh[:most]))
-    return Splits(kept[2], kept[1], kept[0], copies)
+    test, validation, train, calibration = kept
+    return Splits(train, validation, test, calibration, copies)
 
 
 class _Phrases:

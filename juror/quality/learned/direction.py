@@ -45,9 +45,12 @@ class Direction:
         """For each window that the metric reads."""
         return excess(project(self.metric, [batch], units, self.vector)[0], self.threshold)
 
+    def totals(self, batch: Batch, units: Units) -> Floats:
+        """Each skill's evidence."""
+        return rows_of(self.metric, batch).total(self.evidence(batch, units))
+
     def z(self, batch: Batch, units: Units) -> Floats:
-        total = rows_of(self.metric, batch).total(self.evidence(batch, units))
-        return self.scale.z(total, batch.description.size, batch.body.size)
+        return self.scale.z(self.totals(batch, units), batch.description.size, batch.body.size)
 
     def percentile(self, z: float) -> float:
         return float(np.interp(z, self.ranks, np.linspace(0, 100, len(self.ranks))))

@@ -7,6 +7,7 @@ from pathlib import Path
 from juror.errors import JurorError
 from juror.observer import Observer
 from juror.quality.learned.backbone import Backbone
+from juror.quality.learned.calibration import recalibrated
 from juror.quality.learned.card import Card, Chosen
 from juror.quality.learned.corpus import Source, Splits, texts_of
 from juror.quality.learned.evaluation import evaluate
@@ -50,6 +51,7 @@ def fit(
     observer.stage("Weakening", len(sources), 2)
     test = prepare(splits.test, every, reader, filler.TEST)
     examples = sieve_examples(train.batch, reader)
+    more = [reader.read(source.texts) for source in splits.calibration if source.texts]
 
     layers, states = backbone.layers, backbone.states(reader.texts, observer)
     sieve = fit_sieve(examples, states, layers)
@@ -58,6 +60,11 @@ def fit(
     train, validation, test = (each.sifted(substance) for each in (train, validation, test))
     choices = fit_directions(train, validation, states, layers, observer)
     directions = {metric: each.direction for metric, each in choices.items()}
+    if splits.calibration:
+        sources["calibration"] = splits.calibration
+        real = [train.batch, validation.batch, *(each.sifted(substance) for each in more)]
+        for metric, each in directions.items():
+            directions[metric] = recalibrated(each, real, each.units(states, layers))
     model = backbone.model
     card = Card(
         backbone=str(model.folder.resolve())

@@ -8,11 +8,11 @@ import numpy as np
 
 from juror.observer import Observer
 from juror.quality.learned.backbone import POOLINGS
+from juror.quality.learned.calibration import calibrate
 from juror.quality.learned.direction import Direction, excess, project, rows_of, units_for
 from juror.quality.learned.material import Material
 from juror.quality.learned.merit import merit
 from juror.quality.learned.reading import Batch, Floats, Rows
-from juror.quality.learned.scale import fit_scale
 from juror.quality.learned.units import Units, average_heading, moments, standardised, unit
 from juror.quality.learned.windows import Form
 from juror.quality.metrics import LEARNED, METRICS
@@ -23,7 +23,6 @@ from juror.store.vectors import Vector
 _WHITENINGS = {"body": (0.0, 0.5, 0.9), "description": (0.9,), "both": (0.0,)}
 #: The share of real text that is below the threshold. The lowest is close to a plain mean.
 _QUANTILES = (0.25, 0.5, 0.75, 0.9)
-_RANKS = 201
 
 
 @dataclass(frozen=True)
@@ -113,11 +112,9 @@ def _vectors(metric: str, space: _Space) -> Iterator[tuple[float, Vector]]:
 
 
 def _candidates(metric: str, space: _Space, validation: Material) -> Iterator[Choice]:
-    """Each is calibrated before it is judged, so that what is judged is what users get."""
+    """Each is calibrated before it is judged, since its scale can make padding pay."""
     train, batches = space.train.batch, validation.batches
     untouched = [train, validation.batch]
-    descriptions = np.concatenate([each.description.size for each in untouched])
-    bodies = np.concatenate([each.body.size for each in untouched])
     units, weights = space.units(metric), rows_of(metric, train).weight + 1e-9
     for whitening, way in _vectors(metric, space):
         vector = way / np.float32(project(metric, [train], units, way)[0].std() or 1)
@@ -128,8 +125,7 @@ def _candidates(metric: str, space: _Space, validation: Material) -> Iterator[Ch
                 rows_of(metric, batch).total(excess(found, threshold))
                 for batch, found in zip([train, *batches], projections, strict=True)
             )
-            real = np.concatenate([trained, totals[0]]), descriptions, bodies
-            scale = fit_scale(metric, *real)
+            scale, ranks = calibrate(metric, np.concatenate([trained, totals[0]]), untouched)
             scores = [
                 scale.z(total, batch.description.size, batch.body.size)
                 for batch, total in zip(batches, totals, strict=True)
@@ -144,7 +140,7 @@ def _candidates(metric: str, space: _Space, validation: Material) -> Iterator[Ch
                 vector,
                 threshold,
                 scale,
-                ranks=np.quantile(scale.z(*real), np.linspace(0, 1, _RANKS)),
+                ranks,
             )
             worth = merit(metric, validation, scores)
             yield Choice(direction, whitening, quantile, worth)

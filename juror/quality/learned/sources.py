@@ -18,10 +18,14 @@ _Found = dict[Path, Text]
 
 
 def read_splits(
-    folders: Sequence[Path], validation: Sequence[Path], test: Sequence[Path], observer: Observer
+    folders: Sequence[Path],
+    validation: Sequence[Path],
+    test: Sequence[Path],
+    observer: Observer,
+    calibration: Sequence[Path] = (),
 ) -> Splits:
-    """Each folder is a source. ``folders`` also fill whichever of the other two is not given."""
-    every = [*folders, *validation, *test]
+    """Each folder is a source. ``folders`` also fill validation or test, if it is not given."""
+    every = [*folders, *validation, *test, *calibration]
     for first, second in combinations(every, 2):
         one, other = first.resolve(), second.resolve()
         if one.is_relative_to(other) or other.is_relative_to(one):
@@ -36,7 +40,8 @@ def read_splits(
     for source in sorted(sources, key=lambda each: (-len(each.texts), each.name)):
         neediest = min(unfilled, key=lambda at: len(texts_of(splits[at])) / _SHARES[at])
         splits[neediest].append(source)
-    return Splits(splits[0], splits[1], splits[2])
+    more = [_source(each, found[each]) for each in calibration]
+    return Splits(splits[0], splits[1], splits[2], more)
 
 
 def _read(folder: Path, observer: Observer) -> _Found:

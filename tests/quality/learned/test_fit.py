@@ -67,6 +67,33 @@ def test_scores_are_standard_on_the_skills_of_the_fit(world):
         assert (np.mean(z), np.std(z)) == pytest.approx((0, 1), abs=1e-3)
 
 
+def test_calibration_skills_set_the_scale_and_have_no_say_in_the_directions(world, tmp_path):
+    card = world.fit("--calibration", world.other, "--json").json()
+    assert card["skills"] == {**world.card["skills"], "calibration": {"other": 8}}
+    assert card["test"] != world.card["test"]
+    file = tmp_path / "directions.safetensors"
+    before, after, scorer = load_fit(world.file), load_fit(file), Scorer.open(tmp_path, file)
+    skills = map(made_up_skill, [*range(8), *range(10, 18), *range(30, 38)])
+    scores = [scorer.score(each.description, each.body) for each in skills]
+    for metric in LEARNED:
+        one, other = before.directions[metric], after.directions[metric]
+        np.testing.assert_allclose(one.vector, other.vector, rtol=1e-4)
+        z = [each[metric].z for each in scores]
+        assert (np.mean(z), np.std(z)) == pytest.approx((0, 1), abs=1e-3)
+        assert other.ranks[::50] == pytest.approx(np.percentile(z, range(0, 101, 25)), abs=1e-3)
+
+
+def test_test_skills_cannot_get_into_the_calibration(world, tmp_path):
+    assert "overlap" in world.fit("--calibration", world.root / "test", expect=2).err
+    copy = shutil.copytree(world.root / "test", tmp_path / "copy")
+    card = world.fit("--calibration", copy, "--json").json()
+    assert (card["copies_dropped"], card["skills"]["calibration"]) == (8, {})
+    assert card["skills"]["test"] == {"test": 8}
+    after = load_fit(tmp_path / "directions.safetensors")
+    for metric, before in load_fit(world.file).directions.items():
+        np.testing.assert_allclose(before.ranks, after.directions[metric].ranks, atol=1e-4)
+
+
 def test_the_test_skills_have_no_say_in_the_directions(world, tmp_path):
     shown = world.fit(test=world.other).out
     assert "Bag of words" in shown and "--directions directions.safetensors" in shown
