@@ -52,9 +52,14 @@ def tables(card: Card) -> list[Table]:
             [[key, method, *map(_signed, each.moves.values())] for key, method, each in tested],
         ),
         Table(
-            "Correlation with length, and the share of skills whose score padding raises",
-            ["Metric", "r, whole skill", "r, part read", *(kind.capitalize() for kind in kinds)],
-            [[metric, *_bias(figures, kinds)] for metric, figures in card.test.items()],
+            "Correlation with length",
+            ["Metric", "r, whole skill", "95% interval", "In single sources", "r, part read"],
+            [[metric, *_length(figures)] for metric, figures in card.test.items()],
+        ),
+        Table(
+            "The share of skills whose score padding raises",
+            ["Metric", *(kind.capitalize() for kind in kinds)],
+            [[metric, *_raised(figures, kinds)] for metric, figures in card.test.items()],
         ),
     ]
 
@@ -65,11 +70,16 @@ def _accuracy(found: Accuracy) -> list[str]:
     return [str(found.pairs), _share(found.accuracy), interval, *map(_share, others)]
 
 
-def _bias(figures: Figures, kinds: list[str]) -> list[str]:
+def _length(found: Figures) -> list[str]:
+    spans = found.length_interval, found.length_range
+    shown = (" to ".join(map(_signed, span or [None])) for span in spans)
+    return [_signed(found.length_correlation), *shown, _signed(found.part_length_correlation)]
+
+
+def _raised(figures: Figures, kinds: list[str]) -> list[str]:
     """Of the places where a kind of padding is put, the worst is shown."""
     raised = [max(each.raised for each in figures.paddings if each.kind == kind) for kind in kinds]
-    correlations = figures.length_correlation, figures.part_length_correlation
-    return [*map(_signed, correlations), *map(_share, raised)]
+    return list(map(_share, raised))
 
 
 def _share(value: float | None) -> str:

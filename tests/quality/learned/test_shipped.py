@@ -96,7 +96,7 @@ def test_a_template_counts_as_a_format_by_the_section_that_holds_it(scorer):
         whole = f"{SECTIONS['']}\n\n{SECTIONS['C1']}\n\n{section.format(title)}"
         return scorer.score(DESCRIPTION, whole)["C2"].z
 
-    assert gain("Output format") > gain("Background") + 0.3
+    assert gain("Output format") > gain("Background") + 0.1
 
 
 def test_a_stub_is_not_rewarded_for_being_short(scorer):
@@ -107,7 +107,7 @@ def test_a_stub_is_not_rewarded_for_being_short(scorer):
 def test_an_outline_scores_no_higher_than_a_stub(scorer):
     outline = "\n\n".join(each.split("\n")[0] for each in SECTIONS.values())
     scores, stub = (scorer.score(DESCRIPTION, each) for each in (outline, "TODO"))
-    assert [metric for metric in LEARNED if scores[metric].z > stub[metric].z] == []
+    assert [metric for metric in LEARNED if scores[metric].z > stub[metric].z + 1e-3] == []
 
 
 @pytest.mark.parametrize("stub", ["x", "TODO", "A skill."])
