@@ -26,7 +26,7 @@ def legend(scoring: Scoring) -> str:
     names = ", ".join(f"{metric} {name}" for metric, name in scoring.metrics.items())
     if not scoring.backbone:
         return f"{names}."
-    scale = "Figures are percentiles among the skills that the directions were fitted on"
+    scale = "Figures are percentiles among the skills that the directions were calibrated on"
     return f"{names}. {scale} ({scoring.backbone}); 50 is typical."
 
 

@@ -34,7 +34,7 @@ class Figures(BaseModel):
     #: Pearson's r with the logarithm of the whole skill's length, and of the part that is read.
     length_correlation: float | None
     part_length_correlation: float | None
-    #: Of the first: a 95% interval over sources, if there are five, and the lowest and the highest
+    #: Of the first: a 95% interval over sources, if there are ten, and the lowest and the highest
     #: in any one source that has 20 skills.
     length_interval: tuple[float, float] | None = None
     length_range: tuple[float, float] | None = None

@@ -4,7 +4,8 @@ import numpy as np
 
 from juror.quality.learned.reading import Floats, Indexes
 
-_FEWEST_SOURCES = 5
+#: With fewer, a bootstrap's interval is far too narrow.
+_FEWEST_SOURCES = 10
 _RESAMPLES = 2000
 
 

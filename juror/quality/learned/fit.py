@@ -37,6 +37,9 @@ def fit(
                 f"the {name} split has {count} skills, once copies are dropped, and needs "
                 f"{FEWEST_PAIRS}. Give more skills; a hundred in each split is a good start."
             )
+    for source in (*splits.train, *splits.validation, *splits.test, *splits.calibration):
+        if not source.texts:
+            observer.warn(f"{source.name}: left out, as all of its skills are copies of others.")
     if negatives is not RULES:
         backbone.load()  # Before any rewrite is paid for.
     first: Mapping[str, Method] = dict([negatives])

@@ -23,8 +23,8 @@ def test_copies_within_a_source_do_not_narrow_the_interval():
 
 def test_few_sources_or_level_scores_give_no_interval():
     scores, lengths = np.random.default_rng(3).normal(size=(2, len(SOURCES)))
-    assert interval(scores, lengths, SOURCES % 4 * 2) is None
-    assert interval(scores, lengths, SOURCES % 5) is not None
+    assert interval(scores, lengths, SOURCES % 9 * 2) is None
+    assert interval(scores, lengths, SOURCES % 10) is not None
     assert interval(np.ones_like(scores), lengths, SOURCES) is None
 
 

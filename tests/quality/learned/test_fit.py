@@ -86,7 +86,9 @@ def test_calibration_skills_set_the_scale_and_have_no_say_in_the_directions(worl
 def test_test_skills_cannot_get_into_the_calibration(world, tmp_path):
     assert "overlap" in world.fit("--calibration", world.root / "test", expect=2).err
     copy = shutil.copytree(world.root / "test", tmp_path / "copy")
-    card = world.fit("--calibration", copy, "--json").json()
+    result = world.fit("--calibration", copy, "--json")
+    assert "copy: left out, as all of its skills are copies" in result.err
+    card = result.json()
     assert (card["copies_dropped"], card["skills"]["calibration"]) == (8, {})
     assert card["skills"]["test"] == {"test": 8}
     after = load_fit(tmp_path / "directions.safetensors")

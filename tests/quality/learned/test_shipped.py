@@ -1,4 +1,4 @@
-"""The shipped directions with their real model, on a skill that no fit has seen."""
+"""The shipped directions with their real model, on a skill that is in none of the fit's splits."""
 
 from dataclasses import replace
 
