@@ -12,10 +12,11 @@ class Outcome(StrEnum):
     ERROR = "error"
 
     @classmethod
-    def of(cls, reward: float | None) -> "Outcome":
+    def of(cls, reward: float | None, pass_mark: float | None = None) -> "Outcome":
+        """Unless the user set a pass mark, only the full reward of 1 passes."""
         if reward is None:
             return cls.ERROR
-        return cls.PASSED if reward >= 1 else cls.FAILED
+        return cls.PASSED if reward >= (1 if pass_mark is None else pass_mark) else cls.FAILED
 
 
 class Flag(StrEnum):
@@ -26,9 +27,16 @@ class Flag(StrEnum):
     CONTEXT_FULL = "context_full"
     OUT_OF_MEMORY = "out_of_memory"
     REFUSED = "refused"
+    #: The provider rejected a request for what the agent itself had put in the conversation.
+    BAD_REQUEST = "bad_request"
     AGENT_CRASHED = "agent_crashed"
     LEFT_PROCESSES = "left_processes"
     TAMPERED = "tampered"
+    #: It changed programs or configuration that the verifier stands on. That was undone.
+    CHANGED_TOOLS = "changed_tools"
+    #: A verifier that is known to work gave no verdict on its work.
+    BROKE_VERIFIER = "broke_verifier"
+    FILLED_DISK = "filled_disk"
     SANDBOX_RESTARTED = "sandbox_restarted"
 
 

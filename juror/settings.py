@@ -29,6 +29,10 @@ class Settings(BaseModel):
     conditions: tuple[str, ...] = ("none", "flat", "pd")
     trials: int = Field(default=5, ge=1, le=10_000)
     seed: int = Field(default=0, ge=0, lt=2**63)
+    #: Which of a verifier's named rewards counts.
+    reward: str | None = None
+    #: The least reward that passes. Without one, rewards must lie between 0 and 1, and 1 passes.
+    pass_mark: float | None = None
 
     variants_dir: Path = Path("variants")
     preset: Literal["default", "paper"] = "default"

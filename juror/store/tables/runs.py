@@ -122,6 +122,8 @@ class Attempt(SQLModel, table=True):
 
     outcome: str
     reward: float | None = None
+    #: Every reward that the verifier gave by name; NULL if it gave a bare number.
+    rewards: dict[str, float] | None = Field(default=None, sa_type=JSON(none_as_null=True))
     #: The model that gave the reward; NULL when a task's own verifier did.
     graded_by: str | None = None
     timed_out: bool | None = None

@@ -1,0 +1,8 @@
+"""Looks at a run's results."""
+
+revision = "0006"
+down_revision = "0005"
+
+
+def upgrade() -> None:
+    pass
