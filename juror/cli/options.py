@@ -98,6 +98,14 @@ Withhold = Annotated[
     bool | None,
     Option("--withhold", help="Run tasks without what was not allowed, instead of refusing them."),
 ]
+Reward = Annotated[
+    str | None,
+    Option("--reward", metavar="NAME", help="Which of a verifier's named rewards counts."),
+]
+PassMark = Annotated[
+    float | None,
+    Option("--pass-mark", metavar="X", help="The least reward that passes. [default: 1]"),
+]
 Trials = Annotated[
     int | None, Option("--trials", help="Repeats of each task and condition. [default: 5]")
 ]

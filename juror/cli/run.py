@@ -24,6 +24,8 @@ def run(
             help="Of none, source, flat, pd and NAME=PATH[@REVISION]. [default: none,flat,pd]",
         ),
     ] = None,
+    reward: options.Reward = None,
+    pass_mark: options.PassMark = None,
     agent: options.Agent = None,
     model: options.AgentModel = None,
     api_base: options.ApiBase = None,

@@ -12,6 +12,8 @@ def register(app: Typer) -> None:
 def check(
     tasks: options.Suite = None,
     task: options.TaskGlobs = None,
+    reward: options.Reward = None,
+    pass_mark: options.PassMark = None,
     concurrency: options.Concurrency = None,
     sandbox: options.Sandbox = None,
     registry: options.Registry = None,

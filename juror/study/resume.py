@@ -27,12 +27,14 @@ _FIXED = (
 )
 #: A sequential rule is valid only for the design that it was set up for.
 _FIXED_BY_RULE = ("trials", "baseline", "margin", "these_tasks")
+#: A run stops to ask for these, so each may be given later, but not changed.
+_FIXED_ONCE_GIVEN = ("reward", "pass_mark")
 #: Given anew each time, so that a database cannot grant anything, and the same each time.
 _CONSENT = ("allow_env", "allow_mount", "allow_privileged")
 #: Only a flag changes these: what juror.toml says was there for the run's own flags to outrank.
 _BY_FLAG_ONLY = {
     *("tasks", "task", "conditions", "trials", "budget", "judge", "api_base", "judge_api_base"),
-    *("baseline", "margin", "these_tasks", "network"),
+    *("baseline", "margin", "these_tasks", "network", "reward", "pass_mark"),
 }
 _NOT_STORED = {"db", "cache_dir"}
 
@@ -67,7 +69,8 @@ class StoredRun:
         now = given.model_dump(include=(given.model_fields_set - ignored) | {*_CONSENT})
         before = Settings.model_validate(self.run.settings)
         merged = Settings.model_validate({**self.run.settings, **now})
-        fixed = (*_FIXED, *_CONSENT, *(_FIXED_BY_RULE if before.until_decided else ()))
+        fixed = [*_FIXED, *_CONSENT, *(_FIXED_BY_RULE if before.until_decided else ())]
+        fixed += [name for name in _FIXED_ONCE_GIVEN if getattr(before, name) is not None]
         changes = [
             f"{name} was {getattr(before, name)!r} and is now {getattr(merged, name)!r}"
             for name in fixed
