@@ -94,6 +94,10 @@ class _Agent(_Table):
     network_mode: _Network | None = None
 
 
+class _Hardening(_Table):
+    cleanup_conftests: bool = True
+
+
 class _Verifier(_Agent):
     timeout_sec: _Seconds = 600
     type: _Keyword = "test-script"
@@ -101,6 +105,7 @@ class _Verifier(_Agent):
     environment: dict[str, Any] | None = _either("environment", "sandbox")
     environment_mode: _Keyword | None = _either("environment_mode", "sandbox_mode")
     collect: list[Any] = []
+    hardening: _Hardening = _Hardening()
 
 
 class _HealthCheck(_Table):

@@ -56,6 +56,7 @@ def load_task(path: Path) -> Task:
         tests=_script(path, "verifier", "tests", "test.sh", native),
         solution=_present(_script(path, "oracle", "solution", "solve.sh", native)),
         solution_env=config.solution.env,
+        cleanup_conftests=config.verifier.hardening.cleanup_conftests,
         skills=_skills(context / "skills"),
         skill_targets=(skills_dir,) if skills_dir else (),
         dockerfile=dockerfile,

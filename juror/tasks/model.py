@@ -54,6 +54,8 @@ class Task:
     expectations: tuple[str, ...] = ()
     #: A description of a good result, which only the grader sees.
     expected_output: str | None = None
+    #: Whether the verifier runs without the ``conftest.py`` files that the agent planted.
+    cleanup_conftests: bool = True
 
     #: The task's own skills: a folder that holds one folder for each.
     skills: Path | None = None

@@ -89,6 +89,14 @@ def test_task_md_has_its_own_places(section):
     assert (task.solution.target, task.skill_targets) == ("/oracle", ("/skills",))
 
 
+def test_a_task_can_keep_the_conftest_files_that_its_agent_writes():
+    opt_out = "[verifier.hardening]\ncleanup_conftests = false"
+    frontmatter = "---\nverifier:\n  hardening: {cleanup_conftests: false}\n---\nGreet."
+    assert load_task(make_task("default")).cleanup_conftests
+    assert not load_task(make_task("opted-out", opt_out)).cleanup_conftests
+    assert not task_md(frontmatter).cleanup_conftests
+
+
 def test_the_prompt_keeps_its_own_headings_and_ends_at_a_reserved_one():
     body = "Notes.\n## Prompt\nGreet.\n## Format\n\\## prompt\n## role:reviewer\nSecret."
     assert task_md(f"---\n---\n{body}").instruction == "Greet.\n## Format\n## prompt"
