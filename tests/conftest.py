@@ -10,10 +10,18 @@ settings.register_profile("juror", derandomize=True, deadline=None, database=Non
 settings.load_profile("juror")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _own_state_folder(tmp_path_factory):
+    """No run is recorded in the user's state folder, not even by a fixture of a wider scope."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("JUROR_STATE_DIR", str(tmp_path_factory.mktemp("state")))
+        yield
+
+
 @pytest.fixture(autouse=True)
 def _own_folder_and_settings(tmp_path, tmp_path_factory, monkeypatch):
     """No test sees the user's settings, keys, cluster or cache, or writes into the checkout."""
-    for name in list(os.environ):
+    for name in os.environ.keys() - {"JUROR_STATE_DIR"}:
         if name.startswith(("JUROR_", "OPENAI_", "ANTHROPIC_")) or name.endswith("_API_KEY"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("JUROR_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))

@@ -18,7 +18,8 @@ _COMMAND_TOPICS = {
     "Without trials": "score revise route",
 }
 _OPTION_TOPICS = {
-    "The study": "--tasks --task --trials --conditions --seed --rewriter --preset",
+    "The study": "--tasks --task --trials --conditions --seed --rewriter --preset --reward "
+    "--pass-mark",
     "Models": "--agent --model --api-base --reasoning-effort --max-steps --agent-path "
     "--agent-version --judge --budget",
     "Sandboxes": "--sandbox --concurrency --retries --network --registry --namespace "

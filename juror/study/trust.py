@@ -1,0 +1,94 @@
+"""Tell what this user chose from what a database says.
+
+A database can come from anyone. So each choice is also recorded in the user's state folder, as an
+empty file named by the choice's hash. A database cannot bring such a file, and an edit to what it
+stores changes the hash.
+"""
+
+import hashlib
+import json
+import os
+import shlex
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from platformdirs import user_state_path
+
+from juror.settings import SETTINGS_FILE, Settings
+from juror.store.attempts import stored_variants
+from juror.store.database import Store
+from juror.store.tables.runs import Run, Variant
+
+#: Settings that may come from anyone. Every other one, a new one too, must be the user's choice:
+#: it may pick a key or its receiver, run code, or name a path to read or write.
+_HARMLESS = {
+    *("task", "trials", "seed", "reward", "pass_mark", "preset", "max_steps", "reasoning_effort"),
+    *("prices", "provider_wait", "budget", "concurrency", "retries", "withhold", "node_wait"),
+    *("baseline", "margin", "until_decided", "these_tasks"),
+}
+#: For some of the others, the values that do none of that.
+_HARMLESS_IF: dict[str, Callable[[Any], bool]] = {
+    "tasks": lambda suite: suite == "examples",
+    "conditions": lambda specs: not any("=" in spec for spec in specs),
+    "agent": lambda name: name in ("builtin", "oracle", "nop", "reader"),
+    "judge": lambda names: set(names) <= {"heuristic"},
+    "network": lambda mode: mode != "host",
+}
+_WITHOUT_FLAG = {"skillsbench_url", "default_image", "variants_dir", "judge_api_base"}
+
+
+def remember(*choice: object) -> None:
+    """Record that this user made a choice, which is any JSON."""
+    # With no folder to write to, the user only has to repeat the choice.
+    with suppress(OSError):
+        record = _record_of(choice)
+        record.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+        record.touch()
+
+
+def remembers(*choice: object) -> bool:
+    return os.path.exists(_record_of(choice))  # noqa: PTH110 (false for a folder we cannot read)
+
+
+def remember_run(run: Run, variants: Iterable[Variant]) -> None:
+    """Call this before the run is saved, so that a kill between the two cannot disown it."""
+    remember(*_choices_in(run, variants))
+
+
+def is_own(store: Store, run: Run) -> bool:
+    """Whether this user chose the run's settings, model and skills, exactly as they are stored."""
+    return remembers(*_choices_in(run, stored_variants(store, run.id)))
+
+
+def needing_choice(stored: Settings) -> list[str]:
+    """The names of the settings that must not be taken from another's run."""
+    return [
+        name
+        for name, value in stored
+        if name not in _HARMLESS and not (name in _HARMLESS_IF and _HARMLESS_IF[name](value))
+    ]
+
+
+def how_to_choose(name: str, value: object) -> str:
+    """What to type to give a setting this value."""
+    if isinstance(value, dict):
+        return f"a [{name}] table in {SETTINGS_FILE}, which was {json.dumps(value)}"
+    text = shlex.quote(",".join(value) if isinstance(value, tuple) else str(value))
+    if name in _WITHOUT_FLAG:
+        return f"JUROR_{name.upper()}={text}"
+    return f"--{name.replace('_', '-')} {text}"
+
+
+def _choices_in(run: Run, variants: Iterable[Variant]) -> tuple[object, ...]:
+    settings = {name: value for name, value in run.settings.items() if name not in _HARMLESS}
+    skills = sorted({json.dumps([v.task, v.condition, v.path, v.digest]) for v in variants})
+    return ("run", run.id, run.agent, run.model, run.suite_commit, settings, skills)
+
+
+def _record_of(choice: object) -> Path:
+    # Not a setting, or a juror.toml that came with the database could name a folder of records.
+    folder = Path(os.environ.get("JUROR_STATE_DIR") or user_state_path("juror")).expanduser()
+    digest = hashlib.sha256(json.dumps(choice, sort_keys=True).encode()).hexdigest()
+    return folder / "chosen" / digest
