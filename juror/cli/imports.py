@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from juror.cli.options import ApiBase, Budget, Db, Json, Judges
+from juror.cli.options import ApiBase, Budget, Db, Json, Judges, PassMark
 
 if TYPE_CHECKING:
     from juror.study.imports.model import RunChange, Summary
@@ -40,6 +40,7 @@ def import_trials(
     reward: Annotated[
         str | None, _named("--reward", "NAME", "Which of several rewards or columns counts.")
     ] = None,
+    pass_mark: PassMark = None,
     decimal: Annotated[
         str | None, _named("--decimal", "MARK", "A table's decimal mark, '.' or ','.")
     ] = None,
@@ -59,7 +60,7 @@ def import_trials(
     from juror.study.imports.model import Options
 
     settings = load_settings(db=db, judge=judge, api_base=api_base, budget=budget)
-    options = Options(run, condition, task, layout, skills, reward, decimal)
+    options = Options(run, condition, task, layout, skills, reward, decimal, pass_mark)
     with display() as observer:
         summary = run_import(paths, options, settings, observer)
     for messages in (summary.damaged, summary.warnings):

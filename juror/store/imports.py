@@ -1,12 +1,19 @@
 """What an import reads and writes, all in one transaction."""
 
+import hashlib
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 
+from sqlalchemy import insert
 from sqlmodel import Session, SQLModel, col, select
 
+from juror.errors import JurorError
+from juror.files import file_hash
 from juror.store.database import Store
 from juror.store.tables.analyses import Analysis
+from juror.store.tables.imports import ImportedSource
 from juror.store.tables.runs import Attempt, Run, RunTask, Variant
 
 
@@ -48,6 +55,13 @@ class ImportSession:
         if latest := self._session.exec(query).first():
             self.add([Analysis(run_id=run_id, judge=latest.judge)])
 
+    def add_sources(self, paths: Iterable[Path]) -> None:
+        """Record the files and folders that were read, for ``refuse_if_imported``."""
+        rows = [{"path_hash": _path_hash(p), "content_hash": _content_hash(p)} for p in paths]
+        if rows:
+            statement = insert(ImportedSource).prefix_with("OR REPLACE")
+            self._session.connection().execute(statement, rows)
+
     def add(self, rows: Iterable[SQLModel]) -> None:
         # A trial's old result must step down before its new one goes in.
         self._session.flush()
@@ -59,3 +73,31 @@ class ImportSession:
 def importing(store: Store) -> Iterator[ImportSession]:
     with store.writing() as session:
         yield ImportSession(session)
+
+
+def refuse_if_imported(store: Store, output: Path) -> None:
+    """Refuse an output that would overwrite an imported file, or a file of an imported folder."""
+    if not os.path.isfile(output):  # noqa: PTH113 (it must not raise for an unreadable path)
+        return
+    places = [_path_hash(place) for place in (output, *output.resolve().parents)]
+    is_source = col(ImportedSource.path_hash).in_(places)
+    if content := _content_hash(output):
+        is_source |= col(ImportedSource.content_hash) == content
+    with store.reading() as session:
+        if session.exec(select(ImportedSource).where(is_source)).first():
+            raise JurorError(
+                f"{output}: was imported into {store.path}, and would be overwritten. "
+                "Name another file."
+            )
+
+
+def _path_hash(path: Path) -> str:
+    return hashlib.sha256(os.fsencode(path.resolve())).hexdigest()
+
+
+def _content_hash(path: Path) -> str | None:
+    """``None`` for a folder, and for a file that is empty or cannot be read."""
+    try:
+        return file_hash(path).hex() if path.stat().st_size else None
+    except OSError:
+        return None

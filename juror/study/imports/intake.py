@@ -7,7 +7,9 @@ from pathlib import Path
 
 from juror.errors import JurorError
 from juror.files import write_atomically
-from juror.study.imports.model import Found, Options, Summary
+from juror.outcomes import ErrorKind
+from juror.store.tables.runs import Attempt
+from juror.study.imports.model import Found, Options, Result, Summary
 from juror.trajectories.artifacts import TrialPaths
 from juror.trajectories.atif import FinalMetrics, Trajectory, total
 from juror.trajectories.logs.events import as_amount, as_object
@@ -16,6 +18,8 @@ from juror.trajectories.logs.sessions import Session, group_sessions, recognise
 #: Beside the database.
 TRAJECTORIES = "imported"
 LOG_SUFFIXES = frozenset({".json", ".jsonl", ".ndjson", ".txt", ".log", ".out", ".stdout"})
+#: Faults for which a recorded reward is dropped. A trial with one of them is complete.
+_VOIDING = (ErrorKind.PROVIDER, ErrorKind.CREDENTIALS, ErrorKind.VERIFIER_INSTALL)
 
 
 class Intake:
@@ -23,6 +27,8 @@ class Intake:
         self.scratch = scratch
         self.options = options
         self.summary = Summary()
+        #: The logs that were read, the damaged ones included.
+        self.logs: set[Path] = set()
 
     @contextmanager
     def tolerating(self) -> Iterator[None]:
@@ -37,9 +43,12 @@ class Intake:
     def sessions(self, paths: Iterable[Path]) -> list[Session]:
         logs = []
         for path in paths:
+            self.logs.add(path)
             with self.tolerating():
                 if log := recognise(path):
                     logs.append(log)
+                else:
+                    self.logs.remove(path)
         return group_sessions(logs)
 
     def check(self, path: Path, trajectory: Trajectory) -> Trajectory:
@@ -81,7 +90,7 @@ class Intake:
         return list(kept.values())
 
     def _fullness(self, trial: Found) -> tuple[bool, int]:
-        return fullness(trial.result.reward, trial.result.artifacts, self.scratch)
+        return fullness(trial.result, self.scratch)
 
     def deliver(self, artifacts: str, folder: Path) -> None:
         """Put a trajectory in its place beside the database."""
@@ -90,10 +99,11 @@ class Intake:
             write_atomically(target, TrialPaths(self.scratch / artifacts).trajectory.read_bytes())
 
 
-def fullness(reward: float | None, artifacts: str | None, folder: Path) -> tuple[bool, int]:
+def fullness(result: Result | Attempt, folder: Path) -> tuple[bool, int]:
     """Orders two forms of one trial, so that one which is damaged or cut short comes lower."""
-    file = TrialPaths(folder / artifacts).trajectory if artifacts else None
-    return reward is not None, file.stat().st_size if file and file.is_file() else 0
+    file = TrialPaths(folder / result.artifacts).trajectory if result.artifacts else None
+    ended = result.reward is not None or result.error_kind in _VOIDING
+    return ended, file.stat().st_size if file and file.is_file() else 0
 
 
 def _step_totals(trajectory: Trajectory) -> FinalMetrics:

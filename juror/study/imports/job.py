@@ -9,6 +9,7 @@ from juror.models.meter import Meter
 from juror.observer import Observer
 from juror.outcomes import Fault
 from juror.settings import Settings
+from juror.skills.find import find_skills
 from juror.store.analyses import latest_judges
 from juror.store.database import Store, stored_version
 from juror.store.imports import importing
@@ -21,6 +22,7 @@ from juror.study.imports.model import Found, Options, RunChange, Summary
 from juror.study.imports.naming import apply_names, check_options
 from juror.study.imports.placement import batches
 from juror.study.imports.recording import Recorder
+from juror.study.imports.rewards import check_scale
 
 
 def run_import(
@@ -73,7 +75,10 @@ def _store(paths: Sequence[Path], options: Options, db: Path) -> tuple[Store, Su
             trials += found
         if not trials:
             raise _nothing_found(intake.summary)
+        sources = {trial.path for trial in trials} | intake.logs
+        sources.update(find_skills(options.skills) if options.skills else ())
         trials = intake.without_copies(trials)
+        check_scale(trials, options.pass_mark, intake.summary)
         if options.skills and all(trial.condition == "none" for trial in trials):
             raise JurorError(
                 "--skills: the condition none has no skills. Leave out one of the two."
@@ -88,6 +93,7 @@ def _store(paths: Sequence[Path], options: Options, db: Path) -> tuple[Store, Su
             recorder = Recorder(store, session, intake)
             for batch in planned:
                 recorder.record(batch)
+            session.add_sources(sources)
             recorder.copy_files()
     return store, intake.summary
 

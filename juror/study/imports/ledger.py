@@ -24,8 +24,11 @@ def same_result(stored: Attempt, found: Found) -> bool:
 class Ledger:
     """The attempts of one run. An outdated one is marked, never deleted."""
 
-    def __init__(self, change: RunChange, stored: Sequence[Attempt]) -> None:
+    def __init__(
+        self, change: RunChange, stored: Sequence[Attempt], pass_mark: float | None
+    ) -> None:
         self.change = change
+        self._pass_mark = pass_mark
         self.new: list[tuple[Attempt, Found]] = []
         self._final = {slot_of(a): a for a in stored if a.state == AttemptState.FINAL}
         self._by_key = {a.import_key: a for a in stored if a.state != AttemptState.REPLACED}
@@ -95,7 +98,7 @@ class Ledger:
             repeat=slot[2],
             number=self._numbers[slot] + 1,
             state=replacing.state if replacing else AttemptState.FINAL,
-            outcome=Outcome.of(found.result.reward),
+            outcome=Outcome.of(found.result.reward, self._pass_mark),
             import_key=found.key,
             **{name: getattr(found.result, name) for name in _FIELDS},
         )

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from juror.outcomes import ErrorKind
+
 Origin = Literal["harbor", "benchflow", "log", "table"]
 
 
@@ -21,6 +23,8 @@ class Options:
     reward: str | None = None
     #: A table's decimal mark.
     decimal: str | None = None
+    #: The least reward that passes.
+    pass_mark: float | None = None
 
 
 @dataclass(slots=True)
@@ -28,6 +32,8 @@ class Result:
     """How a trial went. The names are those of the ``attempts`` table."""
 
     reward: float | None = None
+    #: Every reward by name; ``None`` if there is only the one called ``reward``.
+    rewards: dict[str, float] | None = None
     error_kind: str | None = None
     error: str | None = None
     timed_out: bool | None = None
@@ -41,6 +47,10 @@ class Result:
     total_seconds: float | None = None
     #: The folder of its trajectory, which is named after the content.
     artifacts: str | None = None
+
+    def void(self, kind: ErrorKind, cause: str | None) -> None:
+        """Drop a reward that says nothing about the agent's work."""
+        self.reward, self.rewards, self.error_kind, self.error = None, None, kind, cause
 
 
 @dataclass(slots=True)

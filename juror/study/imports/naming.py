@@ -1,5 +1,6 @@
 """Check the options, and give trials the task and the condition that the user named."""
 
+import math
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -18,6 +19,8 @@ def check_options(options: Options) -> None:
             raise JurorError(f"--{flag}: give a name, on one line.")
     if options.decimal not in (None, ".", ","):
         raise JurorError("--decimal: give '.' or ','.")
+    if options.pass_mark is not None and not math.isfinite(options.pass_mark):
+        raise JurorError("--pass-mark: give a number.")
     if options.layout is not None:
         _pattern(options.layout)
     if options.skills is not None and not find_skills(options.skills):

@@ -33,7 +33,7 @@ class Recorder:
     def record(self, batch: Sequence[Found]) -> None:
         run, change = self._open_run(batch)
         stored = self._session.attempts(run.id)
-        ledger = Ledger(change, stored)
+        ledger = Ledger(change, stored, self._pass_mark(run, stored))
         agreeing = batch
         if batch[0].origin == "table":
             ledger.mirror(batch, earlier_forms(stored, batch))
@@ -81,6 +81,21 @@ class Recorder:
             self._summary.runs.append(change := RunChange(run.id, new=known is None))
         return run, change
 
+    def _pass_mark(self, run: Run, stored: Sequence[Attempt]) -> float | None:
+        """A run has one pass mark, which is set with its first rewards."""
+        given: float | None = self._intake.options.pass_mark
+        earlier: float | None = run.settings.get("pass_mark")
+        if given is None:
+            return earlier
+        in_force = 1 if earlier is None else earlier
+        if given != in_force and any(attempt.reward is not None for attempt in stored):
+            raise JurorError(
+                f"--pass-mark: these trials belong in run {run.id}, whose pass mark is "
+                f"{in_force:g}. To use {given:g}, import them with --run NEW_NAME."
+            )
+        run.settings = run.settings | {"pass_mark": given}
+        return given
+
     def _adopt_names(self, batch: Sequence[Found], stored: Sequence[Attempt]) -> list[Found]:
         """A trial keeps the names that it came in under, and passes them on to its job.
 
@@ -106,8 +121,8 @@ class Recorder:
 
     def _is_fuller(self, found: Found, stored: Attempt) -> bool:
         """A copy that is damaged or cut short never takes the place of a good one."""
-        new = fullness(found.result.reward, found.result.artifacts, self._intake.scratch)
-        return new >= fullness(stored.reward, stored.artifacts, self._store.folder)
+        new = fullness(found.result, self._intake.scratch)
+        return new >= fullness(stored, self._store.folder)
 
     def _describe(self, run: Run, new: Sequence[Found], results: Sequence[Attempt]) -> None:
         counts = Counter((result.task, result.condition) for result in results)

@@ -1,4 +1,4 @@
-"""Named rewards."""
+"""Named rewards, and the sources of imports."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -9,3 +9,8 @@ down_revision = "0003"
 
 def upgrade() -> None:
     op.add_column("attempts", sa.Column("rewards", sa.JSON()))
+    op.create_table(
+        "imported_sources",
+        sa.Column("path_hash", sa.String(), primary_key=True),
+        sa.Column("content_hash", sa.String()),
+    )
