@@ -4,10 +4,10 @@ import json
 from dataclasses import dataclass, fields
 from typing import Any
 
-from sqlmodel import Session, col, select
+from sqlmodel import Session, col, func, select
 
 from juror.store.database import Store
-from juror.store.tables.runs import Run, RunTask, Variant
+from juror.store.tables.runs import Attempt, Run, RunTask, Variant
 
 #: The SQL for each measure of a trial. ``t`` is ``attempts`` and ``m`` is ``trial_metrics``.
 MEASURES = {
@@ -118,6 +118,12 @@ def list_runs(store: Store) -> list[Run]:
 def read_trials(store: Store, run_id: str) -> list[Trial]:
     with store.reading() as session:
         return _trials(session, run_id)
+
+
+def last_attempt_id(store: Store) -> int:
+    """Every attempt that is stored later, in any run, has a higher id."""
+    with store.reading() as session:
+        return session.exec(select(func.max(Attempt.id))).one() or 0
 
 
 def save_stopping(store: Store, run_id: str, stopping: dict[str, Any]) -> None:

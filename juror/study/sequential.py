@@ -1,4 +1,4 @@
-"""``run --until-decided``: look at the results after some repeats, and stop when that is sound."""
+"""Looks at a run's results: those that ``--until-decided`` plans, and those before a resume."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -11,8 +11,9 @@ from juror.stats.boundary import plan_looks
 from juror.stats.effects import PASSED, Method
 from juror.stats.stopping import Rule, reason_to_stop
 from juror.store.database import Store
-from juror.store.results import read_trials, save_stopping
+from juror.store.results import last_attempt_id, read_trials, save_stopping
 from juror.store.runs import find_run
+from juror.store.tables.runs import Run, RunStatus
 
 #: With fewer, not even a win in every pair would be a decision.
 _FEWEST_PAIRS = 5
@@ -42,14 +43,28 @@ def start_rule(settings: Settings, conditions: Sequence[str], tasks: int) -> dic
     return rule.model_dump(mode="json")
 
 
+def looks_so_far(store: Store, run: Run) -> list[int]:
+    """The value of ``run.looks`` for a stored run that is about to go on.
+
+    A run that ended has shown its report, which is a look. One that was interrupted has not.
+    """
+    if run.status == RunStatus.UNFINISHED:
+        return run.looks
+    return sorted({*run.looks, last_attempt_id(store)})
+
+
 def should_stop(store: Store, run_id: str, repeats_done: int) -> bool:
-    """Take the look that is due after this many repeats, if one is. No look is taken twice."""
+    """Take the look that is due after this many repeats, if one is.
+
+    Only the look that stopped a run is taken again, since retried errors may have changed it.
+    """
     run = find_run(store, run_id)
     if not run.stopping:
         return False
     rule = Rule.model_validate(run.stopping)
-    if rule.stopped or repeats_done not in rule.schedule[rule.looks : -1]:
-        return rule.stopped is not None
+    taken = rule.looks - 1 if rule.stopped else rule.looks
+    if repeats_done not in rule.schedule[taken:-1]:
+        return False
     trials = [trial for trial in read_trials(store, run_id) if trial.repeat <= repeats_done]
     conditions = conditions_of(run, trials)
     arms, comparisons = (

@@ -75,8 +75,8 @@ def test_errors_alone_never_stop_a_run():
 def test_a_resumed_run_takes_no_look_twice():
     rule = start_rule(Settings(until_decided=True), ["old", "new"], 3)
     store = marked_run({"old": alike("00000", 3), "new": alike("11111", 3)}, stopping=rule)
-    answers = [should_stop(store, "marked", n) for n in (1, 2, 1, 2, 3, 1)]
-    assert answers == [False, False, False, False, True, True]
+    answers = [should_stop(store, "marked", n) for n in (1, 2, 1, 2, 3, 2, 3)]
+    assert answers == [False, False, False, False, True, False, True]
     assert find_run(store).stopping["looks"] == 3
 
 

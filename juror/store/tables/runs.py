@@ -57,6 +57,12 @@ class Run(SQLModel, table=True):
     settings: dict[str, Any] = Field(default_factory=dict, sa_type=JSON)
     #: The sequential rule and the looks taken so far; empty for a fixed design.
     stopping: dict[str, Any] = Field(default_factory=dict, sa_type=JSON)
+    #: For each time that the run ended and was then resumed, the id of the last attempt by then.
+    looks: list[int] = Field(
+        default_factory=list, sa_type=JSON, sa_column_kwargs={"server_default": "[]"}
+    )
+    #: The same for all the runs that one import was split into.
+    import_group: str | None = None
 
 
 class RunTask(SQLModel, table=True):
@@ -119,11 +125,19 @@ class Attempt(SQLModel, table=True):
     state: str = AttemptState.FINAL
     seed: int | None = None
     started_at: str | None = None
+    #: False where ``repeat`` only numbers imported trials, and pairs them with no others.
+    matched: bool = Field(default=True, sa_column_kwargs={"server_default": "1"})
+    #: As an imported trial's source names them. NULL in juror's own runs, which have one of each.
+    agent: str | None = None
+    model: str | None = None
 
     outcome: str
     reward: float | None = None
-    #: Every reward that the verifier gave by name; NULL if it gave a bare number.
-    rewards: dict[str, float] | None = Field(default=None, sa_type=JSON(none_as_null=True))
+    #: Every reward that the verifier gave, by name. One without a name is called ``reward``.
+    rewards: dict[str, float | None] | None = Field(default=None, sa_type=JSON(none_as_null=True))
+    #: Set on an error that may be the agent's own doing: the reward that it gets, as a result,
+    #: once the task's verifier is known to work.
+    reward_if_sound: float | None = None
     #: The model that gave the reward; NULL when a task's own verifier did.
     graded_by: str | None = None
     timed_out: bool | None = None

@@ -8,6 +8,7 @@ SELECT run_id, baseline, condition, count(delta) AS tasks, sum(pairs) AS pairs,
        count(CASE WHEN delta < 0 THEN 1 END) AS losses,
        avg(resources_delta) AS resources_delta, avg(uptake_delta) AS uptake_delta,
        avg(cost_delta) AS cost_delta,
-       sum(baseline_errors) AS baseline_errors, sum(errors) AS errors
+       sum(baseline_errors) AS baseline_errors, sum(errors) AS errors,
+       max(judge) AS judge, min(matched) AS matched
 FROM task_deltas
 GROUP BY run_id, baseline, condition;
