@@ -16,6 +16,7 @@ from juror.store.attempts import save
 from juror.store.database import Store
 from juror.store.runs import new_run_id
 from juror.store.tables.runs import Run, RunStatus, RunTask, Variant
+from juror.study import trust
 from juror.study.analysis.judges import connect_judges
 from juror.study.arms import Arm, build_arms
 from juror.study.conditions import Condition, parse_conditions
@@ -161,6 +162,7 @@ def record(study: Study, store: Store, run: Run) -> None:
     variants: list[Variant] = [
         arm.kept(store, run.id, task) for task, arms in study.arms.items() for arm in arms
     ]
+    trust.remember_run(run, [*(study.stored.variants if study.stored else ()), *variants])
     save(store, [run, *task_rows(study, run.id), *variants])
 
 

@@ -14,3 +14,4 @@ def upgrade() -> None:
         sa.Column("path_hash", sa.String(), primary_key=True),
         sa.Column("content_hash", sa.String()),
     )
+    op.add_column("attempts", sa.Column("reward_if_sound", sa.Float()))
