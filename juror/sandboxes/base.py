@@ -7,16 +7,22 @@ from pathlib import Path
 from typing import Protocol
 
 from juror.outcomes import ErrorKind, Fault
+from juror.sandboxes.leftovers import Leftovers
 from juror.tasks.model import Limits, Task
 
 #: A container's first process. As PID 1 it reaps orphans, and the agent cannot signal it.
 IDLE = ("sh", "-c", "trap '' INT; while :; do sleep infinity; done")
-#: On everything that juror starts; its value is the run's id.
-OWNER_LABEL = "juror.owner"
 
 
 class OutOfMemory(Fault):
     """The kernel ended the whole sandbox, and not just one process in it."""
+
+    def __init__(self, detail: str) -> None:
+        super().__init__(ErrorKind.SANDBOX_BROKEN, detail)
+
+
+class FilledDisk(Fault):
+    """The sandbox was ended because it wrote more than its task's storage allows."""
 
     def __init__(self, detail: str) -> None:
         super().__init__(ErrorKind.SANDBOX_BROKEN, detail)
@@ -51,6 +57,10 @@ class Sandbox(Protocol):
 
     def restart(self) -> None:
         """End every process and start again, with the files as they are."""
+        ...
+
+    def set_online(self, online: bool) -> None:
+        """Switch the network of a task whose phases differ in that. Processes keep running."""
         ...
 
 
@@ -110,10 +120,18 @@ class Backend(Protocol):
         owner: str,
         toolkits: Sequence[Toolkit] = (),
         blank_folders: Sequence[str] = (),
+        spare: bool = False,
     ) -> AbstractContextManager[Sandbox]:
-        """Run a fresh sandbox. ``blank_folders`` start empty and record when a file is read."""
+        """Run a fresh sandbox. ``blank_folders`` start empty and record when a file is read.
+
+        A ``spare`` one serves a trial that already has a sandbox, so it does not wait its turn.
+        """
         ...
 
     def remove_leftovers(self, owner: str) -> None:
         """Remove whatever was started for ``owner``, and nothing else."""
+        ...
+
+    def leftovers(self) -> list[Leftovers]:
+        """What other runs started and did not remove, but for runs at work on this machine."""
         ...

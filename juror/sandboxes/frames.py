@@ -11,13 +11,16 @@ from juror.sandboxes.capture import Capture
 # ends even if a child holds the pipe. `cat` goes on draining that pipe, so the child lives on.
 # If asked to stay, the wrapper offers to take another script, once both of its pipes have run dry.
 # It holds on to its first stderr (5): in a pod, closing either output cuts the input short.
+# It prefers the system's `cat` and `head` to any that an agent has put earlier on the PATH.
 WRAPPER = r"""
 exec 5>&2 2>&1 4<&0 </dev/null
 while read -r -u 4 juror_size juror_stay && [ -n "$juror_size" ]; do
   LC_ALL=C IFS= read -r -u 4 -d '' juror_script || exit
-  exec 2>/dev/null 3> >(trap '' PIPE; exec 4<&- 5>&-; cat || exec cat >/dev/null); juror_pipes=$!
+  exec 2>/dev/null 3> >(trap '' PIPE; exec 4<&- 5>&-; PATH=/usr/bin:/bin:$PATH
+    cat || exec cat >/dev/null); juror_pipes=$!
   if [ "$juror_size" -gt 0 ]; then
-    exec < <(exec head -c "$juror_size" <&4 3>&- 5>&-); juror_pipes="$! $juror_pipes"
+    exec < <(PATH=/usr/bin:/bin:$PATH; exec head -c "$juror_size" <&4 3>&- 5>&-)
+    juror_pipes="$! $juror_pipes"
   fi
   ( printf '%s:%s:%s\n' "$1" $$ "${BASHPID:-$$}"; set --; eval "$juror_script" ) \
     >&3 2>&3 3>&- 4<&- 5>&-

@@ -19,6 +19,7 @@ from juror.errors import JurorError
 from juror.files import LITTER, read_text
 from juror.sandboxes.base import Capacity, Channel, Environment, Sandbox, Toolkit
 from juror.sandboxes.inbox import Inbox
+from juror.sandboxes.leftovers import Leftovers
 from juror.settings import Settings
 from juror.tasks import dockerfile
 from juror.tasks.model import Task
@@ -87,6 +88,9 @@ class _LocalSandbox:
                 os.killpg(process.pid, signal.SIGKILL)
             process.wait()
 
+    def set_online(self, online: bool) -> None:
+        """Plain processes always have the host's network."""
+
 
 class LocalBackend:
     name = "local"
@@ -116,6 +120,7 @@ class LocalBackend:
         owner: str,
         toolkits: Sequence[Toolkit] = (),
         blank_folders: Sequence[str] = (),
+        spare: bool = False,
     ) -> Iterator[Sandbox]:
         with tempfile.TemporaryDirectory(prefix=f"juror-{owner}-") as scratch:
             root = Path(scratch).resolve()
@@ -134,6 +139,10 @@ class LocalBackend:
     def remove_leftovers(self, owner: str) -> None:
         for folder in Path(tempfile.gettempdir()).glob(f"juror-{owner}-*"):
             shutil.rmtree(folder, ignore_errors=True)
+
+    def leftovers(self) -> list[Leftovers]:
+        """Its folders are temporary ones, which the system clears."""
+        return []
 
 
 def _lay_out(task: Task, root: Path) -> str:

@@ -160,13 +160,18 @@ class Config(_Table):
     scenes: list[Any] = []
     user: Any = None
 
-    @property
-    def networks(self) -> set[str]:
-        """The network modes that the agent and the verifier run under."""
+    def networks(self, *, benchflow: bool) -> tuple[str, str, str]:
+        """The network modes of the set-up, the agent and the verifier."""
         environment = self.environment
         implied = "public" if environment.allow_internet else "no-network"
         shared = environment.network_mode or ("allowlist" if environment.allowed_hosts else implied)
-        return {phase.network_mode or shared for phase in (self.agent, self.verifier)}
+        agent = self.agent.network_mode or shared
+        if benchflow and shared == "no-network":
+            # There it blocks the agent alone, and verifiers count on installing their packages.
+            shared = "public"
+        verifier = self.verifier.network_mode or shared
+        # A set-up that juror cannot restrict to an allowlist gets what the agent gets.
+        return agent if shared == "allowlist" else shared, agent, verifier
 
     def unsupported(self) -> list[str]:
         """What these settings ask for that juror cannot honour."""
@@ -175,10 +180,7 @@ class Config(_Table):
             "a GPU": environment.gpus,
             "a TPU": environment.tpu,
             f"the operating system '{environment.os}'": environment.os != "linux",
-            "a network allowlist": "allowlist" in self.networks,
-            "different networks for the agent and the verifier": (
-                self.networks == {"public", "no-network"}
-            ),
+            "a network allowlist": "allowlist" in self.networks(benchflow=False),
             "MCP servers": environment.mcp_servers,
             "several steps": self.steps,
             "scenes with several roles or turns": self.scenes,

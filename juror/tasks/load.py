@@ -47,16 +47,19 @@ def load_task(path: Path) -> Task:
     prebuilt = not dockerfile and not compose_file
     skills_dir = environment.skills_dir or ("/skills" if native else None)
     check = environment.healthcheck
+    online = [mode != "no-network" for mode in config.networks(benchflow=native)]
+    agent_online, verifier_online = online[1:] if len(set(online)) > 1 else (None, None)
+    agent, verifier = config.agent, config.verifier
     task = Task(
         name=safe_name(path.name),
         path=path,
         instruction=_CANARY.sub("", instruction.lstrip("\n")).strip(),
-        agent=Phase(config.agent.timeout_sec, config.agent.user, config.agent.env),
-        verifier=Phase(config.verifier.timeout_sec, config.verifier.user, config.verifier.env),
+        agent=Phase(agent.timeout_sec, agent.user, agent.env, agent_online),
+        verifier=Phase(verifier.timeout_sec, verifier.user, verifier.env, verifier_online),
         tests=_script(path, "verifier", "tests", "test.sh", native),
         solution=_present(_script(path, "oracle", "solution", "solve.sh", native)),
         solution_env=config.solution.env,
-        cleanup_conftests=config.verifier.hardening.cleanup_conftests,
+        cleanup_conftests=verifier.hardening.cleanup_conftests,
         skills=_skills(context / "skills"),
         skill_targets=(skills_dir,) if skills_dir else (),
         dockerfile=dockerfile,
@@ -67,7 +70,7 @@ def load_task(path: Path) -> Task:
         limits=Limits(environment.cpus, environment.memory_mb, environment.storage_mb),
         env=environment.env,
         workdir=environment.workdir,
-        online=config.networks != {"no-network"},
+        online=online[0],
         healthcheck=HealthCheck(**check.model_dump()) if check else None,
         setup_commands=tuple(map(_as_script, environment.setup_commands)),
         unsupported=tuple(config.unsupported()),

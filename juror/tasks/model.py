@@ -18,6 +18,8 @@ class Phase:
     timeout_sec: float
     user: str | None = None
     env: dict[str, str] = field(default_factory=dict)
+    #: Whether it has a network. ``None`` if the task's network is the same from start to end.
+    online: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -72,6 +74,7 @@ class Task:
     limits: Limits = Limits()
     env: dict[str, str] = field(default_factory=dict)
     workdir: str | None = None
+    #: Whether the sandbox starts with a network. A phase may switch it.
     online: bool = True
     healthcheck: HealthCheck | None = None
     setup_commands: tuple[str, ...] = ()
@@ -83,6 +86,10 @@ class Task:
     tags: tuple[str, ...] = ()
     #: Ships with juror, so the local sandbox may run it.
     bundled: bool = False
+
+    @property
+    def switches_network(self) -> bool:
+        return self.agent.online is not None
 
     @property
     def context(self) -> Path:

@@ -11,8 +11,9 @@ spec:
       juror.network: none
   policyTypes: [Ingress, Egress]
 ---
-# Other tasks reach DNS and the public internet, but no private address and no cloud's metadata
-# service. Add a rule for any package mirror, proxy or node-local DNS cache of your own.
+# Other tasks reach DNS and the public internet, but no other trial, no private address and no
+# cloud's metadata service. Add a rule for any package mirror, proxy or node-local DNS cache of
+# your own.
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:

@@ -7,11 +7,12 @@ metadata:
 rules:
   - apiGroups: [""]
     resources: [pods]
-    verbs: [create, get, list, watch, delete]
+    # patch changes a pod's label, for a task whose verifier has a network and whose agent has none.
+    verbs: [create, get, list, watch, delete, patch]
   - apiGroups: [""]
     resources: [pods/exec]
     verbs: [create, get]
-  # Optional: for the default concurrency, and to say whether tasks are cut off from the network.
+  # Optional: for the default concurrency, and to see which network policies cover the trials.
   - apiGroups: [""]
     resources: [resourcequotas]
     verbs: [list]

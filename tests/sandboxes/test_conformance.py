@@ -85,6 +85,14 @@ def test_a_command_that_reads_no_input_sees_its_end_or_ignores_it(shell):
     assert shell.run("echo early", stdin=b"x" * 3_000_000).output == "early\n"
 
 
+def test_programs_earlier_on_the_path_do_not_carry_a_commands_input_or_output(shell):
+    shell.run(
+        "mkdir own; for name in cat head; do echo 'echo no' > own/$name; done; chmod +x own/*"
+    )
+    path = f"{shell.sandbox.workdir}/own:/usr/bin:/bin"
+    assert shell.run("tr a b", stdin=b"aa", env={"PATH": path}).output == "bb"
+
+
 def test_a_script_may_be_longer_than_a_command_line(shell):
     assert shell.run(f"x={'a' * 200_000}; echo ${{#x}}").output == "200000\n"
 

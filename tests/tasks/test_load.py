@@ -97,6 +97,43 @@ def test_a_task_can_keep_the_conftest_files_that_its_agent_writes():
     assert not task_md(frontmatter).cleanup_conftests
 
 
+def networks(task):
+    return task.online, task.agent.online, task.verifier.online
+
+
+@pytest.mark.parametrize(
+    ("frontmatter", "expected"),
+    [
+        ("sandbox: {network_mode: no-network}", (True, False, True)),
+        ("environment: {allow_internet: false}", (True, False, True)),
+        (
+            "sandbox: {allow_internet: false}\nverifier: {network_mode: no-network}",
+            (True, False, False),
+        ),
+        ("sandbox: {network_mode: public}", (True, None, None)),
+    ],
+)
+def test_benchflows_no_network_is_for_the_agent_alone(frontmatter, expected):
+    assert networks(task_md(f"---\n{frontmatter}\n---\nGreet.")) == expected
+
+
+@pytest.mark.parametrize(
+    ("toml", "expected"),
+    [
+        ('environment.network_mode = "no-network"', (False, None, None)),
+        ('agent.network_mode = "no-network"', (True, False, True)),
+        ('verifier.network_mode = "no-network"', (True, True, False)),
+        (
+            'environment.allow_internet = false\nverifier.network_mode = "public"',
+            (False, False, True),
+        ),
+    ],
+)
+def test_harbors_network_is_for_all_phases_but_those_that_name_their_own(toml, expected):
+    task = load_task(make_task(toml=toml))
+    assert (networks(task), task.unsupported) == (expected, ())
+
+
 def test_the_prompt_keeps_its_own_headings_and_ends_at_a_reserved_one():
     body = "Notes.\n## Prompt\nGreet.\n## Format\n\\## prompt\n## role:reviewer\nSecret."
     assert task_md(f"---\n---\n{body}").instruction == "Greet.\n## Format\n## prompt"
@@ -144,7 +181,6 @@ def test_a_placeholder_is_no_skill_and_an_oracle_is_optional():
         ('[environment]\nos = "Windows"', "the operating system 'windows'"),
         ('[environment]\nnetwork_mode = "allowlist"', "a network allowlist"),
         ('[agent]\nnetwork_mode = "allowlist"', "a network allowlist"),
-        ('[agent]\nnetwork_mode = "no-network"', "different networks"),
         ('[[environment.mcp_servers]]\nname = "x"', "MCP servers"),
         ('[[steps]]\nname = "one"', "several steps"),
         ('[verifier]\nenvironment_mode = "separate"', "a separate verifier environment"),

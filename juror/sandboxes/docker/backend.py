@@ -1,5 +1,6 @@
 """The Docker backend."""
 
+import shlex
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -9,13 +10,15 @@ from typing import Any
 
 from docker.errors import APIError
 
-from juror.sandboxes.base import IDLE, OWNER_LABEL, Capacity, Environment, Sandbox, Toolkit
+from juror.sandboxes.base import IDLE, Capacity, Environment, Sandbox, Toolkit
 from juror.sandboxes.consent import grant, is_task_file
 from juror.sandboxes.docker.engine import connect, engine_faults, is_remote
 from juror.sandboxes.docker.images import Images, Recipe
+from juror.sandboxes.docker.networks import Networks
 from juror.sandboxes.docker.sandbox import DockerSandbox
 from juror.sandboxes.docker.stack import Stack
 from juror.sandboxes.docker.toolkits import ToolkitVolumes
+from juror.sandboxes.leftovers import OWNER_LABEL, Leftovers, Resource, find_leftovers
 from juror.sandboxes.limits import fit
 from juror.sandboxes.objections import foreseen_objections
 from juror.settings import Settings
@@ -23,6 +26,14 @@ from juror.tasks.compose import Service
 from juror.tasks.model import Task
 
 _SWEEPS = 50
+_REMOVE = {
+    "container": "docker rm -fv",
+    "network": "docker network rm",
+    "volume": "docker volume rm",
+}
+_NOT_THE_HOSTS = (
+    "it has a network in only some of its phases, so that is a bridge network and not the host's"
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,6 +51,7 @@ class DockerBackend:
         self._settings = settings
         self._api = connect()
         self._toolkits = ToolkitVolumes(self._api, settings.cache_dir)
+        self._networks = Networks(self._api)
         self.images = Images(self._api, "host" if settings.network == "host" else None)
 
     @cached_property
@@ -71,6 +83,8 @@ class DockerBackend:
         image = self._image(replace(main, image=task.image or main.image), task)
         config = image["Config"] or {}
         limits, notes = fit(task.limits, self.capacity())
+        if task.switches_network and self._settings.network == "host":
+            notes.append(_NOT_THE_HOSTS)
         entrypoint = config.get("Entrypoint") if main.entrypoint is None else main.entrypoint
         return _DockerEnvironment(
             task=task,
@@ -104,17 +118,18 @@ class DockerBackend:
         owner: str,
         toolkits: Sequence[Toolkit] = (),
         blank_folders: Sequence[str] = (),
+        spare: bool = False,
     ) -> Iterator[Sandbox]:
         assert isinstance(environment, _DockerEnvironment)
         image, main = environment.image, environment.main
         with Stack(self._api, environment.task, environment.limits, owner) as stack:
             with engine_faults(self._api):
                 mounts = [self._toolkits.mount(toolkit, image, owner) for toolkit in toolkits]
-                stack.connect(self._settings.network, environment.services)
+                stack.connect(self._networks, self._settings.network, environment.services)
                 for service in environment.services:
                     stack.run(service, str(service.image))
                 container = stack.run(main, image, mounts, blank_folders)
-            yield DockerSandbox(self._api, container, str(main.workdir))
+            yield DockerSandbox(self._api, stack, container, str(main.workdir))
 
     def remove_leftovers(self, owner: str) -> None:
         api, owned = self._api, {"label": f"{OWNER_LABEL}={owner}"}
@@ -133,6 +148,21 @@ class DockerBackend:
             for volume in api.volumes(filters=owned)["Volumes"] or []:
                 with suppress(APIError):
                     api.remove_volume(volume["Name"])
+
+    def leftovers(self) -> list[Leftovers]:
+        api, owned = self._api, {"label": OWNER_LABEL}
+        with engine_faults(api):
+            listed = {
+                "container": api.containers(all=True, filters=owned),
+                "network": api.networks(filters=owned),
+                "volume": api.volumes(filters=owned)["Volumes"] or [],
+            }
+        resources = [
+            Resource(kind, it.get("Name") or it["Id"][:12], it["Labels"])
+            for kind, items in listed.items()
+            for it in items
+        ]
+        return find_leftovers(resources, lambda kind, names: f"{_REMOVE[kind]} {shlex.join(names)}")
 
     def _image(self, service: Service, task: Task) -> dict[str, Any]:
         if service.context and service.dockerfile:

@@ -16,6 +16,7 @@ from docker.errors import APIError
 from juror.outcomes import ErrorKind, Fault
 from juror.sandboxes.base import IDLE, Channel
 from juror.sandboxes.docker.engine import engine_faults
+from juror.sandboxes.docker.stack import Stack
 from juror.sandboxes.duplex import Duplex, keep_alive
 from juror.sandboxes.inbox import Inbox
 
@@ -84,8 +85,9 @@ class _ExecChannel:
 class DockerSandbox:
     root = ""
 
-    def __init__(self, api: APIClient, container: str, workdir: str) -> None:
+    def __init__(self, api: APIClient, stack: Stack, container: str, workdir: str) -> None:
         self._api = api
+        self._stack = stack
         self._container = container
         self.workdir = workdir
 
@@ -109,6 +111,10 @@ class DockerSandbox:
     def restart(self) -> None:
         with engine_faults(self._api):
             self._api.restart(self._container, timeout=0)
+
+    def set_online(self, online: bool) -> None:
+        with engine_faults(self._api):
+            self._stack.set_online(online)
 
     def _check_ended(self, exec_id: str) -> None:
         """A stream also ends when its connection is cut, and that must not pass for an exit."""

@@ -1,6 +1,5 @@
 """The containers, network and volumes of one trial."""
 
-import secrets
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
@@ -12,9 +11,10 @@ from docker.types import LogConfig, Mount
 
 from juror.outcomes import ErrorKind, Fault
 from juror.sandboxes.archives import pack
-from juror.sandboxes.base import OWNER_LABEL
 from juror.sandboxes.consent import is_task_file
 from juror.sandboxes.docker.engine import ENGINE_ERRORS
+from juror.sandboxes.docker.networks import Networks
+from juror.sandboxes.leftovers import labels_for
 from juror.tasks.compose import Service
 from juror.tasks.model import Limits, Task
 
@@ -30,22 +30,48 @@ class Stack(ExitStack):
         self._api = api
         self._task = task
         self._limits = limits
-        self._labels = {OWNER_LABEL: owner}
-        self._name = f"juror-{secrets.token_hex(8)}"
+        self._owner = owner
+        self._labels = labels_for(owner)
+        #: The network that containers are made on.
         self._network = "none"
+        self._is_private = False
         self._hosts: dict[str, str] = {}
         self._volumes: dict[str, str] = {}
+        #: For a task that switches its network: the one that its containers join and leave.
+        self._outside: str | None = None
+        self._switched: list[str] = []
+        self._online = task.online
 
-    def connect(self, network: str, services: Sequence[Service]) -> None:
+    def connect(self, networks: Networks, mode: str, services: Sequence[Service]) -> None:
         """Choose the network. Services get one of their own, and find each other by name."""
-        self._network = network if self._task.online else "none"
-        if services and self._network == "host":
+        if self._task.switches_network and mode != "none":
+            # Even with the mode `host`, since no container can leave or join the host's network.
+            self._outside = self.enter_context(networks.shared(self._owner))
+        elif not self._task.online:
+            mode = "none"
+        if mode == "host" and not self._outside:
+            self._network = "host"
             self._hosts = {name: "127.0.0.1" for s in services for name in (s.name, *s.aliases)}
         elif services:
-            internal = self._network == "none"
-            self._api.create_network(self._name, internal=internal, labels=self._labels)
-            self.callback(_quietly, self._api.remove_network, self._name)
-            self._network = self._name
+            internal = mode == "none" or bool(self._outside)
+            self._network = self.enter_context(networks.private(self._owner, internal=internal))
+            self._is_private = True
+        elif mode != "none":
+            self._network = self._outside or self.enter_context(networks.shared(self._owner))
+
+    def set_online(self, online: bool) -> None:
+        """Services are switched too, or the agent could reach the outside through one."""
+        if online != self._online:
+            for container in self._switched:
+                self._switch(container, online)
+            self._online = online
+
+    def _switch(self, container: str, online: bool) -> None:
+        api, outside = self._api, str(self._outside)
+        if online:
+            api.connect_container_to_network(container, outside)
+        else:
+            api.disconnect_container_from_network(container, outside)
 
     def run(
         self, service: Service, image: str, mounts: Sequence[Mount] = (), blank: Sequence[str] = ()
@@ -53,9 +79,10 @@ class Stack(ExitStack):
         """Start a container and wait until it is ready; return its id."""
         api = self._api
         networking: Any = None
-        if self._network == self._name and "network" not in service.host_namespaces:
+        own_network = "network" not in service.host_namespaces
+        if self._is_private and own_network:
             endpoint = api.create_endpoint_config(aliases=[service.name, *service.aliases])
-            networking = {"EndpointsConfig": {self._name: endpoint}}
+            networking = {"EndpointsConfig": {self._network: endpoint}}
         container: str = api.create_container(
             image,
             command=service.command,
@@ -69,6 +96,10 @@ class Stack(ExitStack):
             host_config=api.create_host_config(**self._host_config(service, mounts, blank)),
         )["Id"]
         self.callback(_quietly, api.remove_container, container, force=True, v=True)
+        if self._outside and own_network:
+            self._switched.append(container)
+            if self._online != (self._network == self._outside):
+                self._switch(container, self._online)
         copies: dict[str, Path | bytes] = {
             mount.target: Path(str(mount.source)).resolve()
             for mount in service.mounts

@@ -13,7 +13,8 @@ from docker.types import Mount
 from filelock import FileLock
 
 from juror.sandboxes.archives import pack
-from juror.sandboxes.base import OWNER_LABEL, Toolkit
+from juror.sandboxes.base import Toolkit
+from juror.sandboxes.leftovers import labels_for
 
 #: Written last, so a volume whose filling was cut short is filled again.
 _COMPLETE = ".complete"
@@ -42,7 +43,7 @@ class ToolkitVolumes:
         holder = api.create_container(
             image,
             ["true"],
-            labels={OWNER_LABEL: owner},
+            labels=labels_for(owner),
             host_config=api.create_host_config(
                 mounts=[Mount("/toolkit", volume, no_copy=True)], network_mode="none"
             ),

@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import platform
+import shlex
 import threading
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -18,11 +19,13 @@ from juror.sandboxes.kubernetes.cluster import Cluster
 from juror.sandboxes.kubernetes.images import Publisher, image_name, repository
 from juror.sandboxes.kubernetes.launch import Launcher, first_process
 from juror.sandboxes.kubernetes.pods import Pods
+from juror.sandboxes.kubernetes.policies import Policies
 from juror.sandboxes.kubernetes.probe import Probed, probe
 from juror.sandboxes.kubernetes.room import Room
 from juror.sandboxes.kubernetes.sandbox import PodSandbox
 from juror.sandboxes.kubernetes.spec import PodPlan
 from juror.sandboxes.kubernetes.toolkits import ToolkitCopier, size_mb
+from juror.sandboxes.leftovers import OWNER_LABEL, Leftovers, Resource, find_leftovers
 from juror.sandboxes.objections import foreseen_objections
 from juror.settings import Settings
 from juror.tasks.model import Task
@@ -37,6 +40,8 @@ _PROBE_DEADLINE_SEC = 3600
 class _PodEnvironment(Environment):
     plan: PodPlan
     launcher: Launcher
+    #: Its pods start with no network, and get one for a later phase.
+    goes_online: bool
 
 
 class KubernetesBackend:
@@ -56,6 +61,7 @@ class KubernetesBackend:
         self.version = self.cluster.version()
         self._check_rights()
         self._pods = Pods(self.cluster, settings)
+        self._policies = Policies(self.cluster, settings.pod.get("labels", {}))
         self._copier = ToolkitCopier(settings.cache_dir)
         self._probed: dict[PodPlan, Probed] = {}
         self._probing: defaultdict[PodPlan, threading.Lock] = defaultdict(threading.Lock)
@@ -72,8 +78,15 @@ class KubernetesBackend:
         return Room(self.cluster.quotas() or [], self.cluster.nodes() or [])
 
     @cached_property
+    def _may_relabel(self) -> bool:
+        return self.cluster.allows("patch", "pods")
+
+    @property
     def offline_policy(self) -> str | None:
-        return fitness.offline_policy(self.cluster.network_policies() or [])
+        return self._policies.offline
+
+    def network_status(self) -> tuple[bool, str]:
+        return self._policies.status()
 
     def capacity(self) -> Capacity:
         room = self._room
@@ -89,7 +102,9 @@ class KubernetesBackend:
     def build(self, task: Task) -> Environment:
         settings = self._settings
         granted = grant(task, settings)
-        task, online = granted.task, task.online and settings.network != "none"
+        task, networked = granted.task, settings.network != "none"
+        online = networked and task.online and task.agent.online is not False
+        goes_online = networked and not online and bool(task.verifier.online)
         name = self._publisher.publish(task) if self._publisher else image_name(task, settings)
         plan = PodPlan(
             name, bool(settings.registry), IDLE, task.limits, online, _PROBE_DEADLINE_SEC
@@ -99,7 +114,15 @@ class KubernetesBackend:
                 self._probed[plan] = probe(self._pods, plan, self._prober)
         found = self._probed[plan]
         workdir = task.workdir or found.image.workdir
-        notes = [*granted.notes, *([] if online else [fitness.offline_note(self.offline_policy)])]
+        notes = [*granted.notes, *self._policies.notes(online=online)]
+        if networked and task.online and not online and (task.setup_commands or task.healthcheck):
+            notes.append("in a pod its set-up has no network, since its agent must have none")
+        if goes_online and not self._may_relabel:
+            goes_online = False
+            notes.append(
+                "it has no network in any phase, since these credentials may not patch pods. "
+                "Apply the Role in sandboxes/kubernetes/"
+            )
         return _PodEnvironment(
             task=task,
             image=found.image.id,
@@ -108,6 +131,7 @@ class KubernetesBackend:
             has_entrypoint=bool(found.image.entrypoint),
             volumes=found.image.volumes,
             notes=(*notes, *([fitness.KILLS_ALL] if found.kills_all else [])),
+            goes_online=goes_online,
             launcher=Launcher(found.image, found.switch, task.env, workdir),
             plan=replace(
                 plan,
@@ -124,25 +148,41 @@ class KubernetesBackend:
         owner: str,
         toolkits: Sequence[Toolkit] = (),
         blank_folders: Sequence[str] = (),
+        spare: bool = False,
     ) -> Iterator[Sandbox]:
         assert isinstance(environment, _PodEnvironment)
         launcher, plan = environment.launcher, environment.plan
         command = first_process(launcher.image, blank_folders)
-        plan = replace(plan, command=command, blank_folders=blank_folders)
+        plan = replace(plan, command=command, blank_folders=blank_folders, spare=spare)
         if toolkits and (layered := self._with_toolkits(plan.image, toolkits)):
             plan, toolkits = replace(plan, image=layered), ()
         if toolkits and plan.limits.storage_mb:
             storage_mb = plan.limits.storage_mb + sum(map(size_mb, toolkits))
             plan = replace(plan, limits=replace(plan.limits, storage_mb=storage_mb))
+        self._policies.ensure(owner)
         with self._pods.running(plan, owner) as processes:
             for toolkit in toolkits:
                 self._copier.copy(toolkit, processes)
             if script := launcher.start():
                 processes.run(script)
-            yield PodSandbox(processes, launcher)
+            yield PodSandbox(processes, launcher, may_go_online=environment.goes_online)
 
     def remove_leftovers(self, owner: str) -> None:
         self._pods.remove(owner, self._prober)
+        self._policies.remove(owner)
+
+    def leftovers(self) -> list[Leftovers]:
+        cluster, context = self.cluster, self._settings.kube_context
+        listed = {"pod": cluster.pods(OWNER_LABEL)["items"], "networkpolicy": self._policies.made()}
+        resources = [
+            Resource(kind, it["metadata"]["name"], it["metadata"]["labels"])
+            for kind, items in listed.items()
+            for it in items
+        ]
+        kubectl = ["kubectl", *(["--context", context] if context else []), "-n", cluster.namespace]
+        return find_leftovers(
+            resources, lambda kind, names: shlex.join([*kubectl, "delete", kind, *names])
+        )
 
     def _with_toolkits(self, image: str, toolkits: Sequence[Toolkit]) -> str | None:
         """``None`` if they have to be copied into each pod instead."""

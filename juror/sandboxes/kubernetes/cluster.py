@@ -47,6 +47,7 @@ class Cluster:
         self._config.retries = False
         self._client = client.ApiClient(self._config)
         self._core = client.CoreV1Api(self._client)
+        self._networking = client.NetworkingV1Api(self._client)
         self.namespace: str = settings.namespace or namespace
         self.address: str = self._config.host
 
@@ -60,19 +61,19 @@ class Cluster:
                 "--kube-context."
             ) from error
 
-    def allows(self, verb: str, resource: str) -> bool:
+    def allows(self, verb: str, resource: str, group: str = "") -> bool:
         kind, _, part = resource.partition("/")
         asked = {"namespace": self.namespace, "verb": verb, "resource": kind, "subresource": part}
+        asked["group"] = group
         review = client.AuthorizationV1Api(self._client).create_self_subject_access_review
         return bool(_call(review, {"spec": {"resourceAttributes": asked}})["status"]["allowed"])
 
     def create(self, pod: Json) -> None:
-        try:
-            _call(self._core.create_namespaced_pod, self.namespace, pod)
-        except Declined as declined:
-            # The name is new, so this is an earlier try whose answer was lost.
-            if not str(declined).endswith("already exists"):
-                raise
+        _create(self._core.create_namespaced_pod, self.namespace, pod)
+
+    def label(self, name: str, labels: dict[str, str]) -> None:
+        patch = {"metadata": {"labels": labels}}
+        _unless(404, lambda: _call(self._core.patch_namespaced_pod, name, self.namespace, patch))
 
     def read(self, name: str) -> Json | None:
         return _unless(404, lambda: _call(self._core.read_namespaced_pod, name, self.namespace))
@@ -108,8 +109,14 @@ class Cluster:
         return _visible(self._core.list_node)
 
     def network_policies(self) -> list[Json] | None:
-        policies = client.NetworkingV1Api(self._client).list_namespaced_network_policy
-        return _visible(policies, self.namespace)
+        return _visible(self._networking.list_namespaced_network_policy, self.namespace)
+
+    def create_policy(self, policy: Json) -> None:
+        _create(self._networking.create_namespaced_network_policy, self.namespace, policy)
+
+    def delete_policy(self, name: str) -> None:
+        delete = self._networking.delete_namespaced_network_policy
+        _unless(404, lambda: _call(delete, name, self.namespace))
 
     def exec(self, name: str, command: Sequence[str]) -> Any:
         """A WebSocket to a new process. ``kubernetes.stream`` is not safe across threads."""
@@ -164,6 +171,15 @@ def _call(
         except (*_NETWORK_ERRORS, ValueError) as error:
             said = _message(None, error)
     raise Fault(ErrorKind.ENGINE_LOST, f"the cluster does not answer ({said})")
+
+
+def _create(request: Callable[..., Any], namespace: str, body: Json) -> None:
+    try:
+        _call(request, namespace, body)
+    except Declined as declined:
+        # The name is new, so this is an earlier try whose answer was lost.
+        if not str(declined).endswith("already exists"):
+            raise
 
 
 def _unless(status: int | None, request: Callable[[], Json]) -> Json | None:

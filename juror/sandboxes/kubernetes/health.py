@@ -3,7 +3,7 @@
 import re
 
 from juror.outcomes import ErrorKind, Fault
-from juror.sandboxes.base import OutOfMemory
+from juror.sandboxes.base import FilledDisk, OutOfMemory
 from juror.sandboxes.kubernetes.launch import OTHER_BUILD
 from juror.sandboxes.kubernetes.spec import CONTAINER, Json
 
@@ -39,9 +39,7 @@ def ending(pod: Json | None) -> Fault | None:
     status, ended = pod.get("status", {}), _state(pod).get("terminated")
     said = status.get("message", "")
     if status.get("reason") == "Evicted" and any(words in said for words in _OWN_DISK):
-        return Fault(
-            ErrorKind.SANDBOX_BROKEN, f"the pod outgrew the task's storage: {said.strip()}"
-        )
+        return FilledDisk(f"the pod outgrew the task's storage: {said.strip()}")
     if fault := _disruption(pod):
         return fault
     if ended:

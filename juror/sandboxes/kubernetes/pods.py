@@ -8,13 +8,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from juror.outcomes import ErrorKind, Fault, Remedy
-from juror.sandboxes.base import OWNER_LABEL
 from juror.sandboxes.kubernetes import health
 from juror.sandboxes.kubernetes.cluster import Cluster, Declined
 from juror.sandboxes.kubernetes.room import must_wait
 from juror.sandboxes.kubernetes.sandbox import Processes
 from juror.sandboxes.kubernetes.spec import Json, PodPlan, manifest
 from juror.sandboxes.kubernetes.watch import Pod, Watch
+from juror.sandboxes.leftovers import OWNER_LABEL
 from juror.settings import Settings
 
 _log = logging.getLogger(__name__)
@@ -22,6 +22,7 @@ _NODE_WAIT_SEC = 180
 #: A node tries a failed pull again after 10 s and after 30 s.
 _SETBACK_SEC = 45
 _START_SEC = 1800
+_SPARE_WAIT_SEC = 900
 _QUOTA_PAUSES = (0.25, 0.5, 1, 2, 5)
 #: A wait is mentioned once it has lasted this long, and then no more often than the second.
 _QUIET_SEC, _REMIND_SEC = 20, 600
@@ -44,6 +45,8 @@ class Pods:
         self._watch = Watch(cluster)
         #: Pods are made one at a time, so behind a full quota only the first in line asks again.
         self._turn = threading.Lock()
+        #: The spare pods that wait for room. No other pod is made meanwhile.
+        self._spares: set[str] = set()
         self._swept: defaultdict[str, threading.Event] = defaultdict(threading.Event)
         self._mentioned = float("-inf")
 
@@ -52,7 +55,7 @@ class Pods:
         wanted, swept = manifest(plan, owner, self._extras), self._swept[owner]
         with self._watch.following(wanted) as pod:
             try:
-                self._create(pod, wanted, swept)
+                (self._create_spare if plan.spare else self._create)(pod, wanted, swept)
                 self._await_node(pod, swept)
                 self._await_start(pod, swept)
                 processes = Processes(self._cluster, self._watch, pod)
@@ -91,16 +94,45 @@ class Pods:
             while not pod.latest:
                 _check_wanted(swept)
                 self._watch.freed.clear()
-                try:
-                    self._cluster.create(wanted)
+                said = "a running trial needs it" if self._spares else self._try_create(wanted)
+                if not said:
                     return
-                except Declined as declined:
-                    said = str(declined).partition("is forbidden: ")[2] or str(declined)
-                    if not must_wait(said):
-                        raise Refusal(f"the cluster refuses the pod: {said}") from declined
                 self._mention(since, f"waiting for room in the namespace: {said}")
                 if self._watch.freed.wait(next(pauses, _QUOTA_PAUSES[-1])):
                     pauses = iter(_QUOTA_PAUSES)
+
+    def _create_spare(self, pod: Pod, wanted: Json, swept: threading.Event) -> None:
+        """Not without end, since all trials that fill the quota may be waiting for a spare."""
+        end = time.monotonic() + _SPARE_WAIT_SEC
+        self._spares.add(pod.name)
+        try:
+            while not pod.latest and (said := self._try_create_spare(wanted)):
+                if time.monotonic() > end:
+                    raise Fault(ErrorKind.ENGINE, f"no room for a trial's second pod: {said}")
+                swept.wait(1)
+                _check_wanted(swept)
+        finally:
+            self._spares.discard(pod.name)
+
+    def _try_create_spare(self, wanted: Json) -> str | None:
+        try:
+            return self._try_create(wanted)
+        except Refusal:
+            # A LimitRange may forbid requests of nothing.
+            resources = wanted["spec"]["containers"][0]["resources"]
+            resources["requests"] = resources["limits"]
+            return self._try_create(wanted)
+
+    def _try_create(self, wanted: Json) -> str | None:
+        """Why there is no room for the pod yet, or ``None`` once it is made."""
+        try:
+            self._cluster.create(wanted)
+        except Declined as declined:
+            said = str(declined).partition("is forbidden: ")[2] or str(declined)
+            if not must_wait(said):
+                raise Refusal(f"the cluster refuses the pod: {said}") from declined
+            return said
+        return None
 
     def _await_node(self, pod: Pod, swept: threading.Event) -> None:
         """A busy cluster is waited for without end; one with no node for this pod is not."""

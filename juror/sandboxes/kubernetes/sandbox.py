@@ -10,6 +10,7 @@ from juror.outcomes import ErrorKind, Fault
 from juror.sandboxes.base import Channel
 from juror.sandboxes.kubernetes.cluster import Cluster, Declined
 from juror.sandboxes.kubernetes.launch import STUB, Launcher
+from juror.sandboxes.kubernetes.spec import network_label
 from juror.sandboxes.kubernetes.streams import ExecChannel, Exit
 from juror.sandboxes.kubernetes.watch import Pod, Watch
 from juror.sandboxes.shell import CHORE_TIMEOUT
@@ -19,6 +20,8 @@ _KILLED = (137, 255)
 _CONNECT_PAUSES = (0, 0.5, 2, 5)
 #: How long a node may take to report a container that has died.
 _REPORT_SEC = 20
+#: For a network plugin to act on a pod's new label. Nothing reports when it has.
+_POLICY_SEC = 2
 #: How runtimes say that the container lives, but the program cannot start in it.
 _NOT_STARTED = ("not found in $PATH", "no such file", "permission denied", "exec format error")
 
@@ -44,6 +47,9 @@ class Processes:
         if channel.exit.code != 0:
             raise Fault(ErrorKind.SANDBOX_BROKEN, f"a step in the pod failed: {output[-300:]}")
         return output
+
+    def label(self, labels: dict[str, str]) -> None:
+        self._cluster.label(self._pod.name, labels)
 
     def check_alive(self) -> None:
         """Raise unless the container still runs. Its node's report would come too late to tell."""
@@ -115,9 +121,10 @@ class Processes:
 class PodSandbox:
     root = ""
 
-    def __init__(self, processes: Processes, launcher: Launcher) -> None:
+    def __init__(self, processes: Processes, launcher: Launcher, *, may_go_online: bool) -> None:
         self._processes = processes
         self._launcher = launcher
+        self._may_go_online = may_go_online
         self.workdir = launcher.workdir
 
     def open(self, argv: Sequence[str], *, user: str | None, env: Mapping[str, str]) -> Channel:
@@ -126,6 +133,13 @@ class PodSandbox:
     def restart(self) -> None:
         """The container itself stays, since a new one would have none of the files."""
         self._processes.run(self._launcher.restart())
+
+    def set_online(self, online: bool) -> None:
+        """The pod of an agent with no network has none from the start, so there is none to cut."""
+        if online and self._may_go_online:
+            self._processes.label(network_label(online=True))
+            self._may_go_online = False
+            time.sleep(_POLICY_SEC)
 
 
 def _could_not_start(ended: Exit) -> bool:

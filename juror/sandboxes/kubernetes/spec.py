@@ -7,12 +7,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from juror.errors import JurorError
-from juror.sandboxes.base import OWNER_LABEL
+from juror.sandboxes.leftovers import labels_for
 from juror.settings import SETTINGS_FILE
 from juror.tasks.model import Limits, Task
 
 Json = dict[str, Any]
 CONTAINER = "main"
+MANAGED = {"app.kubernetes.io/managed-by": "juror"}
 #: ``none`` or ``open``. The NetworkPolicies in ``sandboxes/`` select by it.
 NETWORK_LABEL = "juror.network"
 #: What the ``[pod]`` table may set: where a pod runs, but nothing of what runs in it.
@@ -42,6 +43,8 @@ class PodPlan:
     deadline_sec: int
     architecture: str | None = None
     blank_folders: Sequence[str] = ()
+    #: A running trial waits for this pod, so it must fit on a full node.
+    spare: bool = False
 
 
 def deadline_sec(task: Task, retries: int) -> int:
@@ -66,15 +69,17 @@ def check_extras(extras: Mapping[str, Any]) -> None:
             raise JurorError(f"{SETTINGS_FILE}: [pod] {key} must be {kind}.")
 
 
+def network_label(*, online: bool) -> dict[str, str]:
+    return {NETWORK_LABEL: "open" if online else "none"}
+
+
 def manifest(plan: PodPlan, owner: str, extras: Mapping[str, Any]) -> Json:
-    labels = {
-        "app.kubernetes.io/managed-by": "juror",
-        OWNER_LABEL: owner,
-        NETWORK_LABEL: "open" if plan.online else "none",
-    }
+    labels = MANAGED | labels_for(owner) | network_label(online=plan.online)
     nodes = {"kubernetes.io/os": "linux"}
     nodes |= {"kubernetes.io/arch": plan.architecture} if plan.architecture else {}
     blank = {f"blank-{number}": path for number, path in enumerate(plan.blank_folders)}
+    limits = resources(plan.limits)
+    requests = dict.fromkeys(limits, "0") if plan.spare else limits
     container = {
         "name": CONTAINER,
         "image": plan.image,
@@ -83,7 +88,7 @@ def manifest(plan: PodPlan, owner: str, extras: Mapping[str, Any]) -> Json:
         "command": [word.replace("$", "$$") for word in plan.command],
         # Every process starts here, so it must be a folder that no agent can remove.
         "workingDir": "/",
-        "resources": dict.fromkeys(("requests", "limits"), resources(plan.limits)),
+        "resources": {"requests": requests, "limits": limits},
         "volumeMounts": [{"name": name, "mountPath": path} for name, path in blank.items()],
     }
     return {

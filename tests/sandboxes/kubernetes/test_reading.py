@@ -11,7 +11,7 @@ from juror.errors import JurorError
 from juror.extras import has_extra
 from juror.outcomes import ErrorKind
 from juror.sandboxes.base import IDLE, OutOfMemory
-from juror.sandboxes.kubernetes import fitness, health, spec
+from juror.sandboxes.kubernetes import health, spec
 from juror.tasks.model import Limits
 from tests.support.cli import juror
 from tests.support.needs import need
@@ -109,15 +109,6 @@ def test_a_run_takes_its_quota_or_else_a_modest_share(client):
     assert [room.capacity().cpus for room in rooms] == [32, 32, 100, 7]
     assert "no node has" in rooms[1].never_fits(Limits(cpus=4), may_grow=False)
     assert rooms[1].never_fits(Limits(cpus=4), may_grow=True) is None
-
-
-def test_only_a_policy_that_denies_all_egress_counts():
-    def policy(name, **more):
-        return {"metadata": {"name": name}, "spec": {"policyTypes": ["Egress"], **more}}
-
-    others = [policy("a", egress=[{}]), policy("b", podSelector={"matchLabels": {"app": "db"}})]
-    assert fitness.offline_policy(others) is None
-    assert fitness.offline_policy([*others, policy("all", podSelector={})]) == "all"
 
 
 def test_the_pod_table_places_a_pod_but_cannot_take_its_owner():
