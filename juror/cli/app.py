@@ -10,6 +10,8 @@ import typer
 
 from juror import __version__
 from juror.cli.help import lay_out
+from juror.cli.signals import stop_cleanly_on_signals
+from juror.cli.warnings import warnings_shown_by
 from juror.errors import JurorError
 
 #: Modules of this package. Each has ``register(app)``.
@@ -67,6 +69,7 @@ def script() -> None:
     # Imports make several hundred thousand objects that live for ever. Looking for garbage
     # among them, while they load and again at the end, is a third of a command's start and exit.
     gc.set_threshold(100_000)
+    stop_cleanly_on_signals()
     try:
         main()
     finally:
@@ -79,7 +82,8 @@ def main(argv: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # Not every locale has every letter.
     try:
-        build_app()([arg for arg in argv if arg != "--debug"], prog_name="juror")
+        with warnings_shown_by(_warn):
+            build_app()([arg for arg in argv if arg != "--debug"], prog_name="juror")
     except Exception as error:
         if "--debug" in argv:
             raise
@@ -87,6 +91,12 @@ def main(argv: list[str] | None = None) -> None:
 
         print(f"error: {printable(_describe(error))}", file=sys.stderr)
         sys.exit(2)
+
+
+def _warn(message: str) -> None:
+    from juror.cli.output import warn
+
+    warn(message)
 
 
 def _describe(error: Exception) -> str:

@@ -1,7 +1,5 @@
 """Progress on stderr: a live bar on a terminal, and a line now and then in a log."""
 
-import logging
-import signal
 import threading
 import time
 from collections import Counter
@@ -18,6 +16,7 @@ from rich.progress import (
 )
 
 from juror.cli.output import console
+from juror.cli.warnings import warnings_shown_by
 from juror.observer import Observer
 from juror.outcomes import Outcome
 from juror.report.text import printable
@@ -80,20 +79,9 @@ class _Display(Observer):
             out.print(line.rstrip() + remark, soft_wrap=True)
 
 
-class _Warnings(logging.Handler):
-    """Shows what the layers that have no observer log, such as a wait for a cluster's quota."""
-
-    def __init__(self, observer: Observer) -> None:
-        super().__init__(logging.WARNING)
-        self._observer = observer
-
-    def emit(self, record: logging.LogRecord) -> None:
-        self._observer.warn(record.getMessage())
-
-
 @contextmanager
 def display() -> Iterator[Observer]:
-    """Show a job's progress. Meanwhile a request to terminate is taken as Ctrl-C."""
+    """Show a job's progress."""
     out = console(stderr=True)
     progress = Progress(
         SpinnerColumn(),
@@ -107,15 +95,6 @@ def display() -> Iterator[Observer]:
         refresh_per_second=4,
         disable=not out.is_terminal,
     )
-    on_main_thread = threading.current_thread() is threading.main_thread()
-    before = on_main_thread and signal.signal(signal.SIGTERM, signal.default_int_handler)
     observer = _Display(progress)
-    log, warnings = logging.getLogger("juror"), _Warnings(observer)
-    log.addHandler(warnings)
-    try:
-        with progress, observer.signs_of_life():
-            yield observer
-    finally:
-        log.removeHandler(warnings)
-        if on_main_thread:
-            signal.signal(signal.SIGTERM, before or signal.SIG_DFL)
+    with warnings_shown_by(observer.warn), progress, observer.signs_of_life():
+        yield observer
