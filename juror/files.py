@@ -3,6 +3,7 @@
 import codecs
 import hashlib
 import os
+import shutil
 import tomllib
 import uuid
 from collections.abc import Collection, Iterable
@@ -75,6 +76,31 @@ def list_files(root: Path, skip: Collection[str] = LITTER) -> list[str]:
     return sorted(found)
 
 
+def list_entries(root: Path, without: Collection[str] = ()) -> list[str]:
+    """Sorted relative paths of all files, folders and links, but those in or under ``without``."""
+    found: list[str] = []
+    pending = [""]
+    while pending:
+        prefix = pending.pop()
+        with os.scandir(root / prefix) as entries:
+            for entry in entries:
+                if entry.name not in LITTER and (name := prefix + entry.name) not in without:
+                    found.append(name)
+                    if entry.is_dir(follow_symlinks=False):
+                        pending.append(f"{name}/")
+    return sorted(found)
+
+
+def copy_folder(source: Path, target: Path, without: Collection[str] = ()) -> None:
+    """Copy what ``list_entries`` lists. Links stay links."""
+
+    def left_out(folder: str, names: list[str]) -> set[str]:
+        inside = Path(folder).relative_to(source)
+        return {name for name in names if name in LITTER or (inside / name).as_posix() in without}
+
+    shutil.copytree(source, target, symlinks=True, ignore=left_out)
+
+
 def file_hash(path: Path) -> bytes:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").digest()
@@ -91,8 +117,7 @@ def folder_digest(root: Path, skip: Collection[str] = LITTER) -> str:
 def exact_digest(root: Path, names: Iterable[str] | None = None) -> str:
     """Fingerprint a folder, or these entries of it, with its links and what is executable."""
     if names is None:
-        found = (path.relative_to(root) for path in root.rglob("*"))
-        names = sorted(path.as_posix() for path in found if LITTER.isdisjoint(path.parts))
+        names = list_entries(root)
     digest = hashlib.sha256()
     for name in names:
         path = root / name

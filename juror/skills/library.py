@@ -7,6 +7,7 @@ from pathlib import Path
 
 from juror.skills.contents import Contents, read_source
 from juror.skills.find import search_skills
+from juror.skills.private import PrivateFiles
 from juror.skills.tree import Tree, read_tree
 
 
@@ -38,8 +39,10 @@ class Library:
         return next((each for each in _way_up(path) if self.root / each in self.folders), None)
 
     def tree(self, skill: str) -> Tree:
-        """A skill's own files, without those of the skills inside it."""
-        return read_tree(self.root / skill, self.root, self.folders)
+        """A skill's own files, without its private ones and those of the skills inside it."""
+        outermost = next((up for up in _way_up(skill)[::-1] if self.root / up in self.folders), ".")
+        private = PrivateFiles(self.root / outermost, self.root)
+        return read_tree(self.root / skill, self.root, self.folders, private)
 
     def loose_files(self) -> Tree:
         """The files that belong to no skill."""
@@ -49,7 +52,14 @@ class Library:
 def survey(root: Path) -> Library:
     search = search_skills(root)
     skills = tuple(folder.relative_to(root).as_posix() for folder in search.skills)
-    return Library(root, skills, tuple(sorted(search.refused.values())))
+    # What looks like a skill among another skill's private files is one of those files.
+    hidden: set[str] = set()
+    for head, (_, *inner) in Library(root, skills).families.items():
+        if inner:
+            private = PrivateFiles(root / head, root)
+            hidden.update(skill for skill in inner if private.reason(root / skill))
+    kept = tuple(skill for skill in skills if hidden.isdisjoint(_way_up(skill)))
+    return Library(root, kept, tuple(sorted(search.refused.values())))
 
 
 def read_skill(library: Library, skill: str) -> Contents:

@@ -11,6 +11,7 @@ from juror.errors import JurorError
 from juror.files import LITTER, file_hash
 from juror.skills.find import link_problem
 from juror.skills.limits import FOLDER_DEPTH, SKILL_BYTES, SKILL_FILES
+from juror.skills.private import PrivateFiles
 
 
 @dataclass(frozen=True)
@@ -49,9 +50,14 @@ class Tree:
         return digest.hexdigest()
 
 
-def read_tree(folder: Path, boundary: Path, apart: Container[Path] = ()) -> Tree:
-    """List ``folder`` without the subfolders in ``apart``; links may not leave ``boundary``."""
-    walk = _Walk(folder, boundary.resolve(), apart)
+def read_tree(
+    folder: Path, boundary: Path, apart: Container[Path] = (), private: PrivateFiles | None = None
+) -> Tree:
+    """List ``folder`` without the subfolders in ``apart``; links may not leave ``boundary``.
+
+    Give ``private`` for a folder that its author works in.
+    """
+    walk = _Walk(folder, boundary.resolve(), apart, private)
     try:
         walk.visit("", (folder.resolve(),))
     except OSError as error:
@@ -61,8 +67,10 @@ def read_tree(folder: Path, boundary: Path, apart: Container[Path] = ()) -> Tree
 
 
 class _Walk:
-    def __init__(self, folder: Path, boundary: Path, apart: Container[Path]) -> None:
-        self.folder, self.boundary, self.apart = folder, boundary, apart
+    def __init__(
+        self, folder: Path, boundary: Path, apart: Container[Path], private: PrivateFiles | None
+    ) -> None:
+        self.folder, self.boundary, self.apart, self.private = folder, boundary, apart, private
         self.tree = Tree()
         self.entries = self.size = 0
 
@@ -83,6 +91,8 @@ class _Walk:
         path = self.folder / name
         if entry.is_symlink() and (problem := link_problem(path, self.boundary)):
             self.tree.skipped[name] = problem
+        elif self.private and path not in self.apart and (reason := self.private.reason(path)):
+            self.tree.skipped[name] = reason
         elif entry.is_file():
             self.tree.files[name] = File.at(path)
             self.size += self.tree.files[name].size

@@ -2,21 +2,28 @@
 
 import shutil
 import uuid
+from collections.abc import Collection
 from pathlib import Path
 
-from juror.files import LITTER, exact_digest
+from juror.files import copy_folder, exact_digest, list_entries
+from juror.skills.private import private_paths, report_left_out
 from juror.store.database import Store
 
 
-def keep(store: Store, folder: Path) -> tuple[str, str]:
-    """Copy a folder under its digest, once; return the digest and the copy's relative path."""
-    digest = exact_digest(folder)
+def keep(store: Store, folder: Path, without: Collection[str] | None = None) -> tuple[str, str]:
+    """Copy a folder under its digest, once; return the digest and the copy's relative path.
+
+    The paths in ``without`` are left out. By default those are its skills' private files.
+    """
+    if without is None:
+        report_left_out(folder, without := private_paths(folder))
+    digest = exact_digest(folder, list_entries(folder, without))
     relative = f"bundles/{digest.removeprefix('sha256:')[:24]}"
     target = store.folder / relative
     if not target.exists():
         draft = target.with_name(f".{uuid.uuid4().hex}")
         try:
-            shutil.copytree(folder, draft, symlinks=True, ignore=shutil.ignore_patterns(*LITTER))
+            copy_folder(folder, draft, without)
             for path in [draft, *draft.rglob("*")]:
                 if path.is_dir() and not path.is_symlink():
                     path.chmod(0o755)

@@ -1,13 +1,14 @@
 """The skills of each task under each condition: built, checked, and kept with the run."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from juror.errors import JurorError
-from juror.files import exact_digest
+from juror.files import exact_digest, list_entries
 from juror.models.base import ModelClient
 from juror.settings import Settings
+from juror.skills.private import private_paths, report_left_out
 from juror.store.bundles import keep
 from juror.store.database import Store
 from juror.store.tables.runs import Variant
@@ -23,14 +24,20 @@ class Arm:
     preserved: bool | None = None
     findings: Sequence[str] = ()
     notes: Sequence[str] = ()
+    #: The paths in the folder that are no part of the arm.
+    private: Collection[str] = ()
 
     def __post_init__(self) -> None:
-        self._checked = exact_digest(self.folder) if self.folder.is_dir() else None
+        self.digest = None
+        if self.folder.is_dir():
+            self.digest = exact_digest(self.folder, list_entries(self.folder, self.private))
 
     def kept(self, store: Store, run_id: str, task: str) -> Variant:
         """Copy it beside the database. Trials use the copy, so a later edit cannot reach them."""
-        digest, path = keep(store, self.folder) if self.folder.is_dir() else (None, None)
-        if digest != self._checked:
+        digest, path = None, None
+        if self.folder.is_dir():
+            digest, path = keep(store, self.folder, self.private)
+        if digest != self.digest:
             raise JurorError(f"{self.folder} changed while the run was being set up. Start again.")
         evidence = self.evidence if self.evidence and self.evidence.is_dir() else None
         return Variant(
@@ -39,7 +46,7 @@ class Arm:
             condition=self.condition,
             digest=digest,
             path=path,
-            evidence_path=keep(store, evidence)[1] if evidence else None,
+            evidence_path=keep(store, evidence, ())[1] if evidence else None,
             preserved=self.preserved,
             findings=list(self.findings),
             notes=list(self.notes),
@@ -53,7 +60,8 @@ def build_arms(
     arms = [Arm(c.name, c.skills) for c in conditions if c.skills]
     if task.skills is None:
         return arms
-    arms += [Arm(c.name, task.skills) for c in conditions if c.kind == "source"]
+    report_left_out(task.skills, private := private_paths(task.skills))
+    arms += [Arm(c.name, task.skills, private=private) for c in conditions if c.kind == "source"]
     if paradigms := [c.name for c in conditions if c.kind == "paradigm"]:
         from juror.variants.bundle import build_bundle
 
@@ -61,8 +69,18 @@ def build_arms(
         built = build_bundle(
             task.skills, out, paradigms, settings=settings, rewriter=rewriter, task=task
         )
-        arms += [
-            Arm(name, made.folder, made.evidence, made.preserved, made.findings, made.notes)
-            for name, made in built.items()
-        ]
+        for name, made in built.items():
+            # A variant that passed its check has no file but the source's. Another may have any.
+            added = () if made.preserved else private_paths(made.folder)
+            arms.append(
+                Arm(
+                    name,
+                    made.folder,
+                    made.evidence,
+                    made.preserved,
+                    made.findings,
+                    made.notes,
+                    added,
+                )
+            )
     return arms

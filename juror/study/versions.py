@@ -7,6 +7,7 @@ from pathlib import Path
 
 from juror.errors import JurorError
 from juror.settings import Settings
+from juror.skills.private import mark_as_copies
 from juror.tasks.evals import evals_file, skill_of
 from juror.tasks.git import GitError, export, find_commit, git
 from juror.tasks.snapshots import copy_skill, is_skill, keep, skill_folder_name
@@ -37,7 +38,7 @@ def locate_versions(places: Mapping[str, str], suite: str) -> dict[str, Version]
 def freeze_versions(versions: Mapping[str, Version], settings: Settings) -> dict[str, Path]:
     """Copy each version into the cache as a folder of skills, without its evals."""
     cache = settings.cache_dir / "conditions"
-    cache.mkdir(parents=True, exist_ok=True)
+    mark_as_copies(cache)
     with tempfile.TemporaryDirectory(dir=cache, prefix=".") as scratch:
         drafts = _drafts(versions, Path(scratch), settings)
         return {name: keep(draft, cache) for name, draft in drafts.items()}

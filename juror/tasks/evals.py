@@ -13,6 +13,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from juror.errors import JurorError, explain
 from juror.files import LITTER, read_text
 from juror.settings import Settings
+from juror.skills.private import PrivateFiles, mark_as_copies, report_left_out
 from juror.tasks.load import safe_name
 from juror.tasks.model import Phase, Script, Task
 from juror.tasks.snapshots import copy_skill, keep, skill_folder_name
@@ -84,13 +85,14 @@ def load_eval(name: str, entry: object, file: Path, settings: Settings) -> Task:
     if not expectations:
         raise JurorError(f"{file}: {name}: nothing to grade. Add a list of 'expectations'.")
     skill = skill_of(file)
-    inputs = _inputs(case.files or [], file, name)
+    private = PrivateFiles(skill, wanted=file)
+    inputs = _inputs(case.files or [], file, name, private)
     instruction = _instruction(case.prompt, list(inputs))
     cache = settings.cache_dir / "evals"
-    cache.mkdir(parents=True, exist_ok=True)
+    mark_as_copies(cache)
     with tempfile.TemporaryDirectory(dir=cache, prefix=".") as scratch:
         draft = Path(scratch, "task")
-        _write_environment(draft / "environment", settings.default_image, inputs)
+        _write_environment(draft / "environment", settings.default_image, inputs, private)
         if skill_name := skill_folder_name(skill):
             copy_skill(skill, draft / "environment" / "skills" / skill_name, settings)
         (draft / "instruction.md").write_text(instruction, errors="replace", encoding="utf-8")
@@ -125,7 +127,7 @@ def _name(case: object, number: int) -> str:
     return safe_name(f"eval-{label}" if label.isdecimal() else label)
 
 
-def _inputs(names: list[str], file: Path, case: str) -> dict[str, Path]:
+def _inputs(names: list[str], file: Path, case: str, private: PrivateFiles) -> dict[str, Path]:
     """Each listed file by its path in the sandbox, where there is no ``evals/``."""
     skill = skill_of(file)
     found: list[Path] = []
@@ -139,6 +141,11 @@ def _inputs(names: list[str], file: Path, case: str) -> dict[str, Path]:
             raise JurorError(f"{file}: {case}: '{name}' would show the agent the expectations.")
         if source.parent == skill and source.name.lower() == "skill.md":
             raise JurorError(f"{file}: {case}: '{name}' would give the skill to every condition.")
+        if reason := private.reason(source):
+            raise JurorError(
+                f"{file}: {case}: '{name}' {reason}, so no agent gets it. "
+                "An input must not be named .env*, and git must track it or not ignore it."
+            )
         found.append(source)
     if not found:
         return {}
@@ -152,14 +159,20 @@ def _instruction(prompt: str, inputs: list[str]) -> str:
     return f"{prompt}\n\n{given}Save any files that you produce in {WORKDIR}/{OUTPUTS}/."
 
 
-def _write_environment(context: Path, image: str, inputs: dict[str, Path]) -> None:
+def _write_environment(
+    context: Path, image: str, inputs: dict[str, Path], private: PrivateFiles
+) -> None:
+    def left_out(folder: str, names: list[str]) -> set[str]:
+        found = {name for name in set(names) - LITTER if private.reason(Path(folder, name))}
+        report_left_out(Path(folder), found)
+        return found | LITTER
+
     (context / "inputs" / OUTPUTS).mkdir(parents=True)
     for name, source in inputs.items():
         target = context / "inputs" / name
         target.parent.mkdir(parents=True, exist_ok=True)
         if source.is_dir():
-            ignore = shutil.ignore_patterns(*LITTER)
-            shutil.copytree(source, target, symlinks=True, ignore=ignore, dirs_exist_ok=True)
+            shutil.copytree(source, target, symlinks=True, ignore=left_out, dirs_exist_ok=True)
         else:
             shutil.copy(source, target)
     (context / "Dockerfile").write_text(f"FROM {image}\nWORKDIR {WORKDIR}\nCOPY inputs/ ./\n")

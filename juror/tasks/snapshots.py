@@ -12,11 +12,12 @@ from juror.settings import Settings
 from juror.skills.find import link_problem
 from juror.skills.limits import SKILL_BYTES
 from juror.skills.load import entry_among, load_skill
+from juror.skills.private import PrivateFiles, report_left_out
 
 #: A skill's own test cases and their answers. No agent may see them.
 _HIDDEN = frozenset({"evals", "evals.json"})
 #: What a skill that is a project of its own keeps beside its files.
-_PRIVATE = frozenset({".env", ".venv", "juror.toml"})
+_PROJECT_FILES = frozenset({".venv", "juror.toml"})
 
 
 def is_skill(folder: Path) -> bool:
@@ -34,7 +35,8 @@ def skill_folder_name(folder: Path) -> str | None:
 def copy_skill(source: Path, target: Path, settings: Settings, *, with_evals: bool = False) -> None:
     """Copy what an agent may see of a skill; ``with_evals`` is for a copy that its author gets.
 
-    Links become the files that they lead to, which must lie in the skill's own repository.
+    Its private files are left out. Links become the files that they lead to, which must lie in the
+    skill's own repository.
     """
     room, home = SKILL_BYTES, source.resolve()
     boundary = next((up for up in (home, *home.parents) if (up / ".git").exists()), home)
@@ -42,6 +44,7 @@ def copy_skill(source: Path, target: Path, settings: Settings, *, with_evals: bo
     withheld = frozenset() if with_evals else _HIDDEN
     hidden = [path.resolve() for path in (*results, *(source / name for name in withheld))]
     hidden = [path for path in hidden if not home.is_relative_to(path)]
+    private, left_out = PrivateFiles(source), []
     pending: list[tuple[Path, Path, tuple[Path, ...]]] = [(source, target, (home,))]
     while pending:
         folder, out, above = pending.pop()
@@ -50,7 +53,10 @@ def copy_skill(source: Path, target: Path, settings: Settings, *, with_evals: bo
             real = Path(os.path.realpath(child))
             if child.name in LITTER or any(map(real.is_relative_to, hidden)) or real in above:
                 continue
-            if folder == source and _is_private(child, withheld):
+            if folder == source and _is_withheld(child, withheld):
+                continue
+            if private.reason(child):
+                left_out.append(child.relative_to(source).as_posix())
                 continue
             if child.is_symlink() and (problem := link_problem(child, boundary)):
                 raise JurorError(f"{child}: {problem}. Put the file in its place.")
@@ -63,6 +69,7 @@ def copy_skill(source: Path, target: Path, settings: Settings, *, with_evals: bo
                         f"{source}: larger than the limit of {SKILL_BYTES >> 20} MiB for a skill."
                     )
                 shutil.copy(child, out / child.name)
+    report_left_out(source, left_out)
 
 
 def keep(draft: Path, cache: Path) -> Path:
@@ -77,7 +84,7 @@ def keep(draft: Path, cache: Path) -> Path:
     return kept.resolve()
 
 
-def _is_private(child: Path, withheld: frozenset[str]) -> bool:
+def _is_withheld(child: Path, withheld: frozenset[str]) -> bool:
     """Earlier results quote the expectations, so they must stay out like ``evals/`` itself."""
     results = child.is_dir() and any(child.glob("juror.db*"))
-    return results or child.name.lower() in withheld | _PRIVATE
+    return results or child.name.lower() in withheld | _PROJECT_FILES
