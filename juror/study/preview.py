@@ -9,6 +9,7 @@ from juror.models.meter import Meter
 from juror.sandboxes.limits import fit
 from juror.sandboxes.registry import open_backend
 from juror.settings import Settings
+from juror.skills.private import private_paths, report_left_out
 from juror.store.database import stored_version
 from juror.study.analysis.judges import connect_judges
 from juror.study.conditions import parse_conditions
@@ -54,6 +55,7 @@ def preview(settings: Settings, stored: StoredRun | None = None) -> Preview:
             agent = stack.enter_context(open_agent(settings, meter))
             judges = connect_judges(settings, agent.model, meter)
             if stored:
+                stored.require_no_private_files(suite, conditions)
                 stored.check(task_digests(suite), conditions, agent, next(iter(judges), None))
         except JurorError as error:
             problems.append(str(error))
@@ -71,6 +73,8 @@ def preview(settings: Settings, stored: StoredRun | None = None) -> Preview:
         left[name] = left.get(name, 1) - 1
     planned = []
     for task in screened.tasks:
+        if task.skills:
+            report_left_out(task.skills, private_paths(task.skills))
         limits, notes = fit(task.limits, backend.capacity()) if backend else (task.limits, [])
         planned.append(
             PlannedTask(task.name, limits.cpus, limits.memory_mb, task.agent.timeout_sec, notes)

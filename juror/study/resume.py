@@ -2,23 +2,34 @@
 
 import hashlib
 import json
+import re
+import tempfile
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+from pydantic import ValidationError
+
 from juror.agents.base import Agent
-from juror.errors import JurorError
+from juror.errors import JurorError, explain
 from juror.files import exact_digest, read_text
 from juror.models.base import ModelClient
 from juror.settings import Settings
+from juror.skills.private import private_paths
 from juror.store.attempts import History, history, stored_tasks, stored_variants
 from juror.store.database import Store
 from juror.store.runs import find_run
 from juror.store.tables.runs import Run, RunTask, Variant
-from juror.study.conditions import Condition
+from juror.study import trust
+from juror.study.arms import build_arms
+from juror.study.conditions import Condition, parse_conditions
+from juror.tasks.evals import evals_file, skill_of
 from juror.tasks.model import Task
-from juror.tasks.suites import Suite
+from juror.tasks.snapshots import is_skill
+from juror.tasks.suites import Suite, resolve_suite
 
 #: Settings that make the study what it is. Tasks and conditions are compared by content.
 _FIXED = (
@@ -55,6 +66,8 @@ class StoredRun:
             raise JurorError(
                 f"run {run.id} was imported, so it cannot resume. Name one with --run."
             )
+        if not re.fullmatch(r"[\w-]+", run.id):  # It names a folder and labels containers.
+            raise JurorError(f"{store.path}: {run.id!r} is not an id that juror gives a run.")
         return cls(
             store,
             run,
@@ -65,10 +78,16 @@ class StoredRun:
 
     def settings(self, given: Settings, flags: Collection[str]) -> Settings:
         """The run's own settings, under those that the user gives now."""
-        ignored = _BY_FLAG_ONLY.difference(flags)
-        now = given.model_dump(include=(given.model_fields_set - ignored) | {*_CONSENT})
-        before = Settings.model_validate(self.run.settings)
-        merged = Settings.model_validate({**self.run.settings, **now})
+        stored = {key: value for key, value in self.run.settings.items() if key not in _NOT_STORED}
+        try:
+            before = Settings.model_validate(stored)
+        except ValidationError as error:
+            raise JurorError(f"run {self.run.id}: stored settings: {explain(error)}.") from error
+        own = trust.is_own(self.store, self.run)
+        from_user = (given.model_fields_set - _BY_FLAG_ONLY.difference(flags)) | {*_CONSENT}
+        if not own:
+            from_user |= self._require_choices(before, given)
+        merged = Settings.model_validate(stored | given.model_dump(include=from_user))
         fixed = [*_FIXED, *_CONSENT, *(_FIXED_BY_RULE if before.until_decided else ())]
         fixed += [name for name in _FIXED_ONCE_GIVEN if getattr(before, name) is not None]
         changes = [
@@ -79,7 +98,41 @@ class StoredRun:
         if merged.trials < before.trials:
             changes.append(f"trials was {before.trials}, and can only grow")
         self._refuse(changes)
+        if not own and merged.sandbox == "local":
+            self._require_shipped_skills(merged)
         return merged
+
+    def _require_choices(self, stored: Settings, given: Settings) -> set[str]:
+        """The settings that the user must give for another's run. Refuses if one is missing."""
+        names = [name for name in trust.needing_choice(stored) if name not in _CONSENT]
+        missing = [
+            f"\n  {trust.how_to_choose(name, getattr(stored, name))}"
+            for name in names
+            if name not in given.model_fields_set and getattr(stored, name) != getattr(given, name)
+        ]
+        if missing:
+            raise JurorError(
+                f"run {self.run.id} is not recorded as yours on this machine, or was edited since. "
+                "These stored settings decide who gets your key, what runs here and which files "
+                f"are read or written. If you trust them, give them yourself:{''.join(missing)}"
+            )
+        return set(names)
+
+    def _require_shipped_skills(self, settings: Settings) -> None:
+        """The local sandbox would run the stored skills' scripts on this machine."""
+        conditions = parse_conditions(settings)
+        with tempfile.TemporaryDirectory() as scratch:
+            anew = settings.model_copy(update={"variants_dir": Path(scratch), "tasks": "examples"})
+            shipped = {
+                arm.digest
+                for task in resolve_suite(anew).tasks
+                for arm in build_arms(task, conditions, anew, None)
+            }
+        if any(variant.path and variant.digest not in shipped for variant in self.variants):
+            raise JurorError(
+                f"run {self.run.id} cannot resume: it is not recorded as yours, and the local "
+                "sandbox would run stored skills that this juror does not ship. Start a new run."
+            )
 
     def check(
         self,
@@ -111,6 +164,27 @@ class StoredRun:
         if grader and (others := self.history.graders - {grader.name}):
             changes.append(f"its evals were graded by {', '.join(sorted(others))}")
         self._refuse(changes)
+
+    def require_no_private_files(self, suite: Suite, conditions: Sequence[Condition]) -> None:
+        """Earlier releases installed them. The other trials must neither get them nor differ."""
+        evals = evals_file(Path(suite.name))
+        by_task = {task.name: skill_of(evals) if evals else task.skills for task in suite.tasks}
+        by_condition = {c.name: Path(c.origin) for c in conditions if c.origin}
+        private_in = cache(private_paths)
+        for variant in self.variants:
+            source = by_condition.get(variant.condition) or by_task.get(variant.task)
+            if not (variant.path and source and source.is_dir()):
+                continue
+            copy = self.store.locate(variant.path)
+            # A copy is always a folder of skills.
+            folders = list(copy.glob("*")) if is_skill(source) else [copy]
+            for held in (folder / name for folder in folders for name in private_in(source)):
+                if held.exists():
+                    raise JurorError(
+                        f"run {self.run.id} cannot resume: its trials were given {held}, and juror "
+                        "leaves git-ignored files and .env* out of skills. Its results can still "
+                        "be read. Start a new run."
+                    )
 
     def _refuse(self, changes: list[str]) -> None:
         if changes:
