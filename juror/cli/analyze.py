@@ -34,13 +34,14 @@ def analyze(
     from juror.store.database import Store
     from juror.store.runs import find_run
     from juror.study.analysis.job import analyze_run
-    from juror.study.analysis.judges import judges_of
+    from juror.study.analysis.judges import judges_of, settings_for_judging, wants_heuristic
 
     settings = load_settings(
         db=db, judge=judge, judge_api_base=api_base, budget=budget, concurrency=concurrency
     )
     store = Store(settings.db)
     found = find_run(store, run)
+    settings = settings_for_judging(store, found, settings)
     judges = judges_of(store, found, settings, Meter(settings.budget))
     resume = "The verdicts so far are kept; the same command goes on from them."
     try:
@@ -49,9 +50,11 @@ def analyze(
                 store,
                 found.id,
                 judges,
+                heuristic=wants_heuristic(settings),
                 concurrency=settings.concurrency or 4,
                 retry=True,
                 on_progress=lambda done, total: observer.stage("Reading trajectories", total, done),
+                on_wait=lambda: observer.warn("waiting for another juror that analyses this run."),
             )
     except KeyboardInterrupt:
         note(f"Stopped. {resume}")
@@ -63,7 +66,7 @@ def analyze(
     if as_json:
         print_json(asdict(summary))
     else:
-        console().print(printable(_describe(summary, by_model=bool(judges))), soft_wrap=True)
+        console().print(printable(_describe(summary)), soft_wrap=True)
         print(next_report(found.id, settings.db))
 
 
@@ -75,18 +78,27 @@ def spending(calls: int, cost: float | None) -> str:
     )
 
 
-def _describe(summary: "AnalysisSummary", *, by_model: bool) -> str:
+def _describe(summary: "AnalysisSummary") -> str:
+    from juror.trajectories.uptake.heuristic import HEURISTIC
+
     lines = [
         f"Run {summary.run_id}: {summary.analysed} of {summary.trials} trials have a trajectory."
     ]
+    found = f"Accesses to skill files: {summary.accesses}."
+    if summary.judge is None:
+        return "\n".join(
+            [*lines, found, "No judge, so uptake is not measured. Give --judge MODEL."]
+        )
+    guessed = summary.judge == HEURISTIC
     if summary.analysed:
-        source = f"judged by {summary.judge}" if by_model else "estimated by the heuristic"
+        source = "estimated by the heuristic" if guessed else f"judged by {summary.judge}"
         lines.append(
-            f"Accesses to skill files: {summary.accesses}. Taken up: {summary.uptake_events}, "
-            f"{source}." + (f" Unjudged: {summary.unjudged}." if summary.unjudged else "")
+            f"{found} Taken up: {summary.uptake_events}, {source}."
+            + (f" Only led to another file: {summary.routed}." if summary.routed else "")
+            + (f" Unjudged: {summary.unjudged}." if summary.unjudged else "")
         )
     if summary.agreement is not None:
         lines.append(f"Pairs of judges agree on {summary.agreement:.0%} of accesses.")
     hint = "The heuristic only looks for repeated terms. For a verdict, give --judge MODEL."
-    lines.append(spending(summary.calls, summary.cost_usd) if by_model else hint)
+    lines.append(hint if guessed else spending(summary.calls, summary.cost_usd))
     return "\n".join(lines)

@@ -44,5 +44,7 @@ def demo(
     if machine["sandbox"] == "local":
         note("Using the local sandbox: plain processes in scratch folders, with no isolation.")
     repeats = load_settings(trials=trials).trials
-    settings = type(given)(**machine, agent="reader", trials=repeats, concurrency=4)
+    settings = type(given)(
+        **machine, agent="reader", judge=("heuristic",), trials=repeats, concurrency=4
+    )
     run_and_report(settings, as_json=as_json)

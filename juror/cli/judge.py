@@ -40,13 +40,15 @@ def calibrate(
     from juror.settings import load_settings
     from juror.store.database import Store
     from juror.study.analysis.audit import audit
-    from juror.study.analysis.judges import connect_judges
+    from juror.study.analysis.judges import connect_judges, wants_heuristic
     from juror.trajectories.uptake.calibration import BUNDLED_CASES
 
     settings = load_settings(
         db=db, judge=judge, judge_api_base=api_base, budget=budget, concurrency=concurrency
     )
     judges = connect_judges(settings, settings.model, Meter(settings.budget))
+    if not (judges or wants_heuristic(settings)):
+        raise JurorError("name the judge to measure: --judge MODEL, or --judge heuristic.")
     store = Store(settings.db) if judges and (db or settings.db.exists()) else None
     with display() as observer:
         result = audit(

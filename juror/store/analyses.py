@@ -1,10 +1,10 @@
 """Store what an analysis finds, and the judges' answers."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from sqlalchemy import delete, func
+from sqlalchemy import ColumnElement, delete, exists, func
 from sqlmodel import Session, and_, col, select
 
 from juror.models.base import Usage
@@ -22,6 +22,7 @@ from juror.store.tables.runs import Attempt, AttemptState, Run, Variant
 from juror.trajectories.catalog import Catalog
 from juror.trajectories.measures import realisation, routing, seen_sections
 from juror.trajectories.trial import Trial
+from juror.trajectories.uptake.cases import Verdict
 from juror.trajectories.uptake.heuristic import HEURISTIC
 from juror.trajectories.uptake.panel import Finding, agreement
 from juror.trajectories.uptake.prompt import PROMPT_VERSION
@@ -57,8 +58,9 @@ class Totals:
     analysed: int
     accesses: int
     unjudged: int
-    #: In the accesses that have a verdict.
-    uptake_events: int
+    #: In the accesses that have a verdict; ``None`` with no judge.
+    uptake_events: int | None
+    routed: int | None
     agreement: float | None
 
 
@@ -70,20 +72,19 @@ def latest_judges(store: Store, run_id: str) -> list[str]:
     return names.split("+") if names else []
 
 
-def current_analysis(store: Store, wanted: Analysis) -> int:
-    """The id of the run's latest analysis if it is the one wanted, else that of a new one."""
+def latest_analysis(store: Store, run_id: str) -> Analysis | None:
+    query = select(Analysis).where(Analysis.run_id == run_id).order_by(col(Analysis.id).desc())
+    with store.reading() as session:
+        return session.exec(query).first()
+
+
+def add(store: Store, analysis: Analysis) -> Analysis:
     with store.writing() as session:
-        of_run = select(Analysis).where(Analysis.run_id == wanted.run_id)
-        latest = session.exec(of_run.order_by(col(Analysis.id).desc())).first()
-        same = {"judge", "prompt_version", "detector_version"}
-        if latest is None or latest.model_dump(include=same) != wanted.model_dump(include=same):
-            session.add(latest := wanted)
-            session.flush()
-        assert latest.id is not None
-        return latest.id
+        session.add(analysis)
+    return analysis
 
 
-def subjects(store: Store, run_id: str) -> list[Subject]:
+def subjects(store: Store, run_id: str, *conditions: ColumnElement[bool]) -> list[Subject]:
     """A run's trials, with those that share their skills next to each other."""
     given = and_(
         Variant.run_id == Attempt.run_id,
@@ -95,40 +96,61 @@ def subjects(store: Store, run_id: str) -> list[Subject]:
         .add_columns(col(Variant.path), col(Variant.evidence_path), col(Run.origin) == "run")
         .join(Run, col(Run.id) == Attempt.run_id)
         .outerjoin(Variant, given)
-        .where(col(Attempt.run_id) == run_id, col(Attempt.state) == AttemptState.FINAL)
+        .where(col(Attempt.run_id) == run_id, col(Attempt.state) == AttemptState.FINAL, *conditions)
         .order_by(col(Attempt.task), col(Attempt.condition), col(Attempt.repeat))
     )
     with store.reading() as session:
         return [Subject(*row) for row in session.connection().execute(query)]
 
 
-def unjudged(store: Store, analysis_id: int, trials: Sequence[Subject]) -> list[int | None]:
-    """For each trial, how many accesses lack a verdict; ``None`` if it has yet to be read."""
-    query = select(TrialAnalysis.attempt_id, TrialAnalysis.unjudged)
-    with store.reading() as session:
-        counts = dict(session.exec(query.where(TrialAnalysis.analysis_id == analysis_id)).all())
-    return [counts.get(trial.attempt_id) for trial in trials]
+def unread(store: Store, analysis: Analysis) -> list[Subject]:
+    """The trials that the analysis has yet to look at."""
+    return subjects(store, analysis.run_id, ~_measured(analysis))
 
 
-def excuses(store: Store, analysis_id: int) -> list[tuple[int, str | None]]:
-    """The attempt and the reason, for each access that was put to the judges in vain."""
-    query = select(StoredAccess.attempt_id, StoredAccess.reason).filter_by(
-        analysis_id=analysis_id, verdict=None
+def unreadable(store: Store, analysis: Analysis) -> list[Subject]:
+    """The trials in which it found no trajectory that could be read."""
+    no_measures = col(TrialAnalysis.accesses).is_(None)
+    return subjects(store, analysis.run_id, _measured(analysis, no_measures))
+
+
+def unjudged(store: Store, analysis: Analysis, again: Collection[int] = ()) -> list[Subject]:
+    """The trials that lack verdicts. Of those that the judges failed at, only ``again``."""
+    failed = {attempt for attempt, _ in judge_failures(store, analysis.run_id)}.difference(again)
+    lacking = subjects(store, analysis.run_id, _measured(analysis, col(TrialAnalysis.unjudged) > 0))
+    return [subject for subject in lacking if subject.attempt_id not in failed]
+
+
+def _measured(analysis: Analysis, *conditions: ColumnElement[bool]) -> ColumnElement[bool]:
+    return exists().where(
+        col(TrialAnalysis.analysis_id) == analysis.id,
+        col(TrialAnalysis.attempt_id) == Attempt.id,
+        *conditions,
+    )
+
+
+def judge_failures(store: Store, run_id: str) -> list[tuple[int, str]]:
+    """The attempt and the reason, for each access that the latest analysis got no verdict on."""
+    latest = select(func.max(Analysis.id)).where(Analysis.run_id == run_id).scalar_subquery()
+    query = select(StoredAccess.attempt_id, StoredAccess.reason).where(
+        StoredAccess.analysis_id == latest,
+        col(StoredAccess.verdict).is_(None),
+        col(StoredAccess.reason).is_not(None),
     )
     with store.reading() as session:
-        return list(session.exec(query.where(col(StoredAccess.reason).is_not(None))))
+        return [(attempt, str(reason)) for attempt, reason in session.exec(query)]
 
 
 def rows_of(
-    analysis_id: int, subject: Subject, trial: Trial | None, findings: Sequence[Finding]
+    analysis: Analysis, subject: Subject, trial: Trial | None, findings: Sequence[Finding]
 ) -> Rows:
-    key: dict[str, Any] = {"analysis_id": analysis_id, "attempt_id": subject.attempt_id}
+    key: dict[str, Any] = {"analysis_id": analysis.id, "attempt_id": subject.attempt_id}
     if trial is None:
         return Rows(TrialAnalysis(**key))
     seen = seen_sections(trial.catalog, findings)
-    measures = asdict(realisation(trial)) | asdict(routing(trial, findings, seen))
+    quality = routing(trial, findings, seen, has_judge=analysis.judge is not None)
     return Rows(
-        TrialAnalysis(**key, **measures),
+        TrialAnalysis(**key, **asdict(realisation(trial)), **asdict(quality)),
         [(_access_row(key, finding), _vote_rows(finding)) for finding in findings],
         [SectionUse(**key, **asdict(section)) for section in seen],
     )
@@ -148,10 +170,10 @@ def save(store: Store, trials: Sequence[Rows]) -> None:
             session.add_all(vote.sqlmodel_update({"access_id": access.id}) for vote in votes)
 
 
-def save_files(store: Store, analysis_id: int, subject: Subject, catalog: Catalog) -> None:
+def save_files(store: Store, analysis: Analysis, subject: Subject, catalog: Catalog) -> None:
     """Record the files that a task had under a condition, so that unopened ones can be listed."""
     arm: dict[str, Any] = {
-        "analysis_id": analysis_id,
+        "analysis_id": analysis.id,
         "task": subject.task,
         "condition": subject.condition,
     }
@@ -165,33 +187,35 @@ def save_files(store: Store, analysis_id: int, subject: Subject, catalog: Catalo
         )
 
 
-def totals(store: Store, analysis_id: int) -> Totals:
+def totals(store: Store, analysis: Analysis) -> Totals:
     trial, access = TrialAnalysis, StoredAccess
+    final = select(Attempt.id).filter_by(run_id=analysis.run_id, state=AttemptState.FINAL)
+    of_trials = select(
+        func.count(),
+        func.count(col(trial.accesses)),
+        func.coalesce(func.sum(trial.accesses), 0),
+        func.coalesce(func.sum(trial.unjudged), 0),
+    ).where(trial.analysis_id == analysis.id, col(trial.attempt_id).in_(final))
+    of_accesses = select(
+        func.count().filter(col(access.taken_up).is_(True)),
+        func.count().filter(col(access.verdict) == Verdict.ROUTING),
+        func.avg(access.agreement),
+    ).where(access.analysis_id == analysis.id, col(access.attempt_id).in_(final))
     with store.reading() as session:
-        trials, analysed, accesses, unjudged = session.exec(
-            select(
-                func.count(),
-                func.count(col(trial.accesses)),
-                func.coalesce(func.sum(trial.accesses), 0),
-                func.coalesce(func.sum(trial.unjudged), 0),
-            ).where(trial.analysis_id == analysis_id)
-        ).one()
-        events, agreed = session.exec(
-            select(func.count(func.nullif(access.taken_up, 0)), func.avg(access.agreement)).where(
-                access.analysis_id == analysis_id
-            )
-        ).one()
-    return Totals(trials, analysed, accesses or 0, unjudged or 0, events, agreed)
+        trials, analysed, accesses, lacking = session.exec(of_trials).one()
+        events, routed, agreed = session.exec(of_accesses).one()
+    counts = (None, None) if analysis.judge is None else (events, routed)
+    return Totals(trials, analysed, accesses or 0, lacking or 0, *counts, agreed)
 
 
-class StoredLedger:
+class StoredCalls:
     """Each call is stored as soon as it is paid for, so an interruption wastes none."""
 
     def __init__(self, store: Store | None, analysis_id: int | None) -> None:
         self._store = store
         self._analysis_id = analysis_id
-        #: What each call made through this ledger consumed.
-        self.calls: list[Usage] = []
+        #: What each call recorded here consumed.
+        self.usages: list[Usage] = []
 
     def recall(self, judge: str, question: str) -> str | None:
         if self._store is None:
@@ -214,7 +238,7 @@ class StoredLedger:
             tokens_out=usage.tokens_out,
             cost_usd=usage.cost_usd,
         )
-        self.calls.append(usage)
+        self.usages.append(usage)
         if self._store:
             with self._store.writing() as session:
                 session.add(call)

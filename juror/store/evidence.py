@@ -51,7 +51,9 @@ class FailedTest:
 @dataclass(frozen=True)
 class TrialEvidence:
     attempt: Attempt
-    #: What counted its uptake; ``None`` if its trajectory was not analysed.
+    #: Whether its accesses were looked for.
+    analysed: bool
+    #: What counted its uptake; ``None`` if nothing did.
     judge: str | None
     accesses: list[JudgedAccess]
     failed_tests: list[FailedTest]
@@ -71,7 +73,9 @@ def read_evidence(store: Store, run_id: str) -> Evidence:
         judges = dict(_rows(session, analysed, run_id))
         accesses, tests = _accesses(session, run_id), _failed_tests(session, run_id)
         trials = [
-            TrialEvidence(each, judges.get(each.id), accesses[each.id], tests[each.id])
+            TrialEvidence(
+                each, each.id in judges, judges.get(each.id), accesses[each.id], tests[each.id]
+            )
             for each in session.exec(final.order_by(col(Attempt.task), col(Attempt.repeat)))
         ]
         return Evidence(trials, list(session.exec(select(Variant).filter_by(run_id=run_id))))

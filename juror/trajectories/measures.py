@@ -36,6 +36,7 @@ class Routing:
     assessable: int
     unjudged: int
     uptake_events: int | None
+    routed: int | None
     misapplied: int | None
     opened_unused: int | None
     references_offered: int | None
@@ -79,12 +80,17 @@ def realisation(trial: Trial) -> Realisation:
     )
 
 
-def routing(trial: Trial, findings: Sequence[Finding], seen: Sequence[SeenSection]) -> Routing:
-    """What rests on verdicts is ``None`` unless every access that needs one has it."""
+def routing(
+    trial: Trial, findings: Sequence[Finding], seen: Sequence[SeenSection], *, has_judge: bool
+) -> Routing:
+    """What rests on verdicts is ``None`` unless every access that needs one has it.
+
+    With no judge that holds for a trial without accesses too, or means would be of those alone.
+    """
     asked = [finding for finding in findings if finding.assessable]
     opened = {finding.access.resource for finding in findings if finding.access.succeeded}
     unjudged = sum(finding.unjudged for finding in asked)
-    settled = not unjudged and bool(asked or not opened)
+    settled = has_judge and not unjudged and bool(asked or not opened)
     acted_on = {f.access.resource for f in asked if f.verdict is not Verdict.UNUSED}
     catalog = trial.catalog
     references = _references(catalog) if catalog else None
@@ -94,6 +100,7 @@ def routing(trial: Trial, findings: Sequence[Finding], seen: Sequence[SeenSectio
         assessable=len(asked),
         unjudged=unjudged,
         uptake_events=sum(bool(f.taken_up) for f in asked) if settled else None,
+        routed=sum(f.routed for f in asked) if settled else None,
         misapplied=sum(f.verdict is Verdict.MISAPPLIED for f in asked) if settled else None,
         opened_unused=len({f.access.resource for f in asked} - acted_on) if settled else None,
         references_offered=None if references is None else len(references),

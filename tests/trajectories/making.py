@@ -4,8 +4,11 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+from juror.store.attempts import stored_variants
 from juror.store.database import Store
+from juror.store.runs import find_run
 from juror.store.tables.runs import Attempt, Run, Variant
+from juror.study import trust
 from juror.trajectories.artifacts import TrialPaths
 from juror.trajectories.atif import Trajectory
 from juror.trajectories.catalog import read_catalog
@@ -81,6 +84,10 @@ class StoredRun:
         self.store = Store(Path("runs/juror.db"), create=True)
         self._repeats = {}
         self._add(Run(id="r", juror_version="0", suite="s", **fields))
+
+    def own(self):
+        """Make it a run that this user started."""
+        trust.remember_run(find_run(self.store, "r"), stored_variants(self.store, "r"))
 
     def skills(self, condition, folder="skills", evidence=None):
         self._add(

@@ -29,6 +29,10 @@ def read(path):
     return call("Read", FILES[path], file_path=f"{HOME}/{path}")
 
 
+def estimate():
+    return juror("analyze", "--judge", "heuristic")
+
+
 def metrics(columns, condition="source"):
     return sql(
         f"SELECT {columns} FROM trial_metrics WHERE condition = '{condition}' ORDER BY repeat"
@@ -56,7 +60,7 @@ def thorough():
 
 def test_a_trials_measures_follow_their_definitions(run):
     run.trial("source", thorough())
-    assert "estimated by the heuristic" in juror("analyze").out
+    assert "estimated by the heuristic" in estimate().out
     assert metrics("resources_touched, accesses, failed_accesses, root_first") == [(3, 3, 1, 1)]
     assert metrics("skill_step_share, early_share, middle_share, late_share") == [
         (3 / 6, 2 / 3, 1 / 3, 0)
@@ -72,7 +76,7 @@ def test_a_trials_measures_follow_their_definitions(run):
 
 def test_the_heuristic_is_never_shown_as_a_judge(run):
     run.trial("source", thorough())
-    juror("analyze")
+    estimate()
     assert set(sql("SELECT judge, verdict FROM resource_accesses WHERE succeeded")) == {
         ("heuristic", "reused"),
         ("heuristic", "unused"),
@@ -83,14 +87,14 @@ def test_the_heuristic_is_never_shown_as_a_judge(run):
 def test_the_heuristic_gives_no_credit_for_what_the_task_said(run):
     steps = read("references/rounding.md"), bash("total --minor-digits 0")
     run.trial("source", trajectory(*steps, task="Use --minor-digits 0."))
-    juror("analyze")
+    estimate()
     assert metrics("uptake_events") == [(0,)]
 
 
 def test_a_file_that_a_program_took_in_is_not_reported_as_unused(run):
     steps = bash(f"convert --rates {HOME}/assets/rates.csv"), bash(f"wc {HOME}/SKILL.md")
     run.trial("source", trajectory(*steps, says("Done.")))
-    juror("analyze")
+    estimate()
     assert sql("SELECT path, shown, taken_up FROM resource_accesses ORDER BY step") == [
         ("assets/rates.csv", 0, 1),
         ("SKILL.md", 0, 0),
@@ -101,7 +105,7 @@ def test_an_author_gets_a_row_for_each_file(run):
     run.trial("source", thorough())
     run.trial("source", trajectory(*[read("references/rounding.md")] * 2, says("Done.")))
     run.trial("source", None, reward=None)
-    juror("analyze")
+    estimate()
     columns = "path, role, trials, opened, used, unused, accesses"
     assert sql(f"SELECT {columns} FROM file_usage ORDER BY path") == [
         ("SKILL.md", "root", 2, 1, 0, 1, 1),
@@ -118,14 +122,14 @@ def test_without_skills_the_counts_are_zero_and_without_a_trajectory_null(run):
         "none", trajectory(bash(f"cat {HOME}/SKILL.md 2>/dev/null; echo done"), says("Done."))
     )
     run.trial("none", None)
-    assert "warning" not in juror("analyze").err
+    assert "warning" not in estimate().err
     columns = "resources_touched, uptake_events, uptake_rate, sections_seen_share"
     assert metrics(columns, "none") == [(0, 0, None, None), (None,) * 4]
 
 
 def test_an_import_without_the_skills_leaves_unknown_what_needs_them():
     StoredRun(origin="import").trial("source", thorough())
-    juror("analyze")
+    estimate()
     assert metrics("resources_touched, uptake_events, references_unopened, sections_seen") == [
         (3, 2, None, None)
     ]
@@ -133,7 +137,7 @@ def test_an_import_without_the_skills_leaves_unknown_what_needs_them():
 
 def test_an_access_that_nothing_follows_is_not_counted_as_unused(run):
     run.trial("source", trajectory(read("SKILL.md")))
-    juror("analyze")
+    estimate()
     assert metrics("resources_touched, uptake_events, opened_unused") == [(1, None, None)]
 
 
@@ -142,17 +146,17 @@ def test_a_damaged_trajectory_is_named_and_read_once_it_is_mended(run):
     run.trial("source", thorough())
     whole = file.read_text()
     file.write_text(whole[:100])
-    assert "source-1/trajectory.json: is damaged" in juror("analyze").err
+    assert "source-1/trajectory.json: is damaged" in estimate().err
     assert metrics("resources_touched") == [(None,), (3,)]
     file.write_text(whole)
-    juror("analyze")
+    estimate()
     assert metrics("resources_touched") == [(3,), (3,)]
 
 
 def test_lost_skills_are_reported_and_the_log_is_still_read(run):
     run.trial("source", thorough())
     shutil.rmtree(run.store.folder / "skills")
-    assert "inferred from the trajectories" in juror("analyze").err
+    assert "inferred from the trajectories" in estimate().err
     assert metrics("resources_touched, sections") == [(3, None)]
 
 
@@ -170,7 +174,7 @@ def test_the_dimensions_are_given_by_task_and_condition(run):
     for condition, rewards in [("none", [1, 0, 0, 0]), ("source", [1, 1, 0.5, 0, None])]:
         for reward in rewards:
             run.trial(condition, thorough(), reward, seconds=10, cost_usd=0.5)
-    juror("analyze")
+    estimate()
     columns = "trials, pass_rate, mean_reward, normalised_gain, seconds_per_pass, cost_per_pass"
     assert sql(
         f"SELECT {columns}, tokens, resources_touched FROM task_dimensions ORDER BY condition"
@@ -219,3 +223,24 @@ def test_a_judge_must_say_which_sections_were_used(run):
         juror("analyze", "--judge", "openai/a", "--api-base", server.url)
     assert sql("SELECT refused FROM judge_costs") == [(2,)]
     assert metrics("sections_seen, sections_used") == [(2, 1)]
+
+
+def test_with_no_judge_accesses_are_found_and_uptake_is_null(run):
+    run.trial("source", thorough())
+    run.trial("none", trajectory(says("Done.")))
+    summary = juror("analyze", "--json").json()
+    assert (summary["judge"], summary["accesses"], summary["uptake_events"]) == (None, 3, None)
+    columns = "resources_touched, judge, uptake_events, routed, opened_unused, sections_used"
+    assert metrics(columns) == [(3, *[None] * 5)]
+    assert metrics(columns, "none") == [(0, *[None] * 5)]
+    assert sql("SELECT DISTINCT verdict, taken_up FROM resource_accesses") == [(None, None)]
+    assert sql("SELECT DISTINCT used, unused, misapplied, routed FROM file_usage") == [(None,) * 4]
+    assert sql("SELECT DISTINCT used FROM section_usage") == [(None,)]
+
+
+def test_every_view_of_uptake_names_the_heuristic(run):
+    run.trial("source", thorough())
+    assert juror("analyze", "--judge", "heuristic", "--json").json()["judge"] == "heuristic"
+    views = "resource_accesses trial_metrics task_dimensions file_usage section_usage trial_results"
+    for view in views.split():
+        assert sql(f"SELECT DISTINCT judge FROM {view}") == [("heuristic",)]

@@ -20,6 +20,7 @@ from tests.trajectories.making import (
 )
 
 YES, NO = Verdict.IMPLEMENTATION, Verdict.UNUSED
+CALIBRATE = ("judge", "calibrate", "--judge", "heuristic")
 
 
 def test_the_figures_match_statsmodels():
@@ -41,9 +42,9 @@ def test_a_judge_that_never_answers_has_no_figures():
 
 def test_the_bundled_set_has_every_verdict_and_says_who_labelled_it():
     cases = read_cases(BUNDLED_CASES)
-    assert {case.label for case in cases} == set(Verdict) - {Verdict.REUSED}
+    assert {case.label for case in cases} == set(Verdict) - {Verdict.REUSED, Verdict.ROUTING}
     assert {case.labelled_by for case in cases} == {"model-labelled"}
-    assert "model-labelled" in juror("judge", "calibrate").out
+    assert "model-labelled" in juror(*CALIBRATE).out
 
 
 def test_judges_are_measured_alone_and_together_and_never_see_the_label():
@@ -82,10 +83,10 @@ def test_an_exported_sample_is_blind_repeatable_and_can_be_labelled(exported):
     juror("judge", "export", "again.jsonl", "--sample", "5")
     juror("judge", "export", "other.jsonl", "--sample", "5", "--seed", "1")
     assert Path("again.jsonl").read_text() == text != Path("other.jsonl").read_text()
-    assert "no case has a label" in juror("judge", "calibrate", exported, expect=2).err
+    assert "no case has a label" in juror(*CALIBRATE, exported, expect=2).err
 
     exported.write_text(text.replace('"label": null', '"label": " Implementation"', 3))
-    result = juror("judge", "calibrate", exported, "--json").json()
+    result = juror(*CALIBRATE, exported, "--json").json()
     assert result["unlabelled"] == 2
     assert result["results"][0]["confusion"] == {"implementation": {"reused": 3}}
 
@@ -116,4 +117,4 @@ def test_a_file_reads_the_same_however_it_was_saved(save):
 def test_a_bad_case_is_named_by_its_line(old, new, cause):
     text = BUNDLED_CASES.read_text(encoding="utf-8")
     Path("cases.jsonl").write_text(text.replace(old, new, 1), encoding="utf-8")
-    assert f"cases.jsonl: {cause}" in juror("judge", "calibrate", "cases.jsonl", expect=2).err
+    assert f"cases.jsonl: {cause}" in juror(*CALIBRATE, "cases.jsonl", expect=2).err

@@ -4,11 +4,6 @@ import json
 
 import pytest
 
-from juror.errors import JurorError
-from juror.models.meter import Meter
-from juror.settings import load_settings
-from juror.store.runs import find_run
-from juror.study.analysis.judges import judges_of
 from tests.support.cli import juror
 from tests.support.model_server import HttpError, ModelServer, in_turn
 from tests.trajectories.making import (
@@ -38,6 +33,10 @@ def used(verdict="implementation", step=3, quote=QUOTE, parts=(1,)):
         "quote": quote,
         "parts": parts,
     }
+
+
+def always(answer):
+    return in_turn(answer)
 
 
 def document(request):
@@ -244,63 +243,3 @@ def test_a_provider_that_is_down_is_not_asked_for_every_access(monkeypatch):
     assert len({document(request)["access"]["step"] for request in server.requests}) == 3
     assert "no verdict on 10 of 10" in result.err and "overloaded" in result.err
     assert uptake() is None
-
-
-def test_the_default_judge_is_the_runs_model_at_the_runs_address():
-    with ModelServer(in_turn(used())) as server:
-        stored(model="openai/own", settings={"api_base": server.url})
-        juror("analyze")
-    assert sql("SELECT judge, uptake_events FROM trial_results") == [("openai/own", 1)]
-
-
-def default_judges(*named, **fields):
-    """Connecting sends nothing, so these addresses are never contacted."""
-    store = StoredRun(model="openai/own", **fields).store
-    judges = judges_of(store, find_run(store, "r"), load_settings(judge=named), Meter())
-    return [judge.name for judge in judges]
-
-
-@pytest.mark.parametrize("named", [(), ("openai/own",), ("openai/own", "openai/other")])
-@pytest.mark.parametrize("setting", ["api_base", "judge_api_base"])
-def test_a_stored_address_on_another_machine_must_be_passed(named, setting, monkeypatch):
-    monkeypatch.setenv("OPENAI_API_KEY", "made-up")
-    address = "http://localhost.invalid/v1"
-    with pytest.raises(JurorError, match=f"{address}.*--api-base"):
-        default_judges(*named, settings={setting: address})
-
-
-def test_a_stored_judge_cannot_bring_an_address_in_its_name():
-    with pytest.raises(JurorError, match="give --judge"):
-        default_judges(settings={"judge": ["huggingface/https://models.invalid"]})
-
-
-def test_a_run_that_chose_the_heuristic_keeps_it_wherever_its_model_was():
-    assert default_judges(settings={"judge": ["heuristic"], "api_base": "http://a.invalid"}) == []
-
-
-def test_a_given_address_takes_the_place_of_the_stored_one():
-    with ModelServer(in_turn(used())) as old, ModelServer(in_turn(used())) as new:
-        stored(model="openai/own", settings={"api_base": old.url})
-        juror("analyze", "--api-base", new.url)
-    assert (len(old.requests), len(new.requests)) == (0, 1)
-
-
-def test_another_providers_key_is_kept_from_the_runs_server(monkeypatch):
-    with ModelServer(in_turn(used())) as agents, ModelServer(in_turn("junk")) as judges:
-        monkeypatch.setenv("ANTHROPIC_API_KEY", "made-up")
-        monkeypatch.setenv("ANTHROPIC_BASE_URL", judges.url)
-        stored(model="openai/own", settings={"api_base": agents.url, "judge": ["anthropic/a"]})
-        juror("analyze", expect=None)
-    assert judges.requests and not agents.requests
-
-
-def test_an_imported_runs_model_is_not_called_unasked():
-    stored(model="claude-opus", origin="import")
-    assert "estimated by the heuristic" in juror("analyze").out
-
-
-def test_a_judge_without_a_key_changes_nothing():
-    stored()
-    assert "OPENAI_API_KEY" in juror("analyze", "--judge", "openai/gpt-5.5", expect=2).err
-    assert "cannot vote" in juror("analyze", "--judge", "heuristic,openai/a", expect=2).err
-    assert sql("SELECT * FROM analyses") == []

@@ -14,9 +14,9 @@ class Analysis(SQLModel, table=True):
     id: int | None = Field(default=None, primary_key=True)
     run_id: str = Field(foreign_key="runs.id", index=True)
     created_at: str = Field(default_factory=now)
-    #: A model, several joined by ``+``, or ``heuristic``.
-    judge: str
-    #: NULL for the heuristic.
+    #: A model, several joined by ``+``, or ``heuristic``. NULL if only accesses were found.
+    judge: str | None = None
+    #: NULL unless a model judged.
     prompt_version: str | None = None
     detector_version: str | None = None
 
@@ -47,6 +47,8 @@ class TrialAnalysis(SQLModel, table=True):
     assessable: int | None = None
     unjudged: int | None = None
     uptake_events: int | None = None
+    #: Accesses that only led to another skill file.
+    routed: int | None = None
     misapplied: int | None = None
     opened_unused: int | None = None
     references_offered: int | None = None
@@ -98,6 +100,7 @@ class StoredAccess(SQLModel, table=True):
     assessable: bool = False
     #: NULL is "not judged", never "not used".
     verdict: str | None = None
+    #: NULL also for the verdict ``routing``.
     taken_up: bool | None = None
     #: The evidence of the first judge that gave this verdict.
     cited_step: int | None = None
@@ -124,7 +127,7 @@ class Vote(SQLModel, table=True):
 
 
 class JudgeCall(SQLModel, table=True):
-    """One paid call to a judge. A valid one is the cached answer to its question."""
+    """One paid call to a judge. Its valid verdicts are the cached answer to its question."""
 
     __tablename__ = "judge_calls"
     __table_args__ = (Index("cached_answer", "question", "judge"),)
@@ -138,7 +141,7 @@ class JudgeCall(SQLModel, table=True):
     #: A digest of all that the judge was shown.
     question: str
     answer: str
-    #: Why the answer was refused; NULL if it is valid.
+    #: Why the answer, or a part of it, was refused; NULL if all is valid.
     problem: str | None = None
     tokens_in: int | None = None
     tokens_out: int | None = None

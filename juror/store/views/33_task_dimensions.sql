@@ -2,8 +2,8 @@
 CREATE VIEW task_dimensions AS
 WITH arms AS (
     SELECT t.run_id, t.task, t.condition, count(*) AS trials,
-           sum(t.outcome = 'passed') AS passes,
-           avg(t.outcome = 'passed') AS pass_rate, avg(t.reward) AS mean_reward,
+           sum(m.outcome = 'passed') AS passes,
+           avg(m.outcome = 'passed') AS pass_rate, avg(t.reward) AS mean_reward,
            avg(t.seconds) AS seconds, avg(t.tokens_in + t.tokens_out) AS tokens,
            avg(t.cost_usd) AS cost_usd,
            avg(m.resources_touched) AS resources_touched, avg(m.root_first) AS root_first,
@@ -14,7 +14,7 @@ WITH arms AS (
            avg(m.references_unopened) AS references_unopened,
            avg(m.sections_seen_share) AS sections_seen_share,
            avg(m.sections_used_share) AS sections_used_share,
-           max(m.judge) AS judge
+           max(m.judge) AS judge, avg(m.routed) AS routed
     FROM attempts AS t
     JOIN trial_metrics AS m ON m.attempt_id = t.id
     WHERE t.outcome != 'error'
@@ -30,7 +30,7 @@ SELECT a.run_id, a.task, a.condition, a.trials, a.passes,
        a.resources_touched, a.root_first, a.skill_step_share,
        a.early_share, a.middle_share, a.late_share,
        a.uptake_events, a.uptake_rate, a.opened_unused, a.references_unopened,
-       a.sections_seen_share, a.sections_used_share, a.judge
+       a.sections_seen_share, a.sections_used_share, a.judge, a.routed
 FROM arms AS a
 LEFT JOIN arms AS n
   ON n.run_id = a.run_id AND n.task = a.task AND n.condition = 'none' AND a.condition != 'none';

@@ -11,9 +11,9 @@ from threading import Event
 from juror.errors import JurorError
 from juror.models.base import ModelClient
 from juror.store import analyses
-from juror.store.analyses import StoredLedger
+from juror.store.analyses import StoredCalls
 from juror.store.database import Store
-from juror.study.analysis.judges import seat
+from juror.study.analysis.judges import make_panel
 from juror.study.analysis.parallel import in_parallel
 from juror.study.analysis.reading import TrialReader
 from juror.trajectories.access.model import Access
@@ -50,25 +50,25 @@ def audit(
     concurrency: int = 4,
     on_progress: Callable[[int, int], None] | None = None,
 ) -> Audit:
-    """Put each labelled case to the judges. Their answers are cached in ``store``, if given."""
+    """Put each labelled case to the judges, or else to the heuristic. ``store`` caches answers."""
     every = read_cases(file)
     cases = [case for case in every if case.label]
     if not cases:
         raise JurorError(f'{file}: no case has a label. Fill in "label" for some of them.')
-    ledger, stop = StoredLedger(store, None), Event()
-    panel = seat(judges, ledger, stop)
+    calls, stop = StoredCalls(store, None), Event()
+    panel = make_panel(judges, calls, stop, heuristic=not judges)
 
-    def hear(at: int) -> tuple[int, list[Ruling]]:
+    def ask(at: int) -> tuple[int, list[Ruling]]:
         return at, [judge(cases[at]) for judge in panel.values()]
 
-    heard = {}
+    answered = {}
     for at, rulings in in_parallel(
-        (partial(hear, at) for at in range(len(cases))), concurrency, stop
+        (partial(ask, at) for at in range(len(cases))), concurrency, stop
     ):
-        heard[at] = rulings
+        answered[at] = rulings
         if on_progress:
-            on_progress(len(heard), len(cases))
-    votes = [heard[at] for at in range(len(cases))]
+            on_progress(len(answered), len(cases))
+    votes = [answered[at] for at in range(len(cases))]
     verdicts = {name: [vote[at].verdict for vote in votes] for at, name in enumerate(panel)}
     if len(panel) > 1:
         verdicts["+".join(sorted(panel))] = [majority(vote).verdict for vote in votes]
@@ -81,8 +81,8 @@ def audit(
         prompt_version=PROMPT_VERSION if judges else None,
         results=[calibrate(name, labels, given) for name, given in verdicts.items()],
         agreement=sum(shares) / len(shares) if shares else None,
-        calls=len(ledger.calls),
-        cost_usd=total(usage.cost_usd for usage in ledger.calls),
+        calls=len(calls.usages),
+        cost_usd=total(usage.cost_usd for usage in calls.usages),
         problem=next((r.reason for vote in votes for r in vote if r.verdict is None), None),
     )
 
@@ -99,7 +99,7 @@ def draw_cases(
         elif (at := chance.randint(0, count)) < size:
             sample[at] = build()
     chance.shuffle(sample)
-    return sample, list(reader.problems)
+    return sample, reader.warnings()
 
 
 def _cases(store: Store, run_id: str, reader: TrialReader) -> Iterator[Callable[[], LabelledCase]]:
@@ -109,6 +109,7 @@ def _cases(store: Store, run_id: str, reader: TrialReader) -> Iterator[Callable[
 
     for subject in analyses.subjects(store, run_id):
         if trial := reader.trial(subject, reader.catalog(subject)):
+            reader.note_if_no_task(subject, trial)
             docket = Docket(trial)
             for at, access in enumerate(trial.accesses):
                 if trial.assessable(access):

@@ -107,9 +107,7 @@ class Docket:
 
     @cached_property
     def _task(self) -> str:
-        opening = self._trial.turns[: self._opening - 1]
-        told = [turn.text for turn in opening if turn.source == "user" and not injected_skill(turn)]
-        return self.names.hide(clip("\n\n".join(told), _TASK_LENGTH))
+        return self.names.hide(clip(self._trial.task, _TASK_LENGTH))
 
     @cached_property
     def _steps(self) -> list[CaseStep]:

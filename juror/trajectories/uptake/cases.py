@@ -13,6 +13,8 @@ class Verdict(StrEnum):
     VALIDATION = "validation"
     CORRECTION = "correction"
     DIAGNOSIS = "diagnosis"
+    #: It only led the agent to another skill file, which is neither uptake nor waste.
+    ROUTING = "routing"
     UNUSED = "unused"
     MISAPPLIED = "misapplied"
     #: The heuristic's word for uptake. It cannot tell what the use was for.
@@ -20,7 +22,7 @@ class Verdict(StrEnum):
 
     @property
     def taken_up(self) -> bool:
-        return self not in (Verdict.UNUSED, Verdict.MISAPPLIED)
+        return self not in (Verdict.ROUTING, Verdict.UNUSED, Verdict.MISAPPLIED)
 
 
 class CaseStep(BaseModel):

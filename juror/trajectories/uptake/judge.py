@@ -20,7 +20,7 @@ _TRIES = 3
 _OUTAGES_IN_A_ROW = 3
 
 
-class Ledger(Protocol):
+class CallLog(Protocol):
     """Where calls are recorded, and valid answers are kept for the next time."""
 
     def recall(self, judge: str, question: str) -> str | None: ...
@@ -33,10 +33,10 @@ class Ledger(Protocol):
 class ModelJudge:
     """Safe to share between threads. Faults of budget and credentials are the caller's."""
 
-    def __init__(self, client: ModelClient, ledger: Ledger, stop: Event | None = None) -> None:
+    def __init__(self, client: ModelClient, calls: CallLog, stop: Event | None = None) -> None:
         self.name = client.name
         self._client = client
-        self._ledger = ledger
+        self._calls = calls
         self._stop = stop or Event()
         #: The length of the shortest question that did not fit.
         self._too_long = math.inf
@@ -60,7 +60,7 @@ class ModelJudge:
     def _ask(self, window: Window) -> Ruling:
         messages = window.messages()
         question = hashlib.sha256(json.dumps([PROMPT_VERSION, messages]).encode()).hexdigest()
-        if (cached := self._ledger.recall(self.name, question)) is not None:
+        if (cached := self._calls.recall(self.name, question)) is not None:
             return replace(window.check(cached), questions=(question,))
         problem, feedback = "", list[Message]()
         for attempt in range(_TRIES):
@@ -69,13 +69,13 @@ class ModelJudge:
                 ruling = window.check(answer)
             except Invalid as invalid:
                 problem = str(invalid)
-                self._ledger.record(self.name, question, answer[:10_000], problem, usage)
+                self._calls.record(self.name, question, answer[:10_000], problem, usage)
                 feedback = [
                     {"role": "assistant", "content": answer[:1000] or "(nothing)"},
                     {"role": "user", "content": f"Refused: {problem}. Answer again."},
                 ]
             else:
-                self._ledger.record(self.name, question, answer, None, usage)
+                self._calls.record(self.name, question, answer, None, usage)
                 return replace(ruling, questions=(question,))
         return Ruling(None, f"no valid answer in {_TRIES} tries: {problem}", questions=(question,))
 

@@ -30,14 +30,19 @@ class Finding:
 
     @property
     def taken_up(self) -> bool | None:
-        return self.verdict.taken_up if self.verdict else None
+        """``None`` without a verdict, and for routing, which is neither uptake nor waste."""
+        return self.verdict.taken_up if self.verdict and not self.routed else None
+
+    @property
+    def routed(self) -> bool:
+        return self.verdict is Verdict.ROUTING
 
     @property
     def unjudged(self) -> bool:
         return self.assessable and self.verdict is None
 
 
-def hear(trial: Trial, panel: Panel) -> list[Finding]:
+def judge_trial(trial: Trial, panel: Panel) -> list[Finding]:
     """One finding for each access. With an empty panel, all stay unjudged."""
     findings, docket = [], Docket(trial) if panel and trial.accesses else None
     for access in trial.accesses:
