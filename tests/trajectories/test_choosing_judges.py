@@ -8,6 +8,11 @@ from tests.trajectories.making import sql, trajectory
 from tests.trajectories.test_judge import READ, WORK, always, analyze, stored, used
 
 
+@pytest.fixture(autouse=True)
+def new_user(monkeypatch, tmp_path):
+    monkeypatch.setenv("JUROR_STATE_DIR", str(tmp_path / "state"))
+
+
 @pytest.fixture
 def server(monkeypatch):
     """It also stands in for the provider, so that no mistake can reach a real one."""

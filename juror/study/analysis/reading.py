@@ -1,6 +1,6 @@
 """Read stored trials for analysis, and note those that cannot be read."""
 
-import os
+from contextlib import suppress
 
 from juror.errors import JurorError
 from juror.store.analyses import Subject
@@ -46,7 +46,9 @@ class TrialReader:
         if subject.artifacts is None:
             return False
         folder = self._store.folder / subject.artifacts
-        return not os.path.isdir(folder) or os.path.exists(TrialPaths(folder).trajectory)
+        with suppress(OSError):
+            return not folder.is_dir() or TrialPaths(folder).trajectory.exists()
+        return True
 
     def note_if_no_task(self, subject: Subject, trial: Trial) -> None:
         """Call this for a trial that goes to a judge."""
