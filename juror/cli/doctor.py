@@ -20,7 +20,7 @@ def doctor(
     db: options.Db = None,
     as_json: options.Json = False,
 ) -> None:
-    """Say what is missing: engine, images, keys, agents, extras.
+    """Say what is missing: engine, images, keys, agents, extras; and what killed runs left.
 
     Exits with 1 if the engine or cluster, an image, git or the database is at fault. A missing
     model, key or extra is shown but not counted, since the demo and the checks need none.
@@ -45,7 +45,8 @@ def doctor(
     if as_json:
         print_json([asdict(finding) for finding in findings])
     else:
-        rows = [(f.name, "ok" if f.ok else "missing", f.detail) for f in findings]
+        bad = {"leftovers": "found"}
+        rows = [(f.name, "ok" if f.ok else bad.get(f.name, "missing"), f.detail) for f in findings]
         print_table(["check", "state", "detail"], rows)
     needed = ("engine", "image", "cluster", "git", "database")
     if any(not f.ok and f.name in needed for f in findings):

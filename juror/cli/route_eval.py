@@ -9,6 +9,7 @@ from typer import Argument, Option, Typer
 
 from juror.cli import options, route_options
 from juror.cli.report import STDOUT, Html, Markdown, check_targets, write_documents
+from juror.cli.targets import refuse_to_overwrite
 from juror.errors import JurorError
 
 if TYPE_CHECKING:
@@ -83,6 +84,8 @@ def evaluate_routers(
         list_collisions(skill_path, merge_versions, model, None, full, markdown, as_json)
         return
     settings = load_settings(db=db, task=task)
+    for target in (jsonl, html, markdown):
+        refuse_to_overwrite(target, settings.db, skill_path or ())
     inputs = load_inputs(settings, tasks, skill_path, benchmark_path, merge_versions=merge_versions)
     library, whole = inputs.library, inputs.labelled()
     benchmark = whole.only(split).matching(settings.task if task else None)

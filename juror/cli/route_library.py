@@ -7,6 +7,7 @@ from typer import Argument, Option, Typer
 
 from juror.cli import options, route_options
 from juror.cli.report import STDOUT, Markdown, write_documents
+from juror.cli.targets import refuse_to_overwrite
 from juror.errors import JurorError
 
 
@@ -92,8 +93,7 @@ def list_collisions(
     settings = load_settings()
     if markdown == STDOUT and as_json:
         raise JurorError("stdout: two outputs would go there. Give --markdown a file.")
-    if markdown and markdown.resolve() == settings.db.resolve():
-        raise JurorError(f"{markdown}: that is the database. Name a file to write.")
+    refuse_to_overwrite(markdown, settings.db, skill_path)
     library = load_inputs(settings, None, skill_path, merge_versions=merge_versions).library
     with display() as observer:
         setup = Setup(settings.cache_dir, embedding_model, observer=observer)
@@ -125,7 +125,9 @@ def index(
     from juror.routing.inputs import load_inputs
     from juror.settings import load_settings
 
-    library = load_inputs(load_settings(), tasks, skill_path, merge_versions=merge_versions).library
+    settings = load_settings()
+    refuse_to_overwrite(out, settings.db, skill_path or ())
+    library = load_inputs(settings, tasks, skill_path, merge_versions=merge_versions).library
     write_index(library, out)
     for line in [*library.notes, f"Wrote {counted(len(library), 'skill')} to {out}"]:
         note(line)

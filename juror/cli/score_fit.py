@@ -8,6 +8,7 @@ import typer
 from typer import Argument, Option
 
 from juror.cli import options
+from juror.cli.targets import refuse_to_overwrite
 from juror.errors import JurorError
 
 if TYPE_CHECKING:
@@ -89,6 +90,7 @@ def fit(
     require_extra("ml", "juror score fit")
     settings = load_settings(api_base=api_base, budget=budget, concurrency=concurrency)
     wanted = _layers(layers)
+    refuse_to_overwrite(out, settings.db, Path(backbone).glob("*") if backbone else ())
     _check_out(out, force)
     with display() as observer:
         splits = read_splits(folders, validation or [], test or [], observer, calibration or [])

@@ -5,6 +5,7 @@ import uuid
 from collections.abc import Collection
 from pathlib import Path
 
+from juror.errors import JurorError
 from juror.files import copy_folder, exact_digest, list_entries
 from juror.skills.private import private_paths, report_left_out
 from juror.store.database import Store
@@ -34,3 +35,13 @@ def keep(store: Store, folder: Path, without: Collection[str] | None = None) -> 
         finally:
             shutil.rmtree(draft, ignore_errors=True)
     return digest, relative
+
+
+def shareable_files(store: Store, relative: str) -> dict[str, Path]:
+    """A kept copy's files by name, without the private ones that earlier releases kept."""
+    folder = store.locate(relative)
+    # A colleague's database must not draw the files around it into a page.
+    if folder.resolve().parent != (store.folder / "bundles").resolve():
+        raise JurorError(f"{store.path}: '{relative}' is not a copy that a run kept.")
+    paths = {name: folder / name for name in list_entries(folder, private_paths(folder))}
+    return {name: path for name, path in paths.items() if path.is_file() and not path.is_symlink()}

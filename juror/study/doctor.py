@@ -28,6 +28,7 @@ def examine(settings: Settings) -> list[Finding]:
     git = shutil.which("git")
     return [
         *(_examine_cluster if settings.sandbox == "kubernetes" else examine_docker)(settings),
+        *_examine_leftovers(settings),
         Finding("git", bool(git), git or "Install git, which fetches suites such as skillsbench."),
         _examine_database(settings),
         *(Finding(*found) for found in diagnose(settings)),
@@ -67,12 +68,23 @@ def _examine_cluster(settings: Settings) -> Iterator[Finding]:
     cluster = backend.cluster
     where = f"Kubernetes {backend.version} at {cluster.address}, namespace {cluster.namespace}"
     yield Finding("cluster", True, f"{where}, room for {room.cpus} CPUs and {room.memory_mb} MB")
-    policy = backend.offline_policy
-    unconfirmed = f"{policy} cuts off tasks with no network, if the cluster enforces it"
-    absent = "No NetworkPolicy in sight cuts off tasks with no network. See sandboxes/kubernetes/."
-    yield Finding("network policy", bool(policy), unconfirmed if policy else absent)
+    yield Finding("network policy", *backend.network_status())
     engine = next(examine_docker(settings))
     yield Finding("image builder", engine.ok, engine.detail)
+
+
+def _examine_leftovers(settings: Settings) -> list[Finding]:
+    """What runs that were killed left behind."""
+    try:
+        found = open_backend(settings).leftovers()
+    except JurorError:
+        return []  # The finding about the engine or the cluster gives the cause.
+    findings = []
+    for each in found:
+        state = "has ended. To remove them" if each.certain else "may still be going. If it is not"
+        detail = f"{each.things} of run {each.owner}, which {state}: {each.removal}"
+        findings.append(Finding("leftovers", False, detail))
+    return findings or [Finding("leftovers", True, "none")]
 
 
 def _examine_ml() -> Finding:

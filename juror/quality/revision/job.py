@@ -23,6 +23,7 @@ from juror.quality.revision.trial import Trial, prepare_trial
 from juror.settings import Settings
 from juror.skills.contents import read_source
 from juror.skills.load import Skill
+from juror.skills.private import PrivateFiles
 from juror.skills.tree import read_tree
 from juror.store.scored import ScoredSkill
 from juror.tasks.snapshots import copy_skill
@@ -98,7 +99,8 @@ def revise_skill(
     )
     before = _diagnose(skill, assessor, settings, observer)
     targets = list(request.targets) or weakest(before)
-    contents = read_source(skill.folder, read_tree(skill.folder, skill.folder))
+    tree = read_tree(skill.folder, skill.folder, private=PrivateFiles(skill.folder))
+    contents = read_source(skill.folder, tree)
     out.mkdir(parents=True, exist_ok=True)
     reviser = Reviser(skill, contents, before, targets, assessor, writer, judge)
     attempts, out_of_budget = _attempts(reviser, request.rounds, out, observer)
