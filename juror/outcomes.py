@@ -56,6 +56,8 @@ class ErrorKind(StrEnum):
     VERIFIER_INSTALL = "verifier_install"
     NO_REWARD = "no_reward"
     BAD_REWARD = "bad_reward"
+    #: The verifier gave several rewards, or one outside 0 to 1, and no setting says what counts.
+    REWARD_UNCLEAR = "reward_unclear"
     GRADER = "grader"
     INTERNAL = "internal"
 
@@ -67,6 +69,8 @@ class Remedy(Enum):
     RETRY_VERIFIER = auto()
     #: The error is the trial's result.
     RECORD = auto()
+    #: The trial is kept, and the run stops until the user says how to score it.
+    ASK_USER = auto()
     #: No later trial could do better. The trial stays open for ``--resume``.
     STOP_RUN = auto()
 
@@ -83,6 +87,7 @@ POLICY: dict[ErrorKind, Remedy] = {
     ErrorKind.GRADER: Remedy.RETRY_VERIFIER,
     ErrorKind.SANDBOX_BROKEN: Remedy.RECORD,
     ErrorKind.INTERNAL: Remedy.RECORD,
+    ErrorKind.REWARD_UNCLEAR: Remedy.ASK_USER,
     ErrorKind.CREDENTIALS: Remedy.STOP_RUN,
     ErrorKind.BUDGET: Remedy.STOP_RUN,
     ErrorKind.ENGINE_LOST: Remedy.STOP_RUN,
@@ -93,11 +98,18 @@ POLICY: dict[ErrorKind, Remedy] = {
 
 
 class Fault(JurorError):
-    """Something that keeps a trial from getting a verdict."""
+    """Something that keeps a trial from getting a verdict.
 
-    def __init__(self, kind: ErrorKind, detail: str) -> None:
+    ``reward_if_sound`` marks a fault that the agent's work may have caused. It is the reward that
+    the trial gets if the task's verifier proves sound, by giving a verdict on other work.
+    """
+
+    def __init__(
+        self, kind: ErrorKind, detail: str, *, reward_if_sound: float | None = None
+    ) -> None:
         super().__init__(detail)
         self.kind = kind
+        self.reward_if_sound = reward_if_sound
 
     @property
     def remedy(self) -> Remedy:

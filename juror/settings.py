@@ -32,7 +32,7 @@ class Settings(BaseModel):
     #: Which of a verifier's named rewards counts.
     reward: str | None = None
     #: The least reward that passes. Without one, rewards must lie between 0 and 1, and 1 passes.
-    pass_mark: float | None = None
+    pass_mark: float | None = Field(default=None, gt=0)
 
     variants_dir: Path = Path("variants")
     preset: Literal["default", "paper"] = "default"

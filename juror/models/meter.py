@@ -21,6 +21,12 @@ class Meter:
         # A sum of floats can land a hair under the limit that it has reached.
         return self.limit is not None and self.spent >= self.limit * (1 - 1e-9)
 
+    def covers(self, dollars: float) -> bool:
+        """Whether this much more could be spent."""
+        if self.limit is None:
+            return True
+        return not self.exhausted and self.spent + dollars <= self.limit * (1 + 1e-9)
+
     def check(self) -> None:
         """Raise unless another call may start."""
         if self.exhausted:

@@ -1,10 +1,7 @@
 """Check that tasks can tell good work from none: the oracle must pass, an idle agent must fail."""
 
-from collections import Counter
-from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 
 from juror.agents.nop import Nop
@@ -15,14 +12,12 @@ from juror.sandboxes.registry import open_backend
 from juror.settings import Settings
 from juror.store.runs import new_run_id
 from juror.study.environments import build_all, survey_all
+from juror.study.probes import probe_tasks
 from juror.study.screening import screen
 from juror.tasks.suites import resolve_suite
-from juror.trajectories.artifacts import TrialPaths
-from juror.trials.attempt import Record, Rig, attempt
+from juror.trials.attempt import Record, Rig
 from juror.trials.capacity import Room
-from juror.trials.plan import Trial
-from juror.trials.ready import ReadyTask
-from juror.trials.scheduler import Scheduler
+from juror.trials.rewards import Scoring
 
 _EXPECTED = {"oracle": Outcome.PASSED, "nop": Outcome.FAILED}
 
@@ -44,69 +39,43 @@ def check_tasks(settings: Settings, observer: Observer) -> list[TaskCheck]:
     suite, backend = resolve_suite(settings), open_backend(settings)
     graded = [task.name for task in suite.tasks if task.expectations]
     suite = replace(suite, tasks=tuple(task for task in suite.tasks if not task.expectations))
-    rig = Rig(backend, Oracle(), f"check-{new_run_id()}", settings.retries)
+    scoring = Scoring(settings.reward, settings.pass_mark)
+    rig = Rig(backend, Oracle(), f"check-{new_run_id()}", settings.retries, scoring=scoring)
+    folder = settings.cache_dir / "checks" / rig.owner
     screened = screen(suite, [], backend, rig.agent)
     refused = screened.refused
     try:
         environments = build_all(backend, screened.tasks, refused, observer)
         ready = survey_all(rig, environments, settings, refused, observer)
-        ledger = _CheckLedger(rig, ready, settings.cache_dir / "checks" / rig.owner, observer)
         limits = {name: task.environment.limits for name, task in ready.items()}
         room = Room(backend.capacity(), limits, settings.concurrency, settings.network == "host")
         observer.stage("Checking tasks", len(_EXPECTED) * len(ready))
-        Scheduler(ledger, room, rig.cancelled).run(
-            tuple(Trial(name, agent, 1, 0) for agent in _EXPECTED) for name in ready
-        )
+        records = probe_tasks(rig, [Oracle(), Nop()], ready, room, folder, observer)
     finally:
         with suppress(Fault):
             backend.remove_leftovers(rig.owner)
-    checks = [ledger.result(name) for name in ready]
+    checks = [
+        _check(name, records[name, "oracle"], records[name, "nop"], scoring, folder)
+        for name in ready
+    ]
     checks += [TaskCheck(name, False, problem=reason) for name, reason in refused.items()]
     checks += [TaskCheck(name, None, problem="only a model can grade it") for name in graded]
     return sorted(checks, key=lambda check: check.name)
 
 
-class _CheckLedger:
-    """Here a trial's condition names its agent. Both agents have the source skills."""
-
-    def __init__(
-        self, rig: Rig, ready: Mapping[str, ReadyTask], folder: Path, observer: Observer
-    ) -> None:
-        self._rigs = {"oracle": rig, "nop": replace(rig, agent=Nop())}
-        self._ready = ready
-        self._folder = folder
-        self._observer = observer
-        self._attempts: Counter[Trial] = Counter()
-        self._records: dict[tuple[str, str], Record] = {}
-
-    def admits(self, open_sets: int) -> bool:
-        return True
-
-    def begin(self, trial: Trial) -> Callable[[], Record]:
-        self._attempts[trial] += 1
-        folder = self._folder / trial.task / trial.condition / f"attempt-{self._attempts[trial]}"
-        ready, rig = self._ready[trial.task], self._rigs[trial.condition]
-        return partial(attempt, rig, ready, ready.source, trial.seed, TrialPaths(folder))
-
-    def settle(self, trial: Trial, record: Record) -> bool:
-        self._records[trial.task, trial.condition] = record
-        again = self._rigs[trial.condition].tries_again(record, self._attempts[trial] - 1)
-        if not again:
-            self._observer.advance()
-        return again
-
-    def tick(self) -> None:
-        """A check stores nothing."""
-
-    def result(self, name: str) -> TaskCheck:
-        records = {agent: self._records[name, agent] for agent in _EXPECTED}
-        problems = [
-            f"{agent}: {record.fault}"
-            if record.fault
-            else f"{agent} {record.outcome} with a reward of {record.reward:g}"
-            for agent, record in records.items()
-            if record.outcome is not _EXPECTED[agent]
-        ]
-        oracle, nop = (record.outcome for record in records.values())
-        problem = "; ".join(problems) or None
-        return TaskCheck(name, not problems, oracle, nop, problem, self._folder / name)
+def _check(name: str, oracle: Record, nop: Record, scoring: Scoring, folder: Path) -> TaskCheck:
+    if oracle.verdict and nop.fault and nop.fault.reward_if_sound is not None:
+        nop = replace(nop, fault=None, reward=nop.fault.reward_if_sound)
+    records = {"oracle": oracle, "nop": nop}
+    outcomes = {agent: scoring.outcome(record.reward) for agent, record in records.items()}
+    problems = [
+        f"{agent}: {record.fault}"
+        if record.fault
+        else f"{agent} {outcomes[agent]} with a reward of {record.reward:g}"
+        for agent, record in records.items()
+        if outcomes[agent] is not _EXPECTED[agent]
+    ]
+    problem = "; ".join(problems) or None
+    return TaskCheck(
+        name, not problems, outcomes["oracle"], outcomes["nop"], problem, folder / name
+    )

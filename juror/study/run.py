@@ -4,22 +4,26 @@ import shlex
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from functools import cache
+from threading import Event
 
 from filelock import FileLock, Timeout
 
+from juror.agents.oracle import Oracle
 from juror.agents.registry import open_agent
 from juror.errors import JurorError
 from juror.models.meter import Meter
 from juror.observer import Observer
 from juror.outcomes import ErrorKind, Fault
 from juror.settings import Settings
-from juror.store.attempts import reopen, save, stored_variants, update_run
+from juror.store.attempts import rescore, save, stored_variants, update_run
 from juror.store.database import Store, stored_version
 from juror.store.tables.runs import RunStatus
 from juror.study import setup
 from juror.study.analysis.job import analyze_run
+from juror.study.background_judge import BackgroundJudge
 from juror.study.environments import survey_all
-from juror.study.ledger import OUTSIDE_FAULTS, RunLedger
+from juror.study.ledger import RunLedger
+from juror.study.probes import probe_tasks
 from juror.study.resume import StoredRun
 from juror.study.screening import nothing_to_run
 from juror.study.sequential import should_stop
@@ -27,6 +31,8 @@ from juror.study.setup import Study
 from juror.trials.attempt import Rig
 from juror.trials.bundle import Bundle
 from juror.trials.capacity import Room, allow_many_open_files
+from juror.trials.ready import ReadyTask
+from juror.trials.rewards import Scoring
 from juror.trials.scheduler import Scheduler
 
 
@@ -43,7 +49,8 @@ def run_study(
     with open_agent(settings, meter) as agent, ExitStack() as held:
         study = setup.prepare(settings, agent, meter, stored, observer)
         run = stored.run if stored else setup.new_run(study)
-        rig = Rig(study.backend, agent, run.id, settings.retries, study.grader)
+        scoring = Scoring(settings.reward, settings.pass_mark)
+        rig = Rig(study.backend, agent, run.id, settings.retries, study.grader, scoring)
         if stored:
             held.enter_context(_alone(stored.store, run.id))
             # Before the build, which on a cluster starts pods: orphans may have all the room.
@@ -53,10 +60,10 @@ def run_study(
         store = stored.store if stored else Store(settings.db, create=True)
         with nullcontext() if stored else _alone(store, run.id), store.kept_open():
             setup.record(study, store, run)
-            if retry_errors:
-                reopen(store, run.id, OUTSIDE_FAULTS)
             try:
-                _Execution(study, store, rig, meter, observer).run()
+                if stored:
+                    rescore(store, run.id, scoring)
+                _Execution(study, store, rig, meter, observer).run(retry_errors=retry_errors)
             except Fault as fault:
                 cause = str(fault).rstrip(".")
                 raise JurorError(f"the run stopped: {cause}. {_way_on(store, rig)}") from fault
@@ -103,26 +110,31 @@ class _Execution:
         self._rig = rig
         self._meter = meter
         self._observer = observer
+        #: The tasks whose solution has been run to test their verifier.
+        self._solutions_tried: set[str] = set()
 
-    def run(self) -> None:
-        try:
-            status = self._run_trials()
+    def run(self, *, retry_errors: bool) -> None:
+        keeps_pace = self._study.judges and self._settings.budget
+        with BackgroundJudge(self._judge) if keeps_pace else nullcontext() as judge:
+            status = self._run_trials(judge, retry_errors=retry_errors)
             update_run(self._store, self._rig.owner, status=status)
+            if judge:
+                self._observer.stage("Reading trajectories", 1)
+                judge.wait()
+        try:
             self._analyze()
         except Fault as fault:
             if fault.kind is not ErrorKind.BUDGET:
                 raise
             status = RunStatus.OUT_OF_BUDGET
             update_run(self._store, self._rig.owner, status=status)
-            with suppress(Fault):
-                self._analyze()
         if status is RunStatus.OUT_OF_BUDGET:
             self._observer.warn(
                 f"${self._meter.spent:.2f} of the budget of ${self._meter.limit:g} is spent, too "
                 f"much for another set. {_way_on(self._store, self._rig, ' --budget MORE')}"
             )
 
-    def _run_trials(self) -> RunStatus:
+    def _run_trials(self, judge: BackgroundJudge | None, *, retry_errors: bool) -> RunStatus:
         study, settings, rig = self._study, self._settings, self._rig
         ready = survey_all(rig, study.environments, settings, study.refused, self._observer)
         study.require_same_tasks()
@@ -131,9 +143,9 @@ class _Execution:
         if not ready:
             raise nothing_to_run(study.refused)
         bundles = self._bundles(list(ready))
-        # Under a budget the judge keeps pace with the trials, or they would leave it nothing.
-        judge = self._judge if study.judges and settings.budget else None
         ledger = RunLedger(self._store, rig, ready, bundles, self._meter, self._observer, judge)
+        if retry_errors:
+            ledger.retry_errors()
         limits = {name: task.environment.limits for name, task in ready.items()}
         room = Room(
             rig.backend.capacity(), limits, settings.concurrency, settings.network == "host"
@@ -144,13 +156,48 @@ class _Execution:
 
         step = 1 if settings.until_decided else settings.trials
         for first in range(1, settings.trials + 1, step):
-            sets = ledger.open_sets(range(first, first + step), settings.seed)
-            if not Scheduler(ledger, room, rig.cancelled).run(sets):
+            if not self._run_repeats(range(first, first + step), ledger, ready, room):
                 ledger.check_verifiers()
                 return RunStatus.OUT_OF_BUDGET
             if settings.until_decided and should_stop(self._store, rig.owner, first):
                 return RunStatus.STOPPED_EARLY
         return RunStatus.COMPLETE
+
+    def _run_repeats(
+        self, repeats: range, ledger: RunLedger, ready: dict[str, ReadyTask], room: Room
+    ) -> bool:
+        """Run what is open of these repeats, and say whether all of it could be run."""
+        while True:
+            sets = ledger.open_sets(repeats, self._settings.seed)
+            try:
+                finished = Scheduler(ledger, room, self._rig.cancelled).run(sets)
+            except Fault as fault:
+                if fault.kind is not ErrorKind.BUDGET:
+                    raise
+                finished = False
+            sound = self._try_solutions({t: ready[t] for t in ledger.in_doubt if t in ready}, room)
+            for task in sound:
+                ledger.verifier_is_sound(task)
+            if finished:
+                ledger.check_provider()
+            # Trials without a verdict may have paused the run. If they were failures, it goes on.
+            if finished or not sound or ledger.stop:
+                return finished
+
+    def _try_solutions(self, tasks: dict[str, ReadyTask], room: Room) -> list[str]:
+        """Those of these tasks whose verifier gives a verdict on their own solution."""
+        untried = {
+            name: ready
+            for name, ready in tasks.items()
+            if ready.environment.task.solution and name not in self._solutions_tried
+        }
+        if not untried or isinstance(self._rig.agent, Oracle):
+            return []
+        self._solutions_tried.update(untried)
+        self._observer.warn(f"testing the verifier of {', '.join(untried)} on the task's solution")
+        folder = self._store.locate(f"{self._rig.owner}/.solutions")
+        records = probe_tasks(self._rig, [Oracle()], untried, room, folder, Observer())
+        return [task for (task, _), record in records.items() if record.verdict]
 
     def _bundles(self, tasks: list[str]) -> dict[str, dict[str, Bundle]]:
         """Each task's skills by condition, from the run's own copies, rejected variants apart."""
@@ -163,10 +210,9 @@ class _Execution:
                 bundles[variant.task][variant.condition] = read(variant.path)
         return bundles
 
-    def _judge(self) -> None:
-        # If the budget ends here, the trials in flight will find that out for themselves.
-        with suppress(Fault):
-            analyze_run(self._store, self._rig.owner, self._study.judges)
+    def _judge(self, stop: Event) -> float:
+        summary = analyze_run(self._store, self._rig.owner, self._study.judges)
+        return summary.cost_usd or 0
 
     def _analyze(self) -> None:
         def show(done: int, total: int) -> None:

@@ -23,7 +23,7 @@ from juror.study.conditions import Condition, parse_conditions
 from juror.study.environments import build_all, for_each
 from juror.study.resume import StoredRun, storable, task_digests, without_secrets
 from juror.study.screening import nothing_to_run, require_isolation, screen
-from juror.study.sequential import start_rule
+from juror.study.sequential import looks_so_far, start_rule
 from juror.tasks.suites import Suite, resolve_suite
 
 _HOST_NETWORK = (
@@ -157,6 +157,7 @@ def new_run(study: Study) -> Run:
 
 def record(study: Study, store: Store, run: Run) -> None:
     """Store the run, its tasks and its variants, all at once."""
+    run.looks = looks_so_far(store, run)
     run.status, run.repeats = RunStatus.UNFINISHED, study.settings.trials
     run.settings = storable(study.settings, study.suite.name, study.conditions)
     variants: list[Variant] = [

@@ -14,7 +14,7 @@ from juror.agents.base import Agent, Assignment, OfferedSkill, Work
 from juror.errors import JurorError
 from juror.files import write_atomically
 from juror.models.base import ModelClient
-from juror.outcomes import ErrorKind, Fault, Flag, Outcome, Remedy
+from juror.outcomes import ErrorKind, Fault, Flag, Remedy
 from juror.sandboxes.base import Backend, OutOfMemory
 from juror.sandboxes.shell import Shell
 from juror.trajectories.artifacts import TrialPaths
@@ -23,6 +23,7 @@ from juror.trials.arena import Arena
 from juror.trials.bundle import Bundle
 from juror.trials.readiness import entrypoint_hands_over, make_ready
 from juror.trials.ready import ReadyTask
+from juror.trials.rewards import Scoring
 from juror.trials.verdict import Verdict
 from juror.trials.verification import Verification
 
@@ -37,6 +38,7 @@ class Rig:
     #: How often a faulty trial or verifier is run again.
     retries: int
     grader: ModelClient | None = None
+    scoring: Scoring = field(default_factory=Scoring)
     cancelled: threading.Event = field(default_factory=threading.Event)
 
     def tries_again(self, record: "Record", earlier_faults: int) -> bool:
@@ -46,24 +48,18 @@ class Rig:
 
 @dataclass
 class Record:
-    """How an attempt went. It ends with either a verdict or a fault."""
+    """How an attempt went. It ends with either a reward or a fault."""
 
     started_at: str
+    #: What the verifier said, even if that could not be scored.
     verdict: Verdict | None = None
+    reward: float | None = None
     fault: Fault | None = None
     flags: set[Flag] = field(default_factory=set)
     metrics: FinalMetrics = field(default_factory=FinalMetrics)
     seconds: float | None = None
     total_seconds: float = 0
     verifier_runs: int = 0
-
-    @property
-    def reward(self) -> float | None:
-        return self.verdict.reward if self.verdict else None
-
-    @property
-    def outcome(self) -> Outcome:
-        return Outcome.of(self.reward)
 
 
 def attempt(rig: Rig, ready: ReadyTask, bundle: Bundle, seed: int, paths: TrialPaths) -> Record:
@@ -75,12 +71,18 @@ def attempt(rig: Rig, ready: ReadyTask, bundle: Bundle, seed: int, paths: TrialP
             _Attempt(rig, ready, paths, record).run(bundle, seed)
         finally:
             ready.check_unchanged()
+        if record.verdict:
+            record.reward = rig.scoring.reward(record.verdict.rewards)
     except (Exception, SystemExit) as error:
-        record.verdict, record.fault = None, _as_fault(error, began=record.seconds is not None)
+        record.fault = _as_fault(error, began=record.seconds is not None)
+        if record.fault.kind is not ErrorKind.REWARD_UNCLEAR:
+            record.verdict = None
         if record.fault.kind is ErrorKind.INTERNAL:
             with suppress(OSError):
                 write_atomically(paths.folder / "traceback.txt", traceback.format_exc())
-    if record.fault and rig.cancelled.is_set():
+    if Flag.FILLED_DISK in record.flags:
+        record.verdict, record.reward, record.fault = None, 0, None
+    if record.fault and not record.verdict and rig.cancelled.is_set():
         record.fault = Fault(ErrorKind.INTERRUPTED, "the run was stopped")
     record.total_seconds = time.monotonic() - start
     return record
@@ -95,6 +97,13 @@ def _as_fault(error: BaseException, *, began: bool) -> Fault:
         return Fault(ErrorKind.DISK_FULL, "the disk is full")
     detail = str(error) if isinstance(error, JurorError) else f"{type(error).__name__}: {error}"
     return Fault(ErrorKind.INTERNAL, detail)
+
+
+def _has_credit(scoring: Scoring, verdict: Verdict) -> bool:
+    try:
+        return scoring.reward(verdict.rewards) > 0
+    except Fault:
+        return True
 
 
 class _Attempt:
@@ -129,17 +138,23 @@ class _Attempt:
             deadline += work.waited
             if Flag.TIMED_OUT in flags:
                 deadline = min(deadline, time.monotonic())
-            self._hand_over(arena, deadline, broke_sandbox=broke_sandbox)
-            verification = Verification(task, self._paths, flags, rig.retries, rig.cancelled)
+            verification = Verification(
+                task, rig.scoring, self._paths, flags, rig.retries, rig.cancelled
+            )
             try:
+                self._hand_over(arena, deadline, broke_sandbox=broke_sandbox)
                 if task.expectations and rig.grader:
                     verdict = verification.by_model(shell, trajectory, rig.grader)
                 else:
                     verdict = verification.by_script(arena)
+            except Fault as fault:
+                if fault.kind is ErrorKind.SANDBOX_BROKEN:
+                    fault.reward_if_sound = 0
+                raise
             finally:
                 self._record.verifier_runs = verification.runs
-            # Who failed even with time to spare has failed.
-            if verdict.reward > 0:
+            # A late kill can only have helped the agent, so it voids a reward but not a zero.
+            if _has_credit(rig.scoring, verdict):
                 arena.curfew.check_kept()
             self._record.verdict = verdict
 

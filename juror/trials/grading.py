@@ -16,6 +16,7 @@ from juror.tasks.evals import input_files
 from juror.tasks.model import Task
 from juror.trajectories.atif import Trajectory
 from juror.trials.exhibits import Exhibit, exhibits, fetch_files
+from juror.trials.rewards import OVERALL
 from juror.trials.verdict import CheckResult, Verdict
 
 #: Characters of evidence to show; less each time that the grader's window proves too small.
@@ -167,4 +168,4 @@ def _verdict(task: Task, grades: Sequence[_Grade], model: str) -> Verdict:
         status = "passed" if given.verdict == "pass" else "failed"
         checks.append(CheckResult(expectation, status, given.reason[:500] + evidence))
     passed = sum(check.status == "passed" for check in checks)
-    return Verdict(passed / len(checks), tuple(checks), graded_by=model)
+    return Verdict({OVERALL: passed / len(checks)}, tuple(checks), graded_by=model)

@@ -9,6 +9,8 @@ _INSTALL = re.compile(
     r"\b(?:pip3?|apt-get|apt|apk|yum|dnf|npm|pnpm|yarn|conda|mamba|gem|cargo|uv)\b.*"
     r"\b(?:install|add|ci|sync)\b|\buvx\b|\buv run\b|\b(?:curl|wget)\b.*\|\s*(?:ba)?sh\b"
 )
+#: Installers that come with an image. A verifier that uses ``uv`` usually fetches it first.
+_INSTALLER = re.compile(r"\b(?:pip3?|python3?|apt-get|apk|yum|dnf|npm|conda|gem|cargo|curl|wget)\b")
 #: What installers say when a registry is out of reach or the machine refuses them.
 _INSTALLER_GAVE_UP = re.compile(
     r"^(?:E: (?:Failed to fetch|Unable to fetch|Could not get lock)"
@@ -50,8 +52,7 @@ def failed_install(script: str, output: str, tests_reported: bool) -> str | None
 
     An install that failed without consequence, or that installs the agent's work, does not count.
     """
-    lines = script.replace("\\\n", " ").splitlines()
-    installs = [line for line in lines if _INSTALL.search(line) and line.lstrip()[:1] != "#"]
+    installs = _install_lines(script)
     if "playwright install" in script and (no_browser := _NO_BROWSER.search(output)):
         return no_browser[0][:200]
     if not installs:
@@ -69,6 +70,29 @@ def failed_install(script: str, output: str, tests_reported: bool) -> str | None
         optional = all(re.search(r"\|\|\s*(true|:)\s*$", line) for line in installs)
         evidence = None if optional else failure
     return evidence[0].strip()[:200] if evidence else None
+
+
+def is_install(line: str) -> bool:
+    return bool(_INSTALL.search(line)) and not line.lstrip().startswith("#")
+
+
+def lacks_installer(script: str, output: str) -> bool:
+    """Whether an installer itself is missing, which the agent may have removed.
+
+    One that the script installs first, as it may ``curl``, is missing because that failed.
+    """
+    installs = _install_lines(script)
+    if _INSTALLER_GAVE_UP.search(output):
+        return False
+    packages = _names(" ".join(re.findall(r"\b(?:install|add)\s([^;&|\n]*)", "\n".join(installs))))
+    used = set(_INSTALLER.findall(" ".join(installs)))
+    installers = set() if "pip" in packages else used - packages
+    missing = {m[1] or m[2] for m in _NO_COMMAND.finditer(output)}
+    return not installers.isdisjoint(missing | set(_NO_MODULE.findall(output)))
+
+
+def _install_lines(script: str) -> list[str]:
+    return list(filter(is_install, script.replace("\\\n", " ").splitlines()))
 
 
 def _unresolved(installs: list[str], names: set[str], output: str) -> re.Match[str] | None:

@@ -6,12 +6,11 @@ Attempts run on threads. Everything else, storing included, happens on the calli
 import queue
 import threading
 import time
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Protocol
 
-from juror.outcomes import Fault, Remedy
+from juror.outcomes import Fault
 from juror.trials.attempt import Record
 from juror.trials.capacity import Room
 from juror.trials.plan import MatchedSet, Trial
@@ -24,8 +23,11 @@ _GRACE_SEC = 5.0
 class Ledger(Protocol):
     """What the scheduler asks of a run, and tells it."""
 
-    def admits(self, open_sets: int) -> bool:
-        """Whether one more matched set may begin while this many are under way."""
+    #: Why the run must stop. Attempts in flight are paid for, so they still finish.
+    stop: Fault | None
+
+    def admits(self, task: str, under_way: Sequence[str]) -> bool:
+        """Whether a matched set of this task may begin, given the task of each set under way."""
         ...
 
     def begin(self, trial: Trial) -> Callable[[], Record]:
@@ -47,14 +49,13 @@ class Scheduler:
         self._waiting: list[Trial] = []
         self._running: list[Trial] = []
         self._ended: queue.SimpleQueue[tuple[Trial, Record]] = queue.SimpleQueue()
-        self._stop: Fault | None = None
 
     def run(self, sets: Iterable[MatchedSet]) -> bool:
         """Run the sets, and say whether all were admitted. Raises a fault that stops the run."""
         pending = _Peekable(iter(sets))
         try:
             while True:
-                if not self._stop:
+                if not self._ledger.stop:
                     self._launch(pending)
                 if not self._running:
                     break
@@ -63,8 +64,8 @@ class Scheduler:
         except BaseException:
             self._abandon()
             raise
-        if self._stop:
-            raise self._stop
+        if self._ledger.stop:
+            raise self._ledger.stop
         return pending.next is None
 
     def _launch(self, pending: "_Peekable") -> None:
@@ -78,11 +79,11 @@ class Scheduler:
                 return
 
     def _may_open(self, trials: MatchedSet) -> bool:
-        under_way = Counter((t.task, t.repeat) for t in (*self._waiting, *self._running))
+        under_way = {(t.task, t.repeat) for t in (*self._waiting, *self._running)}
         return (
             self._room.fits(trials[0], self._running)
             and not self._room.clashes(trials[0], self._running)
-            and self._ledger.admits(len(under_way))
+            and self._ledger.admits(trials[0].task, [task for task, _ in under_way])
         )
 
     def _start(self, trial: Trial) -> None:
@@ -99,9 +100,6 @@ class Scheduler:
         self._running.remove(trial)
         if self._ledger.settle(trial, record):
             self._waiting.insert(0, trial)
-        if record.fault and record.fault.remedy is Remedy.STOP_RUN:
-            # Attempts in flight are paid for, and may still reach a verdict.
-            self._stop = self._stop or record.fault
 
     def _abandon(self) -> None:
         self._cancelled.set()

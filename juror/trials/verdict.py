@@ -8,10 +8,12 @@ from dataclasses import dataclass
 
 from juror.files import decode
 from juror.outcomes import ErrorKind, Fault
+from juror.trials.rewards import OVERALL, Rewards
 
 REPORTS = ("reward.json", "reward.txt", "ctrf.json")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 _MOST_TESTS = 2000
+_MOST_REWARDS = 2000
 
 
 @dataclass(frozen=True)
@@ -26,14 +28,14 @@ class CheckResult:
 
 @dataclass(frozen=True)
 class Verdict:
-    reward: float
+    rewards: Rewards
     tests: tuple[CheckResult, ...] = ()
     #: The model that gave the reward, if a task's own verifier did not.
     graded_by: str | None = None
 
 
 def read_verdict(files: Mapping[str, bytes]) -> Verdict:
-    return Verdict(_reward(files), read_tests(files))
+    return Verdict(_rewards(files), read_tests(files))
 
 
 def read_tests(files: Mapping[str, bytes]) -> tuple[CheckResult, ...]:
@@ -52,33 +54,32 @@ def _text(value: object) -> str:
     return str(value)[:500].encode(errors="replace").decode()
 
 
-def _reward(files: Mapping[str, bytes]) -> float:
+def _rewards(files: Mapping[str, bytes]) -> Rewards:
+    given: dict[str, object] = {}
     if "reward.json" in files:
-        value = _json_reward(decode(files["reward.json"]))
-        # A file of named scores with no overall one leaves the word to reward.txt.
-        if not (isinstance(value, dict) and "reward.txt" in files):
-            return _number(value, "reward.json")
-    if "reward.txt" in files:
-        return _number(decode(files["reward.txt"]), "reward.txt")
-    raise Fault(ErrorKind.NO_REWARD, "the verifier wrote no reward")
+        value = _json(decode(files["reward.json"]))
+        given = value if isinstance(value, dict) else {OVERALL: value}
+    # Among several named rewards with no overall one, reward.txt is the overall one.
+    if "reward.txt" in files and len(given) != 1 and OVERALL not in map(str.casefold, given):
+        given = {OVERALL: decode(files["reward.txt"]), **given}
+    if not given:
+        raise Fault(ErrorKind.NO_REWARD, "the verifier wrote no reward")
+    if len(given) > _MOST_REWARDS:
+        raise Fault(ErrorKind.BAD_REWARD, f"the verifier wrote over {_MOST_REWARDS:,} rewards")
+    rewards = {_text(name): _number(value) for name, value in given.items()}
+    if all(reward is None for reward in rewards.values()):
+        written = str(next(iter(given.values()))).strip()
+        raise Fault(ErrorKind.BAD_REWARD, f"the verifier wrote no finite reward: {written[:80]!r}")
+    return rewards
 
 
-def _json_reward(text: str) -> object:
+def _json(text: str) -> object:
     try:
-        value = json.loads(text)
+        return json.loads(text)
     except (ValueError, RecursionError):
         return text
-    if isinstance(value, dict):
-        named = {key.lower(): item for key, item in value.items()}
-        if "reward" in named:
-            return named["reward"]
-        if len(named) == 1:
-            return next(iter(named.values()))
-    return value
 
 
-def _number(value: object, file: str) -> float:
+def _number(value: object) -> float | None:
     text = str(value).strip()
-    if not _NUMBER.fullmatch(text) or not math.isfinite(float(text)):
-        raise Fault(ErrorKind.BAD_REWARD, f"{file} holds no finite reward: {text[:80]!r}")
-    return float(text)
+    return float(text) if _NUMBER.fullmatch(text) and math.isfinite(float(text)) else None

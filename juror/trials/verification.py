@@ -8,13 +8,15 @@ from functools import partial
 
 from juror.files import read_text, write_atomically
 from juror.models.base import ModelClient
-from juror.outcomes import ErrorKind, Fault, Flag, Remedy
+from juror.outcomes import ErrorKind, Fault, Flag, Outcome, Remedy
 from juror.sandboxes.shell import Shell
-from juror.tasks.model import Task
+from juror.tasks.model import Script, Task
 from juror.trajectories.artifacts import TrialPaths
 from juror.trajectories.atif import Trajectory
 from juror.trials.arena import Arena, VerifierRun
-from juror.trials.installs import failed_install
+from juror.trials.downloads import failed_download
+from juror.trials.installs import failed_install, lacks_installer
+from juror.trials.rewards import Scoring
 from juror.trials.verdict import Verdict, read_tests, read_verdict
 
 _MOST_FILES = 200
@@ -26,6 +28,7 @@ _LONGEST_PAUSE_SEC = 120
 @dataclass
 class Verification:
     task: Task
+    scoring: Scoring
     paths: TrialPaths
     flags: set[Flag]
     retries: int
@@ -67,26 +70,41 @@ class Verification:
         self._save(run.files, "logs")
         if run.tampered:
             self.flags.add(Flag.TAMPERED)
-            raise Fault(
-                ErrorKind.BAD_REWARD, "a process of the agent's changed the verifier's files"
-            )
-        if run.result.timed_out:
-            limit = self.task.verifier.timeout_sec
-            raise Fault(ErrorKind.VERIFIER_TIMEOUT, f"the verifier did not end in {limit:g} s")
+            cause = "a process of the agent's changed the verifier's files"
+            raise Fault(ErrorKind.BAD_REWARD, cause, reward_if_sound=0)
         try:
+            if run.result.timed_out:
+                limit = self.task.verifier.timeout_sec
+                raise Fault(ErrorKind.VERIFIER_TIMEOUT, f"the verifier did not end in {limit:g} s")
             verdict = read_verdict(run.files)
-        except Fault:
-            self._check_unhindered(run)
-            raise
-        if verdict.reward < 1:
-            self._check_unhindered(run)
+            reward = self.scoring.reward(verdict.rewards)
+        except Fault as fault:
+            self._check_unhindered(run, 0)
+            if fault.kind is ErrorKind.REWARD_UNCLEAR:
+                return verdict
+            raise Fault(fault.kind, str(fault), reward_if_sound=0) from None
+        if self.scoring.outcome(reward) is Outcome.FAILED:
+            self._check_unhindered(run, reward)
         return verdict
 
-    def _check_unhindered(self, run: VerifierRun) -> None:
-        """A low reward means nothing if the verifier lacked its tools or its files."""
-        script = "\n".join(map(read_text, sorted(self.task.tests.folder.glob("*.sh"))))
-        if line := failed_install(script, run.result.output, bool(read_tests(run.files))):
-            raise Fault(ErrorKind.VERIFIER_INSTALL, f"the verifier's own install failed: {line}")
+    def _check_unhindered(self, run: VerifierRun, reward: float) -> None:
+        """A low reward, or none, means nothing if the verifier lacked its tools or its files."""
+        task, output = self.task, run.result.output
+        script = _sources(task.tests, "*.sh")
+        if line := failed_install(script, output, bool(read_tests(run.files))):
+            raise Fault(
+                ErrorKind.VERIFIER_INSTALL,
+                f"the verifier's own install failed: {line}",
+                reward_if_sound=reward if lacks_installer(script, output) else None,
+            )
+        sources = script + _sources(task.tests, "*.py")
+        assignment = task.instruction + _sources(task.solution, "*.sh", "*.py")
+        if download := failed_download(sources, output, assignment):
+            raise Fault(
+                ErrorKind.VERIFIER_INSTALL,
+                f"the verifier could not fetch its own data: {download.line}",
+                reward_if_sound=None if download.certain else reward,
+            )
         if run.shut_out:
             raise Fault(
                 ErrorKind.BAD_REWARD,
@@ -102,3 +120,9 @@ class Verification:
                 # A name that this host cannot store is no reason to lose the verdict.
                 if error.errno in (errno.ENOSPC, errno.EDQUOT):
                     raise
+
+
+def _sources(script: Script | None, *patterns: str) -> str:
+    """The text of the files of these patterns that lie beside a script."""
+    paths = [path for each in patterns for path in script.folder.glob(each)] if script else []
+    return "".join(f"\n{read_text(path)}" for path in sorted(paths) if path.is_file())

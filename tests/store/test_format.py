@@ -14,7 +14,6 @@ from juror.errors import JurorError
 from juror.store import schema, tables
 from juror.store.database import Store, stored_version
 from tests.support.studies import rows
-from tests.support.synthetic import add_trials, new_run
 
 CONTRACT = {
     "trial_results": "run_id task condition repeat outcome reward timed_out error_kind tokens_in "
@@ -68,14 +67,20 @@ def test_a_recorded_path_cannot_leave_the_databases_folder(store):
             store.locate(path)
 
 
-@pytest.mark.parametrize("old", ["0001", "0002"])
+@pytest.mark.parametrize("old", ["0001", "0002", "0003"])
 def test_a_database_of_an_earlier_format_opens_whole(old, tmp_path, monkeypatch):
     with monkeypatch.context() as then:
         then.setattr(schema, "VERSION", old)
         then.setattr(schema, "_VIEWS", tmp_path / "none")
         store = Store(Path("runs/juror.db"), create=True)
-        new_run(store, "earlier", ["flat"])
-        add_trials(store, "earlier", [{"task": "a", "condition": "flat", "repeat": 1, "reward": 1}])
+    change("""
+        INSERT INTO runs (id, created_at, status, origin, juror_version, suite, conditions,
+                          settings, stopping)
+        VALUES ('earlier', '2026-01-01', 'complete', 'run', '0.1', 's', '["flat"]', '{}', '{}');
+        INSERT INTO attempts (run_id, task, condition, repeat, number, state, outcome, reward,
+                              flags)
+        VALUES ('earlier', 'a', 'flat', 1, 1, 'final', 'passed', 1, '[]');
+    """)
     assert stored_version(store.path) == old
 
     Store(store.path)

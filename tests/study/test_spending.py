@@ -1,5 +1,6 @@
 """Budgets and provider faults, with a scripted model over HTTP."""
 
+import threading
 from collections import Counter
 from pathlib import Path
 
@@ -116,10 +117,70 @@ def test_a_clear_effect_ends_a_sequential_run_early():
 
 
 def test_a_run_whose_verifier_never_answers_stops_paying(monkeypatch):
-    monkeypatch.setattr("juror.study.ledger._MOST_UNVERIFIED", 2)
+    monkeypatch.setattr("juror.study.streaks._MOST_UNVERIFIED", 2)
     with ModelServer(lambda request: "Done.") as server:
         flags = ("--model", "openai/scripted", "--api-base", server.url, "--concurrency", 1)
         task = write_task("task", test="exit 1")
         stopped = run(task, *flags, "--retries", 0, agent="builtin", trials=50, expect=2)
     assert "2 trials in a row had no verdict" in stopped.err
     assert len(server.requests) == 2
+
+
+def test_a_provider_that_fails_trial_after_trial_stops_the_run_and_costs_no_trial():
+    down = True
+    with ModelServer(lambda request: HttpError(503) if down else solves(request)) as server:
+        flags = ("--retries", 1, "--concurrency", 1, "--budget", 100)
+        stopped = study(server, *flags, trials=3, conditions="none", expect=2)
+        assert "the provider failed 3 trials in a row" in stopped.err
+        assert (results(), len(server.requests)) == ([], 5)
+        juror("run", "--resume", expect=2)
+        assert results() == []
+        down = False
+        juror("run", "--resume")
+    assert [trial["outcome"] for trial in results()] == ["passed"] * 3
+
+
+def test_trials_go_on_while_the_judge_is_at_work():
+    last_set_began = threading.Event()
+
+    def script(request):
+        if not request.get("tools"):
+            assert last_set_began.wait(120), "the trials waited for the judge"
+        elif len(results()) >= 2:
+            last_set_began.set()
+        return solves(request)
+
+    with ModelServer(script) as server:
+        study(server, "--budget", 1000, "--concurrency", 1, trials=3, conditions="source")
+    assert [trial["uptake_events"] for trial in results()] == [0, 0, 0]
+    assert rows("SELECT spent_usd FROM runs") == [
+        {"spent_usd": pytest.approx(len(server.requests) * DOLLARS_A_CALL)}
+    ]
+
+
+def test_errors_of_a_run_that_stopped_early_stay_in_sight_until_they_are_run_again():
+    down, seeds = True, []
+
+    def script(request):
+        if not request.get("tools"):
+            return solves(request)
+        if "greeting" not in str(request["messages"][0]):
+            return "No idea."
+        seeds.append(request["seed"])
+        third = list(dict.fromkeys(seeds))[2:3]
+        return HttpError(503) if down and [request["seed"]] == third else solves(request)
+
+    def errors():
+        return [trial["repeat"] for trial in results() if trial["outcome"] == "error"]
+
+    with ModelServer(script) as server:
+        study(server, "--until-decided", "--retries", 0, "--budget", 500, trials=20)
+        [before] = rows("SELECT status, spent_usd FROM runs")
+        assert (before["status"], errors()) == ("stopped_early", [3])
+        trials, down = len(results()), False
+
+        juror("run", "--resume", "--retry-errors", "--budget", before["spent_usd"])
+        assert errors() == [3]
+        juror("run", "--resume", "--retry-errors", "--budget", 500)
+    assert (errors(), len(results())) == ([], trials)
+    assert rows("SELECT status FROM runs") == [{"status": "stopped_early"}]

@@ -56,7 +56,7 @@ def bench():
 
 def test_the_reward_is_the_share_that_holds_with_its_evidence(bench):
     verdict = bench.grade(NOTE, grades(("pass", "Hello, Ada!"), FAIL))
-    assert (verdict.reward, verdict.graded_by) == (0.5, "openai/grader")
+    assert (verdict.rewards["reward"], verdict.graded_by) == (0.5, "openai/grader")
     assert [(test.name, test.status) for test in verdict.tests] == [
         ("It greets.", "passed"),
         ("It signs.", "failed"),
@@ -87,13 +87,13 @@ def test_an_unusable_answer_is_a_graders_fault_and_no_reward(bench, answer, caus
 
 def test_a_failure_stands_without_the_quote_that_cannot_be_found(bench):
     verdict = bench.grade(NOTE, grades(("fail", "N/A"), ("fail", "Hello")))
-    assert verdict.reward == 0 and len(bench.server.requests) == 1
+    assert verdict.rewards["reward"] == 0 and len(bench.server.requests) == 1
     assert [test.message for test in verdict.tests] == ["Seen.", 'Seen. Evidence: "Hello"']
 
 
 def test_the_grader_may_put_its_answer_right_once(bench):
     verdict = bench.grade(NOTE, grades(("pass", "Hi"), FAIL), grades(FAIL, FAIL))
-    assert verdict.reward == 0
+    assert verdict.rewards["reward"] == 0
     assert "quote of grade 1" in bench.server.requests[1]["messages"][-1]["content"]
 
 
@@ -119,7 +119,7 @@ def test_what_the_grader_cannot_see_is_an_error_and_not_a_failure(bench):
 def test_a_flood_does_not_crowd_out_the_small_files(bench):
     flood = {"outputs/a.bin": b"x" * 9 * 2**20, "outputs/b.log": "y" * 10**6, **NOTE}
     full = HttpError(400, "maximum context length exceeded", "context_length_exceeded")
-    assert bench.grade(flood, full, grades(("pass", "Ada!"), FAIL)).reward == 0.5
+    assert bench.grade(flood, full, grades(("pass", "Ada!"), FAIL)).rewards["reward"] == 0.5
     assert "outputs/a.bin (new, too large to show)" in bench.shown()
     assert len(bench.shown(1)) < 55_000 < len(bench.shown(0)) < 205_000
 
@@ -129,4 +129,4 @@ def test_a_word_file_is_graded_by_its_text(bench):
     with zipfile.ZipFile(document, "w") as archive:
         archive.writestr("word/document.xml", "<w:p><w:t>Tom </w:t><w:t>&amp; Ada</w:t></w:p>")
     files = {"letter.docx": document.getvalue(), "broken.docx": b"PK\x03\x04"}
-    assert bench.grade(files, grades(("pass", "Tom & Ada"), FAIL)).reward == 0.5
+    assert bench.grade(files, grades(("pass", "Tom & Ada"), FAIL)).rewards["reward"] == 0.5

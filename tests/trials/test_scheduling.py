@@ -35,10 +35,12 @@ def test_a_tasks_trials_do_not_depend_on_the_rest_of_the_suite():
 class Watcher:
     """A ledger that notes which trials were running whenever one began."""
 
+    stop = None
+
     def __init__(self):
         self.running, self.crowds = [], []
 
-    def admits(self, open_sets):
+    def admits(self, task, under_way):
         return True
 
     def begin(self, trial):

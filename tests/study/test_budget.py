@@ -1,0 +1,70 @@
+"""Which sets a budget admits, with sets that spend at a steady rate and no real trials."""
+
+from juror.models.meter import Meter
+from juror.study.background_judge import BackgroundJudge
+from juror.study.budget import Budget
+
+
+def play(meter, sets, at_once, budget=None):
+    """Run sets, given as task and cost. Returns how many finished, and the most at one time."""
+    budget, waiting, running = budget or Budget(meter), list(sets), []
+    finished = crowd = 0
+    while True:
+        while waiting and len(running) < at_once:
+            if not budget.admits(waiting[0][0], [task for task, _, _ in running]):
+                break
+            running.append((*waiting.pop(0), 0))
+        crowd = max(crowd, len(running))
+        step = min((cost - paid for _, cost, paid in running), default=0)
+        if not running or not meter.covers(step * len(running)):
+            return finished, crowd, len(running)
+        meter.charge(step * len(running))
+        running = [(task, cost, paid + step) for task, cost, paid in running]
+        for task, cost, paid in list(running):
+            if paid >= cost - 1e-9:
+                running.remove((task, cost, paid))
+                budget.finish_set(task, cost)
+                finished += 1
+
+
+def test_a_cheap_first_set_does_not_start_more_than_can_finish():
+    sets = [("cheap", 0.2), *((f"dear-{n}", 1.0) for n in range(20))]
+    finished, _, cut = play(Meter(3.3), sets, at_once=8)
+    assert (finished, cut) == (4, 0)
+
+
+def test_the_rewriters_bill_is_not_the_cost_of_a_set():
+    meter = Meter(100)
+    meter.charge(60)
+    assert play(meter, [(f"task-{n % 10}", 0.1) for n in range(30)], at_once=8) == (30, 8, 0)
+
+
+def test_a_resumed_run_knows_what_its_tasks_cost():
+    budget = Budget(Meter(12, spent=10), earlier=[("cheap", 1), ("dear", 9)])
+    assert budget.admits("cheap", []) and not budget.admits("dear", [])
+
+
+def test_costs_that_no_trial_reports_are_learnt_from_the_meter():
+    meter = Meter(10)
+    budget = Budget(meter)
+    meter.charge(6)
+    budget.finish_set("task", None)
+    assert not budget.admits("task", [])
+
+
+def test_money_is_kept_for_judging_what_is_admitted():
+    meter = Meter(9)
+
+    def analyze(stop):
+        meter.charge(3)
+        return 3
+
+    with BackgroundJudge(analyze) as judge:
+        budget = Budget(meter, judge=judge)
+        meter.charge(2)
+        budget.finish_set("task", 2)
+        judge.add_set()
+        judge.wait()
+        assert not budget.admits("task", [])
+        meter.limit = 10
+        assert budget.admits("task", [])
