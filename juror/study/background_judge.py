@@ -45,7 +45,9 @@ class BackgroundJudge:
     def wait(self) -> None:
         """Return once every set that was added has been judged."""
         with self._changed:
-            self._changed.wait_for(lambda: self.progress.sets == self._stored_sets)
+            self._changed.wait_for(
+                lambda: self._stop.is_set() or self.progress.sets == self._stored_sets
+            )
 
     def _work(self) -> None:
         while sets := self._next_sets():

@@ -113,7 +113,7 @@ class RunLedger:
 
     def begin(self, trial: Trial) -> Callable[[], Record]:
         self._history.attempts[_key(trial)] += 1
-        paths = TrialPaths(self._store.folder / self._folder(trial))
+        paths = TrialPaths(self._store.locate(self._folder(trial)))
         # An attempt that was killed before it was stored may have left files under this number.
         shutil.rmtree(paths.folder, ignore_errors=True)
         bundle = self._bundles[trial.task][trial.condition]

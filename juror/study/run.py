@@ -20,6 +20,7 @@ from juror.store.database import Store, stored_version
 from juror.store.tables.runs import RunStatus
 from juror.study import setup
 from juror.study.analysis.job import analyze_run
+from juror.study.analysis.judges import wants_heuristic
 from juror.study.background_judge import BackgroundJudge
 from juror.study.environments import survey_all
 from juror.study.ledger import RunLedger
@@ -211,13 +212,19 @@ class _Execution:
         return bundles
 
     def _judge(self, stop: Event) -> float:
-        summary = analyze_run(self._store, self._rig.owner, self._study.judges)
+        summary = analyze_run(self._store, self._rig.owner, self._study.judges, stop=stop)
         return summary.cost_usd or 0
 
     def _analyze(self) -> None:
         def show(done: int, total: int) -> None:
             self._observer.stage("Reading trajectories", total, done)
 
-        summary = analyze_run(self._store, self._rig.owner, self._study.judges, on_progress=show)
+        summary = analyze_run(
+            self._store,
+            self._rig.owner,
+            self._study.judges,
+            heuristic=wants_heuristic(self._settings),
+            on_progress=show,
+        )
         for warning in summary.warnings:
             self._observer.warn(warning)

@@ -93,6 +93,7 @@ def prepare(
         stored=stored,
     )
     if stored:
+        stored.require_no_private_files(suite, conditions)
         stored.check(study.digests, conditions, agent, study.grader)
         study.require_same_tasks()
     else:
