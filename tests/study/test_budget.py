@@ -1,23 +1,35 @@
 """Which sets a budget admits, with sets that spend at a steady rate and no real trials."""
 
+from typing import NamedTuple
+
 from juror.models.meter import Meter
 from juror.study.background_judge import BackgroundJudge
 from juror.study.budget import Budget
 
 
-def play(meter, sets, at_once, budget=None):
-    """Run sets, given as task and cost. Returns how many finished, and the most at one time."""
-    budget, waiting, running = budget or Budget(meter), list(sets), []
-    finished = crowd = 0
+class Played(NamedTuple):
+    finished: int
+    most_at_once: int
+    #: Spent on sets that the budget cut short.
+    wasted: float
+
+
+def play(meter, sets, at_once):
+    """Run sets, each given as its task and its cost."""
+    budget, waiting, running = Budget(meter), list(sets), []
+    finished = most_at_once = 0
     while True:
         while waiting and len(running) < at_once:
             if not budget.admits(waiting[0][0], [task for task, _, _ in running]):
                 break
             running.append((*waiting.pop(0), 0))
-        crowd = max(crowd, len(running))
-        step = min((cost - paid for _, cost, paid in running), default=0)
-        if not running or not meter.covers(step * len(running)):
-            return finished, crowd, len(running)
+        most_at_once = max(most_at_once, len(running))
+        if not running:
+            return Played(finished, most_at_once, 0)
+        step = min(cost - paid for _, cost, paid in running)
+        if not meter.covers(step * len(running)):
+            so_far = sum(paid for _, _, paid in running)
+            return Played(finished, most_at_once, so_far + meter.limit - meter.spent)
         meter.charge(step * len(running))
         running = [(task, cost, paid + step) for task, cost, paid in running]
         for task, cost, paid in list(running):
@@ -29,8 +41,8 @@ def play(meter, sets, at_once, budget=None):
 
 def test_a_cheap_first_set_does_not_start_more_than_can_finish():
     sets = [("cheap", 0.2), *((f"dear-{n}", 1.0) for n in range(20))]
-    finished, _, cut = play(Meter(3.3), sets, at_once=8)
-    assert (finished, cut) == (4, 0)
+    played = play(Meter(3.3), sets, at_once=8)
+    assert (played.finished, played.wasted) == (4, 0)
 
 
 def test_the_rewriters_bill_is_not_the_cost_of_a_set():
