@@ -6,6 +6,7 @@ python -m benchmarks.budget waste   # the share of a budget that goes on sets it
 
 import argparse
 import contextlib
+import itertools
 import os
 import random
 import statistics
@@ -66,10 +67,13 @@ def wasted(seed: int, share: float, at_once: int) -> float:
 
 
 def waste() -> None:
-    for share in (0.1, 0.5, 0.9):
-        lost = [wasted(seed, share, at_once=8) for seed in range(STUDIES)]
+    for share, at_once in itertools.product((0.1, 0.5, 0.9), (1, 8)):
+        lost = [wasted(seed, share, at_once) for seed in range(STUDIES)]
         mean, high = statistics.mean(lost), statistics.quantiles(lost, n=20)[-1]
-        print(f"budget {share:.0%} of the study: {mean:.1%} wasted, 95th percentile {high:.1%}")
+        print(
+            f"a budget of {share:.0%} of the study, {at_once} at a time: "
+            f"{mean:.1%} wasted, 95th percentile {high:.1%}"
+        )
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from juror.study.background_judge import BackgroundJudge
 #: A task that has run may cost this many times its dearest set so far.
 _KNOWN_TASK_MARGIN = 1.5
 #: A task that has not may cost ``1 + _NEW_TASK_MARGIN / tasks seen`` times the dearest set of all.
-_NEW_TASK_MARGIN = 20
+_NEW_TASK_MARGIN = 50
 
 
 @dataclass

@@ -1,6 +1,7 @@
 """Verifiers that give no verdict, or one that can be read in more than one way."""
 
 import json
+import uuid
 from pathlib import Path
 
 import pytest
@@ -14,12 +15,14 @@ FRAGILE = "set -e; cat /root/out.txt; echo 1 > /logs/verifier/reward.txt"
 
 
 def agent(script):
-    Path("agent.py").write_text(
+    """An agent that runs this script. Python imports a module once, so each has its own name."""
+    file = f"agent_{uuid.uuid4().hex}.py"
+    Path(file).write_text(
         "class Scripted:\n"
         "    def run(self, assignment):\n"
         f"        return assignment.shell.run({script!r}).output\n"
     )
-    return "agent.py:Scripted"
+    return f"{file}:Scripted"
 
 
 def without_solution(task):
