@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Collection, Iterator
+from functools import cache
 from pathlib import Path
 
 from juror.files import LITTER, list_files
@@ -13,13 +14,10 @@ from juror.skills.load import entry_among
 _TEMPLATES = (".example", ".sample", ".template", ".dist")
 #: A file of this name marks a folder for ``mark_as_copies``.
 _COPIES = ".juror-copies"
+#: Juror's own examples may be installed in a project whose rules are not meant for them.
+_INSTALLED = Path(__file__).resolve().parents[1]
 _NAMES_SHOWN = 5
 _log = logging.getLogger(__name__)
-
-
-def is_env_file(name: str) -> bool:
-    """Whether a relative path is, or lies in, something named ``.env*``."""
-    return any(part.lower().startswith(".env") for part in name.split("/"))
 
 
 def mark_as_copies(folder: Path) -> None:
@@ -40,8 +38,9 @@ class PrivateFiles:
 
     def __init__(self, folder: Path, root: Path | None = None, wanted: Path | None = None) -> None:
         self._folder = folder.resolve()
+        self._real_folder = cache(Path.resolve)
         self._git = None
-        if not any((up / _COPIES).exists() for up in self._folder.parents):
+        if not any(up == _INSTALLED or (up / _COPIES).exists() for up in self._folder.parents):
             self._git = GitIgnore(root.resolve() if root else self._folder)
             entry = entry_among(path.name for path in folder.iterdir())
             self._git.drop_rules_against(self._folder / (entry or ""))
@@ -50,13 +49,21 @@ class PrivateFiles:
 
     def reason(self, path: Path) -> str | None:
         """Why this file or folder is left out. A link is judged by its target too."""
-        places = {path.parent.resolve() / path.name, Path(os.path.realpath(path))}
-        for place in places:
-            if is_env_file(os.path.relpath(place, self._folder)) and not self._is_template(place):
-                return "may hold secrets"
+        places = [self._real_folder(path.parent) / path.name]
+        if path.is_symlink():
+            places.append(Path(os.path.realpath(path)))
+        if any(self._is_env(place) and not self._is_template(place) for place in places):
+            return "may hold secrets"
         if self._git and any(map(self._git.ignores, places)):
             return "is ignored by git"
         return None
+
+    def _is_env(self, path: Path) -> bool:
+        """Whether it is named ``.env*``, or lies in such a folder that does not hold the skill."""
+        return any(
+            name.lower().startswith(".env") and path.parts[:depth] != self._folder.parts[:depth]
+            for depth, name in enumerate(path.parts, 1)
+        )
 
     def _is_template(self, path: Path) -> bool:
         """A file such as ``.env.example``, which the skill's own text tells of."""
@@ -69,10 +76,7 @@ class PrivateFiles:
 def private_paths(root: Path) -> set[str]:
     """The files and whole folders to leave out of a skill or a folder of skills, by path."""
     skills = set(find_skills(root))
-    if root in skills:
-        found = _walk(root, PrivateFiles(root))
-    else:
-        found = _around(root, root, skills, PrivateFiles(root))
+    found = _walk(root, PrivateFiles(root)) if root in skills else _around(root, skills)
     return {path.relative_to(root).as_posix() for path in found}
 
 
@@ -83,18 +87,18 @@ def report_left_out(folder: Path, names: Collection[str]) -> None:
         _log.warning("%s: left out, as git-ignored or named .env*: %s.", folder, listed)
 
 
-def _around(folder: Path, root: Path, skills: set[Path], loose: PrivateFiles) -> Iterator[Path]:
+def _around(root: Path, skills: set[Path]) -> Iterator[Path]:
     """In a folder that is no skill. Each skill below it is kept, even one that git ignores."""
-    on_the_way = {parent for skill in skills for parent in skill.parents}
-    for path in _children(folder):
+    above_skills = {parent for skill in skills for parent in skill.parents}
+    loose, pending = PrivateFiles(root), _children(root)
+    while pending:
+        path = pending.pop()
         if path in skills:
             yield from _walk(path, PrivateFiles(path, root))
-        elif path in on_the_way:
-            yield from _around(path, root, skills, loose)
-        elif loose.reason(path):
+        elif path not in above_skills and loose.reason(path):
             yield path
         elif not path.is_symlink():
-            yield from _walk(path, loose)
+            pending += _children(path)
 
 
 def _walk(folder: Path, private: PrivateFiles) -> Iterator[Path]:

@@ -20,7 +20,9 @@ def keep(store: Store, folder: Path, without: Collection[str] | None = None) -> 
         report_left_out(folder, without := private_paths(folder))
     digest = exact_digest(folder, list_entries(folder, without))
     relative = f"bundles/{digest.removeprefix('sha256:')[:24]}"
-    target = store.folder / relative
+    target = store.locate(relative)
+    if target.is_dir() and exact_digest(target) != digest:  # Edited, here or by a colleague.
+        shutil.rmtree(target)
     if not target.exists():
         draft = target.with_name(f".{uuid.uuid4().hex}")
         try:

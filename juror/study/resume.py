@@ -38,8 +38,6 @@ _FIXED = (
 )
 #: A sequential rule is valid only for the design that it was set up for.
 _FIXED_BY_RULE = ("trials", "baseline", "margin", "these_tasks")
-#: A run stops to ask for these, so each may be given later, but not changed.
-_FIXED_ONCE_GIVEN = ("reward", "pass_mark")
 #: Given anew each time, so that a database cannot grant anything, and the same each time.
 _CONSENT = ("allow_env", "allow_mount", "allow_privileged")
 #: Only a flag changes these: what juror.toml says was there for the run's own flags to outrank.
@@ -89,7 +87,9 @@ class StoredRun:
             from_user |= self._require_choices(before, given)
         merged = Settings.model_validate(stored | given.model_dump(include=from_user))
         fixed = [*_FIXED, *_CONSENT, *(_FIXED_BY_RULE if before.until_decided else ())]
-        fixed += [name for name in _FIXED_ONCE_GIVEN if getattr(before, name) is not None]
+        # A run that cannot score a trial stops to ask for these, and a wrong answer can be mended.
+        if not self.history.unscored:
+            fixed += ["reward"] if before.pass_mark is None else ["reward", "pass_mark"]
         changes = [
             f"{name} was {getattr(before, name)!r} and is now {getattr(merged, name)!r}"
             for name in fixed

@@ -88,6 +88,9 @@ def test_edited_skills_do_not_run_outside_a_container():
     refusal = juror("run", "--resume", "--sandbox", "local", "--trials", 2, expect=2)
     assert "does not ship" in refusal.err
 
+    run("examples", *LOCAL, agent="reader")
+    assert not (copy / "captions/scripts/more.py").exists()
+
 
 @pytest.mark.docker
 def test_the_key_goes_to_a_stored_address_only_once_it_is_chosen(become_a_colleague, monkeypatch):
@@ -106,7 +109,8 @@ def test_the_key_goes_to_a_stored_address_only_once_it_is_chosen(become_a_collea
     assert len(results()) == 3
 
 
-def test_a_reward_or_a_pass_mark_may_be_given_late_but_not_changed():
+def test_once_all_trials_are_scored_only_a_first_pass_mark_may_be_given():
     run("examples", *LOCAL)
+    assert "reward was None" in juror("run", "--resume", "--reward", "speed", expect=2).err
     juror("run", "--resume", "--pass-mark", 0.5)
     assert "pass_mark was 0.5" in juror("run", "--resume", "--pass-mark", 1, expect=2).err
