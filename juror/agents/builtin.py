@@ -1,6 +1,5 @@
 """A small tool-calling loop over any model. It thinks on the host and acts in the sandbox."""
 
-import time
 import uuid
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -9,9 +8,19 @@ from xml.sax.saxutils import escape
 
 from juror.agents.base import Agent, Assignment, Work
 from juror.agents.common import final_metrics, stall_fault
-from juror.agents.tools import describe_tools, parse_arguments, use_tool
-from juror.models.base import Completion, ContextFull, Message, ModelClient, Usage
-from juror.outcomes import Fault, Flag
+from juror.agents.tools import Output, describe_tools, parse_arguments, use_tool
+from juror.models import images
+from juror.models.base import (
+    BadRequest,
+    Completion,
+    ContextFull,
+    Message,
+    ModelClient,
+    Overdue,
+    ToolRequest,
+    Usage,
+)
+from juror.outcomes import ErrorKind, Fault, Flag
 from juror.settings import Settings
 from juror.trajectories import atif
 
@@ -37,12 +46,18 @@ _SKILL = """\
 </skill>"""
 
 _GO_ON = "Your reply was cut off at the length limit. Go on, in smaller steps."
+_CALL_CUT = (
+    "This call was cut off at the output limit, so it was not run. "
+    "Go on in smaller steps: write a long file in several parts."
+)
+#: After so many replies in a row that reach the output limit, no room is taken to be left.
+_CUTS_IN_A_ROW = 3
 
 
 class Builtin(Agent):
     name = "builtin"
     #: Raise it with any change to the prompts or the tools: results are comparable within one.
-    version = "1"
+    version = "2"
     scripted = False
 
     def __init__(self, settings: Settings, client: ModelClient) -> None:
@@ -76,6 +91,8 @@ class _Session:
         self._time_limit = assignment.shell.seconds_left
         self._tools = describe_tools()
         self._messages: list[Message] = []
+        #: The recorded results whose images are still in the conversation.
+        self._with_images: list[atif.ToolResult] = []
         self.steps: list[atif.Step] = []
         self.usages: list[Usage] = []
         self.waited = 0.0
@@ -84,44 +101,46 @@ class _Session:
 
     def work(self, max_steps: int) -> Flag | None:
         """Go on until the model is done, or say which limit stopped it."""
-        was_cut_off = False
+        cuts = 0
         for _ in range(max_steps):
             try:
                 completion = self._ask()
-            except ContextFull:
+            except ContextFull as error:
+                if not self.usages:  # The agent has added nothing to the prompt yet.
+                    raise Fault(ErrorKind.PROVIDER, str(error)) from None
                 return Flag.CONTEXT_FULL
-            except TimeoutError:
+            except BadRequest as rejection:
+                self.usages += [rejection.usage] if rejection.usage else []
+                self._add_step(source="system", message=str(rejection))
+                return Flag.BAD_REQUEST
+            except Overdue as overdue:
+                if fault := stall_fault(overdue.silence, self._time_limit):
+                    raise fault from None
                 return Flag.TIMED_OUT
             self._act(completion)
             if completion.finish_reason == "content_filter":
                 return Flag.REFUSED
-            if completion.tool_requests:
-                was_cut_off = False
-            elif completion.finish_reason != "length":
-                return None
-            elif was_cut_off:
+            cuts = cuts + 1 if completion.finish_reason == "length" else 0
+            if cuts == _CUTS_IN_A_ROW:
                 return Flag.CONTEXT_FULL
-            else:
-                was_cut_off = True
+            if not completion.tool_requests:
+                if not cuts:
+                    return None
                 self._tell("user", _GO_ON)
             if self._shell.seconds_left <= 0:
                 return Flag.TIMED_OUT
         return Flag.STEP_LIMIT
 
     def _ask(self) -> Completion:
-        asked = time.monotonic()
-        try:
-            completion = self._client.complete(
-                self._messages,
-                tools=self._tools,
-                seed=self._seed,
-                deadline=self._shell.deadline,
-                cancelled=self._shell.cancelled,
-            )
-        except TimeoutError:
-            if fault := stall_fault(time.monotonic() - asked, self._time_limit):
-                raise fault from None
-            raise
+        completion = self._client.complete(
+            self._messages,
+            tools=self._tools,
+            seed=self._seed,
+            deadline=self._shell.deadline,
+            cancelled=self._shell.cancelled,
+        )
+        if completion.images_dropped:
+            self._drop_images()
         self._shell = replace(self._shell, deadline=self._shell.deadline + completion.waited)
         self.waited += completion.waited
         self.usages.append(completion.usage)
@@ -134,7 +153,7 @@ class _Session:
         step = self._add_step(
             source="agent",
             message=completion.text,
-            reasoning_content=str(completion.message.get("reasoning_content") or "") or None,
+            reasoning_content=completion.reasoning or None,
             metrics=atif.Metrics(
                 prompt_tokens=usage.tokens_in,
                 completion_tokens=usage.tokens_out,
@@ -142,27 +161,43 @@ class _Session:
                 cost_usd=usage.cost_usd,
             ),
         )
-        if not completion.tool_requests:
-            return
-        step.tool_calls, step.observation = [], atif.Observation()
-        for request in completion.tool_requests:
-            arguments = parse_arguments(request.arguments)
-            recorded = {"unparsed": request.arguments} if arguments is None else arguments
-            step.tool_calls.append(
-                atif.ToolCall(
-                    tool_call_id=request.id, function_name=request.name, arguments=recorded
-                )
-            )
+        requests = completion.tool_requests
+        for number, request in enumerate(requests, 1):
+            # Some providers close a cut call's JSON themselves, so it may look whole.
+            is_cut = completion.finish_reason == "length" and number == len(requests)
+            self._call_tool(request, step, is_cut=is_cut)
+
+    def _call_tool(self, request: ToolRequest, step: atif.Step, *, is_cut: bool) -> None:
+        arguments = None if is_cut else parse_arguments(request.arguments)
+        recorded = {"unparsed": request.arguments} if arguments is None else arguments
+        call = atif.ToolCall(
+            tool_call_id=request.id, function_name=request.name, arguments=recorded
+        )
+        step.tool_calls = [*(step.tool_calls or []), call]
+        step.observation = step.observation or atif.Observation()
+        if is_cut:
+            output = Output(_CALL_CUT, is_error=True)
+        else:
             output = use_tool(request.name, arguments, self._shell)
-            extra: dict[str, Any] = {"is_error": output.is_error}
-            if output.exit_code is not None:
-                extra["exit_code"] = output.exit_code
-            step.observation.results.append(
-                atif.ToolResult(source_call_id=request.id, content=output.text, extra=extra)
-            )
-            self._messages.append(
-                {"role": "tool", "tool_call_id": request.id, "content": output.text}
-            )
+
+        extra: dict[str, Any] = {"is_error": output.is_error}
+        if output.exit_code is not None:
+            extra["exit_code"] = output.exit_code
+        result = atif.ToolResult(source_call_id=request.id, content=output.text, extra=extra)
+        step.observation.results.append(result)
+        content: atif.Content = output.text
+        if picture := output.picture:
+            image = images.image_part(picture.data, picture.media_type)
+            content = [{"type": "text", "text": output.text}, image]
+            self._with_images.append(result)
+        self._messages.append({"role": "tool", "tool_call_id": request.id, "content": content})
+
+    def _drop_images(self) -> None:
+        """Keep the conversation and its record as the model was shown them."""
+        self._messages = images.without_images(self._messages)
+        for result in self._with_images:
+            result.content = f"{result.content}\n{images.NOT_SHOWN}"
+        self._with_images = []
 
     def _tell(self, role: Literal["system", "user"], text: str) -> None:
         self._messages.append({"role": role, "content": text})

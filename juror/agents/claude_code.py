@@ -4,22 +4,26 @@ import json
 import posixpath
 import shlex
 
-from juror.agents.base import Assignment
+from juror.agents.base import Assignment, OfferedSkill
 from juror.agents.common import chosen_effort, native_endpoint
 from juror.agents.hosted.agent import Access, HostedAgent, Logs
-from juror.agents.hosted.offers import listed_names, require_same, texts_after
+from juror.agents.hosted.offers import listed_names, require_same, require_whole, texts_after
 from juror.agents.hosted.process import Launch
 from juror.agents.hosted.programs import Package, find_program
 from juror.models.account import REQUEST_TIMEOUT
 from juror.models.gateway.requests import Request
 from juror.models.meter import Meter
+from juror.sandboxes.shell import CHORE_TIMEOUT
 from juror.settings import Settings
+from juror.skills.frontmatter import split_frontmatter
 from juror.trajectories.atif import Trajectory
 from juror.trajectories.logs.claude_code import read_claude_code
 
 _PACKAGE = Package("claude-agent-sdk", "0.2.205", "claude_agent_sdk/_bundled", "claude")
 _EFFORTS = ("low", "medium", "high", "xhigh", "max")
 _LISTING = "The following skills are available for use with the Skill tool:"
+#: By default the list ends at about 8,000 characters, and later skills get no description.
+_LISTING_CHARACTERS = 1_000_000
 
 #: The two skills that are left when the bundled ones are switched off.
 _NO_BUILT_INS = {
@@ -68,6 +72,7 @@ class ClaudeCode(HostedAgent):
             **{f"ANTHROPIC_DEFAULT_{n}_MODEL": access.model for n in ("HAIKU", "SONNET", "OPUS")},
             "CLAUDE_CODE_SUBAGENT_MODEL": access.model,
             "CLAUDE_CONFIG_DIR": _config(assignment.home),
+            "SLASH_COMMAND_TOOL_CHAR_BUDGET": str(_LISTING_CHARACTERS),
             "ANTHROPIC_BASE_URL": access.origin,
             "ANTHROPIC_API_KEY": access.token,
             "API_TIMEOUT_MS": str(
@@ -77,19 +82,27 @@ class ClaudeCode(HostedAgent):
         return Launch(f"unset {_DETOURS}\nexec {shlex.join(argv)}", env)
 
     def check_offer(self, assignment: Assignment, request: Request) -> None:
-        skills = assignment.skills
+        listing = "\n".join(texts_after(_LISTING, request))
+        offered = listed_names(listing, assignment.skills)
+        skills = [(posixpath.basename(posixpath.dirname(s.path)), s) for s in assignment.skills]
         require_same(
-            (
-                name
-                for text in texts_after(_LISTING, request)
-                for name in listed_names(text, skills)
-            ),
-            (posixpath.basename(posixpath.dirname(skill.path)) for skill in skills),
+            offered,
+            (n for n, skill in skills if n in offered or not _waits_for_a_path(skill, assignment)),
             "Claude Code skips a nested skill, and one with disable-model-invocation",
         )
+        lines = listing.splitlines()
+        require_whole((n for n, s in skills if s.description and f"- {n}" in lines), "Claude Code")
 
     def read(self, logs: Logs, prompt: str) -> Trajectory:
         return read_claude_code(logs.output, logs.ending(".jsonl"), prompt=prompt)
+
+
+def _waits_for_a_path(skill: OfferedSkill, assignment: Assignment) -> bool:
+    """Claude Code offers a skill with ``paths`` only once the agent touches a matching file."""
+    text = assignment.shell.as_root().run(f"cat {shlex.quote(skill.path)}", timeout=CHORE_TIMEOUT)
+    lines = text.data.decode("utf-8-sig", errors="replace").splitlines()
+    frontmatter, _ = split_frontmatter("\n".join(lines))
+    return bool(frontmatter.get("paths")) and frontmatter.get("disable-model-invocation") != "true"
 
 
 def _config(home: str) -> str:

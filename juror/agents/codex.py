@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from juror.agents.base import Assignment
 from juror.agents.common import chosen_effort, native_endpoint
 from juror.agents.hosted.agent import Access, HostedAgent, Logs
-from juror.agents.hosted.offers import require_same, texts_after
+from juror.agents.hosted.offers import require_same, require_whole, texts_after
 from juror.agents.hosted.process import Launch
 from juror.agents.hosted.programs import Package, find_program
 from juror.models.account import REQUEST_TIMEOUT
@@ -21,7 +21,9 @@ from juror.trajectories.logs.codex import read_codex
 
 _PACKAGE = Package("openai-codex-cli-bin", "0.169.0", "codex_cli_bin", "bin/codex")
 _EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
-_ENTRY = re.compile(r"\(file: (.+)\)$", re.MULTILINE)
+_ENTRY = re.compile(r"^- .+?: (?P<description>.*?) ?\(file: (?P<path>.+)\)$", re.MULTILINE)
+#: Codex cuts any description at about this length, however short the list.
+_LONGEST_DESCRIPTION = 1000
 
 _SETTINGS = {
     "model_provider": "juror",
@@ -31,12 +33,16 @@ _SETTINGS = {
     "model_providers.juror.stream_idle_timeout_ms": int(REQUEST_TIMEOUT * 1000),
     # A login shell would replace the PATH that the task's image sets.
     "allow_login_shell": False,
+    # Subagents may be given other models and efforts, but a run compares trials of one.
+    "agents.enabled": False,
     "analytics.enabled": False,
     "check_for_update_on_startup": False,
     "features.apps": False,
     "features.plugins": False,
     "feedback.enabled": False,
     "skills.bundled.enabled": False,
+    # The most that it allows. By default a long list of skills gets shortened descriptions.
+    "skills.max_context_tokens": 10_000,
     "web_search": "disabled",
 }
 
@@ -73,12 +79,15 @@ class Codex(HostedAgent):
         return Launch(f"{script} && exec {shlex.join(argv)} -", env | {"HOME": assignment.home})
 
     def check_offer(self, assignment: Assignment, request: Request) -> None:
-        listings = texts_after("<skills_instructions>", request)
+        listing = "\n".join(texts_after("<skills_instructions>", request))
+        entries = [(_folder(e["path"]), e["description"]) for e in _ENTRY.finditer(listing)]
         require_same(
-            (PurePosixPath(path).parent.name for text in listings for path in _ENTRY.findall(text)),
-            (PurePosixPath(skill.path).parent.name for skill in assignment.skills),
+            (name for name, _ in entries),
+            (_folder(skill.path) for skill in assignment.skills),
             "Codex skips a SKILL.md without valid frontmatter",
         )
+        written = {_folder(skill.path): skill.description for skill in assignment.skills}
+        require_whole((name for name, shown in entries if _is_cut(shown, written[name])), "Codex")
 
     def read(self, logs: Logs, prompt: str) -> Trajectory:
         return read_codex(logs.output, logs.ending(".jsonl"), prompt=prompt)
@@ -96,6 +105,15 @@ class Codex(HostedAgent):
         script = f"find -L {shlex.join(roots)} -name SKILL.md {ours} -print0 2>/dev/null; :"
         found = assignment.shell.as_root().chore(script).split(b"\0")
         return sorted({posixpath.normpath(path.decode(errors="replace")) for path in found if path})
+
+
+def _folder(path: str) -> str:
+    return PurePosixPath(path).parent.name
+
+
+def _is_cut(shown: str, description: str) -> bool:
+    whole = " ".join(description.split())[:_LONGEST_DESCRIPTION]
+    return len(shown) < len(whole) and whole.startswith(shown)
 
 
 def _codex_home(home: str) -> str:

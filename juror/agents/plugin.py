@@ -13,7 +13,7 @@ from pydantic import ValidationError
 
 from juror.agents.base import Agent, Assignment, Work
 from juror.errors import JurorError, explain
-from juror.models.base import Completion, ContextFull, Message, ModelClient
+from juror.models.base import BadRequest, Completion, ContextFull, Message, ModelClient
 from juror.outcomes import ErrorKind, Fault, Flag
 from juror.sandboxes.base import Toolkit
 from juror.trajectories.atif import Trajectory
@@ -85,11 +85,15 @@ class Plugin(Agent):
     def run(self, assignment: Assignment) -> Work:
         flags: set[Flag] = set()
         calls = self._client.begin_trial() if self._client else []
+        account = None
         try:
             account = self._inner.run(assignment)
-        except (ContextFull, TimeoutError) as limit:
-            account = None
-            flags.add(Flag.CONTEXT_FULL if isinstance(limit, ContextFull) else Flag.TIMED_OUT)
+        except ContextFull:
+            flags.add(Flag.CONTEXT_FULL)
+        except BadRequest:
+            flags.add(Flag.BAD_REQUEST)
+        except TimeoutError:
+            flags.add(Flag.TIMED_OUT)
         if isinstance(account, Work):
             return account
         if assignment.shell.seconds_left <= 0:

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, Field, ValidationError
 
+from juror.agents.pictures import Picture, fit_image
 from juror.errors import explain
 from juror.models.base import Message
 from juror.sandboxes.shell import CHORE_TIMEOUT, Shell
@@ -14,15 +15,17 @@ from juror.sandboxes.shell import CHORE_TIMEOUT, Shell
 _SHELL_BYTES = 30_000
 _READ_BYTES = 60_000
 _READ_LINES = 2000
+_IMAGE_BYTES = 20 * 2**20
 
 
 @dataclass(frozen=True)
 class Output:
-    """``text`` is all that the model is shown."""
+    """``text`` and ``picture`` are all that the model is shown."""
 
     text: str
     is_error: bool = False
     exit_code: int | None = None
+    picture: Picture | None = None
 
 
 def _quoted(path: str) -> str:
@@ -53,7 +56,7 @@ class _Shell(BaseModel):
 
 
 class _ReadFile(BaseModel):
-    """Read a text file. A long one comes in parts, and each part says where the next starts."""
+    """Read a text file or look at an image. Long text comes in parts, each naming the next."""
 
     path: _ShellPath
     offset: int = Field(default=1, ge=0, le=10**12, description="The first line, from 1.")
@@ -65,14 +68,28 @@ class _ReadFile(BaseModel):
             [ -e "$file" ] || {{ echo "$file: no such file"; exit 1; }}
             [ -f "$file" ] || {{ echo "$file: not a regular file"; exit 1; }}
             [ -r "$file" ] || {{ echo "$file: permission denied"; exit 1; }}
+            head -c 1000 <"$file" | tr -dc '\\0' | grep -qa '' && {{ echo binary; exit; }}
             grep -ac '' <"$file"
             {{ tail -n +{first} <"$file" | head -n {self.limit} | head -c {_READ_BYTES + 1}; }} 2>&-
         """
         result = shell.run(script, timeout=CHORE_TIMEOUT)
         count, _, data = result.data.partition(b"\n")
+        if count == b"binary":
+            return self._look(shell)
         if result.exit_code != 0 or not count.isdigit():
             return Output(result.output.strip() or "the file could not be read", is_error=True)
         return _page(data, first, int(count))
+
+    def _look(self, shell: Shell) -> Output:
+        script = f"head -c {_IMAGE_BYTES + 1} <{self.path}"
+        data = shell.run(script, timeout=CHORE_TIMEOUT, limit=_IMAGE_BYTES + 1).data
+        if len(data) > _IMAGE_BYTES:
+            return _not_shown(f"This is not a text file, and is over {_IMAGE_BYTES // 2**20} MiB")
+        try:
+            picture = fit_image(data)
+        except ValueError as error:
+            return _not_shown(str(error))
+        return Output(f"[{picture.caption}]", picture=picture)
 
 
 class _WriteFile(BaseModel):
@@ -137,7 +154,7 @@ def use_tool(name: str, arguments: dict[str, Any] | None, shell: Shell) -> Outpu
 
 def _page(data: bytes, first: int, total: int) -> Output:
     if b"\0" in data:
-        return Output("This is not a text file. Inspect it with the shell.", is_error=True)
+        return _not_shown("This is not a text file")
     if not data:
         return Output(f"[the file has {total} lines]", is_error=total > 0)
     if len(data) > _READ_BYTES:
@@ -151,6 +168,10 @@ def _page(data: bytes, first: int, total: int) -> Output:
     if last < total:
         text = _noted(text, f"lines {first}-{last} of {total}; continue with offset={last + 1}")
     return Output(text)
+
+
+def _not_shown(reason: str) -> Output:
+    return Output(f"{reason}. Inspect it with the shell.", is_error=True)
 
 
 def _noted(text: str, note: str) -> str:

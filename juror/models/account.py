@@ -62,7 +62,9 @@ class Account:
             if price and self.meter.limit is not None:
                 self.meter.charge(price.cost(guess))
             return Usage()
-        cost = price.cost(tokens) if price else None
+        cost = tokens.billed
+        if price and (price.own or cost is None):
+            cost = price.cost(tokens)
         self.meter.charge(cost or 0)
         return Usage(tokens.input, tokens.output, tokens.cached, cost)
 
@@ -99,7 +101,7 @@ class Account:
         try:
             return retrying(attempt)
         except Failure as failure:
-            if failure.passing or failure.cause is Cause.ACCESS:
+            if failure.passing or failure.ends_access:
                 raise self.fault(failure) from None
             raise
 
@@ -110,6 +112,12 @@ class Account:
                 ErrorKind.CREDENTIALS,
                 f"the provider refused access to {name} ({failure}). Check "
                 f"{self.endpoint.key_variable}, its credit, the model's name and --api-base.",
+            )
+        if failure.cause is Cause.QUOTA:
+            return Fault(
+                ErrorKind.CREDENTIALS,
+                f"your account has reached a limit for {name} ({failure}). "
+                "Raise it with the provider, or wait until it resets.",
             )
         if failure.cause is Cause.UNSUPPORTED:
             return Fault(
@@ -127,7 +135,7 @@ class Account:
         if failure.retry_after is not None:
             # "Retry at once" is believed less and less, so that it cannot become a flood.
             seconds = max(failure.retry_after, seconds / 50)
-        if failure.cause is Cause.RATE_LIMIT:
+        if failure.cause in (Cause.RATE_LIMIT, Cause.QUOTA):
             pause = min(seconds, self.patience)
             self._brake.until = max(self._brake.until, time.monotonic() + pause)
         return seconds

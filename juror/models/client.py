@@ -7,27 +7,36 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, wait
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from pydantic import BaseModel
 
-from juror.models import tokens
+from juror.models import catalogue, images, tokens
 from juror.models.account import Account
-from juror.models.base import Completion, ContextFull, Message, ModelClient, Usage
-from juror.models.endpoints import ANTHROPIC, OPENAI, Endpoint, find_endpoint
+from juror.models.base import (
+    BadRequest,
+    Completion,
+    ContextFull,
+    Message,
+    ModelClient,
+    Overdue,
+    Usage,
+)
+from juror.models.blame import is_agents_doing
+from juror.models.endpoints import ANTHROPIC, OPENAI, SERVE_RESPONSES, Endpoint, find_endpoint
 from juror.models.failures import Cause, Failure
 from juror.models.meter import Meter
+from juror.models.prompts import Prompt
 from juror.models.replies import read_reply
-from juror.models.transports import Transport, open_transport
+from juror.models.streams import Progress
+from juror.models.transports import native_ollama, open_transport
 from juror.outcomes import ErrorKind, Fault
 from juror.settings import Settings
 
-#: Parameters that a call can do without, and the words in which providers decline each.
-_OPTIONAL = {
-    "seed": ("seed",),
-    "response_format": ("response_format", "json_schema", "output_format", "output_config.format"),
-}
+#: How many replies that were billed, but broke off, one call may pay for.
+_PAID_TRIES = 5
+_REJECTIONS = (Cause.BAD_CONTENT, Cause.REJECTED, Cause.UNSUPPORTED)
 
 
 def connect(
@@ -54,16 +63,33 @@ def _beside_the_agent(model: str, settings: Settings) -> Endpoint:
     return find_endpoint(model, None) if endpoint.key and endpoint.provider != spoken else endpoint
 
 
+@dataclass
+class _Call:
+    """One call of ``complete``, over all the requests that it takes."""
+
+    #: How long each request may take, in seconds.
+    allowed: float
+    cancelled: threading.Event
+    began: float = field(default_factory=time.monotonic)
+    progress: Progress = field(default_factory=Progress)
+    #: The usage of each request that the provider billed, answered or not.
+    bills: list[Usage] = field(default_factory=list)
+    broken_replies: int = 0
+
+    @property
+    def usage(self) -> Usage | None:
+        return sum(self.bills[1:], self.bills[0]) if self.bills else None
+
+
 class _Client:
     def __init__(self, name: str, account: Account, reasoning_effort: str | None) -> None:
         self.name = name
         self._account = account
         self._effort = reasoning_effort
+        #: Starts as the account's, and changes if the server turns out to need another protocol.
+        self._endpoint = account.endpoint
         self._declined: set[str] = set()
-
-    @functools.cached_property
-    def _transport(self) -> Transport:
-        return open_transport(self._account.endpoint)
+        self._transport = functools.cache(open_transport)
 
     def complete(
         self,
@@ -75,110 +101,148 @@ class _Client:
         deadline: float | None = None,
         cancelled: threading.Event | None = None,
     ) -> Completion:
-        cancelled = cancelled or threading.Event()
-        began = time.monotonic()
-        allowed = math.inf if deadline is None else deadline - began
+        allowed = math.inf if deadline is None else deadline - time.monotonic()
+        call = _Call(allowed, cancelled or threading.Event())
+        prompt = Prompt(list(messages), tools, schema, seed, self._effort)
+        try:
+            completion = self._answer(prompt, call)
+        except Failure as failure:
+            completion = self._after_failure(failure, prompt, call)
+        return replace(completion, usage=call.usage or completion.usage)
 
+    def _answer(self, prompt: Prompt, call: _Call) -> Completion:
+        """Ask, and do without images if the model takes none or the provider rejects them."""
+        if not images.has_images(prompt.messages):
+            return self._persist(prompt, call)
+        if catalogue.look_up(self._account.endpoint.full_name).get("supports_vision", True):
+            try:
+                return self._persist(prompt, call)
+            except Failure as failure:
+                # Not remembered: it may concern one image, and must not affect other trials.
+                if failure.cause not in _REJECTIONS:
+                    raise
+        prompt = replace(prompt, messages=images.without_images(prompt.messages))
+        return replace(self._persist(prompt, call), images_dropped=True)
+
+    def _after_failure(self, failure: Failure, prompt: Prompt, call: _Call) -> Completion:
+        """Raise what the failure means to the caller, unless there is an answer after all."""
+        if failure.cause is Cause.CONTEXT_FULL:
+            raise ContextFull(f"the text is too long for {self.name}: {failure}") from None
+        if failure.cause is Cause.REFUSED:
+            free = self._account.settle(tokens.NOTHING, tokens.NOTHING)
+            return Completion("", (), free, "content_filter", {"role": "assistant"})
+        answers: list[Completion] = []
+
+        def accepted(messages: list[Message]) -> bool:
+            try:
+                answer = self._answer(replace(prompt, messages=messages), call)
+            except Failure:
+                return False
+            if messages == prompt.messages:
+                answers.append(answer)
+            return True
+
+        if is_agents_doing(failure, prompt.messages, accepted):
+            raise BadRequest(f"{self.name} rejected a request: {failure}", call.usage) from None
+        if answers:
+            return answers[0]
+        raise self._account.fault(failure) from None
+
+    def _persist(self, prompt: Prompt, call: _Call) -> Completion:
         def attempt() -> Completion:
             # Loading a library is not the caller's time either.
-            transport = self._transport
-            waited = time.monotonic() - began
-            ask = functools.partial(self._ask, transport, messages, tools, schema, seed)
-            completion = _within(allowed, cancelled, ask)
-            return replace(completion, waited=waited)
+            self._transport(self._endpoint)
+            waited = time.monotonic() - call.began
+            return replace(_in_time(call, lambda: self._negotiate(prompt, call)), waited=waited)
 
-        try:
-            return self._account.persist(attempt, cancelled)
-        except Failure as failure:
-            if failure.cause is Cause.CONTEXT_FULL:
-                raise ContextFull(f"the text is too long for {self.name}: {failure}") from None
-            if failure.cause is Cause.REFUSED:
-                free = self._account.settle(tokens.NOTHING, tokens.NOTHING)
-                return Completion("", (), free, "content_filter", {"role": "assistant"})
-            raise self._account.fault(failure) from None
+        return self._account.persist(attempt, call.cancelled)
 
-    def _ask(
-        self,
-        transport: Transport,
-        messages: Sequence[Message],
-        tools: Sequence[Message],
-        schema: type[BaseModel] | None,
-        seed: int | None,
-    ) -> Completion:
-        """Send the request, again without any optional parameter that the provider declines."""
+    def _negotiate(self, prompt: Prompt, call: _Call) -> Completion:
+        """Send the request, and again in the form that the provider's error asks for."""
+        if prompt.seed is not None:
+            # With the same seed, a model would break off in the same place.
+            prompt = replace(prompt, seed=prompt.seed + call.broken_replies)
+        without, for_this_call = set(self._declined), set[str]()
         while True:
-            request = self._request(messages, tools, schema, seed)
+            endpoint = self._endpoint
             try:
-                return self._send(transport, request)
+                completion = self._send(endpoint, prompt, without, call)
             except Failure as failure:
-                rejected = failure.cause in (Cause.REJECTED, Cause.UNSUPPORTED)
-                said = str(failure).lower() if rejected else ""
-                declined = {
-                    name
-                    for name, words in _OPTIONAL.items()
-                    if name in request and any(word in said for word in words)
-                }
-                if not declined:
+                can_switch = endpoint.provider in SERVE_RESPONSES and not endpoint.responses
+                if can_switch and failure.asks_for_responses:
+                    self._endpoint = replace(endpoint, responses=True)
+                elif declined := prompt.declined(failure, endpoint, without):
+                    without |= declined
+                    if failure.cause is Cause.CONTEXT_FULL:
+                        for_this_call |= declined
+                else:
                     raise
-                self._declined |= declined
+            else:
+                if completion:
+                    # Only an answer shows that the error was about those features.
+                    self._declined |= without - for_this_call
+                    return completion
 
-    def _request(
-        self,
-        messages: Sequence[Message],
-        tools: Sequence[Message],
-        schema: type[BaseModel] | None,
-        seed: int | None,
-    ) -> dict[str, Any]:
-        request: dict[str, Any] = {"messages": list(messages)}
-        if tools:
-            request["tools"] = list(tools)
-        if self._effort:
-            request["reasoning_effort"] = self._effort
-        if seed is not None and "seed" not in self._declined:
-            request["seed"] = seed % 2**31  # Some providers take only 32 bits.
-        if schema and "response_format" in self._declined:
-            shape = json.dumps(schema.model_json_schema())
-            ask = f"Answer with one JSON object of this schema, and nothing else:\n{shape}"
-            request["messages"].append({"role": "user", "content": ask})
-        elif schema:
-            from openai import pydantic_function_tool
-
-            strict = pydantic_function_tool(schema)["function"]["parameters"]
-            shaped = {"name": "answer", "strict": True, "schema": strict}
-            request["response_format"] = {"type": "json_schema", "json_schema": shaped}
-        return request
-
-    def _send(self, transport: Transport, request: dict[str, Any]) -> Completion:
+    def _send(
+        self, endpoint: Endpoint, prompt: Prompt, without: set[str], call: _Call
+    ) -> Completion | None:
+        """Send and pay for one request. ``None`` if it must be sent again, to a new endpoint."""
         # The copy keeps litellm from editing the caller's messages, and drops half surrogates.
-        sent = json.dumps(request, ensure_ascii=False).encode(errors="replace")
-        received = json.dumps(transport(json.loads(sent)), ensure_ascii=False, default=str)
-        received = self._account.endpoint.scrub(received.encode(errors="replace").decode())
-        reply = json.loads(received)
+        sent = _encoded(prompt.request(endpoint, without))
+        progress = call.progress = Progress()
+        try:
+            received = _encoded(self._transport(endpoint)(json.loads(sent), progress))
+        except Failure as failure:
+            if progress.bytes_received:
+                self._account.settle(None, tokens.Tokens.guess(sent, progress.bytes_received))
+                self._count_broken_reply(failure, call)
+            raise
+        reply = json.loads(endpoint.scrub(received.decode()))
+        if native := native_ollama(endpoint, reply):
+            self._endpoint = native
+            return None
         usage = Usage()
-        if isinstance(reply, dict) and (reply.get("usage") or reply.get("choices")):
-            guess = tokens.Tokens.guess(len(sent), len(received))
+        if reply.get("usage") or reply.get("choices"):
+            guess = tokens.Tokens.guess(sent, len(received))
             usage = self._account.settle(tokens.from_chat(reply.get("usage") or {}), guess)
-        return read_reply(reply, usage)
+        try:
+            completion = read_reply(reply, usage, prompt.schema)
+        except Failure as failure:
+            if usage.tokens_in:
+                call.bills.append(usage)
+                self._count_broken_reply(failure, call)
+            raise
+        call.bills.append(usage)
+        return completion
+
+    def _count_broken_reply(self, failure: Failure, call: _Call) -> None:
+        call.broken_replies += 1
+        if failure.cause is Cause.OUTAGE and call.broken_replies >= _PAID_TRIES:
+            detail = f"{self.name} gave no whole answer in {_PAID_TRIES} tries: {failure}"
+            raise Fault(ErrorKind.PROVIDER, detail) from None
 
 
-def _within(
-    seconds: float, cancelled: threading.Event, call: Callable[[], Completion]
-) -> Completion:
-    """Stop waiting for a blocking call. It goes on in its thread, so it is still charged."""
+def _encoded(document: Any) -> bytes:
+    return json.dumps(document, ensure_ascii=False, default=str).encode(errors="replace")
+
+
+def _in_time(call: _Call, ask: Callable[[], Completion]) -> Completion:
+    """Stop waiting for a blocking request. It goes on in its thread, so it is still charged."""
     future: Future[Completion] = Future()
 
     def work() -> None:
         try:
-            future.set_result(call())
+            future.set_result(ask())
         except Exception as error:
             future.set_exception(error)
 
-    end = time.monotonic() + seconds
-    if seconds > 0:
+    call.progress = Progress()
+    end = time.monotonic() + call.allowed
+    if call.allowed > 0:
         threading.Thread(target=work, daemon=True).start()
     while not wait([future], max(0, min(0.1, end - time.monotonic()))).done:
-        if cancelled.is_set():
+        if call.cancelled.is_set():
             raise Fault(ErrorKind.INTERRUPTED, "the run was stopped")
         if time.monotonic() >= end:
-            raise TimeoutError
+            raise Overdue(silence=time.monotonic() - call.progress.heard_at)
     return future.result()

@@ -2,7 +2,7 @@
 
 import os
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from urllib.parse import urlsplit
 
 from juror.errors import JurorError
@@ -14,6 +14,10 @@ _DEFAULT_BASES = {
     ANTHROPIC: "https://api.anthropic.com",
     GEMINI: "https://generativelanguage.googleapis.com",
 }
+#: The providers that serve OpenAI's Responses.
+SERVE_RESPONSES = (OPENAI, "azure")
+#: Before a model's name, this asks for Responses.
+RESPONSES_PREFIX = "responses/"
 _SECRET_NAME = re.compile(r"(API_KEY|_TOKEN|SECRET_ACCESS_KEY)$")
 #: Shorter values are placeholders such as "EMPTY", and hiding them would garble ordinary text.
 _SHORTEST_SECRET = 8
@@ -27,6 +31,8 @@ class Endpoint:
     #: ``None`` for the provider's own address.
     api_base: str | None
     key: str | None = field(default=None, repr=False)
+    #: juror's own client calls it through OpenAI's Responses, not Chat Completions.
+    responses: bool = False
 
     @property
     def full_name(self) -> str:
@@ -60,12 +66,29 @@ def find_endpoint(model: str, api_base: str | None, *, assume: str = OPENAI) -> 
     if provider in _DEFAULT_BASES:
         prefix = provider.upper()
         api_base = api_base or os.getenv(f"{prefix}_BASE_URL") or os.getenv(f"{prefix}_API_BASE")
+    asked = provider in SERVE_RESPONSES and name.startswith(RESPONSES_PREFIX)
+    if asked and not (name := name.removeprefix(RESPONSES_PREFIX)):
+        raise JurorError(f"'{model}' is not a model: name one like openai/responses/gpt-5.5.")
     endpoint = Endpoint(provider, name, _checked(api_base) if api_base else None, _key(provider))
     if not (endpoint.key or endpoint.api_base) and (missing := _missing_variables(endpoint)):
         raise JurorError(
             f"{model} needs a key: set {missing}, or give --api-base for a server that needs none."
         )
-    return endpoint
+    return replace(endpoint, responses=asked or _needs_responses(endpoint))
+
+
+def _needs_responses(endpoint: Endpoint) -> bool:
+    """OpenAI's reasoning models take tools, and keep their reasoning, only through Responses.
+
+    Another server with such a model may lack that route, so it gets Chat until it asks for more.
+    """
+    if endpoint.provider not in SERVE_RESPONSES:
+        return False
+    entry = catalogue.look_up(endpoint.full_name)
+    host = f".{urlsplit(endpoint.url or '').hostname}"
+    official = endpoint.provider != OPENAI or host.endswith((".api.openai.com", ".azure.com"))
+    reasons = bool(entry.get("supports_reasoning"))
+    return entry.get("mode") == "responses" or (official and reasons)
 
 
 def _split(model: str, api_base: str | None, assume: str) -> tuple[str, str]:

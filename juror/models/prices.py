@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, NonNegativeFloat, ValidationError
 
 from juror.errors import JurorError, explain
 from juror.models import catalogue
+from juror.models.endpoints import RESPONSES_PREFIX
 from juror.models.tokens import Tokens
 from juror.settings import SETTINGS_FILE
 
@@ -51,6 +52,8 @@ class Rates(BaseModel):
 class Price:
     #: Rates by the prompt length above which they apply to the whole call; 0 is always there.
     tiers: Mapping[int, Rates]
+    #: The user gave it, so it holds even where the provider sends a bill.
+    own: bool = False
 
     def cost(self, tokens: Tokens) -> float:
         tier = max((size for size in self.tiers if tokens.input > size), default=0)
@@ -59,10 +62,13 @@ class Price:
 
 def find_price(model: str, own: Mapping[str, Mapping[str, float]]) -> Price | None:
     """``own`` is the ``prices`` setting, where the provider's prefix may be left out."""
-    checked = {name: _own_rates(name, table) for name, table in own.items()}
+    checked = {
+        name.replace(RESPONSES_PREFIX, "", 1): _own_rates(name, table)
+        for name, table in own.items()
+    }
     for name in (model, model.partition("/")[2]):
         if name in checked:
-            return Price({0: checked[name]})
+            return Price({0: checked[name]}, own=True)
     return _listed(catalogue.look_up(model))
 
 

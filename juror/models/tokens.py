@@ -1,11 +1,16 @@
 """Token counts, from the ``usage`` object of each protocol."""
 
+import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 #: Fewer than most text has, so that a guess errs on the side of the budget.
 _BYTES_PER_TOKEN = 3
+#: An image costs about as many tokens as this much text, however long its base64 is.
+_IMAGE_BYTES = 6000
+_BASE64 = re.compile(rb"[A-Za-z0-9+/]+")
 
 
 @dataclass(frozen=True)
@@ -18,10 +23,13 @@ class Tokens:
     cache_write: int = 0
     #: The part of ``cache_write`` that is kept for an hour, at a higher price.
     cache_write_1h: int = 0
+    #: The provider's own bill in dollars, where it sends one.
+    billed: float | None = None
 
     @classmethod
-    def guess(cls, bytes_sent: int, bytes_received: int) -> "Tokens":
-        return cls(bytes_sent // _BYTES_PER_TOKEN, bytes_received // _BYTES_PER_TOKEN)
+    def guess(cls, sent: bytes, bytes_received: int) -> "Tokens":
+        size = len(_BASE64.sub(lambda run: run[0][:_IMAGE_BYTES], sent))
+        return cls(size // _BYTES_PER_TOKEN, bytes_received // _BYTES_PER_TOKEN)
 
 
 #: What a request costs that was turned away.
@@ -38,6 +46,7 @@ def from_chat(usage: Mapping[str, Any]) -> Tokens | None:
             cached=_count(usage, details, "cached_tokens"),
             cache_write=_count(usage, details, "cache_write_tokens")
             or _count(usage, "cache_creation_input_tokens"),
+            billed=_billed(usage),
         )
     )
 
@@ -49,6 +58,7 @@ def from_responses(usage: Mapping[str, Any]) -> Tokens | None:
             output=_count(usage, "output_tokens"),
             cached=_count(usage, "input_tokens_details", "cached_tokens"),
             cache_write=_count(usage, "input_tokens_details", "cache_write_tokens"),
+            billed=_billed(usage),
         )
     )
 
@@ -66,6 +76,7 @@ def from_messages(usage: Mapping[str, Any]) -> Tokens | None:
             cache_write_1h=min(
                 written, _count(usage, "cache_creation", "ephemeral_1h_input_tokens")
             ),
+            billed=_billed(usage),
         )
     )
 
@@ -79,6 +90,16 @@ def from_gemini(usage: Mapping[str, Any]) -> Tokens | None:
             cached=_count(usage, "cachedContentTokenCount"),
         )
     )
+
+
+def _billed(usage: Mapping[str, Any]) -> float | None:
+    """OpenRouter's bill. With the user's own provider key, ``cost`` is only its fee."""
+    parts = [usage.get("cost")]
+    if usage.get("is_byok"):
+        details = usage.get("cost_details")
+        parts.append(details.get("upstream_inference_cost") if isinstance(details, dict) else None)
+    amounts = [part for part in parts if isinstance(part, int | float) and 0 <= part < math.inf]
+    return sum(amounts) if len(amounts) == len(parts) else None
 
 
 def _count(value: object, *keys: str) -> int:

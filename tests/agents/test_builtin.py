@@ -1,7 +1,12 @@
+import base64
+import io
 import json
+import re
 import threading
+import time
 
 import pytest
+from PIL import Image
 
 from juror.agents.base import OfferedSkill
 from juror.agents.tools import use_tool
@@ -26,8 +31,8 @@ def box(tmp_path_factory):
 
 def work_on(box, script, settings=None, **options):
     with ModelServer(script) as server:
-        given = Settings(model="openai/scripted", api_base=server.url, **(settings or {}))
-        return box.run(given, **options), server.requests
+        given = {"model": "openai/scripted", "api_base": server.url} | (settings or {})
+        return box.run(Settings(**given), **options), server.requests
 
 
 def test_the_trajectory_holds_exactly_what_the_model_was_shown(box):
@@ -103,12 +108,70 @@ def test_broken_arguments_are_recorded_but_not_sent_back(box, tmp_path):
         (HttpError(400, "too long", "context_length_exceeded"), Flag.CONTEXT_FULL),
         (Reply("And so", finish="length"), Flag.CONTEXT_FULL),
         (HttpError(400, "flagged", "invalid_prompt"), Flag.REFUSED),
+        (HttpError(400, "Invalid 'input[3].arguments': string too long"), Flag.BAD_REQUEST),
     ],
 )
 def test_what_the_agent_brings_on_itself_is_a_flag(box, answer, flag):
-    work, requests = work_on(box, in_turn(NOTHING, answer), {"max_steps": 3})
-    assert (work.flags, work.fault) == ({flag}, None) and len(requests) <= 3
+    work, requests = work_on(box, in_turn(NOTHING, answer), {"max_steps": 4})
+    assert (work.flags, work.fault) == ({flag}, None) and len(requests) <= 4
     assert work.trajectory.final_metrics.total_prompt_tokens >= 100
+
+
+@pytest.mark.parametrize("said", ["prompt is too long", "messages.0: string too long", "no"])
+def test_a_first_request_that_is_rejected_is_not_the_agent_s_doing(box, said):
+    work, requests = work_on(box, in_turn(HttpError(400, said)))
+    assert (work.flags, work.fault.kind, len(requests)) == (frozenset(), ErrorKind.PROVIDER, 1)
+
+
+def test_a_call_cut_at_the_output_limit_is_not_run_and_the_model_is_told_why(box):
+    calls = [Call("shell", command="echo whole"), Call("write_file", path="cut", content="Half")]
+    work, requests = work_on(box, in_turn(Reply(calls=calls, finish="length"), "Done."))
+    whole, cut = tool_outputs(requests[1])
+    assert whole == "whole\n" and "cut off at the output limit" in cut
+    assert not work.flags and "No such file" in box.output("cat cut")
+
+
+def upload_chart(box):
+    buffer = io.BytesIO()
+    Image.new("RGB", (4000, 1000), "red").save(buffer, "PNG")
+    box.shell.upload({"/root/chart": buffer.getvalue()})
+    return [Call("read_file", path="chart"), Call("shell", command="true")]
+
+
+@pytest.mark.parametrize(
+    "model", ["openai/scripted", "openai/gpt-5.5", "anthropic/claude-sonnet-4-6"]
+)
+def test_the_model_sees_an_image_and_the_trajectory_holds_only_its_caption(box, model):
+    work, requests = work_on(box, in_turn(upload_chart(box), "Red."), {"model": model})
+    (sent,) = re.findall(r"iVBOR[A-Za-z0-9+/=]+", json.dumps(requests[-1]))
+    image = Image.open(io.BytesIO(base64.b64decode(sent)))
+    assert (image.size, image.getpixel((0, 0))) == ((1568, 392), (255, 0, 0))
+    assert shown(work.trajectory)[0].content == "[PNG image of 4000x1000 pixels, shown at 1568x392]"
+    assert "iVBOR" not in work.trajectory.model_dump_json()
+    assert (work.flags, work.fault) == (frozenset(), None)
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        HttpError(422, "content: Input should be a valid string"),
+        HttpError(404, "No endpoints found that support image input"),
+        HttpError(500, "image input is not supported"),
+    ],
+    ids=["422", "404", "500"],
+)
+def test_a_model_that_takes_no_images_is_told_so_and_goes_on(box, refusal):
+    answers = in_turn(upload_chart(box), NOTHING, "Done.")
+    work, requests = work_on(box, lambda r: refusal if "iVBOR" in json.dumps(r) else answers(r))
+    assert (work.flags, work.fault, len(requests)) == (frozenset(), None, 4)
+    outputs = [result.content for result in shown(work.trajectory)]
+    assert outputs == tool_outputs(requests[-1]) and "image is not shown" in outputs[0]
+
+
+def test_a_model_that_is_still_writing_at_the_limit_has_timed_out(box):
+    slow = Reply(calls=[NOTHING] * 50, after_event=lambda: time.sleep(0.05))
+    work, _ = work_on(box, in_turn(slow), seconds=2)
+    assert (work.flags, work.fault) == ({Flag.TIMED_OUT}, None)
 
 
 def test_a_slow_command_is_the_agent_s_time_out(box):

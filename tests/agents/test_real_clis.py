@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from juror.agents import claude_code
 from juror.agents.base import OfferedSkill
 from juror.agents.registry import open_agent
 from juror.errors import JurorError
@@ -210,6 +211,57 @@ def test_a_full_context_is_the_agent_s_own_doing(cli, box):
     assert (work.fault, work.flags) == (None, {Flag.CONTEXT_FULL})
 
 
+def test_a_request_rejected_for_the_agent_s_own_output_is_flagged(cli, box):
+    def script(request):
+        if any("42" in output for output in tool_outputs(request)):
+            return HttpError(400, "we do not like it")
+        return cli.shell("echo $((6*7))")
+
+    with ModelServer(script) as server:
+        work = box.run(cli.settings(server.url))
+    assert (work.fault, work.flags) == (None, {Flag.BAD_REQUEST})
+
+
+def test_blocked_output_is_a_refusal(cli, box):
+    blocked = HttpError(400, "Output blocked by content filtering policy", "invalid_request_error")
+    with ModelServer(in_turn(cli.shell("true"), blocked)) as server:
+        work = box.run(cli.settings(server.url))
+    assert (work.fault, work.flags) == (None, {Flag.REFUSED})
+
+
+def offering(cli, box, count, frontmatter=""):
+    """One trial with so many skills of long descriptions, and all that the model was sent."""
+    folder = "/root/.agents/skills" if cli.agent == "codex" else "/root/.claude/skills"
+    skills = [
+        OfferedSkill(f"s{n}", f"{'Does a thing well. ' * 40}END{n}.", f"{folder}/s{n}/SKILL.md")
+        for n in range(count)
+    ]
+    text = "---\nname: {0.name}\ndescription: {0.description}\n{1}---\nHi.\n"
+    box.shell.upload({skill.path: text.format(skill, frontmatter).encode() for skill in skills})
+    with ModelServer(in_turn("Done.")) as server:
+        work = box.run(cli.settings(server.url), skills=skills)
+    box.output(f"rm -r {folder}")
+    return work, json.dumps(server.requests)
+
+
+def test_a_long_list_of_skills_is_offered_with_every_description_whole(cli, box):
+    work, sent = offering(cli, box, 40)
+    assert work.fault is None and len(set(re.findall(r"END\d+", sent))) == 40
+
+
+def test_a_list_that_the_cli_still_cuts_is_an_error_before_any_call(cli, box, monkeypatch):
+    monkeypatch.setattr(claude_code, "_LISTING_CHARACTERS", 8000)
+    work, sent = offering(cli, box, 70)
+    assert work.fault.kind is ErrorKind.WRONG_SKILLS and sent == "[]"
+    assert "cut the descriptions of" in str(work.fault)
+
+
+def test_a_skill_that_waits_for_a_matching_path_is_no_error(cli, box):
+    work, sent = offering(cli, box, 1, 'paths:\n  - "**/*.csv"\n')
+    assert (work.fault, work.flags) == (None, frozenset())
+    assert ("END0" in sent) == (cli.agent == "codex")
+
+
 def test_an_endless_agent_stops_at_the_step_limit(cli, box):
     with ModelServer(lambda request: cli.shell("true")) as server:
         work = box.run(cli.settings(server.url, max_steps=3))
@@ -249,3 +301,4 @@ def test_the_newest_models_have_other_prompts_and_tools_and_work_all_the_same(cl
     box.output(f"rm -r {folder}")
     assert (work.fault, work.flags) == (None, frozenset())
     assert "42" in tool_outputs(server.requests[-1])[0]
+    assert "spawn_agent" not in json.dumps(server.requests)

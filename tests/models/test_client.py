@@ -22,7 +22,7 @@ KEY = "sk-test-0123456789abcdef"
 AT_ONCE = {"retry-after": "0"}
 #: A call of 100 tokens in and 10 out costs one cent.
 CENT = {"scripted": {"input": 50, "output": 500}}
-#: One goes through openai, the others through litellm.
+#: Chat until the server asks for Responses; litellm; Responses from the start.
 MODELS = ["openai/gpt-5.5", "anthropic/claude-sonnet-4-6", "openai/gpt-5-codex"]
 
 

@@ -1,6 +1,5 @@
 """The gateway as an agent meets it: real HTTP in front, a scripted provider behind."""
 
-import json
 import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -14,9 +13,18 @@ from juror.models.base import Usage
 from juror.models.endpoints import find_endpoint
 from juror.models.gateway.session import Session
 from juror.models.meter import Meter
-from juror.outcomes import ErrorKind, Flag
+from juror.outcomes import ErrorKind, Flag, Remedy
 from juror.settings import Settings
-from tests.support.model_server import Call, HttpError, ModelServer, Raw, Reply, in_turn
+from tests.support.model_server import (
+    Call,
+    HttpError,
+    ModelServer,
+    Raw,
+    Reply,
+    events,
+    in_turn,
+    tool_outputs,
+)
 
 KEY = "sk-test/0123456789abcdef"
 PRICES = {"m": {"input": 50, "output": 500, "cached": 5}}
@@ -24,11 +32,6 @@ ROUTES = ["/v1/messages", "/v1/responses", "/v1/chat/completions"]
 AT_ONCE = {"retry-after": "0"}
 LONG = Reply("One.", [Call("look"), Call("look")])
 CUT = Reply("One.", LONG.calls, cut=True)
-
-
-def events(*documents):
-    body = "".join(f"data: {json.dumps(document)}\r\n\r\n" for document in documents)
-    return Raw(body.encode(), content_type="text/event-stream")
 
 
 class Door:
@@ -240,11 +243,72 @@ def test_a_bad_key_ends_the_trial_at_once(gateway):
     ],
 )
 def test_a_full_window_or_a_refusal_is_a_flag_unless_the_agent_gets_over_it(gateway, answer, flag):
-    door, _ = gateway(answer, "Hello.")
-    door.post(stream=True)
+    door, _ = gateway("Hello.", answer, "Hello.")
+    door.post(stream=True), door.post(stream=True)
     assert (door.ledger.flag, door.ledger.fault) == (flag, None)
     door.post(stream=True)
     assert door.ledger.flag is None
+
+
+def test_a_window_that_the_first_prompt_does_not_fit_is_not_the_agent_s_doing(gateway):
+    door, _ = gateway(HttpError(400, "prompt is too long"))
+    door.post()
+    assert (door.ledger.flag, door.ledger.fault.kind) == (None, ErrorKind.PROVIDER)
+
+
+def test_a_spend_cap_ends_the_trial_at_once_and_stops_the_run(gateway):
+    door, server = gateway(HttpError(429, "API usage is paused", "enforced_spend_limit_reached"))
+    door.post()
+    assert door.ledger.over and door.ledger.fault.remedy is Remedy.STOP_RUN
+    assert len(server.requests) == 1
+
+
+def turn_of(route, output):
+    """A conversation in which the agent made one call, and was shown this."""
+    if route == "/v1/messages":
+        call = {"type": "tool_use", "id": "c", "name": "look", "input": {"at": "it"}}
+        result = {"type": "tool_result", "tool_use_id": "c", "content": output}
+        turn = [{"role": "assistant", "content": [call]}, {"role": "user", "content": [result]}]
+    elif route == "/v1/responses":
+        call = {"type": "function_call", "call_id": "c", "name": "look", "arguments": "{}"}
+        turn = [call, {"type": "function_call_output", "call_id": "c", "output": output}]
+    else:
+        call = {"id": "c", "function": {"name": "look", "arguments": "{}"}}
+        result = {"role": "tool", "tool_call_id": "c", "content": output}
+        turn = [{"role": "assistant", "tool_calls": [call]}, result]
+    key = "input" if route == "/v1/responses" else "messages"
+    return {key: [{"role": "user", "content": "Hi."}, *turn], "stream": True}
+
+
+@pytest.mark.parametrize("route", ROUTES)
+@pytest.mark.parametrize(
+    ("rejects", "flag"),
+    [
+        (lambda request, count: "poison" in tool_outputs(request), Flag.BAD_REQUEST),
+        (lambda request, count: tool_outputs(request), None),
+        (lambda request, count: count == 2, None),
+    ],
+    ids=["its output", "any tool result", "once, by chance"],
+)
+def test_a_rejection_is_flagged_only_if_the_agent_s_output_caused_it(gateway, route, rejects, flag):
+    def script(request):
+        return HttpError(400, "no") if rejects(request, len(server.requests)) else "Hello."
+
+    with ModelServer(script) as server:
+        door, _ = gateway(server=server)
+        door.post(route)
+        door.post(route, **turn_of(route, "poison"))
+        door.post(route)  # An aside, such as for a title, does not mean that the agent got over it.
+        door.session.examine_rejection(threading.Event())
+    assert door.ledger.flag is flag
+    assert (door.ledger.fault and door.ledger.fault.kind) is (None if flag else ErrorKind.PROVIDER)
+
+
+def test_a_finish_reason_that_names_a_fault_is_asked_again_unseen(gateway):
+    broken = events({"candidates": [{"finishReason": "UNEXPECTED_TOOL_CALL"}]})
+    door, _ = gateway(broken, events({"candidates": [{"finishReason": "STOP"}]}), provider="gemini")
+    answer = door.post("/v1beta/models/m:streamGenerateContent?alt=sse", contents=[]).text
+    assert "STOP" in answer and "UNEXPECTED" not in answer
 
 
 def test_counting_tokens_is_free_and_a_server_may_lack_it(gateway):

@@ -134,11 +134,54 @@ def test_each_protocol_s_usage_comes_to_the_same_counts():
         (None, "{'choices': [], 'content_filter_results': {}}", Cause.OUTAGE),
         (None, '{"code": "bio_policy"}', Cause.REFUSED),
         (400, "registry.ollama.ai/x does not support tools", Cause.UNSUPPORTED),
+        (429, '{"details": {"error_code": "enforced_spend_limit_reached"}}', Cause.QUOTA),
+        (429, '{"code": "project_spend_limit_exceeded"}', Cause.QUOTA),
+        (429, '{"quotaId": "GenerateRequestsPerDayPerProjectPerModel"}', Cause.QUOTA),
+        (429, '{"quotaId": "GenerateRequestsPerMinutePerProjectPerModel"}', Cause.RATE_LIMIT),
+        (429, "Rate limit exceeded: free-models-per-day", Cause.QUOTA),
+        (429, "Rate limit reached on tokens per min (TPM). Upgrade today", Cause.RATE_LIMIT),
+        (429, "Request too large for gpt-5.5 on tokens per min (TPM)", Cause.QUOTA),
+        (413, 'Request too large for model x, "code": "rate_limit_exceeded"', Cause.QUOTA),
+        (400, '{"type": "budget_exceeded"}', Cause.QUOTA),
+        (400, "Output blocked by content filtering policy", Cause.REFUSED),
+        (403, "x requires moderation on OpenAI. Your input was flagged", Cause.REFUSED),
+        (400, '{"code": "tool_use_failed", "failed_generation": "best effort"}', Cause.BAD_OUTPUT),
+        (400, "Invalid 'input[3].arguments': string too long", Cause.BAD_CONTENT),
+        (404, "No endpoints found that support image input", Cause.BAD_CONTENT),
+        (500, "image input is not supported - hint: provide the mmproj", Cause.BAD_CONTENT),
         (400, "messages.1: roles must alternate", Cause.REJECTED),
     ],
 )
 def test_an_error_is_known_by_its_status_and_its_words(status, text, cause):
     assert classify(status, text).cause is cause
+
+
+def test_a_quota_is_waited_for_only_if_it_reopens_soon():
+    daily = "Rate limit reached on tokens per day (TPD)"
+    assert classify(429, daily, {"retry-after": "9"}).passing
+    assert classify(429, daily, {"retry-after": "2000"}).ends_access
+    assert classify(429, daily).ends_access
+
+
+@pytest.mark.parametrize(
+    ("model", "api_base", "responses"),
+    [
+        ("openai/gpt-5.5", None, True),
+        ("openai/gpt-5.5", "https://eu.api.openai.com/v1", True),
+        ("openai/gpt-4o", None, False),
+        ("openai/gpt-5.5", LOCAL, False),
+        ("openai/responses/gpt-5.5", LOCAL, True),
+        ("azure/gpt-5.5", LOCAL, True),
+    ],
+)
+def test_reasoning_models_are_called_through_responses(model, api_base, responses, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-0123456789")
+    endpoint = find_endpoint(model, api_base)
+    assert (endpoint.responses, endpoint.model) == (responses, model.rpartition("/")[2])
+
+
+def test_an_image_counts_in_an_estimate_as_an_image_and_not_as_its_base64():
+    assert Tokens.guess(b'{"url": "data:image/png;base64,%b"}' % (b"QUJD" * 10**5), 0).input < 2500
 
 
 def test_retry_after_is_read_in_each_of_its_forms():

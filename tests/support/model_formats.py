@@ -2,6 +2,12 @@
 
 import json
 
+from tests.support.model_rules import REASONING_MODEL, as_constrained
+
+
+def _halves(text):
+    return text[: len(text) // 2], text[len(text) // 2 :]
+
 
 def _chat(request, reply, number):
     calls = [
@@ -9,12 +15,15 @@ def _chat(request, reply, number):
         for c in reply.calls
     ]
     message = {"role": "assistant", "content": reply.text or None}
+    if reply.reasoning:
+        message["reasoning"] = reply.reasoning
     finish = reply.finish or ("tool_calls" if calls else "stop")
     usage = reply.tokens_in is not None and {
         "prompt_tokens": reply.tokens_in,
         "completion_tokens": reply.tokens_out,
         "total_tokens": reply.tokens_in + reply.tokens_out,
         "prompt_tokens_details": {"cached_tokens": reply.cached},
+        **reply.more_usage,
     }
     head = {"id": f"chatcmpl-{number}", "created": 1, "model": request["model"]}
     choice = {"index": 0, "finish_reason": finish}
@@ -24,7 +33,12 @@ def _chat(request, reply, number):
         "usage": usage or None,
     }
     head = head | {"object": "chat.completion.chunk"}
-    deltas = [message, *({"tool_calls": [c | {"index": i}]} for i, c in enumerate(calls))]
+    deltas = [{"role": "assistant", "content": ""}, message]
+    for index, call in enumerate(calls):
+        first, rest = _halves(call["function"]["arguments"])
+        pieces = [call | {"function": call["function"] | {"arguments": first}}]
+        pieces.append({"function": {"arguments": rest}})
+        deltas += [{"tool_calls": [piece | {"index": index}]} for piece in pieces]
     events = [head | {"choices": [{"index": 0, "delta": d, "finish_reason": None}]} for d in deltas]
     events.append(head | {"choices": [choice | {"delta": {}}]})
     if usage and request.get("stream_options", {}).get("include_usage"):
@@ -70,8 +84,18 @@ def _messages(request, reply, number):
     return head | stop | {"content": blocks, "usage": usage}, events
 
 
+def _reasoning_item(request, reply, number):
+    """A reasoning model thinks before every reply. A caller can keep that only if it asks to."""
+    if not (reply.reasoning or REASONING_MODEL.match(request["model"])):
+        return None
+    summary = [{"type": "summary_text", "text": reply.reasoning}] if reply.reasoning else []
+    asked = "reasoning.encrypted_content" in request.get("include", [])
+    secret = f"thought-{number}" if asked else None
+    return {"type": "reasoning", "summary": summary, "encrypted_content": secret}
+
+
 def _responses(request, reply, number):
-    items = []
+    items = [thought] if (thought := _reasoning_item(request, reply, number)) else []
     if reply.text:
         part = {"type": "output_text", "text": reply.text, "annotations": []}
         items.append({"type": "message", "role": "assistant", "content": [part]})
@@ -79,7 +103,7 @@ def _responses(request, reply, number):
         if call.freeform:
             item = {"type": "custom_tool_call", "input": call.arguments}
         else:
-            item = {"type": "function_call", "arguments": call.arguments}
+            item = {"type": "function_call", "arguments": as_constrained(request, call)}
         items.append(item | {"call_id": call.id, "name": call.name})
     items = [i | {"id": f"item_{number}_{n}", "status": "completed"} for n, i in enumerate(items)]
     usage = reply.tokens_in is not None and {

@@ -10,7 +10,8 @@
 
 A script gets the request's JSON. It returns text, a dict (sent as JSON text), a ``Call``, a list
 of calls, a ``Reply``, an ``HttpError`` or a ``Raw`` body. The server speaks Chat Completions,
-Responses and Anthropic Messages, streamed or not, and needs no key.
+Responses and Anthropic Messages, streamed or not, and needs no key. It refuses what a real
+provider would (see ``model_rules``): such a request is kept in ``refused``, and no script sees it.
 """
 
 import itertools
@@ -21,7 +22,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from tests.support import model_formats
+from tests.support import model_formats, model_rules
 
 _ids = itertools.count(1)
 
@@ -46,6 +47,9 @@ class Reply:
     tokens_out: int = 10
     cached: int = 0
     cache_written: int = 0
+    #: Further keys for a Chat reply's usage, such as OpenRouter's ``cost``.
+    more_usage: dict = field(default_factory=dict)
+    reasoning: str = ""
     #: The stop reason, in the protocol's own words.
     finish: str | None = None
     #: Drop the connection part-way through.
@@ -69,6 +73,12 @@ class Raw:
     content_type: str = "application/json"
 
 
+def events(*documents):
+    """A stream of exactly these events."""
+    body = "".join(f"data: {json.dumps(document)}\r\n\r\n" for document in documents)
+    return Raw(body.encode(), content_type="text/event-stream")
+
+
 def in_turn(*answers):
     """A script that gives these answers one after another, then repeats the last."""
     remaining = itertools.chain(answers, itertools.repeat(answers[-1]))
@@ -88,6 +98,15 @@ def tool_outputs(request):
     return [o if isinstance(o, str) else "\n".join(p.get("text", "") for p in o) for o in found]
 
 
+def prompt_text(request):
+    """All the text in a request of any protocol, but for tool calls and their results."""
+    items = request.get("messages") or request.get("input") or []
+    contents = [item.get("content") or "" for item in items if item.get("role") != "tool"]
+    return "\n".join(
+        c if isinstance(c, str) else "\n".join(part.get("text", "") for part in c) for c in contents
+    )
+
+
 class ModelServer:
     def __init__(self, script):
         self.script = script
@@ -95,6 +114,11 @@ class ModelServer:
         self.requests = []
         self.paths = []
         self.headers = []
+        #: The complaint for each request that broke a provider's rule.
+        self.refused = []
+        #: The JSON that a GET of each path brings.
+        self.pages = {}
+        self._reasoning_before = {}
         self._lock = threading.Lock()
         self._errors = []
 
@@ -112,6 +136,9 @@ class ModelServer:
 
     def _answer(self, path, headers, request):
         with self._lock:
+            if complaint := model_rules.complaint(_route(path), request, self._reasoning_before):
+                self.refused.append(complaint)
+                return HttpError(400, complaint, "invalid_request_error")
             self.requests.append(request)
             self.paths.append(path)
             self.headers.append({name.lower(): value for name, value in headers.items()})
@@ -127,6 +154,10 @@ class ModelServer:
         return answer
 
 
+def _route(path):
+    return path.partition("?")[0].rpartition("/")[2]
+
+
 class _Server(ThreadingHTTPServer):
     request_queue_size = 128
 
@@ -134,6 +165,10 @@ class _Server(ThreadingHTTPServer):
 class _Handler(BaseHTTPRequestHandler):
     def log_message(self, *_):
         pass
+
+    def do_GET(self):
+        page = self.server.owner.pages.get(self.path)
+        self._send(404 if page is None else 200, json.dumps(page).encode(), {})
 
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["content-length"])))
@@ -149,8 +184,12 @@ class _Handler(BaseHTTPRequestHandler):
                 self._reply(request, answer)
 
     def _reply(self, request, reply):
-        render = model_formats.BY_ROUTE[self.path.partition("?")[0].rpartition("/")[2]]
-        whole, events = render(request, reply, next(_ids))
+        route = _route(self.path)
+        whole, events = model_formats.BY_ROUTE[route](request, reply, next(_ids))
+        for item in whole.get("output", []):
+            if item["type"] == "reasoning":
+                thought = item["encrypted_content"] or "never asked for"
+                self.server.owner._reasoning_before |= {call.id: thought for call in reply.calls}
         if not request.get("stream"):
             self._send(200, json.dumps(whole).encode(), {}, cut=reply.cut)
             return

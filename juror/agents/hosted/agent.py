@@ -162,6 +162,7 @@ class _Trial:
             relay_died = tunnel.ended.is_set()
             self.logs.output = result.output
             self._save("output.txt", result.data)
+            session.examine_rejection(shell.cancelled)
             if fault := ledger.fault or tunnel.fault:
                 raise fault
             return self._judge(session, result, relay_died)

@@ -36,6 +36,16 @@ def listed_names(listing: str, skills: Sequence[OfferedSkill]) -> list[str]:
     return names
 
 
+def require_whole(shortened: Iterable[str], agent: str) -> None:
+    """A model cannot choose a skill by a description that it was not shown."""
+    if names := sorted(shortened):
+        raise Fault(
+            ErrorKind.WRONG_SKILLS,
+            f"{agent}'s list of skills is full, so it cut the descriptions of {', '.join(names)}. "
+            "Offer fewer skills, or use --agent builtin",
+        )
+
+
 def require_same(offered: Iterable[str], wanted: Iterable[str], hint: str) -> None:
     """``hint`` says why this agent may leave a skill out."""
     have, want = Counter(offered), Counter(wanted)

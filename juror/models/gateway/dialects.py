@@ -7,7 +7,7 @@ from typing import Any
 
 from juror.models import tokens
 from juror.models.endpoints import ANTHROPIC, GEMINI, OPENAI
-from juror.models.failures import Cause
+from juror.models.failures import BROKEN_FINISHES, Cause
 
 Json = Mapping[str, Any]
 _CUT_SHORT = {
@@ -59,6 +59,10 @@ def _first(event: Json, key: str) -> Json:
     return items[0] if isinstance(items, list) and items and isinstance(items[0], dict) else {}
 
 
+def _broken(finish_reason: object) -> Json | None:
+    return {"finish_reason": finish_reason} if str(finish_reason) in BROKEN_FINISHES else None
+
+
 def _read_messages(event: Json) -> Reading:
     kind = event.get("type")
     return Reading(
@@ -91,14 +95,15 @@ def _read_chat(event: Json) -> Reading:
         usage=_part(event, "usage"),
         stop_reason=reason,
         finished=bool(reason or whole),
-        error=event.get("error") or (event if reason == "error" else None),
+        error=event.get("error") or _broken(reason),
     )
 
 
 def _read_gemini(event: Json) -> Reading:
     blocked = _part(event, "promptFeedback").get("blockReason")
     reason = "refusal" if blocked else _first(event, "candidates").get("finishReason")
-    return Reading(_part(event, "usageMetadata"), reason, bool(reason), error=event.get("error"))
+    error = event.get("error") or _broken(reason)
+    return Reading(_part(event, "usageMetadata"), reason, bool(reason), error=error)
 
 
 MESSAGES = Dialect(

@@ -2,22 +2,19 @@
 
 import json
 import re
-import time
 from collections.abc import Generator, Iterable, Iterator
 from typing import Any
 
 import httpx
 
 from juror.models.endpoints import Endpoint
-from juror.models.failures import Cause, Failure, classify
+from juror.models.failures import Cause, Failure, classify, classify_error
 from juror.models.gateway.dialects import Reading
 from juror.models.gateway.requests import Request, key_header
+from juror.models.streams import DONE, Progress, cut_stream, data_of, split_events
 from juror.models.tokens import Tokens
 
-_EVENT_END = re.compile(rb"\r?\n\r?\n")
 _RETURNED = re.compile(r"content-type|(x-)?request-id|openai-model|x-reasoning-included")
-#: Most of a stream's bytes are framing: an event carries about this much of the answer.
-_BYTES_PER_EVENT = 12
 
 
 class Exchange:
@@ -30,13 +27,12 @@ class Exchange:
         self._sent = json.dumps(request.body, separators=(",", ":")).encode()
         self._pieces = self._read()
         self._usage: dict[str, Any] = {}
-        self._received = 0
         self._begun = False
         self.status: int | None = None
         self.headers: dict[str, str] = {}
         #: The provider's own words for an error, as the caller would have had them.
         self.error_body = b""
-        self.heard_at = time.monotonic()
+        self.progress = Progress()
         self.finished = False
         self.cut_short: Cause | None = None
 
@@ -50,7 +46,7 @@ class Exchange:
 
     @property
     def guess(self) -> Tokens:
-        return Tokens.guess(len(self._sent), self._received)
+        return Tokens.guess(self._sent, self.progress.bytes_received)
 
     def begin(self) -> bytes:
         """The reply up to its first real content. Raises ``Failure``."""
@@ -92,10 +88,10 @@ class Exchange:
                 detail = self._endpoint.scrub(f"{type(error).__name__}: {error}")
                 raise Failure(Cause.OUTAGE, detail) from None
         if not self.finished:
-            raise Failure(Cause.OUTAGE, "the stream ended before the answer did")
+            raise cut_stream()
 
     def _whole(self, text: str) -> bytes:
-        self._received = len(text)
+        self.progress.bytes_received = len(text)
         if self._request.free:
             self.finished = True
         elif not self._note(text, text).finished:
@@ -104,12 +100,10 @@ class Exchange:
         return text.encode()
 
     def _stream(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
-        for event in map(self._clean, _events(chunks)):
-            self.heard_at = time.monotonic()
-            self._received += _BYTES_PER_EVENT
-            lines = re.split(r"\r?\n", event)
-            data = "\n".join(line[5:].strip() for line in lines if line.startswith("data:"))
-            if data and data != "[DONE]":
+        # Only in whole events is the key found however the bytes were divided.
+        for event in map(self._clean, split_events(chunks)):
+            self.progress.note_event()
+            if (data := data_of(event)) and data != DONE:
                 reading = self._note(data, event)
                 self._begun |= not reading.preamble
                 if (
@@ -131,22 +125,10 @@ class Exchange:
         self._usage |= {key: value for key, value in reading.usage.items() if value}
         if reading.error:
             self.error_body = source.encode()
-            raise classify(None, json.dumps(reading.error))
+            raise classify_error(reading.error)
         self.finished |= reading.finished
         self.cut_short = reading.cut_short or self.cut_short
         return reading
 
     def _clean(self, data: bytes) -> str:
         return self._endpoint.scrub(data.decode(errors="replace"))
-
-
-def _events(chunks: Iterable[bytes]) -> Iterator[bytes]:
-    """Whole server-sent events, so that the key is found however the bytes were divided."""
-    pending = b""
-    for chunk in chunks:
-        pending += chunk
-        while end := _EVENT_END.search(pending):
-            yield pending[: end.end()]
-            pending = pending[end.end() :]
-    if pending.strip():
-        yield pending + b"\n\n"

@@ -7,9 +7,18 @@ from dataclasses import dataclass
 from juror.models.account import Account
 from juror.models.base import Usage
 from juror.models.failures import Cause, Failure
+from juror.models.gateway.requests import Request
 from juror.outcomes import Fault, Flag
 
-_AGENTS_OWN = {Cause.CONTEXT_FULL: Flag.CONTEXT_FULL, Cause.REFUSED: Flag.REFUSED}
+
+@dataclass(frozen=True)
+class Rejection:
+    """A request that the provider would not answer, however often it was asked."""
+
+    failure: Failure
+    request: Request
+    #: Set if it is the agent's own doing. Otherwise the trial is an error.
+    flag: Flag | None
 
 
 @dataclass(frozen=True)
@@ -28,9 +37,10 @@ class Ledger:
         self._lock = threading.Lock()
         self._lost_until = 0.0
         self._cut: _Cut | None = None
-        self._rejection: Failure | None = None
         self._fault: Fault | None = None
         self._limit: Flag | None = None
+        #: The latest one, unless the agent has got over it.
+        self.rejection: Rejection | None = None
         self.usages: list[Usage] = []
         #: Calls that ended before the provider said what they used.
         self.unmetered = 0
@@ -46,14 +56,17 @@ class Ledger:
     @property
     def fault(self) -> Fault | None:
         """Why the trial has no verdict, if it ends now."""
-        failure = self._cut.failure if self._cut else self._rejection
-        if self._fault or not failure or failure.cause in _AGENTS_OWN:
+        if self._fault:
             return self._fault
-        return self._account.fault(failure)
+        if self._cut:
+            return self._account.fault(self._cut.failure)
+        if self.rejection and not self.rejection.flag:
+            return self._account.fault(self.rejection.failure)
+        return None
 
     @property
     def flag(self) -> Flag | None:
-        return self._limit or (_AGENTS_OWN.get(self._rejection.cause) if self._rejection else None)
+        return self._limit or (self.rejection.flag if self.rejection else None)
 
     def end(self, reason: Fault | Flag) -> None:
         with self._lock:
@@ -75,22 +88,35 @@ class Ledger:
             else:
                 self.unmetered += 1
 
-    def answer(self, turns: int, cut_short: Cause | None) -> None:
+    def answer(self, request: Request, cut_short: Cause | None) -> None:
         """A whole answer shows that the agent got over earlier trouble, unless it is an aside."""
+        turns = len(request.history)
         with self._lock:
             self.answered += 1
-            self._rejection = cut_short and Failure(cut_short, "the model stopped")
+            if cut_short:
+                self._reject(Failure(cut_short, "the model stopped"), request)
+            elif (earlier := self.rejection) and (
+                earlier.flag or request.body.get("tools") or turns >= len(earlier.request.history)
+            ):
+                self.rejection = None
             if self._cut and turns >= self._cut.turns:
                 self._cut = None
 
-    def fail(self, failure: Failure, turns: int) -> None:
+    def fail(self, failure: Failure, request: Request) -> None:
         """Trouble that the agent has seen, and may yet get over by asking again."""
         with self._lock:
             if not failure.passing:
-                self._rejection = failure
+                self._reject(failure, request)
             else:
                 since = self._cut.since if self._cut else time.monotonic()
-                self._cut = _Cut(failure, turns, since)
+                self._cut = _Cut(failure, len(request.history), since)
             endless = self._cut and time.monotonic() - self._cut.since >= self._account.patience
-        if failure.cause is Cause.ACCESS or (failure.passing and endless):
+        if failure.ends_access or (failure.passing and endless):
             self.end(self._account.fault(failure))
+
+    def _reject(self, failure: Failure, request: Request) -> None:
+        flag = Flag.REFUSED if failure.cause is Cause.REFUSED else None
+        # A window that the first prompt does not fit was not filled by the agent.
+        if failure.cause is Cause.CONTEXT_FULL and self.answered:
+            flag = Flag.CONTEXT_FULL
+        self.rejection = Rejection(failure, request, flag)

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from juror.models.endpoints import ANTHROPIC, GEMINI, Endpoint
@@ -40,6 +40,9 @@ class Request:
     def history(self) -> list[Any]:
         items = self.body.get(self.dialect.history)
         return items if isinstance(items, list) else [{"role": "user", "content": items}]
+
+    def with_history(self, history: list[Any]) -> "Request":
+        return replace(self, body=self.body | {self.dialect.history: history})
 
 
 def presented_tokens(headers: Mapping[str, str]) -> list[str]:

@@ -7,11 +7,13 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import httpx
 
 from juror.models.account import Account
+from juror.models.blame import is_agents_doing
 from juror.models.failures import Failure
 from juror.models.gateway.exchange import Exchange
 from juror.models.gateway.ledger import Ledger
@@ -65,13 +67,31 @@ class Session:
     def silence(self) -> float:
         """For how long the provider has said nothing to a call in flight."""
         with self._changed:
-            heard = [exchange.heard_at for call in self._calls if (exchange := call.exchange)]
+            heard = [call.exchange.progress.heard_at for call in self._calls if call.exchange]
         return time.monotonic() - min(heard) if heard else 0
 
     def serve(self, connection: socket.socket) -> None:
         """Answer one connection, then close it."""
         with connection, suppress(OSError):
             Caller(connection, self._answer)
+
+    def examine_rejection(self, cancelled: threading.Event) -> None:
+        """If the agent ended on a rejected request, flag that where it was its own doing."""
+        rejection, began = self.ledger.rejection, time.monotonic()
+        if not rejection or rejection.flag or self.ledger.over:
+            return
+
+        def accepted(history: list[Any]) -> bool:
+            request = rejection.request.with_history(history)
+            try:
+                self._account.persist(lambda: self._probe(request), cancelled)
+            except Failure:
+                return False
+            return True
+
+        if is_agents_doing(rejection.failure, rejection.request.history, accepted):
+            self.ledger.rejection = replace(rejection, flag=Flag.BAD_REQUEST)
+        self.ledger.lose_time(since=began)
 
     def close(self) -> None:
         self._closed.set()
@@ -150,7 +170,7 @@ class Session:
             if failure.passing:
                 self._account.back_off(failure, attempts=1)
                 self.ledger.lose_time(since=call.began)
-            self.ledger.fail(failure, len(request.history))
+            self.ledger.fail(failure, request)
             if not started:
                 caller.start(call.exchange.status or 502, call.exchange.headers)
             caller.write(call.exchange.error_body)
@@ -158,7 +178,7 @@ class Session:
                 caller.end()
         else:
             if call.exchange.finished:
-                self.ledger.answer(len(request.history), call.exchange.cut_short)
+                self.ledger.answer(request, call.exchange.cut_short)
                 caller.write(last)
                 caller.end()
 
@@ -172,6 +192,14 @@ class Session:
             if failure.passing:
                 call.exchange = None
             raise
+
+    def _probe(self, request: Request) -> None:
+        """Hang up as soon as an answer begins. Raises ``Failure`` if none does."""
+        exchange = Exchange(self._http, self._account.endpoint, request)
+        try:
+            exchange.begin()
+        finally:
+            self._settle(exchange)
 
     def _pass_on(self, caller: Caller, first: bytes, exchange: Exchange) -> bytes:
         """Relay all but the end, which waits until it is booked, or the next call could slip by."""
