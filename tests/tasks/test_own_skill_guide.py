@@ -35,7 +35,8 @@ def grade(shown):
 
 
 def model(request):
-    system, user = (message["content"] for message in request["messages"][:2])
+    messages = request.get("messages") or request["input"]
+    system, user = (message["content"] for message in messages[:2])
     if system.startswith("You grade"):
         return grade(user)
     if not request.get("tools"):
@@ -67,6 +68,6 @@ def test_the_guide_leads_from_an_edit_to_a_verdict():
 
     of_agent = [request for request in server.requests if request.get("tools")]
     assert {output for request in of_agent for output in tool_outputs(request)} == {"[no output]"}
-    prompts = {request["messages"][0]["content"] for request in of_agent}
+    prompts = {request["input"][0]["content"] for request in of_agent}
     assert len(prompts) == 2, "old and new must be offered their skill in the same words"
     assert "little evidence" in juror(*command("gate"), expect=1).out
