@@ -69,6 +69,19 @@ def test_an_agent_that_cannot_run_says_what_to_set(settings, says, monkeypatch):
     assert not ok and says in detail and KEY not in detail
 
 
+@pytest.mark.parametrize("stem", ["agent", "json", "tabnanny", "my-agent.v2"])
+def test_an_agent_s_file_is_loaded_whatever_module_has_its_name(stem, monkeypatch):
+    monkeypatch.syspath_prepend(".")
+    code = (
+        "from __future__ import annotations\nimport dataclasses, json, its_neighbour\n"
+        "@dataclasses.dataclass\nclass Mine:\n    name: str = json.loads('\"{}\"')\n    run = print"
+    )
+    for folder in ("first", "second"):
+        write_files(folder, {f"{stem}.py": code.format(folder), "its_neighbour.py": ""})
+        with open_agent(Settings(agent=f"{folder}/{stem}.py:Mine"), Meter()) as agent:
+            assert agent.name == folder
+
+
 @pytest.mark.docker
 def test_a_python_agent_is_plugged_in_by_its_path(monkeypatch):
     monkeypatch.syspath_prepend(".")  # So that the test's end undoes what the agent adds.
