@@ -7,12 +7,13 @@ exits 1 if a target is missed. Seeds are fixed.
 """
 
 import argparse
+import math
 import sys
 import zlib
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cache
-from itertools import combinations, product
+from itertools import product
 
 import numpy as np
 
@@ -25,9 +26,10 @@ from benchmarks.simulated_suites import (
     paper,
     with_measures,
 )
-from juror.stats.boundary import Look, plan_looks
+from juror.report.comparisons import choose_comparisons
+from juror.stats.boundary import FIXED, Look, TopUp, plan_looks
 from juror.stats.effects import PASSED, Decision, Effect, Method, decide
-from juror.stats.estimates import ENOUGH_TASKS, Kind
+from juror.stats.estimates import ALPHA, ENOUGH_TASKS, Kind, estimate_delta
 from juror.stats.power import Spread, Study
 from juror.stats.samples import Pairs, Sample
 from juror.stats.stopping import reason_to_stop
@@ -35,6 +37,9 @@ from juror.stats.stopping import reason_to_stop
 MARGIN = 0.05
 SIZES = [(1, 5), (1, 30), (3, 5), (6, 5), (10, 5), (30, 5), (82, 5)]
 LEAST_COVERAGE, MOST_FALSE_POSITIVES = 0.93, 0.06
+#: For tables that come sorted, and for runs that are topped up.
+MOST_FALSE_VERDICTS = 0.07
+_DIFFERS = (Decision.BETTER, Decision.WORSE)
 _POWER_HEADER = ["Suite", "Tasks x repeats", "Effect", "Plan", "Simulated"]
 
 #: A table's cells, and whether they meet its target.
@@ -59,16 +64,17 @@ def _covers(effect: Effect, truth: float) -> bool:
     return effect.ci_low - 1e-9 <= truth <= effect.ci_high + 1e-9
 
 
-def finish(samples: list[Sample], repeats: int, sequential: bool) -> tuple[list[Effect], int]:
-    """The effects as reported when a run ends, and the repeats it took. The first is primary."""
+def finish(
+    samples: list[Sample], repeats: int, sequential: bool, primary: int = 1
+) -> tuple[list[Effect], int]:
+    """The effects as reported when a run ends, and the repeats it took. Primary ones come first."""
     schedule = plan_looks(repeats) if sequential else (repeats,)
-    primary = [sample is samples[0] for sample in samples]
     for index, done in enumerate(schedule):
-        method = Method(Look(schedule, index))
+        look = Look(schedule, index)
         seen = [each.where(np.arange(len(each)) < len(each) * done // repeats) for each in samples]
-        if done == repeats or reason_to_stop(seen, primary, method, MARGIN):
+        if done == repeats or reason_to_stop(seen[:primary], look, MARGIN, these_tasks=False):
             break
-    return [method.effect(each) for each in seen], done
+    return [Method(look).effect(each) for each in seen], done
 
 
 @cache
@@ -133,20 +139,133 @@ def sequential(studies: int) -> Iterator[Row]:
 
 
 def three_conditions(studies: int) -> Iterator[Row]:
-    """Runs with any false verdict, among the comparisons of three conditions that are alike."""
-    yield ["Design", *(f"{t} x {r}" for t, r in SIZES)], True
-    for name in ("fixed", "until decided"):
+    """Runs with a false verdict, among the comparisons of three conditions that are alike."""
+    yield ["Conditions", "Design", "Among", *(f"{t} x {r}" for t, r in SIZES)], True
+    for names, sequential in product((["old", "a", "b"], ["none", "flat", "pd"]), (False, True)):
+        found = [_false_among(names, *size, sequential, studies) for size in SIZES]
+        cells = [",".join(names), "until decided" if sequential else "fixed"]
+        primary, every = zip(*found, strict=True)
+        met = max(primary) <= MOST_FALSE_POSITIVES
+        yield [*cells, "primary", *(f"{share:.1%}" for share in primary)], met
+        if "none" in names:  # Secondary comparisons have an allowance of their own.
+            yield [*cells, "all", *(f"{share:.1%}" for share in every)], True
+
+
+def _false_among(
+    names: list[str], tasks: int, repeats: int, sequential: bool, studies: int
+) -> list[float]:
+    """The share of runs with a false primary verdict, and with any false verdict."""
+    rng, comparisons = _generator("three", tasks, repeats), choose_comparisons(names, None)
+    primary, false = [each.primary for each in comparisons], []
+    for _ in range(studies):
+        suite = Suite.draw(rng, even, tasks, 0)
+        arms = {name: suite.run(rng, repeats).baseline for name in names}
+        samples = [
+            Pairs(arms[each.baseline], arms[each.condition]).differences(PASSED)
+            for each in comparisons
+        ]
+        effects, _ = finish(samples, repeats, sequential, sum(primary))
+        wrong = [decision in _DIFFERS for decision in decide(effects, MARGIN, primary)]
+        false.append((any(wrong[: sum(primary)]), any(wrong)))
+    return np.mean(false, axis=0).tolist()
+
+
+def _sorted_table(pairs: Pairs, baseline_repeats: int) -> Pairs:
+    """The trials as a table holds them that has no repeats, and is sorted by reward."""
+    tasks = pairs.baseline.task.max() + 1
+    arms = (pairs.baseline.take(np.arange(tasks * baseline_repeats)), pairs.condition)
+    ordered = (arm.take(np.lexsort((-arm.columns[PASSED], arm.task))) for arm in arms)
+    return Pairs.of(*(replace(arm, match=None) for arm in ordered))
+
+
+def sorted_tables(studies: int) -> Iterator[Row]:
+    """Tables with no repeat column, sorted by reward. "Uneven": one arm has 2 trials in 5."""
+    sizes = [*((*size, False) for size in SIZES), (30, 2, True), (30, 5, True)]
+    titles = [f"{t} x {r}" + ", these tasks" * these for t, r, these in sizes]
+    yield ["Figure", "Suite", "Effect", *titles], True
+    cases = [(paper, 0.0, 1.0), (even, 0.0, 1.0), (lopsided, 0.0, 1.0), (even, 0.0, 0.4)]
+    for population, effect, share in [*cases, (paper, 0.13, 1.0), (even, 0.13, 0.4)]:
+        found = [_table_rates(population, effect, share, *size, studies) for size in sizes]
+        cells = [population.__name__ + ", uneven" * (share < 1), f"{effect:g}"]
+        covered, differs = zip(*found, strict=True)
+        if effect:
+            met = min(covered) >= LEAST_COVERAGE
+            yield ["Coverage", *cells, *(f"{each:.1%}" for each in covered)], met
+        else:
+            met = max(differs) <= MOST_FALSE_VERDICTS
+            yield ["False verdicts", *cells, *(f"{each:.1%}" for each in differs)], met
+
+
+def _table_rates(
+    population: Population,
+    effect: float,
+    share: float,
+    tasks: int,
+    repeats: int,
+    these_tasks: bool,
+    studies: int,
+) -> list[float]:
+    rng = _generator("sorted", population.__name__, effect, share, tasks, repeats)
+    method, results = Method(these_tasks=these_tasks), []
+    for _ in range(studies):
+        suite = Suite.draw(rng, population, tasks, effect, these_tasks=these_tasks)
+        table = _sorted_table(suite.run(rng, repeats), math.ceil(share * repeats))
+        found = method.effect(table.differences(PASSED))
+        results.append((_covers(found, suite.truth), decide([found], MARGIN)[0] in _DIFFERS))
+    return np.mean(results, axis=0).tolist()
+
+
+def topped_up(differences: Sample, sizes: Sequence[int], *, allow: bool = True) -> int:
+    """Look at the first pairs, and add more until a look shows a difference.
+
+    Returns 1 for "better", -1 for "worse" and otherwise 0. ``allow=False`` ignores earlier looks.
+    """
+    for number, size in enumerate(sizes, 1):
+        seen = Sample(differences.task[:size], differences.values[:size])
+        look = TopUp(tuple(sizes[:number])) if allow and number > 1 else FIXED
+        # The verdict needs only the p-value, and an interval would take most of the time.
+        estimate = estimate_delta(seen, Kind.SCORE, Method().covers(len(seen.tasks)))
+        if estimate and look.adjust(estimate.p_value()) < ALPHA:
+            return 1 if estimate.mean > 0 else -1
+    return 0
+
+
+def top_ups(studies: int) -> Iterator[Row]:
+    """False verdicts at any look, when a run is topped up five times. Four times the studies."""
+    counts = (1, 3, 10, 82)
+    yield ["Suite", "Repeats at each look", "Looks", *(f"{t} tasks" for t in counts)], True
+    steady, small, doubling = range(5, 31, 5), range(5, 11), [2**n for n in range(2, 8)]
+    cases = [(even, steady, False), (even, steady, True), (even, small, True)]
+    cases += [(even, doubling, True), (paper, steady, True), (lopsided, steady, True)]
+    for population, repeats, allow in cases:
         shares = []
-        for tasks, repeats in SIZES:
-            rng, false = _generator("three", tasks, repeats), 0
-            for _ in range(studies):
-                suite = Suite.draw(rng, even, tasks, 0)
-                arms = [suite.run(rng, repeats).baseline for _ in range(3)]
-                samples = [Pairs(*two).differences(PASSED) for two in combinations(arms, 2)]
-                effects, _ = finish(samples, repeats, name != "fixed")
-                false += bool({Decision.BETTER, Decision.WORSE} & set(decide(effects, MARGIN)))
-            shares.append(false / studies)
-        yield [name, *(f"{share:.1%}" for share in shares)], max(shares) <= MOST_FALSE_POSITIVES
+        for tasks in counts:
+            rng = _generator("top-ups", population.__name__, tasks, list(repeats))
+            sizes, false = [tasks * n for n in repeats], []
+            for _ in range(4 * studies):  # The rate is near its target, so it must be precise.
+                pairs = Suite.draw(rng, population, tasks, 0).run(rng, repeats[-1])
+                false.append(topped_up(pairs.differences(PASSED), sizes, allow=allow) != 0)
+            shares.append(float(np.mean(false)))
+        cells = [population.__name__, ", ".join(map(str, repeats))]
+        cells += ["allowed for" if allow else "ignored", *(f"{share:.1%}" for share in shares)]
+        yield cells, not allow or max(shares) <= MOST_FALSE_VERDICTS
+
+
+def top_up_power(studies: int) -> Iterator[Row]:
+    """What allowing for top-ups costs: the chance of "better" at any look. It has no target."""
+    titles = ["All at once", "Looks ignored", "Looks allowed for"]
+    yield ["Suite", "Tasks", "Effect", "Repeats at each look", *titles], True
+    designs = [(paper, 82, 0.06), (even, 30, 0.1), (even, 3, 0.2)]
+    for (population, tasks, effect), repeats in product(designs, ((5, 10), range(5, 31, 5))):
+        rng, found = _generator("top-up power", population.__name__, tasks, effect), []
+        sizes = [tasks * n for n in repeats]
+        for _ in range(studies):
+            run = Suite.draw(rng, population, tasks, effect).run(rng, repeats[-1])
+            differences = run.differences(PASSED)
+            stepwise = (topped_up(differences, sizes, allow=allow) for allow in (False, True))
+            found.append([topped_up(differences, sizes[-1:]), *stepwise])
+        cells = [population.__name__, str(tasks), f"{effect:g}", ", ".join(map(str, repeats))]
+        yield [*cells, *(f"{share:.1%}" for share in (np.array(found) == 1).mean(axis=0))], True
 
 
 def savings(studies: int) -> Iterator[Row]:
@@ -252,7 +371,10 @@ def _power(
 
 PARTS = {
     part.__name__: part
-    for part in (fixed, sequential, three_conditions, savings, metrics, plan, plan_skewed)
+    for part in (
+        *(fixed, sequential, three_conditions, sorted_tables, top_ups, top_up_power),
+        *(savings, metrics, plan, plan_skewed),
+    )
 }
 
 

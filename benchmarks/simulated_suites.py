@@ -50,9 +50,17 @@ class Suite:
     truth: float
 
     @classmethod
-    def draw(cls, rng: Generator, population: Population, tasks: int, effect: float) -> "Suite":
+    def draw(
+        cls,
+        rng: Generator,
+        population: Population,
+        tasks: int,
+        effect: float,
+        *,
+        these_tasks: bool = False,
+    ) -> "Suite":
         chances, effects = population(rng, tasks, effect)
-        if tasks >= ENOUGH_TASKS:
+        if tasks >= ENOUGH_TASKS and not these_tasks:
             return cls(chances, effects, effect)
         if effect == 0:  # For a few tasks, no effect means that their own effects cancel.
             effects = effects - effects.mean()

@@ -37,6 +37,7 @@ class Database:
         margin: float | None = None,
         these_tasks: bool | None = None,
         against: str | None = None,
+        pass_mark: float | None = None,
     ) -> Report:
         """All that ``juror report --json`` holds, with the same names and options."""
         if margin is not None and not 0 < margin < 1:
@@ -48,6 +49,7 @@ class Database:
             margin=margin,
             these_tasks=these_tasks,
             against=against,
+            pass_mark=pass_mark,
         )
 
     def deltas(

@@ -11,6 +11,7 @@ from juror.cli.report import (
     STDOUT,
     Against,
     Markdown,
+    PassMark,
     check_targets,
     load_report,
     write_documents,
@@ -27,6 +28,7 @@ def gate(
     margin: Margin = None,
     these_tasks: TheseTasks = None,
     against: Against = None,
+    pass_mark: PassMark = None,
     markdown: Markdown = None,
     junit: Annotated[
         Path | None, Option("--junit", metavar="FILE", help="Write JUnit XML; - is stdout.")
@@ -39,12 +41,18 @@ def gate(
 
     from juror.cli.output import console, print_json
     from juror.report.terminal import say, say_note
-    from juror.study.gate import apply_gate, gate_junit, gate_markdown
+    from juror.settings import load_settings
+    from juror.store.database import Store
+    from juror.study.gate import apply_gate, gate_junit, gate_markdown, runs_to_judge
 
-    store, report = load_report(db, run, baseline, margin, these_tasks, against)
+    store = Store(load_settings(db=db).db)
+    reports = [
+        load_report(db, each, baseline, margin, these_tasks, against, pass_mark)[1]
+        for each in runs_to_judge(store, run, against)
+    ]
     check_targets([markdown, junit], store, as_json=as_json)
-    result = apply_gate(report)
-    documents = {markdown: gate_markdown(result, report), junit: gate_junit(result)}
+    result = apply_gate(reports)
+    documents = {markdown: gate_markdown(result, reports), junit: gate_junit(result)}
     write_documents({target: text for target, text in documents.items() if target})
     if as_json:
         print_json(asdict(result))

@@ -24,6 +24,10 @@ Markdown = Annotated[
 Html = Annotated[
     Path | None, Option("--html", metavar="FILE", help="Write one self-contained page.")
 ]
+PassMark = Annotated[
+    float | None,
+    Option("--pass-mark", metavar="X", help="For a run that has none: the least passing reward."),
+]
 
 STDOUT = Path("-")
 
@@ -38,6 +42,7 @@ def report(
     margin: Margin = None,
     these_tasks: TheseTasks = None,
     against: Against = None,
+    pass_mark: PassMark = None,
     full: Annotated[bool, Option("--full", help="Show every comparison and every row.")] = False,
     html: Html = None,
     markdown: Markdown = None,
@@ -70,7 +75,7 @@ def report(
         )
     if not (run or against or markdown or csv or as_json) and _report_without_trials(db, html):
         return
-    store, found = load_report(db, run, baseline, margin, these_tasks, against)
+    store, found = load_report(db, run, baseline, margin, these_tasks, against, pass_mark)
     check_targets([html, markdown, csv], store, as_json=as_json)
     documents = {}
     if csv:
@@ -118,6 +123,7 @@ def load_report(
     margin: float | None,
     these_tasks: bool | None,
     against: str | None,
+    pass_mark: float | None,
 ) -> tuple["Store", "Report"]:
     """What no flag, variable or settings file chooses is taken from the run itself."""
     from juror.report.build import build_report
@@ -129,11 +135,13 @@ def load_report(
     if against:
         chosen["baseline"] = baseline
     store = Store(settings.db)
-    return store, build_report(store, run, against=against, **chosen)
+    return store, build_report(store, run, against=against, pass_mark=pass_mark, **chosen)
 
 
 def check_targets(targets: Iterable[Path | None], store: "Store", *, as_json: bool) -> None:
     """Refuse, before anything is written, an output that would destroy another or the data."""
+    from juror.store.imports import refuse_if_imported
+
     taken = {STDOUT} if as_json else set()
     for target in filter(None, targets):
         place = target if target == STDOUT else target.resolve()
@@ -143,6 +151,8 @@ def check_targets(targets: Iterable[Path | None], store: "Store", *, as_json: bo
         if place != STDOUT and (place.is_dir() or place == store.path.resolve()):
             what = "a folder" if place.is_dir() else "the database"
             raise JurorError(f"{target}: that is {what}. Name a file to write.")
+        if place != STDOUT:
+            refuse_if_imported(store, target)
         taken.add(place)
 
 

@@ -1,10 +1,11 @@
 """Stored trials as arrays, one arm for each condition."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from juror.outcomes import Outcome
 from juror.report.comparisons import Comparison
 from juror.report.metrics import METRICS, NORMALISED_GAIN, PASS_RATE, PER_PASS
 from juror.stats.effects import PASSED
@@ -18,6 +19,9 @@ COLUMNS = {
     for name in METRICS
     if name != NORMALISED_GAIN and name not in PER_PASS
 }
+#: The column that says when a trial was stored, relative to the others.
+ATTEMPT_ID = "attempt_id"
+_PASSED: dict[str | None, float] = {Outcome.PASSED: 1, Outcome.FAILED: 0}
 
 
 @dataclass(frozen=True)
@@ -49,13 +53,18 @@ def build_arms(
     sets: dict[tuple[str, int], int] = {}
     table = np.array([trial.measures for trial in trials], float).reshape(-1, len(MEASURES))
     table[~np.isfinite(table)] = np.nan
-    columns = dict(zip(MEASURES, table.T, strict=True))
     if not unscored:
-        table[np.isnan(columns[PASSED])] = np.nan
+        table[np.array([trial.outcome == Outcome.ERROR for trial in trials], bool)] = np.nan
+    columns = dict(zip(MEASURES, table.T, strict=True))
+    columns[PASSED] = np.array([_PASSED.get(trial.outcome, np.nan) for trial in trials], float)
+    columns[ATTEMPT_ID] = np.array([trial.attempt_id for trial in trials], float)
     everything = Arm(
         np.array([numbers[trial.task] for trial in trials], np.intp),
         np.array([sets.setdefault((t.task, t.repeat), len(sets)) for t in trials], np.intp),
         columns,
     )
     names = np.array([trial.condition for trial in trials], object)
-    return Arms(tasks, {name: everything.take(names == name) for name in conditions})
+    arms = {name: everything.take(names == name) for name in conditions}
+    for name in {trial.condition for trial in trials if not trial.matched}:
+        arms[name] = replace(arms[name], match=None)
+    return Arms(tasks, arms)

@@ -1,7 +1,10 @@
 """Build the report of a stored run."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TypeVar
+
+import numpy as np
 
 from juror.errors import JurorError
 from juror.report.arms import build_arms, conditions_of, is_unscored
@@ -12,20 +15,22 @@ from juror.report.comparisons import (
     namesakes,
     without_skills,
 )
+from juror.report.confounds import Caveat, Side, find_confound
 from juror.report.contrasts import break_down, contrast_metrics, contrast_tasks
-from juror.report.metrics import METRICS
-from juror.report.model import Report, RunInfo, Sequential, VariantCheck, Verdict
+from juror.report.looks import allow_for_looks, next_level
+from juror.report.metrics import METRICS, PASS_RATE, Metric
+from juror.report.model import Report, RunInfo, VariantCheck, Verdict
 from juror.report.notes import write_notes
+from juror.report.rewards import reward_range, with_pass_mark
 from juror.report.summaries import summarise_conditions, summarise_tasks
 from juror.report.verdicts import reach_verdicts
 from juror.settings import Settings
-from juror.stats.boundary import FIXED, Look
 from juror.stats.effects import Method
-from juror.stats.stopping import Rule
+from juror.stats.samples import Pairs
 from juror.store.database import Store
 from juror.store.results import Results, read_results
 from juror.store.runs import find_run
-from juror.store.tables.runs import Run, RunStatus
+from juror.store.tables.runs import Run
 
 _T = TypeVar("_T")
 
@@ -38,15 +43,18 @@ def build_report(
     margin: float | None = None,
     these_tasks: bool | None = None,
     against: str | None = None,
+    pass_mark: float | None = None,
 ) -> Report:
     """The report of a run, by default the latest. A choice left at ``None`` is the run's own.
 
     With ``against``, each condition is compared with its namesake in that other run.
+    ``pass_mark`` is for a run that needs one and has none.
     """
-    results = read_results(store, find_run(store, run_id).id)
+    results = with_pass_mark(read_results(store, find_run(store, run_id).id), pass_mark)
     run, other = results.run, None
     conditions = conditions_of(run, results.trials)
     info = _describe(results)
+    sides = {name: Side(results, name) for name in conditions}
     none = without_skills(conditions)
     unaided = {name: none for name in conditions if none and name != none}
     if against is None:
@@ -57,22 +65,34 @@ def build_report(
             raise JurorError(
                 "--against compares each condition with its namesake. Drop --baseline."
             )
-        other = read_results(store, find_run(store, against).id)
+        other = with_pass_mark(read_results(store, find_run(store, against).id), pass_mark)
         results, comparisons = _side_by_side(results, other)
         theirs = {each.condition: each.baseline for each in comparisons}
         conditions += theirs.values()
+        sides |= {n: Side(other, n.removesuffix(f"@{other.run.id}")) for n in theirs.values()}
         if none in theirs:
             unaided |= {theirs[name]: theirs[none] for name in theirs if name != none}
     margin = _chosen(margin, run, "margin", Settings.model_fields["margin"].default)
-    look, sequential = _progress(other.run if other and not run.stopping else run)
-    method = Method(look, _chosen(these_tasks, run, "these_tasks", False))
+    rewards = reward_range(results.trials)
 
     arms = build_arms(results.trials, conditions, unscored=is_unscored(run, results.trials))
     matched = {comparison: arms.pairs(comparison) for comparison in comparisons}
-    summaries = summarise_conditions(arms, results.trials, method, unaided)
+    caveats = _caveats(comparisons, sides)
+    matched |= {each: _without_trials(matched[each]) for each in caveats if caveats[each].withholds}
+    unaided = {n: base for n, base in unaided.items() if not find_confound(sides[base], sides[n])}
+    if any(trial.outcome is None for trial in results.trials):
+        caveats = dict.fromkeys(comparisons, _no_pass_mark(*rewards)) | {
+            each: caveat for each, caveat in caveats.items() if caveat.withholds
+        }
+    look, sequential, top_ups = allow_for_looks(
+        [run, other.run] if other else [run], [matched[each] for each in matched if each.primary]
+    )
+    method = Method(look, _chosen(these_tasks, run, "these_tasks", False))
+
+    summaries = summarise_conditions(arms, results, method, unaided)
     tasks = summarise_tasks(arms, results.trials, results.tasks, unaided)
-    contrasts = contrast_metrics(matched, method)
-    verdicts = reach_verdicts(matched, method, margin)
+    contrasts = contrast_metrics(matched, method, unit_rewards=rewards == (0, 1))
+    verdicts = reach_verdicts(matched, method, margin, caveats, next_level(run, top_ups))
     measured = {
         name for each in summaries for name, value in each.values.items() if value is not None
     }
@@ -84,7 +104,7 @@ def build_report(
         verdicts=verdicts,
         margin=margin,
         notes=[],
-        metrics=[metric for metric in METRICS.values() if metric.name in measured],
+        metrics=[_define(m, info.pass_mark) for m in METRICS.values() if m.name in measured],
         conditions=summaries,
         contrasts=contrasts,
         tasks=tasks,
@@ -97,6 +117,8 @@ def build_report(
         ],
         spend=results.spend,
         sequential=sequential,
+        top_ups=top_ups,
+        reward_range=rewards,
     )
     return replace(report, notes=write_notes(report, results, other, baseline))
 
@@ -108,14 +130,33 @@ def _chosen(given: _T | None, run: Run, setting: str, default: _T) -> _T:
     return default if stored is None else stored
 
 
-def _progress(run: Run) -> tuple[Look, Sequential | None]:
-    if not run.stopping:
-        return FIXED, None
-    rule = Rule.model_validate(run.stopping)
-    complete = run.status == RunStatus.COMPLETE
-    look = rule.look(len(rule.schedule) if complete else rule.looks)
-    stopped = None if complete else rule.stopped
-    return look, Sequential(list(rule.schedule), look.index + 1, look.alpha, stopped)
+def _define(metric: Metric, pass_mark: float | None) -> Metric:
+    if metric.name != PASS_RATE or pass_mark is None:
+        return metric
+    return replace(
+        metric, definition=f"The share of trials with a reward of at least {pass_mark:g}."
+    )
+
+
+def _caveats(
+    comparisons: Sequence[Comparison], sides: Mapping[str, Side]
+) -> dict[Comparison, Caveat]:
+    found = {
+        each: find_confound(sides[each.baseline], sides[each.condition]) for each in comparisons
+    }
+    return {comparison: caveat for comparison, caveat in found.items() if caveat}
+
+
+def _without_trials(pairs: Pairs) -> Pairs:
+    nothing = np.empty(0, np.intp)
+    return Pairs(pairs.baseline.take(nothing), pairs.condition.take(nothing))
+
+
+def _no_pass_mark(low: float, high: float) -> Caveat:
+    return Caveat(
+        f"rewards go from {low:g} to {high:g}, and nothing says which of them pass. "
+        "Give the least that passes with --pass-mark"
+    )
 
 
 def _side_by_side(results: Results, other: Results) -> tuple[Results, list[Comparison]]:
@@ -123,6 +164,11 @@ def _side_by_side(results: Results, other: Results) -> tuple[Results, list[Compa
     if other.run.id == results.run.id:
         raise JurorError(
             f"--against: {other.run.id} is the run reported on. Name another with --run."
+        )
+    if None not in (marks := (results.pass_mark, other.pass_mark)) and marks[0] != marks[1]:
+        raise JurorError(
+            f"--against: run {results.run.id} has the pass mark {marks[0]:g} and run "
+            f"{other.run.id} has {marks[1]:g}, so their pass rates cannot be compared."
         )
     shared = namesakes(*(conditions_of(each.run, each.trials) for each in (results, other)))
     if not shared:
@@ -135,7 +181,8 @@ def _side_by_side(results: Results, other: Results) -> tuple[Results, list[Compa
         if trial.condition in shared
     ]
     comparisons = [Comparison(f"{their}@{other.run.id}", our) for their, our in shared.items()]
-    return replace(results, trials=results.trials + added), comparisons
+    retries = results.retries | {f"{n}@{other.run.id}": each for n, each in other.retries.items()}
+    return replace(results, trials=results.trials + added, retries=retries), comparisons
 
 
 def _describe(results: Results) -> RunInfo:
@@ -153,6 +200,7 @@ def _describe(results: Results) -> RunInfo:
         repeats=run.repeats,
         judge=next((trial.judge for trial in results.trials if trial.judge), None),
         juror_version=run.juror_version,
+        pass_mark=results.pass_mark,
     )
 
 

@@ -11,20 +11,23 @@ from juror.report.comparisons import Comparison
 from juror.report.metrics import METRICS, NORMALISED_GAIN, PASS_RATE, PER_PASS, Metric, Unit
 from juror.report.model import Breakdown, Contrast, TaskDelta, TaskSummary
 from juror.report.summaries import by_task, mean_of
-from juror.stats.effects import PASSED, Effect, Method, holm
+from juror.stats.effects import PASSED, Effect, Method, correct
 from juror.stats.estimates import Kind
-from juror.stats.samples import Pairs, Sample
+from juror.stats.samples import Pairs, Sample, UnpairedDifferences
 
 Matched = Mapping[Comparison, Pairs]
 
-_KINDS = {Unit.FRACTION: Kind.SCORE, Unit.REWARD: Kind.SCORE, Unit.COUNT: Kind.COUNT}
+_KINDS = {Unit.FRACTION: Kind.SCORE, Unit.COUNT: Kind.COUNT}
 
 
-def contrast_metrics(matched: Matched, method: Method) -> list[Contrast]:
+def contrast_metrics(matched: Matched, method: Method, *, unit_rewards: bool) -> list[Contrast]:
+    """``unit_rewards`` says whether all rewards are from 0 to 1."""
+    kinds = _KINDS | {Unit.REWARD: Kind.SCORE if unit_rewards else Kind.COUNT}
     contrasts = []
     for metric in METRICS.values():
-        found = [_compare(pairs, metric, method) for pairs in matched.values()]
-        corrected = holm([effect.p_value for effect, _, _ in found])
+        kind = kinds.get(metric.unit, Kind.AMOUNT)
+        found = [_compare(pairs, metric, kind, method) for pairs in matched.values()]
+        corrected = correct([effect for effect, _, _ in found], [c.primary for c in matched])
         contrasts += [
             Contrast(
                 **vars(effect),
@@ -45,7 +48,7 @@ def contrast_metrics(matched: Matched, method: Method) -> list[Contrast]:
 
 
 def _compare(
-    pairs: Pairs, metric: Metric, method: Method
+    pairs: Pairs, metric: Metric, kind: Kind, method: Method
 ) -> tuple[Effect, float | None, float | None]:
     if metric.name == NORMALISED_GAIN:
         return method.normalised_gain(pairs), None, None
@@ -55,7 +58,7 @@ def _compare(
     else:
         column = COLUMNS[metric.name]
         pairs = pairs.having(column)
-        effect = method.effect(pairs.differences(column), _KINDS.get(metric.unit, Kind.AMOUNT))
+        effect = method.effect(pairs.differences(column), kind)
     return effect, mean_of(pairs.baseline, metric.name), mean_of(pairs.condition, metric.name)
 
 
@@ -63,24 +66,24 @@ def contrast_tasks(matched: Matched, tasks: Sequence[str], method: Method) -> li
     """As the view ``task_deltas``, with an interval."""
 
     @cache
-    def effect_of(wins: int, losses: int, pairs: int) -> Effect:
-        values = np.repeat([1.0, -1.0, 0.0], [wins, losses, pairs - wins - losses])
-        return method.effect(Sample(np.zeros(pairs, np.intp), values))
+    def effect_of(before: tuple[float, ...], after: tuple[float, ...], paired: bool) -> Effect:
+        one, other = (Sample(np.zeros(len(v), np.intp), np.array(v)) for v in (before, after))
+        if paired:
+            return method.effect(Sample(one.task, other.values - one.values))
+        return method.effect(UnpairedDifferences.of(one, other))
 
     deltas = []
     for comparison, pairs in matched.items():
-        valid, changes = pairs.having(PASSED), pairs.differences(PASSED)
-        before, after = (by_task(arm.sample(PASSED)) for arm in (valid.baseline, valid.condition))
+        valid = pairs.having(PASSED)
+        passes = [arm.sample(PASSED) for arm in (valid.baseline, valid.condition)]
+        before, after = map(by_task, passes)
         resources, uptake, cost = (
             by_task(pairs.differences(column))
             for column in ("resources_touched", "uptake_events", "cost_usd")
         )
-        wins, losses, counts = (
-            np.bincount(changes.where(chosen).task, minlength=len(tasks)).tolist()
-            for chosen in (changes.values > 0, changes.values < 0, np.isfinite(changes.values))
-        )
         for task in sorted(set(pairs.baseline.task.tolist())):
-            effect = effect_of(wins[task], losses[task], counts[task])
+            old, new = (tuple(each.values[each.task == task].tolist()) for each in passes)
+            effect = effect_of(*_in_order(old, new, paired=pairs.matched), pairs.matched)
             deltas.append(
                 TaskDelta(
                     task=tasks[task],
@@ -95,9 +98,21 @@ def contrast_tasks(matched: Matched, tasks: Sequence[str], method: Method) -> li
                     resources_delta=resources.get(task),
                     uptake_delta=uptake.get(task),
                     cost_delta=cost.get(task),
+                    baseline_trials=len(old),
+                    trials=len(new),
                 )
             )
     return deltas
+
+
+def _in_order(
+    before: tuple[float, ...], after: tuple[float, ...], *, paired: bool
+) -> tuple[tuple[float, ...], tuple[float, ...]]:
+    """Sorted, so that tasks with the same results share one computation. Pairs stay together."""
+    if not paired:
+        return tuple(sorted(before)), tuple(sorted(after))
+    ordered = sorted(zip(before, after, strict=True))
+    return tuple(old for old, _ in ordered), tuple(new for _, new in ordered)
 
 
 def break_down(
@@ -109,7 +124,7 @@ def break_down(
     for comparison, pairs in matched.items():
         changes = pairs.differences(PASSED)
         for (by, group), members in groups.items():
-            part = changes.where(np.isin(changes.task, members))
+            part = changes.of_tasks(np.array(members))
             if 1 < len(part.tasks) < len(changes.tasks):
                 breakdowns.append(
                     Breakdown(

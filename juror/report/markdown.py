@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from juror.report.model import Report
+from juror.report.model import Note, Report
 from juror.report.tables import Table, describe_run, report_tables
 from juror.report.text import one_line
 
@@ -16,7 +16,7 @@ _BLOCK = re.compile(r"^(\d+(?=[.)] )|(?=#|[+-][ -]))")
 def render_markdown(report: Report, *, full: bool = False) -> str:
     blocks = [f"# Run {escape(report.run.id)}", f"**{escape(report.headline)}**"]
     blocks += [escape(verdict.sentence) for verdict in report.verdicts if not verdict.primary]
-    blocks += [escape(". ".join(describe_run(report)) + "."), markdown_notes(report)]
+    blocks += [escape(". ".join(describe_run(report)) + "."), markdown_notes(report.notes)]
     blocks += [markdown_table(table) for table in report_tables(report, full=full)]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
@@ -25,9 +25,9 @@ def escape(text: str) -> str:
     return _BLOCK.sub(r"\1\\", _INLINE.sub(r"\\\g<0>", one_line(text)))
 
 
-def markdown_notes(report: Report) -> str:
+def markdown_notes(notes: Sequence[Note]) -> str:
     return "\n".join(
-        f"- {'**Warning:** ' if note.warning else ''}{escape(note.text)}" for note in report.notes
+        f"- {'**Warning:** ' if note.warning else ''}{escape(note.text)}" for note in notes
     )
 
 

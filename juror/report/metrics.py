@@ -50,10 +50,10 @@ NORMALISED_GAIN = "normalised_gain"
 #: For each ratio to the pass rate, the metric that is divided.
 PER_PASS = {"seconds_per_pass": "seconds", "tokens_per_pass": "tokens", "cost_per_pass": "cost_usd"}
 
-_JUDGED = {"uptake_events", "uptake_rate", "opened_unused", "sections_used_share"}
+_JUDGED = {"uptake_events", "uptake_rate", "opened_unused", "sections_used_share", "routed"}
 _DEFINITIONS = {
     Dimension.OUTCOME: [
-        (PASS_RATE, "Pass rate", Unit.FRACTION, "The share of trials with a reward of at least 1."),
+        (PASS_RATE, "Pass rate", Unit.FRACTION, "The share of trials that passed."),
         (MEAN_REWARD, "Mean reward", Unit.REWARD, "The reward, with partial credit."),
         (
             NORMALISED_GAIN,
@@ -96,7 +96,12 @@ _DEFINITIONS = {
     ],
     Dimension.ROUTING: [
         ("uptake_events", "Uptake events", Unit.COUNT, "Accesses whose content was then used."),
-        ("uptake_rate", "Uptake rate", Unit.FRACTION, "The share of accesses that were taken up."),
+        (
+            "uptake_rate",
+            "Uptake rate",
+            Unit.FRACTION,
+            "The share of accesses that were taken up, leaving out those that only routed.",
+        ),
         ("opened_unused", "Opened but unused", Unit.COUNT, "Files that were opened and not used."),
         ("references_unopened", "References unopened", Unit.COUNT, "References never opened."),
         (
@@ -111,6 +116,7 @@ _DEFINITIONS = {
             Unit.FRACTION,
             "The share of the source's sections that it used.",
         ),
+        ("routed", "Routed", Unit.COUNT, "Accesses that only led to another file."),
     ],
 }
 

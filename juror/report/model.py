@@ -28,6 +28,8 @@ class RunInfo:
     #: What counted the uptake: a model, several joined by ``+``, or ``heuristic``.
     judge: str | None
     juror_version: str
+    #: The least reward that passes; ``None`` if the rewards need a mark and the run has none.
+    pass_mark: float | None
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,9 @@ class ConditionSummary(Summary):
     pass_k: list[PassK]
     error_kinds: dict[str, int]
     flags: dict[str, int]
+    #: The attempts that ended in a fault and were run again, in all and by the kind of fault.
+    retries: int
+    retry_kinds: dict[str, int]
 
 
 @dataclass(frozen=True)
@@ -79,7 +84,7 @@ class Contrast(Effect):
     #: The two sides' values, over the same pairs as ``delta``.
     baseline_mean: float | None
     mean: float | None
-    #: ``p_value``, corrected for this metric's other contrasts.
+    #: ``p_value``, corrected for this metric's primary contrasts, or for all if it is not one.
     p_holm: float | None
 
 
@@ -99,6 +104,9 @@ class TaskDelta:
     resources_delta: float | None
     uptake_delta: float | None
     cost_delta: float | None
+    #: The verdicts behind each pass rate. Both equal ``pairs`` if the trials were matched.
+    baseline_trials: int
+    trials: int
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -152,6 +160,10 @@ class Verdict:
     on_these_tasks: Decision
     lost: Lost
     needed: Needed | None
+    #: Whether the trials are compared in pairs, or as two groups on each task.
+    matched: bool
+    #: Why no number of trials would give a verdict, if that is so. ``decision`` is ``undecided``.
+    withheld: str | None
 
 
 @dataclass(frozen=True)
@@ -175,6 +187,16 @@ class Sequential:
     alpha: float
     #: ``decided`` or ``futile``, if the rule stopped the run.
     stopped: str | None
+
+
+@dataclass(frozen=True)
+class TopUps:
+    """The looks at a run that went on after it had ended. Intervals and p-values allow for them."""
+
+    #: The pairs of the primary comparisons at each look, this one last.
+    pairs: list[int]
+    #: The level that the report uses.
+    alpha: float
 
 
 @dataclass(frozen=True)
@@ -210,6 +232,16 @@ class Report:
     variants: list[VariantCheck]
     spend: Spend
     sequential: Sequential | None
+    top_ups: TopUps | None
+    #: 0 to 1, or as much wider as the rewards go. For mean rewards, the margin is a share of it.
+    reward_range: tuple[float, float]
+
+    @property
+    def judges(self) -> list[str]:
+        """What counted the uptake, in this run and in the one that it is compared with."""
+        return list(
+            dict.fromkeys(run.judge for run in (self.run, self.against) if run and run.judge)
+        )
 
     def contrast(self, baseline: str, condition: str, metric: str = PASS_RATE) -> Contrast | None:
         for each in self.contrasts:

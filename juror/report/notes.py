@@ -4,30 +4,46 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from statistics import fmean
 
-from juror.outcomes import Outcome
+from juror.outcomes import Flag, Outcome
 from juror.report.arms import is_unscored
 from juror.report.comparisons import sounds_like_baseline, without_skills
 from juror.report.metrics import MEAN_REWARD, Unit
-from juror.report.model import Contrast, Note, Report, Verdict
+from juror.report.model import Contrast, Note, Report, RunInfo, Verdict
 from juror.report.numbers import change, counted, interval, level
 from juror.stats.effects import Decision
 from juror.stats.estimates import ALPHA
 from juror.stats.stopping import Stop
-from juror.store.results import MEASURES, Results
-from juror.store.tables.runs import RunStatus
+from juror.store.results import MEASURES, Results, Trial
+from juror.store.tables.runs import Run, RunStatus
 
 HEURISTIC = "heuristic"
 _NAMES_SHOWN = 5
 _MESSAGES_SHOWN = 8
 #: Each of these rises when a skill is split into more files, whatever the agent does with them.
 _COUNTS_OF_FILES = {"resources_touched", "uptake_events"}
+#: For the flags whose names do not say what became of the trial.
+_FLAG_MEANINGS = {
+    Flag.BAD_REQUEST: "the provider rejected what the agent had sent; its work was verified",
+    Flag.CHANGED_TOOLS: "the agent changed the verifier's tools, and was verified without that",
+    Flag.BROKE_VERIFIER: "the agent's work broke a sound verifier, which is a failure",
+    Flag.FILLED_DISK: "the agent filled the disk, which is a failure",
+}
 
 
 def write_notes(
     report: Report, results: Results, other: Results | None, baseline: str | None
 ) -> list[Note]:
     """Warnings first. ``baseline`` is the one that the user chose, if any."""
-    writers = (_about_run, _about_trials, _about_rewards, _about_pairs, _about_uptake, _about_tasks)
+    writers = (
+        _about_run,
+        _about_looks,
+        _about_import,
+        _about_trials,
+        _about_rewards,
+        _about_pairs,
+        _about_uptake,
+        _about_tasks,
+    )
     notes = [note for write in writers for note in write(report, results)]
     if other:
         notes += _about_other_run(report, results, other)
@@ -45,7 +61,8 @@ def reward_shift(report: Report, verdict: Verdict) -> Contrast | None:
     """The contrast of mean rewards, if it shows a difference beyond the margin."""
     reward = report.contrast(verdict.baseline, verdict.condition, MEAN_REWARD)
     if reward and reward.p_holm is not None and reward.p_holm < ALPHA:
-        return reward if abs(reward.delta or 0) > report.margin else None
+        low, high = report.reward_range
+        return reward if abs(reward.delta or 0) > report.margin * (high - low) else None
     return None
 
 
@@ -79,6 +96,17 @@ def _about_run(report: Report, results: Results) -> Iterator[Note]:
                 "with a larger --budget goes on with it."
             )
             yield Note("out_of_budget", text, warning=True)
+
+
+def _about_looks(report: Report, results: Results) -> Iterator[Note]:
+    if top_ups := report.top_ups:
+        *earlier, now = top_ups.pairs
+        text = (
+            f"Trials were added after {counted(len(earlier), 'earlier report')} (at "
+            f"{', '.join(map(str, earlier))} of {now} pairs). To allow for that, intervals are "
+            f"wider and p-values higher: this look tests at {top_ups.alpha:.2g}."
+        )
+        yield Note("topped_up", text)
     if sequential := report.sequential:
         text = "Intervals and p-values allow for the looks of --until-decided."
         if sequential.stopped:
@@ -92,6 +120,21 @@ def _about_run(report: Report, results: Results) -> Iterator[Note]:
         if report.against:
             text = f"Run {report.run.id if results.run.stopping else report.against.id}: {text}"
         yield Note("stopped_early" if sequential.stopped else "sequential", text)
+
+
+def _about_import(report: Report, results: Results) -> Iterator[Note]:
+    if others := [r for r in results.siblings if not report.against or r.id != report.against.id]:
+        text = (
+            f"This is one of {len(results.siblings) + 1} runs from one import. Conditions are "
+            "compared only within a run, which has one agent and model. `juror report --run ID` "
+            f"shows the others: {some_of([name_run(run) for run in others])}."
+        )
+        yield Note("split_import", text, warning=True)
+
+
+def name_run(run: Run | RunInfo) -> str:
+    names = ", ".join(filter(None, (run.agent, run.model)))
+    return f"{run.id} ({names})" if names else run.id
 
 
 def _about_guessed_baseline(report: Report) -> Iterator[Note]:
@@ -144,7 +187,13 @@ def _about_trials(report: Report, results: Results) -> Iterator[Note]:
         yield Note("errors", text, warning=could)
     if flagged := [each for each in report.conditions if each.flags]:
         arms = "; ".join(f"{each.condition}: {_tallies(each.flags)}" for each in flagged)
-        yield Note("flags", f"Flagged trials were verified, and do count ({arms}).")
+        seen = {flag for each in flagged for flag in each.flags}
+        meanings = [f"{flag}: {text}." for flag, text in _FLAG_MEANINGS.items() if flag in seen]
+        text = " ".join([f"Flagged trials count, and got no second try ({arms}).", *meanings])
+        yield Note("flags", text, warning=bool(seen & {Flag.CHANGED_TOOLS, Flag.TAMPERED}))
+    if retried := [each for each in report.conditions if each.retries]:
+        arms = "; ".join(f"{each.condition}: {_tallies(each.retry_kinds)}" for each in retried)
+        yield Note("retries", f"Attempts that ended in a fault were run again ({arms}).")
     spend = report.spend
     if spend.unpriced_attempts and report.run.uses_model is not False:
         text = (
@@ -156,6 +205,12 @@ def _about_trials(report: Report, results: Results) -> Iterator[Note]:
 
 def _about_rewards(report: Report, results: Results) -> Iterator[Note]:
     """What a verdict on pass rates cannot see."""
+    if any(trial.outcome is None for trial in results.trials):
+        text = (
+            "There is no pass rate, since rewards lie outside 0 to 1 and the run has no pass mark. "
+            "Give one with --pass-mark."
+        )
+        yield Note("no_pass_mark", text, warning=True)
     for verdict in (each for each in report.verdicts if each.primary):
         rate = report.contrast(verdict.baseline, verdict.condition)
         if rate and rate.baseline_mean == rate.mean == 0:
@@ -166,18 +221,21 @@ def _about_rewards(report: Report, results: Results) -> Iterator[Note]:
             yield Note("no_passes", text, warning=True)
         if reward := reward_shift(report, verdict):
             alike = Decision.BETTER if (reward.delta or 0) > 0 else Decision.WORSE
-            if verdict.decision is not alike:
+            if verdict.decision is not alike and not verdict.withheld:
                 text = f"The verdict ignores partial credit, and {describe_reward(reward)}."
                 yield Note("partial_credit", text, warning=True)
 
 
 def _about_pairs(report: Report, results: Results) -> Iterator[Note]:
-    sets = defaultdict(set)
-    for trial in results.trials:
-        sets[trial.condition].add((trial.task, trial.repeat))
-    for verdict in report.verdicts:
-        if alone := sets[verdict.baseline] ^ sets[verdict.condition]:
-            tasks = some_of({task for task, _ in alone})
+    for verdict in (each for each in report.verdicts if not each.withheld):
+        if not verdict.matched:
+            text = (
+                "Trials that were not matched are compared as two groups on each task, whatever "
+                "their order. A task counts for as many pairs as its smaller group has trials."
+            )
+            yield Note("unpaired", text)
+        if alone := _left_out(results, verdict):
+            tasks = some_of(set(alone))
             text = (
                 f"{verdict.condition} against {verdict.baseline} leaves out "
                 f"{counted(len(alone), 'trial')} with no match in the other condition ({tasks})."
@@ -193,6 +251,20 @@ def _about_pairs(report: Report, results: Results) -> Iterator[Note]:
             yield Note("these_tasks", text)
 
 
+def _left_out(results: Results, verdict: Verdict) -> list[str]:
+    """The task of each trial that has nothing to be compared with."""
+    one, other = (
+        [
+            (t.task, t.repeat if verdict.matched else 0)
+            for t in results.trials
+            if t.condition == name
+        ]
+        for name in (verdict.baseline, verdict.condition)
+    )
+    alone = set(one) ^ set(other)
+    return [task for task, repeat in one + other if (task, repeat) in alone]
+
+
 def _about_uptake(report: Report, results: Results) -> Iterator[Note]:
     judges = {trial.judge for trial in results.trials}
     if HEURISTIC in judges:
@@ -201,18 +273,24 @@ def _about_uptake(report: Report, results: Results) -> Iterator[Note]:
             "asks a model."
         )
         yield Note("heuristic", text, warning=True)
-    if None in judges and len(judges) > 1:
-        waiting = sum(t.judge is None and t.outcome != Outcome.ERROR for t in results.trials)
+    analysed = [trial for trial in results.trials if trial.analysed]
+    if any(trial.judge is None for trial in analysed):
+        text = "No judge, so uptake was not measured. `juror analyze --judge MODEL` measures it."
+        yield Note("no_judge", text)
+    if analysed or any(judges):
+        waiting = sum(
+            not (t.analysed or t.judge or t.outcome == Outcome.ERROR) for t in results.trials
+        )
         if waiting:
             text = f"The analysis lacks {counted(waiting, 'trial')}. `juror analyze` completes it."
             yield Note("unanalysed", text, warning=True)
-    if unjudged := sum(_measured(results, "unjudged")):
+    if unjudged := sum(_measured([trial for trial in results.trials if trial.judge], "unjudged")):
         text = (
             f"Accesses with no valid verdict from the judge: {unjudged:,.0f}. Their trials are "
             "left out of the uptake figures."
         )
         yield Note("unjudged", text, warning=True)
-    if agreement := _measured(results, "judge_agreement"):
+    if agreement := _measured(results.trials, "judge_agreement"):
         yield Note("judge_agreement", f"The judges' mean agreement is {level(fmean(agreement))}.")
     none = without_skills([each.condition for each in report.conditions])
     if not report.against and any(
@@ -264,6 +342,6 @@ def _tallies(counts: dict[str, int]) -> str:
     return ", ".join(f"{number:,} {name}" for name, number in counts.items())
 
 
-def _measured(results: Results, measure: str) -> list[float]:
+def _measured(trials: Iterable[Trial], measure: str) -> list[float]:
     index = list(MEASURES).index(measure)
-    return [value for trial in results.trials if (value := trial.measures[index]) is not None]
+    return [value for trial in trials if (value := trial.measures[index]) is not None]

@@ -5,8 +5,9 @@ from collections.abc import Callable
 from dataclasses import asdict, fields
 
 from juror.errors import JurorError
+from juror.outcomes import Flag
 from juror.report.metrics import METRICS
-from juror.report.model import Breakdown, Contrast, Report, Summary, TaskDelta
+from juror.report.model import Breakdown, ConditionSummary, Contrast, Report, Summary, TaskDelta
 from juror.report.spreadsheet import write_csv
 from juror.store.results import FileUse
 
@@ -25,27 +26,48 @@ def _flat(summary: Summary) -> Record:
     return asdict(summary) | summary.values
 
 
+def _condition(summary: ConditionSummary) -> Record:
+    return _flat(summary) | {f"flag_{flag}": summary.flags.get(flag, 0) for flag in Flag}
+
+
+#: A table with figures of uptake says in the column ``judge`` what counted them.
 _TABLES: dict[str, tuple[list[str], Callable[[Report], list[Record]]]] = {
-    "contrasts": (_columns(Contrast), lambda report: list(map(asdict, report.contrasts))),
-    "task_deltas": (_columns(TaskDelta), lambda report: list(map(asdict, report.task_deltas))),
+    "contrasts": (
+        [*_columns(Contrast), "judge"],
+        lambda report: list(map(asdict, report.contrasts)),
+    ),
+    "task_deltas": (
+        [*_columns(TaskDelta), "judge"],
+        lambda report: list(map(asdict, report.task_deltas)),
+    ),
     "conditions": (
-        ["condition", "tasks", *_COUNTS, *METRICS],
-        lambda report: list(map(_flat, report.conditions)),
+        [
+            "condition",
+            "tasks",
+            *_COUNTS,
+            *METRICS,
+            "judge",
+            "retries",
+            *(f"flag_{flag}" for flag in Flag),
+        ],
+        lambda report: list(map(_condition, report.conditions)),
     ),
     "tasks": (
-        ["task", "category", "difficulty", "condition", *_COUNTS, *METRICS],
+        ["task", "category", "difficulty", "condition", *_COUNTS, *METRICS, "judge"],
         lambda report: [
             vars(task) | _flat(cell) for task in report.tasks for cell in task.conditions
         ],
     ),
     "breakdowns": (_columns(Breakdown), lambda report: list(map(asdict, report.breakdowns))),
-    "files": (_columns(FileUse), lambda report: list(map(asdict, report.files))),
+    "files": ([*_columns(FileUse), "judge"], lambda report: list(map(asdict, report.files))),
 }
 
 
 def records(report: Report, table: str) -> list[Record]:
     columns, read = _table(table)
-    return [{name: record[name] for name in columns} for record in read(report)]
+    judge = {"judge": ", ".join(report.judges) or None}
+    rows = (record | judge for record in read(report))
+    return [{name: row[name] for name in columns} for row in rows]
 
 
 def render_csv(report: Report, table: str) -> str:

@@ -10,7 +10,7 @@ from juror.report.model import ConditionSummary, Summary, TaskSummary
 from juror.stats.effects import PASSED, Method
 from juror.stats.passes import pass_k
 from juror.stats.samples import Arm, Pairs, Sample
-from juror.store.results import Trial
+from juror.store.results import Results, Trial
 from juror.store.tables.runs import RunTask
 
 Values = dict[str, float | None]
@@ -30,12 +30,13 @@ def by_task(sample: Sample) -> dict[int, float]:
 
 
 def summarise_conditions(
-    arms: Arms, trials: Sequence[Trial], method: Method, unaided: Mapping[str, str]
+    arms: Arms, results: Results, method: Method, unaided: Mapping[str, str]
 ) -> list[ConditionSummary]:
     """``unaided`` names, for each condition that has one, the baseline of its normalised gain."""
     summaries = []
     for name, arm in arms.by_condition.items():
-        own = [trial for trial in trials if trial.condition == name]
+        own = [trial for trial in results.trials if trial.condition == name]
+        retries = results.retries.get(name, {})
         outcomes = Counter(trial.outcome for trial in own)
         values = {each: None if each == NORMALISED_GAIN else mean_of(arm, each) for each in METRICS}
         if name in unaided:
@@ -55,6 +56,8 @@ def summarise_conditions(
                 pass_k=pass_k(passed),
                 error_kinds=dict(Counter(errors).most_common()),
                 flags=dict(Counter(flag for trial in own for flag in trial.flags).most_common()),
+                retries=sum(retries.values()),
+                retry_kinds=retries,
             )
         )
     return summaries
@@ -63,7 +66,7 @@ def summarise_conditions(
 def summarise_tasks(
     arms: Arms, trials: Sequence[Trial], described: Sequence[RunTask], unaided: Mapping[str, str]
 ) -> list[TaskSummary]:
-    outcomes: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
+    outcomes: dict[tuple[str, str], Counter[str | None]] = defaultdict(Counter)
     for trial in trials:
         outcomes[trial.task, trial.condition][trial.outcome] += 1
     values = {name: _task_values(arm, arms.tasks) for name, arm in arms.by_condition.items()}
@@ -86,7 +89,7 @@ def summarise_tasks(
     return summaries
 
 
-def _counts(outcomes: Counter[str]) -> tuple[int, int, int, int]:
+def _counts(outcomes: Counter[str | None]) -> tuple[int, int, int, int]:
     passed, failed = outcomes[Outcome.PASSED], outcomes[Outcome.FAILED]
     return outcomes.total(), passed, failed, outcomes[Outcome.ERROR]
 

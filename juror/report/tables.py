@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from juror.report.metrics import METRICS, PASS_RATE, Dimension, Metric, Unit
+from juror.report.metrics import PASS_RATE, Dimension, Metric, Unit
 from juror.report.model import Report, RunInfo, Summary, TaskDelta, Verdict
 from juror.report.notes import HEURISTIC
 from juror.report.numbers import MISSING, change, counted, interval, level, p_text
@@ -61,6 +61,8 @@ def describe_run(report: Report) -> list[str]:
 def _describe(run: RunInfo) -> str:
     suite = f"{run.suite} at {run.suite_commit[:12]}" if run.suite_commit else run.suite
     facts = {"agent": run.agent, "model": run.model, "uptake by": run.judge}
+    if run.pass_mark not in (None, 1):
+        facts["pass mark"] = f"{run.pass_mark:g}"
     source = "Imported from" if run.origin == "import" else "Suite"
     return ", ".join([f"{source} {suite}", *(f"{k} {v}" for k, v in facts.items() if v)])
 
@@ -90,7 +92,7 @@ def report_tables(report: Report, *, full: bool = False, brief: bool = False) ->
 
 
 def metric_label(report: Report, metric: Metric) -> str:
-    guessed = metric.judged and report.run.judge == HEURISTIC
+    guessed = metric.judged and HEURISTIC in report.judges
     return f"{metric.label} (heuristic)" if guessed else metric.label
 
 
@@ -110,7 +112,12 @@ def condition_tables(report: Report) -> Iterator[Table]:
             if dimension is Dimension.OUTCOME and _is_scored(report):
                 part.insert(0, ["Passed", *map(passes, shown)])
                 part.insert(1, ["Errors", *(f"{each.errors:,}" for each in shown)])
+                part.insert(2, ["Retries", *(f"{each.retries:,}" for each in shown)])
                 part += _pass_k_rows(report, columns)
+                part += [
+                    [f"Flagged {flag}", *(f"{each.flags.get(flag, 0):,}" for each in shown)]
+                    for flag in sorted({flag for each in report.conditions for flag in each.flags})
+                ]
             rows += [[dimension.heading], *part] if part else []
         yield Table("By condition", ["", *(each.condition for each in shown)], rows)
 
@@ -143,7 +150,7 @@ def pass_rate_table(report: Report) -> Table:
             f"{verdict.lost.errors}, {verdict.lost.baseline_errors}",
         ]
         for verdict in report.verdicts
-        if (each := report.contrast(verdict.baseline, verdict.condition))
+        if not verdict.withheld and (each := report.contrast(verdict.baseline, verdict.condition))
     ]
     header = ["", "Delta", "95% interval", "p", "Holm p", "Pairs", "Errors"]
     caption = "Errors are those of the two conditions, in the order named."
@@ -181,6 +188,8 @@ def _contrasts(report: Report, verdict: Verdict) -> Table:
 def task_delta_table(report: Report, verdict: Verdict, *, losses_only: bool = False) -> Table:
     key = (verdict.baseline, verdict.condition)
     deltas = [each for each in report.task_deltas if (each.baseline, each.condition) == key]
+    if verdict.withheld:
+        deltas = []
     if losses_only:
         deltas = [each for each in deltas if (each.delta or 0) < 0]
     # Where the table may be cut, the largest changes either way must be what is left.
@@ -190,7 +199,9 @@ def task_delta_table(report: Report, verdict: Verdict, *, losses_only: bool = Fa
     names = key if max(map(len, key)) <= _LONGEST_HEADING else ("Baseline", "Condition")
     header = ["Task", *names, "Delta", "95% interval", *(["Files"] if files else [])]
     rows = [_task_row(each)[: len(header)] for each in deltas]
-    caption = "Passes of valid pairs, and the delta in points."
+    caption = (
+        f"Passes of valid {'pairs' if verdict.matched else 'trials'}, and the delta in points."
+    )
     if files:
         caption += " Files is the change in resources touched."
     return Table(
@@ -202,10 +213,10 @@ def task_delta_table(report: Report, verdict: Verdict, *, losses_only: bool = Fa
 
 
 def _task_row(delta: TaskDelta) -> list[str]:
-    rates = (delta.baseline_pass_rate, delta.pass_rate)
+    rates = ((delta.baseline_pass_rate, delta.baseline_trials), (delta.pass_rate, delta.trials))
     return [
         delta.task,
-        *(MISSING if rate is None else f"{rate * delta.pairs:.0f}/{delta.pairs}" for rate in rates),
+        *(MISSING if rate is None else f"{rate * n:.0f}/{n}" for rate, n in rates),
         change(delta.delta),
         interval(delta.ci_low, delta.ci_high),
         change(delta.resources_delta, Unit.COUNT),
@@ -214,8 +225,7 @@ def _task_row(delta: TaskDelta) -> list[str]:
 
 def _tasks(report: Report) -> Table:
     names = (PASS_RATE, "cost_usd", "resources_touched", "uptake_events")
-    metrics = [METRICS[name] for name in names]
-    metrics = [metric for metric in metrics if metric in report.metrics]
+    metrics = [metric for metric in report.metrics if metric.name in names]
     rows = [
         [task.task, f"{cell.trials:,}", *(level(cell.values[m.name], m.unit) for m in metrics)]
         for task in report.tasks
@@ -246,21 +256,29 @@ def _files(report: Report) -> Table:
     uses: dict[tuple[str, str, bool, str], list[FileUse]] = defaultdict(list)
     for use in report.files:
         uses[use.skill, use.condition, use.role != "root", use.path].append(use)
-    outcomes = ["used", "unused", "misapplied"]
-    if any(use.unjudged for use in report.files):
-        outcomes.append("unjudged")
+    outcomes = []
+    if any(use.used is not None for use in report.files):
+        rare = [o for o in ("routed", "unjudged") if any(getattr(u, o) for u in report.files)]
+        outcomes = ["used", "unused", "misapplied", *rare]
     groups = defaultdict(list)
     for (skill, condition, _, path), each in sorted(uses.items()):
         opened, trials = sum(use.opened for use in each), sum(use.trials for use in each)
         if opened or each[0].role != "asset":
-            totals = [str(sum(getattr(use, outcome) for use in each)) for outcome in outcomes]
+            totals = [_total([getattr(use, outcome) for use in each]) for outcome in outcomes]
             groups[f"{skill} under {condition}"].append([path, f"{opened}/{trials}", *totals])
     rows = [row for heading, files in groups.items() for row in ([heading], *files)]
     caption = "Counts of trials. Assets that no trial opened are left out."
-    if report.run.judge == HEURISTIC:
+    if "routed" in outcomes:
+        caption += " A file that routed only led to another."
+    if HEURISTIC in report.judges:
         caption += " Use is the heuristic's guess."
     header = ["File", "Opened", *map(str.capitalize, outcomes)]
     return Table("By file", header, rows, caption=caption)
+
+
+def _total(counts: Sequence[int | None]) -> str:
+    known = [count for count in counts if count is not None]
+    return str(sum(known)) if known else MISSING
 
 
 def _is_scored(report: Report) -> bool:

@@ -1,11 +1,14 @@
 """What each comparison of pass rates shows, in one sentence."""
 
 import math
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from juror.report.comparisons import Comparison
+from juror.report.confounds import Caveat
 from juror.report.contrasts import Matched
 from juror.report.model import Lost, Needed, Verdict
 from juror.report.numbers import change, counted, interval, points
@@ -18,42 +21,69 @@ from juror.stats.samples import Pairs, Sample
 _REPEATS_PREFERRED = 3
 
 
-def reach_verdicts(matched: Matched, method: Method, margin: float) -> list[Verdict]:
+def reach_verdicts(
+    matched: Matched,
+    method: Method,
+    margin: float,
+    caveats: Mapping[Comparison, Caveat],
+    top_up_alpha: float,
+) -> list[Verdict]:
+    """``top_up_alpha`` is the level that the run would be tested at after more repeats."""
+    primary = [comparison.primary for comparison in matched]
+    decide_all = partial(decide, margin=margin, primary=primary)
     samples = [pairs.differences(PASSED) for pairs in matched.values()]
     effects = [method.effect(sample) for sample in samples]
-    decisions = decide(effects, margin)
+    decisions = decide_all(effects)
     narrower = replace(method, these_tasks=True)
-    on_these_tasks = decide([narrower.effect(sample) for sample in samples], margin)
+    on_these_tasks = decide_all([narrower.effect(sample) for sample in samples])
+    undecided = [
+        c for c, each in zip(matched, decisions, strict=True) if each is Decision.UNDECIDED
+    ]
     verdicts = []
     for index, (comparison, pairs) in enumerate(matched.items()):
-        effect, decision = effects[index], decisions[index]
-        needed = None
+        effect, decision, caveat = effects[index], decisions[index], caveats.get(comparison)
+        needed, withheld = None, caveat.reason if caveat and caveat.withholds else None
         if decision is Decision.UNDECIDED and effect.pairs:
-            alpha = ALPHA / decisions.count(Decision.UNDECIDED)
-            needed = _needed(samples[index], margin, alpha, effect.covers)
-        lost = _lost(pairs, effects, index, method, margin)
+            rivals = sum(each.primary or not comparison.primary for each in undecided)
+            needed = _needed(samples[index], margin, effect.covers, rivals, top_up_alpha)
+        if withheld:
+            lost = Lost(0, 0, None, None, None, could_change_verdict=False)
+            title = f"{comparison.condition} against {comparison.baseline}"
+            sentence = f"There is no verdict on {title}: {withheld}."
+        else:
+            lost = _lost(pairs, effects, index, method, decide_all)
+            sentence = _sentence(comparison, effect, decision, margin, needed, lost)
+            sentence += f"; {caveat.reason}." if caveat else "."
         verdicts.append(
             Verdict(
                 baseline=comparison.baseline,
                 condition=comparison.condition,
                 primary=comparison.primary,
                 decision=decision,
-                sentence=_sentence(comparison, effect, decision, margin, needed, lost),
+                sentence=sentence,
                 covers=effect.covers,
                 on_these_tasks=on_these_tasks[index],
                 lost=lost,
                 needed=needed,
+                matched=pairs.matched,
+                withheld=withheld,
             )
         )
     return verdicts
 
 
-def _lost(pairs: Pairs, effects: list[Effect], index: int, method: Method, margin: float) -> Lost:
+def _lost(
+    pairs: Pairs,
+    effects: list[Effect],
+    index: int,
+    method: Method,
+    decide_all: Callable[[list[Effect]], list[Decision]],
+) -> Lost:
     """Decide again with each error as the worst and as the best that it could have been."""
     worst = method.effect(pairs.imputed(PASSED, baseline=1, condition=0))
     best = method.effect(pairs.imputed(PASSED, baseline=0, condition=1))
     decisions = {
-        decide([*effects[:index], effect, *effects[index + 1 :]], margin)[index]
+        decide_all([*effects[:index], effect, *effects[index + 1 :]])[index]
         for effect in (effects[index], worst, best)
     }
     return Lost(
@@ -66,14 +96,17 @@ def _lost(pairs: Pairs, effects: list[Effect], index: int, method: Method, margi
     )
 
 
-def _needed(differences: Sample, margin: float, alpha: float, covers: Covers) -> Needed | None:
+def _needed(
+    differences: Sample, margin: float, covers: Covers, rivals: int, top_up_alpha: float
+) -> Needed | None:
     """If the delta is the true one, the interval must shrink to clear zero or to fit the margin."""
     distance = max(abs(differences.mean), margin - abs(differences.mean))
-    study = Study(distance, Spread.of(differences), alpha, covers is Covers.THESE_TASKS)
+    study = Study(distance, Spread.of(differences), ALPHA / rivals, covers is Covers.THESE_TASKS)
     tasks = len(differences.tasks)
     repeats = math.ceil(len(differences) / tasks)
     designs = []
-    if enough := study.repeats_needed(tasks):
+    # More repeats top this run up. More tasks make a new run.
+    if enough := replace(study, alpha=top_up_alpha / rivals).repeats_needed(tasks):
         designs.append((tasks * enough / _REPEATS_PREFERRED, tasks, max(enough, repeats + 1)))
     if covers is Covers.SIMILAR_TASKS and (enough := study.tasks_needed(repeats)):
         designs.append((enough * repeats, max(enough, tasks + 1), repeats))
@@ -93,7 +126,7 @@ def _sentence(
 ) -> str:
     condition, baseline = comparison.condition, comparison.baseline
     if effect.delta is None or effect.ci_low is None or effect.ci_high is None:
-        return f"{condition} against {baseline} is undecided: no matched pair has two verdicts."
+        return f"{condition} against {baseline} is undecided: no matched pair has two verdicts"
     scope = describe_scope(effect.covers, effect.tasks)
     figures = (
         f"{change(effect.delta)} points, 95% interval {interval(effect.ci_low, effect.ci_high)}"
@@ -115,7 +148,7 @@ def _sentence(
     if lost.could_change_verdict:
         errors = counted(lost.baseline_errors + lost.errors, "trial")
         text += f", but the {errors} lost to errors could change that"
-    return f"{text}."
+    return text
 
 
 def describe_scope(covers: Covers, tasks: int) -> str:

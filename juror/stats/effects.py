@@ -1,4 +1,4 @@
-"""From matched pairs to an effect: its size, interval and p-value, and what it decides."""
+"""From two arms' differences to an effect: its size, interval and p-value, and what it decides."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -6,7 +6,7 @@ from enum import StrEnum
 
 import numpy as np
 
-from juror.stats.boundary import FIXED, Look
+from juror.stats.boundary import FIXED, Look, TopUp
 from juror.stats.estimates import ALPHA, ROUNDING, Covers, Kind, estimate_delta, estimate_rate
 from juror.stats.samples import Arm, Floats, Pairs, Sample
 
@@ -44,7 +44,7 @@ class Decision(StrEnum):
 class Method:
     """How a run is analysed. Every figure of its report goes through one of these."""
 
-    look: Look = FIXED
+    look: Look | TopUp = FIXED
     #: Draw conclusions about the tasks that were run alone, however many they are.
     these_tasks: bool = False
 
@@ -97,7 +97,7 @@ class Method:
         if not passes:
             return Effect()
         before, after = (_linearised(arm, column) for arm in arms)
-        effect = self.effect(Sample(pairs.baseline.task, after - before), Kind.AMOUNT)
+        effect = self.effect(pairs.subtract(before, after), Kind.AMOUNT)
         wins, ties, losses = _tally(_task_ratios(arms[1], column) - _task_ratios(arms[0], column))
         effect = replace(effect, wins=wins, ties=ties, losses=losses)
         if passes < _FEWEST_PASSES:
@@ -115,9 +115,21 @@ def holm(p_values: Sequence[float | None]) -> list[float | None]:
     return adjusted
 
 
-def decide(effects: Sequence[Effect], margin: float) -> list[Decision]:
-    """What each of a run's comparisons of pass rate shows, allowing for how many they are."""
-    corrected = holm([effect.p_value for effect in effects])
+def correct(effects: Sequence[Effect], primary: Sequence[bool]) -> list[float | None]:
+    """Correct a primary comparison for the primary ones alone, and any other for all of them."""
+    p_values = [effect.p_value for effect in effects]
+    among_primary = holm([p if asked else None for p, asked in zip(p_values, primary, strict=True)])
+    return [
+        few if asked else every
+        for asked, few, every in zip(primary, among_primary, holm(p_values), strict=True)
+    ]
+
+
+def decide(
+    effects: Sequence[Effect], margin: float, primary: Sequence[bool] | None = None
+) -> list[Decision]:
+    """What each comparison of pass rates shows. Unless told otherwise, all are primary."""
+    corrected = correct(effects, [True] * len(effects) if primary is None else primary)
     return [_decide(effect, p, margin) for effect, p in zip(effects, corrected, strict=True)]
 
 

@@ -8,7 +8,7 @@ from enum import Enum, StrEnum, auto
 import numpy as np
 from scipy import special
 
-from juror.stats.samples import Floats, Sample
+from juror.stats.samples import Sample
 
 ALPHA = 0.05
 #: With fewer tasks, even a gain on every one of them is a coincidence one time in sixteen.
@@ -94,48 +94,40 @@ def least_error(units: float, df: float) -> float:
 
 def estimate_delta(differences: Sample, kind: Kind, covers: Covers) -> Estimate | None:
     """The mean of the per-task deltas; ``None`` if the data cannot say how uncertain it is."""
-    size = np.abs(differences.values)
-    bounded = kind is Kind.SCORE and size.max() <= 1
-    binary = bounded and bool(((size == 0) | (size == 1)).all())
+    bounded = kind is Kind.SCORE and differences.largest <= 1
+    binary = bounded and differences.is_binary
     if binary and covers is Covers.THESE_TASKS:
         return _tango(differences)
-    values, weights = _units(differences, covers)
-    step = max(float(np.abs(values).max()), 1 if binary or kind is Kind.COUNT else 0)
-    if len(values) < _FEWEST_VALUES or step < ROUNDING:
+    units = _units(differences, covers)
+    step = max(units.largest, 1 if binary or kind is Kind.COUNT else 0)
+    if len(units) < _FEWEST_VALUES or step < ROUNDING:
         return None
     bounds = (-1, 1) if bounded else _UNBOUNDED
-    return _student(values, weights, step, bounds, long_tailed=kind is Kind.AMOUNT)
+    return _student(units, step, bounds, long_tailed=kind is Kind.AMOUNT)
 
 
 def estimate_rate(passed: Sample, covers: Covers) -> Estimate:
     """One condition's pass rate. For ``THESE_TASKS`` the interval is Wilson's."""
     if covers is Covers.SIMILAR_TASKS:
-        return _student(*_units(passed, covers), 1, (0, 1))
+        return _student(_units(passed, covers), 1, (0, 1))
     n = _effective_size(passed)
     return Estimate(
         passed.mean, lambda p: p * (1 - p) / n, least_error(n, math.inf), math.inf, (0, 1)
     )
 
 
-def _units(sample: Sample, covers: Covers) -> tuple[Floats, Floats]:
-    """The independent observations, and their weights."""
-    if covers is Covers.THESE_TASKS:
-        return sample.values, sample.weights
-    return sample.means, np.full(len(sample.means), 1 / len(sample.means))
+def _units(sample: Sample, covers: Covers) -> Sample:
+    """The independent observations."""
+    return sample if covers is Covers.THESE_TASKS else Sample(sample.tasks, sample.means)
 
 
 def _student(
-    values: Floats,
-    weights: Floats,
-    step: float,
-    bounds: tuple[float, float],
-    *,
-    long_tailed: bool = False,
+    units: Sample, step: float, bounds: tuple[float, float], *, long_tailed: bool = False
 ) -> Estimate:
     """Student's t, widened on the side of a long tail. ``step`` is how far one case may stray."""
-    n = 1 / float(weights @ weights)
-    mean = min(max(float(weights @ values), bounds[0]), bounds[1])
-    parts = weights * (values - mean)
+    n = 1 / float(units.weights @ units.weights)
+    mean = min(max(units.mean, bounds[0]), bounds[1])
+    parts = units.deviations
     squares = float(parts @ parts)
     # A sample with too few of a long tail's values understates both the mean and the variance.
     # Tilting it towards another mean changes the variance at this rate.
@@ -157,8 +149,8 @@ def _student(
 def _tango(differences: Sample) -> Estimate:
     """Tango's score interval for paired proportions. At zero, its test is McNemar's."""
     n = _effective_size(differences)
-    won = float(differences.weights[differences.values > 0].sum())
-    lost = float(differences.weights[differences.values < 0].sum())
+    disagree = float((differences.variances + differences.means**2).mean())
+    won, lost = (max(0.0, disagree + sign * differences.mean) / 2 for sign in (1, -1))
 
     def variance(delta: float) -> float:
         b = (2 - won + lost) * delta - won - lost
@@ -170,7 +162,7 @@ def _tango(differences: Sample) -> Estimate:
 
 def _effective_size(sample: Sample) -> float:
     """As many equally weighted values as would be this precise: all, if repeats are equal."""
-    weights, squares = sample.weights, (sample.values - sample.mean) ** 2
-    kish = 1 / float(weights @ weights)
-    observed = float(weights**2 @ squares)
-    return min(kish, float(weights @ squares) / observed) if observed > 1e-24 else kish
+    squares = sample.variances + (sample.means - sample.mean) ** 2
+    kish = 1 / float(sample.weights @ sample.weights)
+    observed = float((squares / sample.counts).mean()) / len(squares)
+    return min(kish, float(squares.mean()) / observed) if observed > 1e-24 else kish

@@ -33,8 +33,7 @@ class Spread:
         observed = float(means.var(ddof=1)) if len(means) > 1 else 0.0
         if counts.max() < 2:
             return cls(observed, 0.0)
-        squares = differences.totals(differences.values**2) - counts * means**2
-        within = max(0.0, float(squares.sum() / (counts - 1).sum()))
+        within = float(counts @ differences.variances / (counts - 1).sum())
         return cls(within, max(0.0, observed - within * float((1 / counts).mean())))
 
     def at(self, effect: float) -> "Spread":

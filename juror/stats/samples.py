@@ -1,4 +1,4 @@
-"""Values grouped by task, and the matching of trials that yields them."""
+"""Values grouped by task, and the differences between two arms' trials."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -24,6 +24,9 @@ class Sample:
 
     def where(self, keep: Mask) -> "Sample":
         return Sample(self.task[keep], self.values[keep])
+
+    def of_tasks(self, tasks: Ints) -> "Sample":
+        return self.where(np.isin(self.task, tasks))
 
     def measured(self) -> "Sample":
         """Without the values that are NaN."""
@@ -56,9 +59,82 @@ class Sample:
         """Each task's sum of ``values``, of which there is one for each of this sample's."""
         return np.bincount(self.task, values)[self.tasks].astype(np.float64)
 
+    @property
+    def variances(self) -> Floats:
+        """Each task's mean squared distance from its own mean."""
+        return self.totals(self.residuals**2) / self.counts
+
+    @property
+    def residuals(self) -> Floats:
+        """Each value's distance from its task's mean."""
+        return self.values - self.means[np.searchsorted(self.tasks, self.task)]
+
+    @property
+    def deviations(self) -> Floats:
+        """Independent terms whose squares add up to the variance of ``mean``."""
+        return self.weights * (self.values - self.mean)
+
+    @property
+    def largest(self) -> float:
+        """The size of the value that is furthest from zero."""
+        return float(np.abs(self.values).max())
+
+    @property
+    def is_binary(self) -> bool:
+        """Whether each value is a pass, a failure or a difference of two such."""
+        return bool(((self.values == 0) | (np.abs(self.values) == 1)).all())
+
     @cached_property
     def _sizes(self) -> Ints:
         return np.bincount(self.task)
+
+
+@dataclass(frozen=True)
+class UnpairedDifferences(Sample):
+    """The differences between two arms whose trials were not matched.
+
+    Nothing here depends on the order of trials: each figure is that of every trial of one arm
+    against every trial of the same task in the other. A task counts for as many pairs as its
+    smaller arm has trials, and ``values`` holds its mean difference that many times.
+    """
+
+    baseline: Sample
+    condition: Sample
+
+    @classmethod
+    def of(cls, baseline: Sample, condition: Sample) -> "UnpairedDifferences":
+        baseline, condition = baseline.of_tasks(condition.tasks), condition.of_tasks(baseline.tasks)
+        pairs = np.minimum(baseline.counts, condition.counts)
+        deltas = np.repeat(condition.means - baseline.means, pairs)
+        return cls(np.repeat(baseline.tasks, pairs), deltas, baseline, condition)
+
+    def of_tasks(self, tasks: Ints) -> "UnpairedDifferences":
+        return self.of(self.baseline.of_tasks(tasks), self.condition)
+
+    @property
+    def variances(self) -> Floats:
+        return self.baseline.variances + self.condition.variances
+
+    @property
+    def deviations(self) -> Floats:
+        before, after = (arm.weights * arm.residuals for arm in (self.baseline, self.condition))
+        return np.concatenate([super().deviations, -before, after])
+
+    @property
+    def largest(self) -> float:
+        low_before, high_before = _extremes(self.baseline)
+        low_after, high_after = _extremes(self.condition)
+        return float(np.maximum(high_after - low_before, high_before - low_after).max())
+
+    @property
+    def is_binary(self) -> bool:
+        return (self.baseline.is_binary and self.condition.is_binary) or self.largest == 0
+
+
+def _extremes(sample: Sample) -> tuple[Floats, Floats]:
+    """Each task's least and greatest value."""
+    ordered, ends = sample.values[np.lexsort((sample.values, sample.task))], sample.counts.cumsum()
+    return ordered[ends - sample.counts], ordered[ends - 1]
 
 
 @dataclass(frozen=True)
@@ -66,8 +142,8 @@ class Arm:
     """The trials of one condition. In a column, NaN is a value that was not measured."""
 
     task: Ints
-    #: Equal for matched trials, and for no others.
-    match: Ints
+    #: Equal for matched trials, and for no others. ``None`` if these trials were not matched.
+    match: Ints | None
     columns: Mapping[str, Floats]
 
     def __len__(self) -> int:
@@ -75,7 +151,7 @@ class Arm:
 
     def take(self, rows: Ints | Mask) -> "Arm":
         columns = {name: values[rows] for name, values in self.columns.items()}
-        return Arm(self.task[rows], self.match[rows], columns)
+        return Arm(self.task[rows], None if self.match is None else self.match[rows], columns)
 
     def having(self, *columns: str) -> "Arm":
         return self.take(np.isfinite(np.sum([self.columns[name] for name in columns], axis=0)))
@@ -86,32 +162,52 @@ class Arm:
 
 @dataclass(frozen=True)
 class Pairs:
-    """Two arms whose rows are matched one to one."""
+    """The trials of two arms that can be compared.
+
+    Matched trials stand row by row. Trials that were not matched only share their tasks.
+    """
 
     baseline: Arm
     condition: Arm
 
     @classmethod
     def of(cls, baseline: Arm, condition: Arm) -> "Pairs":
-        _, left, right = np.intersect1d(
-            baseline.match, condition.match, assume_unique=True, return_indices=True
-        )
+        if baseline.match is None or condition.match is None:
+            left, right = (
+                np.flatnonzero(np.isin(one.task, other.task))
+                for one, other in ((baseline, condition), (condition, baseline))
+            )
+        else:
+            _, left, right = np.intersect1d(
+                baseline.match, condition.match, assume_unique=True, return_indices=True
+            )
         return cls(baseline.take(left), condition.take(right))
 
-    def __len__(self) -> int:
-        return len(self.baseline)
+    @property
+    def matched(self) -> bool:
+        return self.baseline.match is not None and self.condition.match is not None
 
     def having(self, column: str) -> "Pairs":
-        """The pairs in which both trials have this measure."""
+        """Only what both sides have this measure for."""
+        if not self.matched:
+            return Pairs.of(self.baseline.having(column), self.condition.having(column))
         keep = np.isfinite(self.baseline.columns[column] + self.condition.columns[column])
         return Pairs(self.baseline.take(keep), self.condition.take(keep))
 
+    def subtract(self, before: Floats, after: Floats) -> Sample:
+        """The differences, given a value for each trial of the baseline and of the condition."""
+        if self.matched:
+            return Sample(self.baseline.task, after - before).measured()
+        return UnpairedDifferences.of(
+            Sample(self.baseline.task, before).measured(),
+            Sample(self.condition.task, after).measured(),
+        )
+
     def differences(self, column: str) -> Sample:
-        change = self.condition.columns[column] - self.baseline.columns[column]
-        return Sample(self.baseline.task, change).measured()
+        return self.subtract(self.baseline.columns[column], self.condition.columns[column])
 
     def imputed(self, column: str, *, baseline: float, condition: float) -> Sample:
         """The differences, had each arm's missing values been as given."""
         before = np.nan_to_num(self.baseline.columns[column], nan=baseline)
         after = np.nan_to_num(self.condition.columns[column], nan=condition)
-        return Sample(self.baseline.task, after - before)
+        return self.subtract(before, after)

@@ -40,32 +40,36 @@ class Rule(BaseModel):
 
 
 def reason_to_stop(
-    differences: Sequence[Sample], primary: Sequence[bool], method: Method, margin: float
+    differences: Sequence[Sample], look: Look, margin: float, *, these_tasks: bool
 ) -> Stop | None:
-    """Stop once each primary comparison is decided or is unlikely ever to be."""
+    """Stop once each of these comparisons is decided or is unlikely ever to be."""
+    method = Method(look, these_tasks)
     decisions = decide([method.effect(sample) for sample in differences], margin)
     undecided = [
         sample
-        for sample, counts, decision in zip(differences, primary, decisions, strict=True)
-        if counts and decision is Decision.UNDECIDED
+        for sample, decision in zip(differences, decisions, strict=True)
+        if decision is Decision.UNDECIDED
     ]
     if not undecided:
         return Stop.DECIDED
-    if all(len(each) > 1 and _chance(each, method, margin) < _WORTH_TRYING for each in undecided):
+    if all(
+        len(each) > 1 and _chance(each, look, margin, these_tasks) < _WORTH_TRYING
+        for each in undecided
+    ):
         return Stop.FUTILE
     return None
 
 
-def _chance(differences: Sample, method: Method, margin: float) -> float:
+def _chance(differences: Sample, look: Look, margin: float, these_tasks: bool) -> float:
     """The predictive probability that the last look decides, with a flat prior on the effect."""
-    look, tasks = method.look, len(differences.tasks)
+    tasks = len(differences.tasks)
     last = replace(look, index=len(look.schedule) - 1)
     repeats_to_come = look.schedule[-1] - look.schedule[look.index]
     if not repeats_to_come:
         return 0.0
     spread = Spread.of(differences)
     pairs = len(differences)
-    reach = Study(0, spread, last.alpha, method.these_tasks).half_width(tasks, look.schedule[-1])
+    reach = Study(0, spread, last.alpha, these_tasks).half_width(tasks, look.schedule[-1])
     # A few pairs that all agree do not show that the next ones will.
     within = max(spread.within, 2 / (pairs + 2))
     drift = math.sqrt(within * (1 / pairs - 1 / (pairs + tasks * repeats_to_come)))

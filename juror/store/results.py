@@ -11,7 +11,6 @@ from juror.store.tables.runs import Attempt, Run, RunTask, Variant
 
 #: The SQL for each measure of a trial. ``t`` is ``attempts`` and ``m`` is ``trial_metrics``.
 MEASURES = {
-    "passed": "CASE t.outcome WHEN 'passed' THEN 1 WHEN 'failed' THEN 0 END",
     "mean_reward": "t.reward",
     "seconds": "t.seconds",
     "tokens": "t.tokens_in + t.tokens_out",
@@ -34,22 +33,34 @@ MEASURES = {
         "sections_used_share",
         "unjudged",
         "judge_agreement",
+        "routed",
     )
 }
 
 
 @dataclass(frozen=True, slots=True)
 class Trial:
+    attempt_id: int
     task: str
     condition: str
     repeat: int
-    outcome: str
+    #: Whether ``repeat`` pairs it with trials of other conditions.
+    matched: bool
+    agent: str | None
+    model: str | None
+    reward: float | None
+    #: ``None`` where the run's rewards need a pass mark, and it has none.
+    outcome: str | None
     error_kind: str | None
     graded_by: str | None
     judge: str | None
     flags: list[str]
     #: In the order of ``MEASURES``.
     measures: tuple[float | None, ...]
+
+    @property
+    def analysed(self) -> bool:
+        return self.measures[list(MEASURES).index("resources_touched")] is not None
 
 
 @dataclass(frozen=True)
@@ -64,12 +75,15 @@ class FileUse:
     role: str | None
     trials: int
     opened: int
-    used: int
-    unused: int
-    misapplied: int
+    #: These three and ``routed`` are ``None`` if there was no judge.
+    used: int | None
+    unused: int | None
+    misapplied: int | None
     unjudged: int
     #: The mean share of the file that the model was shown, when it was opened.
     shown: float | None
+    #: The trials in which it only led to another file.
+    routed: int | None
 
 
 @dataclass(frozen=True)
@@ -92,6 +106,12 @@ class Results:
     trials: list[Trial]
     files: list[FileUse]
     spend: Spend
+    #: By condition and kind of fault, the attempts that a later one took the place of.
+    retries: dict[str, dict[str, int]]
+    #: The least reward that passes; ``None`` if the run needs one and has none.
+    pass_mark: float | None
+    #: The other runs that the same import was split into.
+    siblings: list[Run]
 
 
 def read_results(store: Store, run_id: str) -> Results:
@@ -99,13 +119,18 @@ def read_results(store: Store, run_id: str) -> Results:
     with store.reading() as session:
         tasks = select(RunTask).where(RunTask.run_id == run_id).order_by(col(RunTask.task))
         variants = select(Variant).where(Variant.run_id == run_id).order_by(col(Variant.task))
+        run, trials = session.get_one(Run, run_id), _trials(session, run_id)
+        stated = run.settings.get("pass_mark")
         return Results(
-            run=session.get_one(Run, run_id),
+            run=run,
             tasks=list(session.exec(tasks)),
             variants=list(session.exec(variants)),
-            trials=_trials(session, run_id),
+            trials=trials,
             files=_files(session, run_id),
             spend=_spend(session, run_id),
+            retries=_retries(session, run_id),
+            pass_mark=1 if stated is None and all(t.outcome for t in trials) else stated,
+            siblings=_siblings(session, run),
         )
 
 
@@ -137,12 +162,42 @@ def _rows(session: Session, sql: str, run_id: str) -> list[tuple[Any, ...]]:
 
 def _trials(session: Session, run_id: str) -> list[Trial]:
     sql = f"""
-        SELECT t.task, t.condition, t.repeat, t.outcome, t.error_kind, t.graded_by, m.judge,
-               t.flags, {", ".join(MEASURES.values())}
+        SELECT t.id, t.task, t.condition, t.repeat, t.matched, t.agent, t.model, t.reward,
+               m.outcome, t.error_kind, t.graded_by, m.judge, t.flags,
+               {", ".join(MEASURES.values())}
         FROM trial_metrics AS m JOIN attempts AS t ON t.id = m.attempt_id
         WHERE m.run_id = ? ORDER BY t.id"""
     rows = _rows(session, sql, run_id)
-    return [Trial(*row[:7], flags=json.loads(row[7]) or [], measures=row[8:]) for row in rows]  # type: ignore[misc]
+    return [Trial(*row[:12], flags=json.loads(row[12]) or [], measures=row[13:]) for row in rows]  # type: ignore[misc]
+
+
+def _retries(session: Session, run_id: str) -> dict[str, dict[str, int]]:
+    sql = """
+        SELECT condition, coalesce(error_kind, 'unknown') AS kind, count(*) AS retries
+        FROM attempts AS t
+        WHERE run_id = ? AND state = 'superseded' AND EXISTS (
+            SELECT 1 FROM attempts
+            WHERE (run_id, task, condition, repeat) = (t.run_id, t.task, t.condition, t.repeat)
+              AND number > t.number
+        )
+        GROUP BY condition, kind ORDER BY retries DESC, kind"""
+    retries: dict[str, dict[str, int]] = {}
+    for condition, kind, count in _rows(session, sql, run_id):
+        retries.setdefault(condition, {})[kind] = count
+    return retries
+
+
+def _siblings(session: Session, run: Run) -> list[Run]:
+    if run.import_group is None:
+        return []
+    query = select(Run).where(Run.import_group == run.import_group, Run.id != run.id)
+    return list(session.exec(query.order_by(col(Run.created_at))))
+
+
+def list_siblings(store: Store, run: Run) -> list[Run]:
+    """The other runs that the same import was split into, the oldest first."""
+    with store.reading() as session:
+        return _siblings(session, run)
 
 
 def _files(session: Session, run_id: str) -> list[FileUse]:

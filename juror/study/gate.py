@@ -1,17 +1,22 @@
 """A yes or no for CI: is each change shown to be no worse than its baseline, within the margin?"""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from xml.etree import ElementTree
 
+from juror.errors import JurorError
 from juror.report.markdown import escape, markdown_notes, markdown_table
 from juror.report.model import Note, Report, Verdict
-from juror.report.notes import describe_reward, reward_shift, some_of
+from juror.report.notes import describe_reward, name_run, reward_shift, some_of
 from juror.report.numbers import change, counted, interval, points
 from juror.report.tables import pass_rate_table, task_delta_table
 from juror.report.text import one_line
 from juror.stats.effects import Decision
 from juror.stats.estimates import Covers
+from juror.store.database import Store
+from juror.store.results import list_siblings
+from juror.store.runs import find_run
 from juror.store.tables.runs import RunStatus
 
 _ENDED = (RunStatus.COMPLETE, RunStatus.STOPPED_EARLY)
@@ -43,26 +48,57 @@ class Check:
     delta: float | None = None
     ci_low: float | None = None
     ci_high: float | None = None
+    run_id: str | None = None
 
 
 @dataclass(frozen=True)
 class Gate:
+    #: The latest of the runs that were judged.
     run_id: str
     passed: bool
     #: The worst of the checks'.
     status: Status
     margin: float
-    #: One for each primary comparison.
+    #: One for each primary comparison of each run.
     checks: list[Check]
     warnings: list[Note]
 
 
-def apply_gate(report: Report) -> Gate:
-    checks = [_check(report, verdict) for verdict in report.verdicts if verdict.primary]
-    checks = checks or [Check(Status.TOO_LITTLE_EVIDENCE, report.headline)]
+def runs_to_judge(store: Store, run_id: str | None, against: str | None) -> list[str]:
+    """The run that is named, or else the latest, after any others from the same import."""
+    run = find_run(store, run_id)
+    others = [] if run_id else [each for each in list_siblings(store, run) if each.id != against]
+    if others and against:
+        raise JurorError(
+            "--against compares one run with another, but the latest import made several: "
+            f"{some_of([name_run(each) for each in (*others, run)])}. Name one with --run."
+        )
+    return [each.id for each in (*others, run)]
+
+
+def apply_gate(reports: Sequence[Report]) -> Gate:
+    """Every run must pass by itself."""
+    checks, warnings = [], []
+    for report in reports:
+        label = f"Run {name_run(report.run)}: " if len(reports) > 1 else ""
+        found = [_check(report, verdict) for verdict in report.verdicts if verdict.primary]
+        checks += [
+            replace(check, message=label + check.message, run_id=report.run.id)
+            for check in found or [Check(Status.TOO_LITTLE_EVIDENCE, report.headline)]
+        ]
+        warnings += [
+            replace(note, text=label + note.text)
+            for note in _notes(report, reports)
+            if note.warning
+        ]
     status = max((check.status for check in checks), key=list(Status).index)
-    warnings = [note for note in report.notes if note.warning]
-    return Gate(report.run.id, status is Status.PASSED, status, report.margin, checks, warnings)
+    latest = reports[-1]
+    return Gate(latest.run.id, status is Status.PASSED, status, latest.margin, checks, warnings)
+
+
+def _notes(report: Report, judged: Sequence[Report]) -> list[Note]:
+    """A gate that judges all the runs of an import need not point to the others."""
+    return [note for note in report.notes if note.kind != "split_import" or len(judged) == 1]
 
 
 def _check(report: Report, verdict: Verdict) -> Check:
@@ -117,21 +153,25 @@ def _tasks_without(report: Report, verdict: Verdict) -> list[str]:
     ]
 
 
-def gate_markdown(gate: Gate, report: Report) -> str:
+def gate_markdown(gate: Gate, reports: Sequence[Report]) -> str:
+    blocks = [f"# Gate {gate.status.words}", *(escape(check.message) for check in gate.checks)]
+    for report in reports:
+        details = [markdown_notes(_notes(report, reports)), *_markdown_tables(report)]
+        if len(reports) > 1:
+            blocks += [f"# Run {escape(name_run(report.run))}", *details]
+        else:
+            blocks += [*details, escape(f"Run {report.run.id}.")]
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _markdown_tables(report: Report) -> list[str]:
     tables = [pass_rate_table(report)]
     for verdict in report.verdicts:
         if verdict.primary:
             tables.append(
                 task_delta_table(report, verdict, losses_only=True).shortened(_TASKS_SHOWN)
             )
-    blocks = [
-        f"# Gate {gate.status.words}",
-        *(escape(check.message) for check in gate.checks),
-        markdown_notes(report),
-        *(markdown_table(table) for table in tables if table.rows),
-        escape(f"Run {gate.run_id}."),
-    ]
-    return "\n\n".join(filter(None, blocks)) + "\n"
+    return [markdown_table(table) for table in tables if table.rows]
 
 
 def gate_junit(gate: Gate) -> str:
@@ -140,8 +180,10 @@ def gate_junit(gate: Gate) -> str:
     counts = {"tests": str(len(gate.checks)), "failures": str(failures), "errors": "0"}
     root = ElementTree.Element("testsuites", counts)
     suite = ElementTree.SubElement(root, "testsuite", counts, name=one_line(f"juror {gate.run_id}"))
+    several = any(check.run_id != gate.run_id for check in gate.checks)
     for check in gate.checks:
         name = f"{check.condition} against {check.baseline}" if check.condition else "comparison"
+        name += f" in run {check.run_id}" if several else ""
         case = ElementTree.SubElement(
             suite, "testcase", classname="juror.gate", name=one_line(name)
         )

@@ -14,7 +14,6 @@ from juror.stats.estimates import Covers, bisect
 from juror.stats.power import MOST_REPEATS, Spread, Study, least
 from juror.study.pilot import Assumptions, Pilot, Source, assume
 
-_WORTH_A_NOTE = 0.05
 _LABELS = {"given": "As given", "repeats": "Same tasks", "tasks": "Same repeats"}
 
 
@@ -63,11 +62,11 @@ def make_plan(
     tasks, repeats = assumed.tasks, settings.trials
     spread, primary = Spread(assumed.noise, assumed.spread**2), sum(c.primary for c in comparisons)
 
-    def study_of(repeats: int, tests: int = primary, these: bool = settings.these_tasks) -> Study:
+    def study_of(repeats: int, these: bool = settings.these_tasks) -> Study:
         """With --until-decided the level depends on the looks, and so on the repeats."""
         schedule = plan_looks(repeats)
         look = Look(schedule, len(schedule) - 1) if settings.until_decided else FIXED
-        return Study(effect, spread, look.alpha / tests, these)
+        return Study(effect, spread, look.alpha / primary, these)
 
     def repeats_needed(these: bool) -> int | None:
         return least(lambda n: study_of(n, these=these).power(tasks, n) >= target, MOST_REPEATS)
@@ -84,12 +83,6 @@ def make_plan(
         if size[0] and size[1]
     ]
     notes = list(pilot.warnings) if pilot else []
-    corrected = study_of(repeats, len(comparisons)).power(tasks, repeats)
-    if designs[0].power - corrected > _WORTH_A_NOTE:
-        notes.append(
-            "Power assumes that the comparisons with no skills come out clear. If they do not, "
-            f"Holm's correction lowers it, as given, to as little as {_percent(corrected)}."
-        )
     enough = repeats_needed(these=True)
     if enough and designs[0].power < target and designs[0].covers is Covers.SIMILAR_TASKS:
         notes.append(

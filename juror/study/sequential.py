@@ -8,7 +8,7 @@ from juror.report.arms import build_arms, conditions_of
 from juror.report.comparisons import check_baseline, choose_comparisons
 from juror.settings import Settings
 from juror.stats.boundary import plan_looks
-from juror.stats.effects import PASSED, Method
+from juror.stats.effects import PASSED
 from juror.stats.stopping import Rule, reason_to_stop
 from juror.store.database import Store
 from juror.store.results import last_attempt_id, read_trials, save_stopping
@@ -73,10 +73,14 @@ def should_stop(store: Store, run_id: str, repeats_done: int) -> bool:
     )
     rule.looks = rule.schedule.index(repeats_done) + 1
     rule.stopped = reason_to_stop(
-        [arms.pairs(comparison).differences(PASSED) for comparison in comparisons],
-        [comparison.primary for comparison in comparisons],
-        Method(rule.look(rule.looks), rule.these_tasks),
+        [
+            arms.pairs(comparison).differences(PASSED)
+            for comparison in comparisons
+            if comparison.primary
+        ],
+        rule.look(rule.looks),
         rule.margin,
+        these_tasks=rule.these_tasks,
     )
     save_stopping(store, run_id, rule.model_dump(mode="json"))
     return rule.stopped is not None

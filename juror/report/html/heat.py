@@ -32,6 +32,7 @@ class Cell:
     #: ``None`` if no trial that opened the file has a verdict on it.
     used: Share | None
     misapplied: int
+    routed: int
     unjudged: int
 
 
@@ -83,7 +84,11 @@ def _row(uses: list[FileUse]) -> Row:
 
 
 def _cell(uses: list[FileUse]) -> Cell:
-    counts = [(u.trials, u.opened, u.used, u.unused, u.misapplied, u.unjudged) for u in uses]
-    trials, opened, used, unused, misapplied, unjudged = map(sum, zip(*counts, strict=True))
-    known = used or unused or misapplied or not opened
-    return Cell(Share(opened, trials), Share(used, trials) if known else None, misapplied, unjudged)
+    trials, opened, used, unused, misapplied, routed, unjudged = (
+        sum(getattr(use, name) or 0 for use in uses)
+        for name in ("trials", "opened", "used", "unused", "misapplied", "routed", "unjudged")
+    )
+    judged = any(use.used is not None for use in uses)
+    known = judged and (used or unused or misapplied or routed or not opened)
+    share = Share(used, trials) if known else None
+    return Cell(Share(opened, trials), share, misapplied, routed, unjudged)

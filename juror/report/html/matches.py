@@ -8,9 +8,11 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from juror.errors import JurorError
+from juror.outcomes import Outcome
 from juror.report.html.overview import Overview
 from juror.store.database import Store
-from juror.store.evidence import Evidence, TrialEvidence, read_evidence
+from juror.store.evidence import TrialEvidence, read_evidence
+from juror.store.results import read_trials
 from juror.store.tables.runs import Variant
 from juror.trajectories.artifacts import TrialPaths
 from juror.trajectories.atif import Trajectory
@@ -21,7 +23,7 @@ _LARGEST_TRAJECTORY = 128 * 2**20
 
 @dataclass(frozen=True, eq=False)
 class Match:
-    """The trials of one task and repeat."""
+    """The trials of one task and repeat. Those that were not matched only stand side by side."""
 
     task: str
     repeat: int
@@ -52,14 +54,16 @@ class Record:
 
 def read_record(store: Store, overview: Overview) -> Record:
     report = overview.report
-    runs: dict[str, Evidence] = {"": read_evidence(store, report.run.id)}
-    if report.against:
-        runs[f"@{report.against.id}"] = read_evidence(store, report.against.id)
+    runs = {"": report.run} | ({f"@{report.against.id}": report.against} if report.against else {})
     sets: dict[tuple[str, int], dict[str, TrialEvidence]] = defaultdict(dict)
     record = Record({task.task: [] for task in report.tasks}, defaultdict(dict))
-    for suffix, evidence in runs.items():
+    for suffix, run in runs.items():
+        evidence = read_evidence(store, run.id)
+        unmarked = {t.attempt_id for t in read_trials(store, run.id) if t.outcome is None}
         for trial in evidence.trials:
             attempt = trial.attempt
+            if attempt.id in unmarked:
+                attempt.outcome = _outcome(attempt.reward, run.pass_mark)
             sets[attempt.task, attempt.repeat][attempt.condition + suffix] = trial
         for variant in evidence.variants:
             if variant.condition + suffix in overview.conditions:
@@ -69,6 +73,11 @@ def read_record(store: Store, overview: Overview) -> Record:
         if ordered and task in record.matches:
             record.matches[task].append(Match(task, repeat, ordered))
     return record
+
+
+def _outcome(reward: float | None, pass_mark: float | None) -> str:
+    """For a trial that was stored without the pass mark that its run needs."""
+    return "scored" if pass_mark is None else Outcome.of(reward, pass_mark)
 
 
 def choose(tasks: Iterable[list[Match]], overview: Overview, most: int) -> set[Match]:

@@ -69,7 +69,7 @@ class Overview:
         self.labels = {each.name: tables.metric_label(report, each) for each in report.metrics}
         self.by_condition = list(tables.condition_tables(report))
         self.pass_rates = tables.pass_rate_table(report)
-        self.heuristic = report.run.judge == HEURISTIC
+        self.heuristic = HEURISTIC in report.judges
         self.comparisons = [_compare(report, verdict) for verdict in report.verdicts]
 
     @cached_property
@@ -107,7 +107,7 @@ def _task_rows(report: Report, pair: tuple[str, str]) -> Iterator[TaskRow]:
     deltas = {d.task: d for d in report.task_deltas if (d.baseline, d.condition) == pair}
     for task in report.tasks:
         if sides := [each for each in task.conditions if each.condition in pair]:
-            delta = deltas.get(task.task) or TaskDelta(task.task, *pair, 0, *[None] * 8)
+            delta = deltas.get(task.task) or TaskDelta(task.task, *pair, 0, *[None] * 8, 0, 0)
             yield TaskRow(task, delta, sum(side.errors for side in sides))
 
 

@@ -107,7 +107,7 @@ def _explain(change: RunChange, summary: Summary) -> None:
     if change.unmatched:
         summary.warn(
             f"run {change.run_id}: {change.unmatched} of {sum(change.trials.values())} trials have "
-            "no partner with the same task and repeat in another condition. Deltas leave them out."
+            "no partner in another condition. Deltas leave them out."
         )
 
 

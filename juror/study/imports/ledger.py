@@ -21,6 +21,12 @@ def same_result(stored: Attempt, found: Found) -> bool:
     return all(getattr(stored, name) == getattr(found.result, name) for name in _FIELDS)
 
 
+def _describe(attempt: Attempt, found: Found) -> None:
+    """Set what says how a trial may be compared. A change in it is no new result."""
+    attempt.matched = found.matched
+    attempt.agent, attempt.model = found.agent or attempt.agent, found.model or attempt.model
+
+
 class Ledger:
     """The attempts of one run. An outdated one is marked, never deleted."""
 
@@ -46,6 +52,7 @@ class Ledger:
         for row in rows:
             stored = self._final.get(slot_of(row))
             if stored and same_result(stored, row):
+                _describe(stored, row)
                 self.change.unchanged += 1
             elif stored and family(stored.import_key) not in sources:
                 raise JurorError(
@@ -76,6 +83,7 @@ class Ledger:
         for trial in sorted(trials, key=lambda t: (t.result.started_at or "~", t.path)):
             if stored := self._by_key.get(trial.key):
                 if same_result(stored, trial) or not is_fuller(trial, stored):
+                    _describe(stored, trial)
                     self.change.unchanged += 1
                 else:
                     self._put(trial, slot_of(stored), replacing=stored)
@@ -102,6 +110,7 @@ class Ledger:
             import_key=found.key,
             **{name: getattr(found.result, name) for name in _FIELDS},
         )
+        _describe(attempt, found)
         if replacing:
             replacing.state = AttemptState.REPLACED
             self.change.updated += 1

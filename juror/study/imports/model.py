@@ -69,6 +69,8 @@ class Found:
     stated: bool = False
     #: Only a table says which repeat a trial is.
     repeat: int | None = None
+    #: Whether the source states the repeat, so that it pairs trials and does not just number them.
+    matched: bool = False
     #: The key of the attempt that this one is a retry of.
     retry_of: str | None = None
     agent: str | None = None
@@ -97,7 +99,7 @@ class RunChange:
     trials: dict[str, int] = field(default_factory=dict)
     errors: dict[str, int] = field(default_factory=dict)
     trajectories: int = 0
-    #: Trials whose task and repeat no other condition has; contrasts leave them out.
+    #: Trials that no other condition has anything to compare with; contrasts leave them out.
     unmatched: int = 0
     #: What counted the uptake, if this import analysed the run.
     judge: str | None = None

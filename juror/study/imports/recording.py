@@ -27,6 +27,7 @@ class Recorder:
         self._store, self._session, self._intake = store, session, intake
         self._summary = intake.summary
         self._digest = cache(folder_digest)
+        self._runs: list[Run] = []
         self._artifacts: list[str] = []
         self._variants: list[tuple[Variant, Path]] = []
 
@@ -76,10 +77,20 @@ class Recorder:
             suite=batch[0].suite,
         )
         self._session.add([run])
+        self._group(run)
         change = next((c for c in self._summary.runs if c.run_id == run.id), None)
         if change is None:
             self._summary.runs.append(change := RunChange(run.id, new=known is None))
         return run, change
+
+    def _group(self, run: Run) -> None:
+        """Link the runs that this import is split into, and those already linked to them."""
+        self._runs.append(run)
+        if len({each.id for each in self._runs}) > 1:
+            groups = {each.import_group or each.id for each in self._runs}
+            for each in self._session.imported_runs():
+                if (each.import_group or each.id) in groups:
+                    each.import_group = min(groups)
 
     def _pass_mark(self, run: Run, stored: Sequence[Attempt]) -> float | None:
         """A run has one pass mark, which is set with its first rewards."""
@@ -180,5 +191,9 @@ class Recorder:
 
 def _unmatched(results: Sequence[Attempt], conditions: int) -> int:
     """The trials that have no partner in any other condition."""
-    sets = Counter((result.task, result.repeat) for result in results)
-    return sum(size == 1 for size in sets.values()) if conditions > 1 else 0
+    matched = all(result.matched for result in results)
+    places = [(result.task, result.repeat if matched else 0) for result in results]
+    arms = Counter(
+        place for place, _ in set(zip(places, (r.condition for r in results), strict=True))
+    )
+    return sum(arms[place] == 1 for place in places) if conditions > 1 else 0

@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 
 from juror.errors import JurorError
@@ -19,13 +20,29 @@ _COLUMNS = {
     "repeat": ("repeat", "trial", "rep", "repetition", "replicate"),
     "reward": ("reward", "score", "passed"),
     "cost_usd": ("cost_usd", "cost"),
+    "id": (
+        *("trial_id", "trial_name", "trial_uuid", "rollout_id", "rollout_name", "attempt_id"),
+        *("episode_id", "session_id", "result_id", "row_id", "uuid", "id"),
+    ),
+    "agent": (
+        *("agent", "agent_name", "agent_type", "harness", "scaffold"),
+        *("agent_info_name", "config_agent_name"),
+    ),
+    "model": (
+        *("model", "model_name", "model_id", "model_slug", "llm", "llm_name", "llm_model"),
+        *("agent_model", "agent_model_name", "base_model", "language_model"),
+        *("agent_info_model_info_name", "config_agent_model_name"),
+    ),
 } | {
     name: (name,)
     for name in (
         *("outcome", "error_kind", "timed_out", "tokens_in", "tokens_out", "tokens_cached"),
-        *("seconds", "agent", "model", "category", "difficulty", "tags", "trajectory"),
+        *("seconds", "category", "difficulty", "tags", "trajectory"),
+        *("model_version", "reasoning_effort"),
     )
 }
+#: Together these name a model.
+_MODEL = ("model", "model_version", "reasoning_effort")
 _COUNTS = ("tokens_in", "tokens_out", "tokens_cached")
 _AMOUNTS = ("cost_usd", "seconds")
 _WORDS = dict.fromkeys(("true", "yes", "pass", "passed"), 1.0) | dict.fromkeys(
@@ -49,7 +66,7 @@ def read_table(path: Path, intake: Intake) -> list[Found]:
     chosen, *others = (title for title in columns["reward"] if title in sheet.titles)
     if others:
         intake.summary.warn(
-            f"{path}: '{chosen}' is read as the reward, and 1 or more passes. "
+            f"{path}: '{chosen}' is read as the reward. "
             f"To count '{others[-1]}' instead, give --reward {others[-1]}."
         )
     rows = sheet.rows
@@ -68,12 +85,34 @@ def read_table(path: Path, intake: Intake) -> list[Found]:
         path, intake, intake.options.decimal or (marks.pop() if len(marks) == 1 else None)
     )
     trials = [table.read(row) for row in rows]
-    if (highest := max(trial.result.reward or 0 for trial in trials)) > 1:
-        intake.summary.warn(
-            f"{path}: rewards go up to {highest:g}, and any reward of 1 or more is a pass. "
-            "If they are percentages, write them with % or divide them by 100."
-        )
+    _refuse_repeated_ids(path, rows, trials)
     return trials
+
+
+def _refuse_repeated_ids(path: Path, rows: Sequence[Row], trials: Sequence[Found]) -> None:
+    """A trial that is listed twice would count as two. Ids may begin anew in each task and arm."""
+    named = [
+        (row, trial)
+        for row, trial in zip(rows, trials, strict=True)
+        if not is_missing(row.cells.get("id", ""))
+    ]
+    ids = {(trial.task, row.cells["id"]) for row, trial in named}
+    if len(ids) == len({task for task, _ in ids}):
+        return  # One id a task: the column names tasks.
+    lines = defaultdict(list)
+    for row, trial in named:
+        lines[row.cells["id"], trial.task, trial.condition, trial.agent, trial.model].append(
+            row.line
+        )
+    if repeated := [(key[0], found) for key, found in lines.items() if len(found) > 1]:
+        shown = ", ".join(
+            f"'{name[:40]}' (lines {found[0]} and {found[1]})" for name, found in repeated[:5]
+        )
+        more = f" and {len(repeated) - 5} more" if len(repeated) > 5 else ""
+        raise JurorError(
+            f"{path}: these ids are repeated: {shown}{more}. Keep one row a trial, or rename the "
+            "column if it does not identify trials."
+        )
 
 
 def _is_footer(row: Row) -> bool:
@@ -107,9 +146,10 @@ class _Table:
             task=self._name(row, "task"),
             condition=self._name(row, "condition") if stated else DEFAULT_CONDITION,
             stated=stated,
+            matched="repeat" in cells,
             result=self._result(row),
             agent=cells.get("agent") or None,
-            model=cells.get("model") or None,
+            model="@".join(filter(None, map(cells.get, _MODEL))) or None,
             category=self._name(row, "category") if cells.get("category") else None,
             difficulty=self._name(row, "difficulty") if cells.get("difficulty") else None,
             tags=tuple(filter(None, map(str.strip, re.split("[,;|]", cells.get("tags", ""))))),
