@@ -1,13 +1,14 @@
 """``juror analyze``."""
 
 from dataclasses import asdict
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
-from typer import Exit, Typer
+from typer import Exit, Option, Typer
 
 from juror.cli import options
 
 if TYPE_CHECKING:
+    from juror.study.analysis.estimate import Estimate
     from juror.study.analysis.job import AnalysisSummary
 
 
@@ -22,6 +23,9 @@ def analyze(
     api_base: options.ApiBase = None,
     budget: options.Budget = None,
     concurrency: options.Calls = None,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Show the calls and their cost, and make none.")
+    ] = False,
     as_json: options.Json = False,
 ) -> None:
     """Find which skill files each trial touched, and judge whether it used them."""
@@ -33,6 +37,7 @@ def analyze(
     from juror.settings import load_settings
     from juror.store.database import Store
     from juror.store.runs import find_run
+    from juror.study.analysis.estimate import estimate_run
     from juror.study.analysis.job import analyze_run
     from juror.study.analysis.judges import judges_of, settings_for_judging, wants_heuristic
 
@@ -42,6 +47,9 @@ def analyze(
     store = Store(settings.db)
     found = find_run(store, run)
     settings = settings_for_judging(store, found, settings)
+    if dry_run:
+        _show_estimate(estimate_run(store, found.id, settings), settings.budget, as_json=as_json)
+        return
     judges = judges_of(store, found, settings, Meter(settings.budget))
     resume = "The verdicts so far are kept; the same command goes on from them."
     try:
@@ -76,6 +84,42 @@ def spending(calls: int, cost: float | None) -> str:
     return f"Calls to a model: {calls}, " + (
         "at an unknown price." if cost is None else f"${cost:.4f}."
     )
+
+
+def _show_estimate(estimate: "Estimate", budget: float | None, *, as_json: bool) -> None:
+    from juror.cli.output import console, print_json, print_table, warn
+    from juror.report.text import printable
+
+    for warning in estimate.warnings:
+        warn(warning)
+    if budget is not None and (estimate.cost_usd or 0) > budget:
+        warn(f"the budget of ${budget:g} may be spent before all is judged.")
+    if as_json:
+        print_json(asdict(estimate))
+        return
+    lines = [
+        f"Run {estimate.run_id}: trials to judge: {estimate.trials}. "
+        f"Their accesses: {estimate.accesses}."
+    ]
+    if estimate.judges:
+        print_table(
+            ["judge", "calls", "characters", "tokens in", "tokens out", "cost"],
+            [
+                (j.judge, j.calls, j.characters, j.tokens_in, j.tokens_out, _dollars(j.cost_usd))
+                for j in estimate.judges
+            ],
+        )
+        lines.append(
+            f"Calls to make: {estimate.calls}. Cost: {_dollars(estimate.cost_usd)}. Tokens are "
+            "estimated, without a model's reasoning or second tries. Nothing was sent or stored."
+        )
+    else:
+        lines.append("No model would be called. For the cost of one, give --judge MODEL.")
+    console().print(printable("\n".join(lines)), soft_wrap=True)
+
+
+def _dollars(cost: float | None) -> str:
+    return "unknown" if cost is None else f"about ${cost:.{4 if 0 < cost < 0.1 else 2}f}"
 
 
 def _describe(summary: "AnalysisSummary") -> str:

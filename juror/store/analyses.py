@@ -217,12 +217,13 @@ class StoredCalls:
         #: What each call recorded here consumed.
         self.usages: list[Usage] = []
 
-    def recall(self, judge: str, question: str) -> str | None:
+    def answers(self, judge: str, question: str) -> Sequence[str]:
+        """Oldest first. A refused answer may still hold valid verdicts on some accesses."""
         if self._store is None:
-            return None
-        query = select(JudgeCall.answer).filter_by(judge=judge, question=question, problem=None)
+            return []
+        query = select(JudgeCall.answer).filter_by(judge=judge, question=question)
         with self._store.reading() as session:
-            return session.exec(query.order_by(col(JudgeCall.id))).first()
+            return session.exec(query.order_by(col(JudgeCall.id))).all()
 
     def record(
         self, judge: str, question: str, answer: str, problem: str | None, usage: Usage

@@ -1,6 +1,5 @@
 """The main job, from a suite's name to its deltas. The model is scripted: this proves plumbing."""
 
-import json
 import re
 import shutil
 import subprocess
@@ -9,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.cli import juror
+from tests.support.judging import quoting
 from tests.support.model_server import Call, ModelServer, tool_outputs
 from tests.support.needs import REPO, need
 from tests.support.studies import results, rows, run, write_task
@@ -20,10 +20,7 @@ def agent_and_judge(request):
     """An agent that solves a task only if it has a skill to read, and a judge that quotes it."""
     text = "\n".join(str(message["content"]) for message in request["messages"])
     if not request.get("tools"):
-        case = json.loads(request["messages"][1]["content"])
-        step, parts = case["later"][0], [part["part"] for part in case["content"]]
-        answer = {"step": step["step"], "quote": step["agent"][:40], "parts": parts}
-        return {"reason": "Scripted.", "verdict": "implementation", **answer}
+        return quoting()(request)
     skill, turn = re.search(r"/\S+/SKILL\.md", text), len(tool_outputs(request))
     if not skill or turn == 2:
         return "That is all that I can do."

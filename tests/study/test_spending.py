@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.cli import juror
+from tests.support.judging import UNUSED, always
 from tests.support.model_server import Call, HttpError, ModelServer, Reply, tool_outputs
 from tests.support.studies import HELLO, results, rows, run, write_task
 
@@ -22,7 +23,7 @@ def _each_call_costs_a_dollar():
 
 def solves(request):
     if not request.get("tools"):
-        return {"reason": "Scripted.", "verdict": "unused"}
+        return always(UNUSED)(request)
     if tool_outputs(request):
         return "Done."
     # The seed keeps trajectories apart, or the judge's cache would answer for all but the first.

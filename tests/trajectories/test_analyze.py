@@ -1,6 +1,5 @@
 """From stored trajectories to the views."""
 
-import json
 import shutil
 
 import pytest
@@ -10,6 +9,7 @@ from juror.study.analysis.job import analyze_run
 from juror.study.analysis.judges import connect_judges
 from juror.variants.bundle import build_bundle
 from tests.support.cli import juror
+from tests.support.judging import each_access
 from tests.support.model_server import ModelServer, in_turn
 from tests.trajectories.making import (
     FILES,
@@ -66,7 +66,7 @@ def test_a_trials_measures_follow_their_definitions(run):
         (3 / 6, 2 / 3, 1 / 3, 0)
     ]
     assert metrics("uptake_events, uptake_rate, opened_unused, references_unopened") == [
-        (2, 2 / 3, 1, 1)
+        (2, 1, 0, 1)
     ]
     assert metrics("sections, sections_seen, sections_used") == [(4, 3, 1)]
     assert sql("SELECT section FROM section_usage WHERE used") == [
@@ -79,7 +79,7 @@ def test_the_heuristic_is_never_shown_as_a_judge(run):
     estimate()
     assert set(sql("SELECT judge, verdict FROM resource_accesses WHERE succeeded")) == {
         ("heuristic", "reused"),
-        ("heuristic", "unused"),
+        ("heuristic", "routing"),
     }
     assert sql("SELECT * FROM judge_votes") == []
 
@@ -108,7 +108,7 @@ def test_an_author_gets_a_row_for_each_file(run):
     estimate()
     columns = "path, role, trials, opened, used, unused, accesses"
     assert sql(f"SELECT {columns} FROM file_usage ORDER BY path") == [
-        ("SKILL.md", "root", 2, 1, 0, 1, 1),
+        ("SKILL.md", "root", 2, 1, 0, 0, 1),
         ("assets/rates.csv", "asset", 2, 0, 0, 0, 0),
         ("references/audit.md", "reference", 2, 0, 0, 0, 0),
         ("references/rounding.md", "reference", 2, 2, 1, 1, 3),
@@ -201,10 +201,10 @@ def test_layouts_that_convey_the_same_differ_in_files_but_not_in_sections(tmp_pa
         run.trial(name, trajectory(*pages, says("I pass --minor-digits 0.")))
         shown[name] = len(pages)
 
-    def script(request):
-        case = json.loads(request["messages"][1]["content"])
+    @each_access
+    def script(case, later):
         parts = [part["part"] for part in case["content"] if "minor-digits" in part["text"]]
-        evidence = {"step": case["later"][-1]["step"], "quote": "--minor-digits 0", "parts": parts}
+        evidence = {"step": later[-1]["step"], "quote": "--minor-digits 0", "parts": parts}
         return {"reason": "", "verdict": "implementation" if parts else "unused", **evidence}
 
     with ModelServer(script) as server:
@@ -219,7 +219,8 @@ def test_layouts_that_convey_the_same_differ_in_files_but_not_in_sections(tmp_pa
 def test_a_judge_must_say_which_sections_were_used(run):
     run.trial("source", trajectory(read("references/rounding.md"), says(ROUNDING)))
     answer = {"reason": "", "verdict": "implementation", "step": 3, "quote": "ROUND_HALF_EVEN"}
-    with ModelServer(in_turn(answer, answer | {"parts": [3]}, answer | {"parts": [1]})) as server:
+    tries = [{"verdicts": [answer | {"access": 1, "parts": parts}]} for parts in ([], [3], [1])]
+    with ModelServer(in_turn(*tries)) as server:
         juror("analyze", "--judge", "openai/a", "--api-base", server.url)
     assert sql("SELECT refused FROM judge_costs") == [(2,)]
     assert metrics("sections_seen, sections_used") == [(2, 1)]

@@ -8,6 +8,7 @@ from statsmodels.stats.proportion import proportion_confint
 from juror.trajectories.uptake.calibration import BUNDLED_CASES, calibrate, read_cases
 from juror.trajectories.uptake.cases import Verdict
 from tests.support.cli import juror
+from tests.support.judging import UNUSED, always, quoting
 from tests.support.model_server import ModelServer
 from tests.trajectories.making import (
     HOME,
@@ -42,24 +43,22 @@ def test_a_judge_that_never_answers_has_no_figures():
 
 def test_the_bundled_set_has_every_verdict_and_says_who_labelled_it():
     cases = read_cases(BUNDLED_CASES)
-    assert {case.label for case in cases} == set(Verdict) - {Verdict.REUSED, Verdict.ROUTING}
+    assert {case.label for case in cases} == set(Verdict) - {Verdict.REUSED}
     assert {case.labelled_by for case in cases} == {"model-labelled"}
     assert "model-labelled" in juror(*CALIBRATE).out
 
 
 def test_judges_are_measured_alone_and_together_and_never_see_the_label():
     def script(request):
-        later = json.loads(request["messages"][1]["content"])["later"][0]
-        verdict = "unused" if request["model"] == "never" else "implementation"
-        evidence = {"step": later["step"], "quote": later["agent"], "parts": [1]}
-        return {"reason": "", "verdict": verdict, **evidence}
+        return (always(UNUSED) if request["model"] == "never" else quoting())(request)
 
     judges = "openai/always,openai/also,openai/never"
     with ModelServer(script) as server:
         result = juror("judge", "calibrate", "--judge", judges, "--api-base", server.url, "--json")
-    always, _, never, together = result.json()["results"]
-    assert (always["recall"], never["recall"], together["recall"]) == (1, 0, 1)
-    assert (always["kappa"], always["unjudged"]) == (0, 0)
+    eager, _, never, together = result.json()["results"]
+    assert (eager["recall"], never["recall"], together["recall"]) == (1, 0, 1)
+    assert never["confusion"]["routing"] == {"routing": 3, "unused": 1}
+    assert (eager["kappa"], eager["unjudged"]) == (0, 0)
     assert result.json()["agreement"] == pytest.approx(1 / 3)
     assert "label" not in json.dumps(server.requests)
     assert not Path("runs").exists()
@@ -118,3 +117,7 @@ def test_a_bad_case_is_named_by_its_line(old, new, cause):
     text = BUNDLED_CASES.read_text(encoding="utf-8")
     Path("cases.jsonl").write_text(text.replace(old, new, 1), encoding="utf-8")
     assert f"cases.jsonl: {cause}" in juror(*CALIBRATE, "cases.jsonl", expect=2).err
+
+
+def test_calibrating_needs_a_judge_by_name():
+    assert "--judge heuristic" in juror("judge", "calibrate", expect=2).err

@@ -3,9 +3,10 @@
 import pytest
 
 from tests.support.cli import juror
+from tests.support.judging import always
 from tests.support.model_server import ModelServer, in_turn
 from tests.trajectories.making import sql, trajectory
-from tests.trajectories.test_judge import READ, WORK, always, analyze, stored, used
+from tests.trajectories.test_judge import READ, WORK, analyze, stored, used
 
 
 @pytest.fixture(autouse=True)

@@ -11,9 +11,10 @@ from juror.store.database import Store
 from juror.study.analysis import reading
 from juror.study.analysis.job import analyze_run, has_unjudged
 from juror.study.analysis.judges import connect_judges
+from tests.support.judging import always
 from tests.support.model_server import ModelServer
 from tests.trajectories.making import says, sql, trajectory
-from tests.trajectories.test_judge import READ, WORK, always, stored, used
+from tests.trajectories.test_judge import READ, WORK, stored, used
 
 PATIENCE = 60
 

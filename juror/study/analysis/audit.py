@@ -18,10 +18,10 @@ from juror.study.analysis.parallel import in_parallel
 from juror.study.analysis.reading import TrialReader
 from juror.trajectories.access.model import Access
 from juror.trajectories.atif import total
-from juror.trajectories.uptake.blinding import Docket
+from juror.trajectories.uptake.blinding import BlindedTrial
 from juror.trajectories.uptake.calibration import Calibration, LabelledCase, calibrate, read_cases
 from juror.trajectories.uptake.cases import Ruling
-from juror.trajectories.uptake.panel import agreement, majority
+from juror.trajectories.uptake.panel import agreement, majority, votes_on
 from juror.trajectories.uptake.prompt import PROMPT_VERSION
 
 
@@ -59,7 +59,7 @@ def audit(
     panel = make_panel(judges, calls, stop, heuristic=not judges)
 
     def ask(at: int) -> tuple[int, list[Ruling]]:
-        return at, [judge(cases[at]) for judge in panel.values()]
+        return at, list(votes_on([cases[at]], panel)[0].values())
 
     answered = {}
     for at, rulings in in_parallel(
@@ -103,14 +103,14 @@ def draw_cases(
 
 
 def _cases(store: Store, run_id: str, reader: TrialReader) -> Iterator[Callable[[], LabelledCase]]:
-    def build(docket: Docket, access: Access, key: str) -> LabelledCase:
+    def build(blinded: BlindedTrial, access: Access, key: str) -> LabelledCase:
         name = hashlib.sha256(key.encode()).hexdigest()[:12]
-        return LabelledCase(id=name, **dict(docket.case(access)[0]))
+        return LabelledCase(id=name, **dict(blinded.case(access)[0]))
 
     for subject in analyses.subjects(store, run_id):
         if trial := reader.trial(subject, reader.catalog(subject)):
             reader.note_if_no_task(subject, trial)
-            docket = Docket(trial)
+            blinded = BlindedTrial(trial)
             for at, access in enumerate(trial.accesses):
                 if trial.assessable(access):
-                    yield partial(build, docket, access, f"{run_id}/{subject.attempt_id}/{at}")
+                    yield partial(build, blinded, access, f"{run_id}/{subject.attempt_id}/{at}")

@@ -1,9 +1,5 @@
 """Turn a trial's accesses into cases that do not give away how the skill was laid out."""
 
-import hashlib
-import posixpath
-import re
-from collections.abc import Iterable
 from functools import cached_property
 
 from juror.trajectories.access.detect import injected_skill
@@ -12,60 +8,36 @@ from juror.trajectories.access.output import Output
 from juror.trajectories.catalog import Resource
 from juror.trajectories.timeline import Call, Turn, strings_in
 from juror.trajectories.trial import Trial
-from juror.trajectories.uptake.cases import Case, CaseStep
+from juror.trajectories.uptake.aliases import Aliases
+from juror.trajectories.uptake.cases import Case, CaseStep, Lead
 
-NEUTRAL_NAME = re.compile(r"resource-\d+(?:\.\w+)?")
-_PATH = re.compile(r"(?<![\w@+.~$/{}*-])(?:[\w@+~${}*-]*+[./][\w@+.~$/{}*-]*|references$)", re.M)
-_LAYOUT_FOLDER = re.compile(r"(?:^|/)references?(?:/|$)|(?:^|/)skill\.md$", re.IGNORECASE)
 _RESULT_LENGTH = 2000
 _OUTPUT_LENGTH = 8000
 _TASK_LENGTH = 6000
 _STEPS_BEFORE = 2
 
 
-class Names:
-    """Neutral names for skill files. Their order says nothing, and prose has no extension."""
-
-    def __init__(self, resources: Iterable[Resource]) -> None:
-        shuffled = sorted(set(resources), key=lambda r: hashlib.sha256(ascii(r).encode()).digest())
-        self._names: dict[Resource, str] = {}
-        self._by_file_name: dict[str, list[Resource]] = {}
-        for number, resource in enumerate(shuffled, start=1):
-            suffix = re.search(r"\.(?!md$|markdown$|txt$|rst$)\w+$", resource.path.lower())
-            self._names[resource] = f"resource-{number}{suffix[0] if suffix else ''}"
-            self._by_file_name.setdefault(posixpath.basename(resource.path), []).append(resource)
-
-    def of(self, resource: Resource) -> str:
-        return self._names[resource]
-
-    def hide(self, text: str) -> str:
-        return _PATH.sub(lambda found: self._hidden(found[0]), text)
-
-    def restore(self, text: str) -> str:
-        paths = {name: resource.path for resource, name in self._names.items()}
-        return NEUTRAL_NAME.sub(lambda found: paths.get(found[0], found[0]), text)
-
-    def _hidden(self, word: str) -> str:
-        path = word.rstrip(".")
-        tail = "/" + re.sub(r"^(\.\.?/|\$\{?\w+\}?/)+", "", path)
-        candidates = self._by_file_name.get(posixpath.basename(path), ())
-        exact = [r for r in candidates if tail.endswith(f"/{r}") or f"/{r}".endswith(tail)]
-        loose = [r for r in candidates if "/" in r.path and tail.endswith(f"/{r.path}")]
-        if len(fitting := exact or loose) == 1:
-            return self._names[fitting[0]] + word[len(path) :]
-        return "resource" + word[len(path) :] if fitting or _LAYOUT_FOLDER.search(path) else word
-
-
-class Docket:
-    """The cases of one trial."""
+class BlindedTrial:
+    """A trial as a judge may see it."""
 
     def __init__(self, trial: Trial) -> None:
         self._trial = trial
-        known = trial.catalog.resources.values() if trial.catalog else ()
-        self.names = Names([*known, *(access.resource for access in trial.accesses)])
+        done = [access for access in trial.accesses if access.succeeded]
+        accessed = {access.resource for access in done}
+        calls = (call for turn in trial.turns for call in turn.calls)
+        self.aliases = Aliases(
+            [*(trial.catalog.resources.values() if trial.catalog else ()), *accessed],
+            accessed=accessed,
+            imported={a.resource for a in done if a.kind is Kind.IMPORT and a.turn},
+            commands=[trial.task, *(text for call in calls for text in strings_in(call.arguments))],
+        )
         self._of_call: dict[Call | None, list[Access]] = {}
-        for access in trial.accesses:
+        #: The step at which the agent first chose each file, in order.
+        self._first_opened: dict[Resource, int] = {}
+        for access in done:
             self._of_call.setdefault(access.call, []).append(access)
+            if access.turn and not access.wholesale:
+                self._first_opened.setdefault(access.resource, access.turn.number)
 
     def case(self, access: Access) -> tuple[Case, list[str | None]]:
         """The case for an assessable access, and the source section of each part of its content."""
@@ -74,12 +46,13 @@ class Docket:
         earlier = [step for step in self._steps if step.step <= number][-_STEPS_BEFORE - 1 :]
         case = Case(
             task=self._task,
-            resource=self.names.of(access.resource),
+            resource=self.aliases.of(access.resource),
             kind=access.kind,
             handed=access.handed,
             step=number,
             failed=access.call is not None and Output.of(access.call).failed,
-            content=[self.names.hide(text) for text in parts.values()],
+            content=[self.aliases.hide(text, [access.resource]) for text in parts.values()],
+            led_to=self._led_to(access, number, only_navigation=not parts),
             steps=[
                 *(s.model_copy(update={"agent": clip(s.agent, _RESULT_LENGTH)}) for s in earlier),
                 *(step for step in self._steps if step.step > number),
@@ -87,54 +60,88 @@ class Docket:
         )
         return case, list(parts)
 
-    def _parts(self, access: Access) -> dict[str | None, str]:
+    def _shown_lines(self, access: Access) -> dict[int, str]:
+        """The lines of its file that an access showed. Empty if juror has no copy to tell by."""
         catalog = self._trial.catalog
-        file = catalog.lines(access.resource) if catalog else None
-        is_reading = access.kind in (Kind.ACTIVATE, Kind.READ, Kind.SEARCH) and not access.handed
-        if not (catalog and file and access.lines and is_reading):
-            return {None: access.text if is_reading else clip(access.text, _OUTPUT_LENGTH)}
+        file = catalog.lines(access.resource) if catalog and _is_reading(access) else None
+        return {number: file[number] for number in sorted(access.lines)} if file else {}
+
+    def _parts(self, access: Access) -> dict[str | None, str]:
+        catalog, lines = self._trial.catalog, self._shown_lines(access)
+        if not (catalog and lines):
+            return {None: access.text if _is_reading(access) else clip(access.text, _OUTPUT_LENGTH)}
         # Lines that are no part of the source are navigation, which only some layouts have.
         sections = catalog.line_sections.get(access.resource)
         parts: dict[str | None, list[str]] = {}
-        for number in sorted(access.lines):
+        for number, line in lines.items():
             if sections is None or number in sections:
-                parts.setdefault(sections[number] if sections else None, []).append(file[number])
+                parts.setdefault(sections[number] if sections else None, []).append(line)
         return {section: "\n".join(lines).strip() for section, lines in parts.items()}
 
-    @cached_property
-    def _opening(self) -> int:
-        return next((turn.number for turn in self._trial.turns if turn.by_agent), 1)
+    def _led_to(self, access: Access, step: int, *, only_navigation: bool) -> list[Lead]:
+        """The files that the shown text names, navigation included, and that were opened next."""
+        if not _is_reading(access):
+            return []
+        shown = "\n".join(self._shown_lines(access).values()) or access.text
+        named = self.aliases.files_in(self.aliases.hide(shown, [access.resource]))
+        return [
+            Lead(resource=self.aliases.of(file), step=opened)
+            for file, opened in self._first_opened.items()
+            if opened > step
+            # Navigation may also point to a whole folder.
+            and (file in named or (only_navigation and file.skill == access.resource.skill))
+        ]
 
     @cached_property
     def _task(self) -> str:
-        return self.names.hide(clip(self._trial.task, _TASK_LENGTH))
+        return self.aliases.hide(clip(self._trial.task, _TASK_LENGTH))
 
     @cached_property
     def _steps(self) -> list[CaseStep]:
-        turns = self._trial.turns[self._opening - 1 :]
+        opening = next((turn.number for turn in self._trial.turns if turn.by_agent), 1)
+        turns = self._trial.turns[opening - 1 :]
         return [self._step(t) for t in turns if t.source != "system" and not injected_skill(t)]
 
     def _step(self, turn: Turn) -> CaseStep:
+        hide = self.aliases.hide
         if not turn.by_agent:
-            return CaseStep(
-                step=turn.number, result=self.names.hide(clip(turn.text, _RESULT_LENGTH))
-            )
-        actions = [f"{call.tool}: " + "\n".join(strings_in(call.arguments)) for call in turn.calls]
+            return CaseStep(step=turn.number, result=hide(clip(turn.text, _RESULT_LENGTH)))
+        reached = [[a.resource for a in self._of_call.get(call, ())] for call in turn.calls]
+        actions = [
+            f"{call.tool}: " + hide("\n".join(strings_in(call.arguments)), files)
+            for call, files in zip(turn.calls, reached, strict=True)
+        ]
+        words = hide(turn.text, [file for files in reached for file in files])
         return CaseStep(
             step=turn.number,
-            agent=self.names.hide("\n".join(filter(None, [turn.text, *actions]))),
-            result="\n".join(self.names.hide(self._result(call)) for call in turn.calls),
+            agent="\n".join(filter(None, [words, *actions])),
+            result="\n".join(map(self._result, turn.calls, actions)),
         )
 
-    def _result(self, call: Call) -> str:
-        """A call's output, with a mark in place of the text of skill files."""
+    def _result(self, call: Call, action: str) -> str:
+        """A call's output, with a mark in place of the text of skill files.
+
+        A mark also names each file that the call reached without naming it, as by a glob.
+        """
         catalog, output = self._trial.catalog, Output.of(call)
-        showing = [access for access in self._of_call.get(call, ()) if access.lines]
-        if not (catalog and showing):
-            return clip(output.text, _RESULT_LENGTH)
-        files = [catalog.lines(access.resource) or () for access in showing]
-        rest = output.without({line.strip() for file in files for line in file})
-        return f"[text from the skill]\n{clip(rest, _RESULT_LENGTH)}".strip()
+        accesses = self._of_call.get(call, [])
+        shown = [access.resource for access in accesses if access.lines] if catalog else []
+        texts = [catalog.lines(file) or () for file in shown] if catalog else []
+        lines = {line.strip() for text in texts for line in text}
+        rest = output.without(lines) if lines else output.text
+        named = self.aliases.files_in(action).union(shown)
+        unnamed = [a.resource for a in accesses if not a.wholesale and a.resource not in named]
+        marks = [
+            f"[{what} {', '.join(map(self.aliases.of, dict.fromkeys(files)))}]"
+            for what, files in (("text of", shown), ("reached", unnamed))
+            if files
+        ]
+        hidden = self.aliases.hide(clip(rest, _RESULT_LENGTH), [a.resource for a in accesses])
+        return "\n".join([*marks, hidden]).strip()
+
+
+def _is_reading(access: Access) -> bool:
+    return access.kind in (Kind.ACTIVATE, Kind.READ, Kind.SEARCH) and not access.handed
 
 
 def clip(text: str, length: int) -> str:

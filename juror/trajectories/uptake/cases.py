@@ -33,6 +33,13 @@ class CaseStep(BaseModel):
     result: str = ""
 
 
+class Lead(BaseModel):
+    """A file that the accessed one points to, and the later step at which it was first opened."""
+
+    resource: str
+    step: int
+
+
 class Case(BaseModel):
     """One access with what followed it. It names no condition, no reward and no skill's path."""
 
@@ -46,6 +53,7 @@ class Case(BaseModel):
     failed: bool = False
     #: What the agent was shown: one part for each source section.
     content: list[str]
+    led_to: list[Lead] = []
     steps: list[CaseStep] = Field(min_length=1)
 
     @property

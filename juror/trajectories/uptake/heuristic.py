@@ -1,6 +1,7 @@
-"""A stand-in for the judge that needs no model: do the file's own terms turn up again?"""
+"""A guess at uptake that needs no model: do the file's own terms turn up again?"""
 
 import re
+from collections.abc import Sequence
 
 from juror.trajectories.access.model import Kind
 from juror.trajectories.uptake.cases import Case, Ruling, Verdict
@@ -13,7 +14,11 @@ _TERM = re.compile(r"^--|_|\.\w\w|\.\d|[a-z][A-Z]|\d{4}|[A-Za-z]\d\d")
 _PROSE_NAME = re.compile(r"resource-\d+")
 
 
-def estimate(case: Case) -> Ruling:
+def estimate(cases: Sequence[Case]) -> list[Ruling]:
+    return [_estimate(case) for case in cases]
+
+
+def _estimate(case: Case) -> Ruling:
     """A file that a program ran or took in without error is reused. So is a line of text, if a
     later step has half of its terms.
 

@@ -1,86 +1,150 @@
-"""Ask a model about a case, and accept only an answer whose evidence checks out."""
+"""Ask a model about a trial's cases, and accept only verdicts whose evidence checks out."""
 
 import hashlib
 import json
 import math
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from threading import Event
 from typing import Protocol
 
 from juror.models.base import ContextFull, Message, ModelClient, Usage
 from juror.outcomes import ErrorKind, Fault
+from juror.trajectories.access.model import Kind
 from juror.trajectories.uptake.cases import Case, Ruling, Verdict
-from juror.trajectories.uptake.prompt import PROMPT_VERSION, Answer, Invalid, Window, windows
+from juror.trajectories.uptake.prompt import PROMPT_VERSION, Answer, check, messages_for
+from juror.trajectories.uptake.windows import WINDOW_SIZES, Window, windows
 
-#: In characters. A model that finds a window too long gets the next size.
-_WINDOW_SIZES = (96_000, 48_000, 24_000, 12_000, 6_000, 3_000)
 _TRIES = 3
 #: A provider has been waited for at length before each of these.
 _OUTAGES_IN_A_ROW = 3
+#: In characters. A longer answer is cut, and so refused.
+_LONGEST_ANSWER = 200_000
+#: How much of a refused answer the model is shown again.
+_ECHO_LENGTH = 4000
 
 
 class CallLog(Protocol):
-    """Where calls are recorded, and valid answers are kept for the next time."""
+    """Where calls are recorded, and their answers are kept for the next time."""
 
-    def recall(self, judge: str, question: str) -> str | None: ...
+    def answers(self, judge: str, question: str) -> Sequence[str]: ...
 
     def record(
         self, judge: str, question: str, answer: str, problem: str | None, usage: Usage
     ) -> None: ...
 
 
+@dataclass
+class Question:
+    """One window as it is put to one judge."""
+
+    window: Window
+    messages: list[Message]
+    #: A digest of the messages, under which the answers are stored.
+    key: str
+    #: How many answers it has had, and the first valid verdict in them on each access.
+    answers: int
+    rulings: dict[int, Ruling]
+
+    @property
+    def open(self) -> list[int]:
+        return [number for number in self.window.cases if number not in self.rulings]
+
+
+def questions_for(
+    cases: Sequence[Case], judge: str, calls: CallLog, size: int = WINDOW_SIZES[0]
+) -> list[Question]:
+    """What a judge is asked about the cases of one trial, with what it has answered before."""
+    numbered = enumerate(cases, start=1)
+    questions = []
+    for window in windows({n: case for n, case in numbered if not _without_asking(case)}, size):
+        messages = messages_for(window)
+        key = hashlib.sha256(json.dumps([PROMPT_VERSION, messages]).encode()).hexdigest()
+        answers = calls.answers(judge, key)
+        rulings: dict[int, Ruling] = {}
+        for answer in answers:
+            rulings = check(window, answer).rulings | rulings
+        questions.append(Question(window, messages, key, len(answers), rulings))
+    return questions
+
+
+def _without_asking(case: Case) -> Ruling | None:
+    if not case.content:
+        return Ruling(Verdict.UNUSED, "it was shown only navigation, and no text of the source")
+    if not case.later:
+        return Ruling(Verdict.UNUSED, "no step follows it")
+    if case.kind is Kind.ACTIVATE and not any(case.content):
+        return Ruling(None, "the log does not hold the skill's text; import it with --skills")
+    return None
+
+
 class ModelJudge:
     """Safe to share between threads. Faults of budget and credentials are the caller's."""
 
-    def __init__(self, client: ModelClient, calls: CallLog, stop: Event | None = None) -> None:
+    def __init__(self, client: ModelClient, calls: CallLog, stop: Event) -> None:
         self.name = client.name
         self._client = client
         self._calls = calls
-        self._stop = stop or Event()
+        self._stop = stop
         #: The length of the shortest question that did not fit.
         self._too_long = math.inf
         self._outages: list[str] = []
 
-    def __call__(self, case: Case) -> Ruling:
-        if not case.content:
-            return Ruling(Verdict.UNUSED, "it was shown only navigation, and no text of the source")
-        for size in _WINDOW_SIZES:
+    def __call__(self, cases: Sequence[Case]) -> list[Ruling]:
+        """One ruling for each case. They must all be of one trial."""
+        questions, failure = self._ask_all(cases)
+        rulings = []
+        for number, case in enumerate(cases, start=1):
+            by_window = {
+                question.key: question.rulings.get(number, Ruling(None, failure))
+                for question in questions
+                if number in question.window.cases
+            }
+            rulings.append(_without_asking(case) or _together(by_window))
+        return rulings
+
+    def _ask_all(self, cases: Sequence[Case]) -> tuple[list[Question], str]:
+        """The questions with their rulings, and the reason why any is left without one."""
+        for size in WINDOW_SIZES:
+            questions = questions_for(cases, self.name, self._calls, size)
             try:
-                return _together([self._ask(window) for window in windows(case, size)])
+                # The longest goes first: if it does not fit, no other has been paid for.
+                for question in sorted(questions, key=lambda q: -length_of(q.messages)):
+                    self._ask(question)
             except ContextFull:
                 continue
             except Fault as fault:
                 if fault.kind is not ErrorKind.PROVIDER:
                     raise
                 self._outages = [*self._outages[-_OUTAGES_IN_A_ROW:], str(fault)]
-                return Ruling(None, str(fault))
-        return Ruling(None, "the model's context is too short for even the smallest window")
+                return questions, str(fault)
+            return questions, ""
+        return questions, "the model's context is too short for even the smallest window"
 
-    def _ask(self, window: Window) -> Ruling:
-        messages = window.messages()
-        question = hashlib.sha256(json.dumps([PROMPT_VERSION, messages]).encode()).hexdigest()
-        if (cached := self._calls.recall(self.name, question)) is not None:
-            return replace(window.check(cached), questions=(question,))
-        problem, feedback = "", list[Message]()
-        for attempt in range(_TRIES):
-            answer, usage = self._complete([*messages, *feedback], attempt)
-            try:
-                ruling = window.check(answer)
-            except Invalid as invalid:
-                problem = str(invalid)
-                self._calls.record(self.name, question, answer[:10_000], problem, usage)
-                feedback = [
-                    {"role": "assistant", "content": answer[:1000] or "(nothing)"},
-                    {"role": "user", "content": f"Refused: {problem}. Answer again."},
-                ]
-            else:
-                self._calls.record(self.name, question, answer, None, usage)
-                return replace(ruling, questions=(question,))
-        return Ruling(None, f"no valid answer in {_TRIES} tries: {problem}", questions=(question,))
+    def _ask(self, question: Question) -> None:
+        """Give each access of the question a ruling. Valid verdicts are kept from try to try."""
+        feedback: list[Message] = []
+        problems: dict[int, str] = {}
+        for _ in range(_TRIES):
+            if not question.open:
+                return
+            answer, usage = self._complete([*question.messages, *feedback], seed=question.answers)
+            checked = check(question.window, answer)
+            question.answers += 1
+            question.rulings = checked.rulings | question.rulings
+            problems = {number: checked.problems[number] for number in question.open}
+            listed = "; ".join(f"access {number}: {why}" for number, why in problems.items())
+            self._calls.record(self.name, question.key, answer, listed or None, usage)
+            refusal = f"Refused: {listed}. Answer again, only for the accesses named here."
+            feedback = [
+                {"role": "assistant", "content": answer[:_ECHO_LENGTH] or "(nothing)"},
+                {"role": "user", "content": refusal},
+            ]
+        for number, why in problems.items():
+            question.rulings[number] = Ruling(None, f"no valid answer in {_TRIES} tries: {why}")
 
     def _complete(self, messages: Sequence[Message], seed: int) -> tuple[str, Usage]:
-        length = sum(len(message["content"]) for message in messages)
+        length = length_of(messages)
         if self._stop.is_set():
             raise Fault(ErrorKind.INTERRUPTED, "the analysis was stopped")
         if length >= self._too_long:
@@ -95,17 +159,21 @@ class ModelJudge:
             self._too_long = min(self._too_long, length)
             raise
         self._outages = []
-        return completion.text, completion.usage
+        return completion.text[:_LONGEST_ANSWER], completion.usage
 
 
-def _together(rulings: Sequence[Ruling]) -> Ruling:
+def length_of(messages: Sequence[Message]) -> int:
+    return sum(len(message["content"]) for message in messages)
+
+
+def _together(by_window: Mapping[str, Ruling]) -> Ruling:
     """One ruling from those on each window. Use in any window is use; a gap leaves it open."""
-    questions = tuple(question for ruling in rulings for question in ruling.questions)
-    parts = frozenset(part for ruling in rulings for part in ruling.parts)
+    parts = frozenset(part for ruling in by_window.values() for part in ruling.parts)
+    weaker = [Verdict.MISAPPLIED, Verdict.ROUTING, Verdict.UNUSED]
 
     def rank(ruling: Ruling) -> int:
         verdict = ruling.verdict
-        return 0 if verdict is None else 1 if verdict.taken_up else 2 + (verdict is Verdict.UNUSED)
+        return 0 if verdict is None else 1 if verdict.taken_up else 2 + weaker.index(verdict)
 
-    first = min(rulings, key=rank)
-    return replace(first, questions=questions, parts=parts if first.verdict else frozenset())
+    first = min(by_window.values(), key=rank)
+    return replace(first, questions=tuple(by_window), parts=parts if first.verdict else frozenset())

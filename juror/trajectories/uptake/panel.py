@@ -6,11 +6,11 @@ from dataclasses import dataclass, field, replace
 
 from juror.trajectories.access.model import Access
 from juror.trajectories.trial import Trial
-from juror.trajectories.uptake.blinding import Docket
+from juror.trajectories.uptake.blinding import BlindedTrial
 from juror.trajectories.uptake.cases import Case, Ruling, Verdict
 
-#: The judges, by name.
-Panel = Mapping[str, Callable[[Case], Ruling]]
+#: The judges, by name. Each takes the cases of one trial.
+Panel = Mapping[str, Callable[[Sequence[Case]], list[Ruling]]]
 
 
 @dataclass(frozen=True)
@@ -44,18 +44,36 @@ class Finding:
 
 def judge_trial(trial: Trial, panel: Panel) -> list[Finding]:
     """One finding for each access. With an empty panel, all stay unjudged."""
-    findings, docket = [], Docket(trial) if panel and trial.accesses else None
-    for access in trial.accesses:
-        assessable = trial.assessable(access)
-        if docket is None or not assessable:
-            findings.append(Finding(access, assessable))
-            continue
-        case, sections = docket.case(access)
-        votes = {name: _unblinded(judge(case), docket, trial) for name, judge in panel.items()}
+    findings = [Finding(access, trial.assessable(access)) for access in trial.accesses]
+    asked = [at for at, finding in enumerate(findings) if finding.assessable]
+    if not (panel and asked):
+        return findings
+    blinded = BlindedTrial(trial)
+    cases, sections = zip(*(blinded.case(trial.accesses[at]) for at in asked), strict=True)
+    for at, votes, of_part in zip(asked, votes_on(cases, panel), sections, strict=True):
+        votes = {name: _unblinded(vote, blinded, trial) for name, vote in votes.items()}
         ruling = majority(list(votes.values()))
-        used = frozenset(filter(None, (sections[part] for part in ruling.parts)))
-        findings.append(Finding(access, assessable, ruling, used, votes))
+        used = frozenset(filter(None, (of_part[part] for part in ruling.parts)))
+        findings[at] = replace(findings[at], ruling=ruling, sections=used, votes=votes)
     return findings
+
+
+def votes_on(cases: Sequence[Case], panel: Panel) -> list[dict[str, Ruling]]:
+    """For each case of one trial, each judge's ruling."""
+    rulings = {name: judge(cases) for name, judge in panel.items()}
+    return [
+        {name: _with_routing(rulings[name][at], case) for name in panel}
+        for at, case in enumerate(cases)
+    ]
+
+
+def _with_routing(ruling: Ruling, case: Case) -> Ruling:
+    """A file that led the agent to another was not wasted, whatever else a judge found unused."""
+    if ruling.verdict is not Verdict.UNUSED or not case.led_to:
+        return ruling
+    lead = case.led_to[0]
+    reason = f"it points to {lead.resource}, which the agent then opened; nothing else was used"
+    return replace(ruling, verdict=Verdict.ROUTING, reason=reason, step=lead.step)
 
 
 def majority(votes: Sequence[Ruling]) -> Ruling:
@@ -64,7 +82,9 @@ def majority(votes: Sequence[Ruling]) -> Ruling:
     if 2 * len(side) <= len(votes):
         silent = (vote.reason for vote in votes if vote.verdict is None)
         return Ruling(None, next(silent, "the judges are evenly split"))
-    verdict = Counter(vote.verdict for vote in side).most_common(1)[0][0]
+    counts = Counter(vote.verdict for vote in side)
+    # A tie must not count a file as waste if a judge found that it routed.
+    verdict = max(counts, key=lambda verdict: (counts[verdict], verdict is Verdict.ROUTING))
     named = Counter(part for vote in side for part in vote.parts)
     parts = frozenset(part for part, count in named.items() if 2 * count >= len(side))
     return replace(next(vote for vote in side if vote.verdict is verdict), parts=parts)
@@ -84,11 +104,11 @@ def _sides(votes: Sequence[Ruling]) -> tuple[list[Ruling], list[Ruling]]:
     )
 
 
-def _unblinded(ruling: Ruling, docket: Docket, trial: Trial) -> Ruling:
+def _unblinded(ruling: Ruling, blinded: BlindedTrial, trial: Trial) -> Ruling:
     """With the files' real names, and the step as the trajectory numbers it."""
     return replace(
         ruling,
         step=ruling.step and trial.turns[ruling.step - 1].step,
-        quote=ruling.quote and docket.names.restore(ruling.quote),
-        reason=docket.names.restore(ruling.reason),
+        quote=ruling.quote and blinded.aliases.restore(ruling.quote),
+        reason=blinded.aliases.restore(ruling.reason),
     )

@@ -17,6 +17,7 @@ from juror.variants.bundle import build_bundle
 from tests.report.html.furnishing import furnish, step, trajectory
 from tests.report.html.reading import packs, page_of, words
 from tests.support.cli import juror
+from tests.support.judging import quoting
 from tests.support.model_server import ModelServer
 from tests.support.studies import SKILL, rows, write_files
 from tests.support.synthetic import marked_run, synthetic_run
@@ -71,16 +72,6 @@ def test_a_task_has_its_passes_delta_and_errors():
 
 
 def test_a_judges_quote_is_marked_in_the_step_that_it_cites():
-    def judge(request):
-        last = json.loads(request["messages"][1]["content"])["later"][-1]
-        quote = " ".join(last["agent"].split())[-40:]
-        return {
-            "reason": "It ran it.",
-            "verdict": "validation",
-            "step": last["step"],
-            "quote": quote,
-        }
-
     store = one_trial(
         [
             step(1, "Greet.", source="user"),
@@ -88,14 +79,14 @@ def test_a_judges_quote_is_marked_in_the_step_that_it_cites():
             step(3, command="python  /skills/greeting/scripts/greet.py >\n out.txt", output=""),
         ]
     )
-    with ModelServer(judge) as server:
+    with ModelServer(quoting("validation", step=-1)) as server:
         juror("analyze", "--judge", "openai/a", "--judge", "openai/b", "--api-base", server.url)
     match = packs(page_of(store))[FIRST]
     assert "<mark>python  /skills/greeting/scripts/greet.py &gt;\n out.txt</mark>" in match
     text = words(match)
     assert "Step 2 · agent Read greeting/SKILL.md used for validation" in text
     assert "Step 3 · agent Executed greeting/scripts/greet.py not judged Evidence on" in text
-    assert "Judge: It ran it." in text
+    assert "Judge: Scripted." in text
     assert "2 votes: validation, validation" in text
 
 
