@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from juror.study.imports.model import RunChange, Summary
 
 _MOST_LINES = 20
+_NO_JUDGE = "no judge, so uptake is not measured (--judge MODEL)"
 
 
 def register(app: typer.Typer) -> None:
@@ -29,6 +30,9 @@ def import_trials(
     ] = None,
     skills: Annotated[
         Path | None, _named("--skills", "DIR", "The skills that the agent had, or their suite.")
+    ] = None,
+    tasks: Annotated[
+        Path | None, _named("--tasks", "DIR", "The tasks that were run, for their instructions.")
     ] = None,
     run: Annotated[
         str | None, _named("--run", "ID", "The imported run to add to, or a name for a new one.")
@@ -60,7 +64,7 @@ def import_trials(
     from juror.study.imports.model import Options
 
     settings = load_settings(db=db, judge=judge, api_base=api_base, budget=budget)
-    options = Options(run, condition, task, layout, skills, reward, decimal, pass_mark)
+    options = Options(run, condition, task, layout, skills, tasks, reward, decimal, pass_mark)
     with display() as observer:
         summary = run_import(paths, options, settings, observer)
     for messages in (summary.damaged, summary.warnings):
@@ -82,8 +86,9 @@ def _print(summary: "Summary", db: Path) -> None:
         print(printable(_headline(change)))
         rows = [(name, count, change.errors[name]) for name, count in change.trials.items()]
         print_table(("condition", "trials", "without a reward"), rows)
-        if change.judge:
-            print(f"Analysed {change.trajectories} trajectories; judge: {printable(change.judge)}.")
+        if change.trajectories:
+            judge = f"judge: {change.judge}" if change.judge else _NO_JUDGE
+            print(f"Analysed {change.trajectories} trajectories; {printable(judge)}.")
         print(next_report(change.run_id, db))
 
 

@@ -1,5 +1,6 @@
 """A trajectory as one sequence of turns, with each subagent's work where it happened."""
 
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -62,20 +63,28 @@ def _steps(trajectory: Trajectory, name: str | None) -> Iterator[tuple[int, str 
         child.trajectory_id or child.session_id or f"subagent-{number}": child
         for number, child in enumerate(trajectory.subagent_trajectories or (), start=1)
     }
+    by_call: dict[str, deque[str]] = {}
+    for key, child in waiting.items():
+        by_call.setdefault(str((child.extra or {}).get("parent_call_id") or ""), deque()).append(
+            key
+        )
     for step in trajectory.steps:
         yield step.step_id, name, step
-        for key in list(waiting) if step is trajectory.steps[-1] else _started(step, waiting):
+        for key in list(waiting) if step is trajectory.steps[-1] else _started(step, by_call):
             for _, inner_name, inner in _steps(waiting.pop(key), key):
                 yield step.step_id, inner_name, inner
 
 
-def _started(step: Step, waiting: dict[str, Trajectory]) -> list[str]:
-    """The subagents that name a call of this step, or else one for each call that starts one."""
+def _started(step: Step, by_call: dict[str, deque[str]]) -> list[str]:
+    """The subagents that name a call of this step, or else one for each call that starts one.
+
+    They are taken out of ``by_call``, where those that name no call are under the empty string.
+    """
     calls = step.tool_calls or []
-    parents = {key: (child.extra or {}).get("parent_call_id") for key, child in waiting.items()}
-    named = [key for call in calls for key in waiting if parents[key] == call.tool_call_id]
+    named = [key for c in calls if c.tool_call_id for key in by_call.pop(c.tool_call_id, ())]
+    unnamed = by_call.get("", deque())
     spawns = sum(call.function_name.lower() in _SPAWNING_TOOLS for call in calls)
-    return list(dict.fromkeys(named)) or [key for key in waiting if not parents[key]][:spawns]
+    return named or [unnamed.popleft() for _ in range(min(spawns, len(unnamed)))]
 
 
 def _text(content: Content | None) -> str:
@@ -89,10 +98,11 @@ def _words(step: Step) -> str:
 
 
 def _calls(step: Step) -> tuple[Call, ...]:
-    results = step.observation.results if step.observation else []
-    unclaimed = [result for result in results if result.source_call_id is None]
+    results: dict[str | None, list[ToolResult]] = {}
+    for result in step.observation.results if step.observation else ():
+        results.setdefault(result.source_call_id, []).append(result)
     return tuple(
-        _call(call, [r for r in results if r.source_call_id == call.tool_call_id] or unclaimed)
+        _call(call, results.get(call.tool_call_id) or results.get(None, []))
         for call in step.tool_calls or ()
     )
 

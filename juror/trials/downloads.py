@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from ipaddress import ip_address
 
+from juror.files import read_text
+from juror.tasks.model import Script, Task
 from juror.trials.installs import is_install
 
 _ADDRESS = re.compile(r"\b(?:https?|ftp)://(?:[^/\s@]*@)?(\w[\w.-]*)(?::(\d+))?")
@@ -36,6 +38,17 @@ class FailedDownload:
     line: str
     #: Whether the server is known to lie outside the sandbox. If not, it may be the agent's.
     certain: bool
+
+
+def sources_of(script: Script | None, *patterns: str) -> str:
+    """The text of the files of these patterns that lie beside a script."""
+    paths = [path for each in patterns for path in script.folder.glob(each)] if script else []
+    return "".join(f"\n{read_text(path)}" for path in sorted(paths) if path.is_file())
+
+
+def failed_download_of(task: Task, output: str) -> FailedDownload | None:
+    assignment = task.instruction + sources_of(task.solution, "*.sh", "*.py")
+    return failed_download(sources_of(task.tests, "*.sh", "*.py"), output, assignment)
 
 
 def failed_download(sources: str, output: str, assignment: str = "") -> FailedDownload | None:

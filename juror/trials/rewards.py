@@ -20,22 +20,26 @@ class Scoring:
 
     def reward(self, rewards: Rewards) -> float:
         """Raises a ``Fault``: ``REWARD_UNCLEAR`` if the user must choose, else ``BAD_REWARD``."""
-        name = self._choose(rewards)
+        name = self.choose(rewards)
         reward = rewards[name]
         if reward is None:
             raise Fault(ErrorKind.BAD_REWARD, f"the verifier's '{name}' is not a finite number")
+        self.check_scale(reward)
+        return reward
+
+    def check_scale(self, reward: float) -> None:
         if self.pass_mark is None and not 0 <= reward <= 1:
             raise Fault(
                 ErrorKind.REWARD_UNCLEAR,
                 f"a reward of {reward} lies outside 0 to 1. Say with --pass-mark X what the least "
                 "reward is that passes",
             )
-        return reward
 
     def outcome(self, reward: float | None) -> Outcome:
         return Outcome.of(reward, self.pass_mark)
 
-    def _choose(self, rewards: Rewards) -> str:
+    def choose(self, rewards: Rewards) -> str:
+        """The name of the reward that counts."""
         names = {name.casefold(): name for name in rewards}
         wanted = (self.name or OVERALL).casefold()
         if wanted in names:

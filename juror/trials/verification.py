@@ -6,15 +6,15 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 
-from juror.files import read_text, write_atomically
+from juror.files import write_atomically
 from juror.models.base import ModelClient
 from juror.outcomes import ErrorKind, Fault, Flag, Outcome, Remedy
 from juror.sandboxes.shell import Shell
-from juror.tasks.model import Script, Task
+from juror.tasks.model import Task
 from juror.trajectories.artifacts import TrialPaths
 from juror.trajectories.atif import Trajectory
 from juror.trials.arena import Arena, VerifierRun
-from juror.trials.downloads import failed_download
+from juror.trials.downloads import failed_download_of, sources_of
 from juror.trials.installs import failed_install, lacks_installer
 from juror.trials.rewards import Scoring
 from juror.trials.verdict import Verdict, read_tests, read_verdict
@@ -90,16 +90,14 @@ class Verification:
     def _check_unhindered(self, run: VerifierRun, reward: float) -> None:
         """A low reward, or none, means nothing if the verifier lacked its tools or its files."""
         task, output = self.task, run.result.output
-        script = _sources(task.tests, "*.sh")
+        script = sources_of(task.tests, "*.sh")
         if line := failed_install(script, output, bool(read_tests(run.files))):
             raise Fault(
                 ErrorKind.VERIFIER_INSTALL,
                 f"the verifier's own install failed: {line}",
                 reward_if_sound=reward if lacks_installer(script, output) else None,
             )
-        sources = script + _sources(task.tests, "*.py")
-        assignment = task.instruction + _sources(task.solution, "*.sh", "*.py")
-        if download := failed_download(sources, output, assignment):
+        if download := failed_download_of(task, output):
             raise Fault(
                 ErrorKind.VERIFIER_INSTALL,
                 f"the verifier could not fetch its own data: {download.line}",
@@ -120,9 +118,3 @@ class Verification:
                 # A name that this host cannot store is no reason to lose the verdict.
                 if error.errno in (errno.ENOSPC, errno.EDQUOT):
                     raise
-
-
-def _sources(script: Script | None, *patterns: str) -> str:
-    """The text of the files of these patterns that lie beside a script."""
-    paths = [path for each in patterns for path in script.folder.glob(each)] if script else []
-    return "".join(f"\n{read_text(path)}" for path in sorted(paths) if path.is_file())

@@ -67,10 +67,15 @@ def rollout_events(thread="t1", parent=None, command="cat SKILL.md"):
     arguments = json.dumps({"cmd": command, "workdir": "/root/.agents/skills/units"})
     items = [
         {"type": "message", "role": "user", "content": [{"type": "input_text", "text": "Go."}]},
-        {"type": "function_call", "call_id": "c1", "name": "exec_command", "arguments": arguments},
+        {
+            "type": "function_call",
+            "call_id": thread,
+            "name": "exec_command",
+            "arguments": arguments,
+        },
         {
             "type": "function_call_output",
-            "call_id": "c1",
+            "call_id": thread,
             "output": "Wall time: 0 seconds\nProcess exited with code 0\nOutput:\n# Units\n",
         },
     ]
@@ -98,6 +103,13 @@ def skills(folder, text="Use metres."):
     write(f"{folder}/units/references/rates.md", "One furlong is 201.168 m.\n")
     write(f"{folder}/units/references/unused.md", "One league is three miles.\n")
     return Path(folder)
+
+
+def task(folder, test="true"):
+    write(f"{folder}/task.toml", "")
+    write(f"{folder}/instruction.md", "Convert the recipe.\n")
+    write(f"{folder}/environment/Dockerfile", "FROM python:3.12-slim\n")
+    write(f"{folder}/tests/test.sh", test)
 
 
 def harbor_trial(job, name, reward=1, *, minute=0, error=None, model="claude-x", **changes):
@@ -151,6 +163,11 @@ def rows(sql):
 
 def trials(columns="task, condition, repeat, reward"):
     return rows(f"SELECT {columns} FROM trial_results ORDER BY task, condition, repeat, attempt_id")
+
+
+def accesses():
+    found = "SELECT kind, skill || '/' || path FROM resource_accesses WHERE succeeded"
+    return rows(f"{found} ORDER BY access_id")
 
 
 def imported(*args):

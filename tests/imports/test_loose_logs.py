@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from tests.imports.sources import (
+    accesses,
     atif,
     claude_events,
     claude_log,
@@ -31,7 +32,7 @@ def test_a_tree_of_logs_imports_with_no_flag_and_no_invented_reward():
     assert juror("import", "logs", "--json").json()["damaged"] == []
     assert trials("task, repeat") == [("one", 1), ("two", 1), ("two", 2)]
     assert set(trials("outcome, reward, cost_usd, seconds, resources_touched, judge")) == {
-        ("error", None, 0.25, 2.5, 2, "heuristic")
+        ("error", None, 0.25, 2.5, 2, None)
     }
 
 
@@ -158,6 +159,22 @@ def test_skills_can_be_given_later_and_in_any_usual_layout(place, given):
     assert rows("SELECT references_unopened FROM trial_metrics") == [(1,)]
     ((bundle,),) = rows("SELECT path FROM variants")
     assert Path("runs", bundle, "units/SKILL.md").is_file()
+
+
+def test_terminus_episodes_give_loads_references_and_commands():
+    run = {"commands": [{"keystrokes": "python3 /root/.claude/skills/units/convert.py\n"}]}
+    exchanges = [
+        ("Rules.\nTask Description:\nConvert.\n\nCurrent terminal state:", {"load_skill": "unit"}),
+        ("Skill not found: unit", {"load_skill_reference": "units"}),
+        ("Loaded references for skill: units\n- rates.md\nOne furlong is 201.168 m.", run),
+        ("New Terminal Output:\n201", {"commands": [], "task_complete": True}),
+    ]
+    episodes = [
+        {"episode": 0, "prompt": prompt, "response": f"```json\n{json.dumps(response)}\n```"}
+        for prompt, response in exchanges
+    ]
+    imported(write("a/trajectory.json", episodes))
+    assert accesses() == [("read", "units/references/rates.md"), ("execute", "units/convert.py")]
 
 
 def test_one_condition_cannot_have_two_sets_of_skills():

@@ -1,17 +1,20 @@
 """A rollout's folder in a BenchFlow job."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path, PurePosixPath
 
 from juror.files import read_text
 from juror.outcomes import ErrorKind, Flag
+from juror.study.imports.faults import apply_final_error
 from juror.study.imports.intake import Intake
 from juror.study.imports.model import Found, Result, fingerprint, name_of
 from juror.study.imports.rewards import read_reward
 from juror.trajectories.atif import AgentInfo
 from juror.trajectories.logs.acp import read_acp
+from juror.trajectories.logs.atif import read_json
 from juror.trajectories.logs.events import (
     LOG_LIMIT,
     Event,
@@ -20,9 +23,14 @@ from juror.trajectories.logs.events import (
     as_object,
     as_text,
     as_time,
+    flatten,
 )
 
 EVENTS = "trajectory/acp_trajectory.jsonl"
+#: As Python's ``mkdtemp`` and the shell's ``mktemp`` name a folder.
+_TEMPORARY = re.compile(r"(?P<prefix>tmp|.*[_.-])(?:[a-z0-9_]{8}|(?<=\.)[A-Za-z0-9]{6,10})")
+_RANDOM = re.compile(r"\d[A-Za-z_]")
+_TIME_OR_REPEAT = re.compile(r"\d[\dT_:.-]*|(?:seed|run|trial|rep|repeat)[-_]?\d+", re.IGNORECASE)
 _KINDS = {
     "install_failure": ErrorKind.SETUP,
     "sandbox_setup": ErrorKind.SETUP,
@@ -63,18 +71,60 @@ def read_benchflow(folder: Path, record: Event, intake: Intake) -> Found:
     )
     if (folder / EVENTS).is_file():
         with intake.tolerating():
-            agent = AgentInfo(
-                name=found.agent or "unknown", version="unknown", model_name=found.model
-            )
-            trajectory = read_acp(read_text(folder / EVENTS, LOG_LIMIT), agent)
-            if trajectory.steps or trajectory.extra:
-                intake.attach(found, intake.check(folder / EVENTS, trajectory))
-            if as_object(trajectory.extra).get("titles_only"):
-                intake.summary.warn(
-                    f"{job}: BenchFlow kept only the titles of tool calls, so accesses may be "
-                    "missed. Its later releases record the arguments."
-                )
+            _read_trajectory(found, intake)
+    if record.get("error_category") == "acp_error" and (error := as_text(record.get("error"))):
+        apply_final_error(found.result, error, had_acted=bool(record.get("n_tool_calls")))
     return found
+
+
+def _read_trajectory(found: Found, intake: Intake) -> None:
+    folder = found.path
+    agent = AgentInfo(name=found.agent or "unknown", version="unknown", model_name=found.model)
+    trajectory = read_acp(read_text(folder / EVENTS, LOG_LIMIT), agent, _model_log(folder))
+    if trajectory.steps or trajectory.extra:
+        intake.attach(found, intake.check(folder / EVENTS, trajectory))
+    if found.lacks_instruction and (folder / "prompts.json").is_file():
+        intake.add_instruction(found, flatten(read_json(folder / "prompts.json")))
+    if as_object(trajectory.extra).get("titles_only"):
+        reads = (
+            "" if intake.options.skills else " Pass --skills, and reads are found by their text."
+        )
+        intake.summary.warn(
+            "BenchFlow kept no commands or paths of some rollouts' tool calls, so accesses are "
+            f"undercounted: a script that ran without error leaves no trace.{reads}"
+        )
+
+
+def _model_log(folder: Path) -> Iterator[str]:
+    """Read line by line: each request repeats the conversation, so the file can be very large."""
+    if (path := folder / "trajectory/llm_trajectory.jsonl").is_file():
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
+            yield from file
+
+
+def name_temporary_conditions(trials: Sequence[Found]) -> None:
+    """A harness may copy the skills to a new temporary folder for each rollout.
+
+    Such folders name no condition, so the folders that the job lies in name it instead.
+    """
+    by_prefix: dict[str, list[Found]] = {}
+    for trial in trials:
+        if trial.stated and (name := _TEMPORARY.fullmatch(trial.condition)):
+            by_prefix.setdefault(name["prefix"], []).append(trial)
+    for prefix, alike in by_prefix.items():
+        names, tasks = {t.condition for t in alike}, {t.task for t in alike}
+        # Conditions are shared between tasks, and their names are words.
+        unshared = len({(t.condition, t.task) for t in alike}) == len(names) and len(tasks) > 1
+        random = any(_RANDOM.search(name.removeprefix(prefix)) for name in names)
+        if prefix in ("tmp", "tmp.") or (unshared and random):
+            for trial in alike:
+                trial.condition = _job_condition(trial.path.resolve().parent)
+
+
+def _job_condition(job: Path) -> str:
+    """The nearest folder that is neither a time stamp nor a numbered repeat."""
+    folder = next(f for f in (job, *job.parents) if not _TIME_OR_REPEAT.fullmatch(f.name))
+    return name_of(job if folder.name in ("", "jobs") else folder)
 
 
 def link_retries(trials: Iterable[Found]) -> None:
@@ -121,7 +171,7 @@ def _result(folder: Path, record: Event, wanted: str | None) -> Result:
     kind = _KINDS.get(category or "") or _KINDS.get(str(record.get("verifier_error_category")))
     unscored = as_object(record, "scoring").get("status", "complete") != "complete"
     if unscored or kind in (ErrorKind.PROVIDER, ErrorKind.CREDENTIALS):
-        result.reward, result.error_kind = None, ErrorKind.GRADER
+        result.void(ErrorKind.GRADER, result.error)
     if result.reward is None:
         unknown = ErrorKind.INTERNAL if error and not timed_out else result.error_kind
         result.error_kind = kind or unknown

@@ -6,7 +6,13 @@ from pathlib import Path
 
 from juror.errors import JurorError
 from juror.files import LITTER
-from juror.study.imports.benchflow import EVENTS, is_benchflow, link_retries, read_benchflow
+from juror.study.imports.benchflow import (
+    EVENTS,
+    is_benchflow,
+    link_retries,
+    name_temporary_conditions,
+    read_benchflow,
+)
 from juror.study.imports.harbor import is_harbor, read_harbor
 from juror.study.imports.intake import LOG_SUFFIXES, Intake
 from juror.study.imports.logs import read_logs
@@ -45,7 +51,9 @@ def discover(path: Path, intake: Intake, own: Collection[Path]) -> list[Found]:
             others = sorted(subagents.glob("*.jsonl")) if log.role is Role.SAVED else []
             return read_logs(path.parent, [path, *others], intake)
         if suffix in (".json", ".jsonl"):
-            raise JurorError(f"{path}: not an ATIF file, nor a log of Claude Code or Codex.")
+            raise JurorError(
+                f"{path}: not an ATIF file, nor a log of Claude Code, Codex or Terminus."
+            )
         return read_table(path, intake)
     return []
 
@@ -71,7 +79,9 @@ def _in_tree(root: Path, intake: Intake, own: Collection[Path]) -> list[Found]:
         children = [folder / name for name in names if not name.startswith("._")]
         pending += [child for child in reversed(children) if os.path.isdir(child)]  # noqa: PTH112
         files += [child for child in children if os.path.isfile(child)]  # noqa: PTH113
-    link_retries(trial for trial in trials if trial.origin == "benchflow")
+    rollouts = [trial for trial in trials if trial.origin == "benchflow"]
+    name_temporary_conditions(rollouts)
+    link_retries(rollouts)
     trials += read_logs(root, (f for f in files if f.suffix.lower() in LOG_SUFFIXES), intake)
     # A table beside jobs or logs is most likely a summary of them, and would count them twice.
     for table in (file for file in files if file.suffix.lower() in _TABLES):

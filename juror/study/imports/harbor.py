@@ -1,15 +1,22 @@
 """A trial's folder in a Harbor job."""
 
+import os
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
-from juror.files import folder_digest, list_files
+from juror.errors import JurorError
+from juror.files import folder_digest, list_files, read_text
 from juror.outcomes import ErrorKind, Flag
-from juror.study.imports.intake import LOG_SUFFIXES, Intake
+from juror.study.imports.faults import apply_final_error
+from juror.study.imports.intake import LOG_SUFFIXES, Intake, instruction_of
 from juror.study.imports.model import Found, Result, fingerprint, name_of
 from juror.study.imports.rewards import read_reward
 from juror.trajectories.atif import Trajectory, total
+from juror.trajectories.logs.atif import AtifReader
+from juror.trajectories.logs.endings import final_error
 from juror.trajectories.logs.events import (
+    LOG_LIMIT,
     Event,
     as_amount,
     as_count,
@@ -17,7 +24,9 @@ from juror.trajectories.logs.events import (
     as_objects,
     as_text,
     as_time,
+    parse_lines,
 )
+from juror.trajectories.logs.sessions import Role
 
 #: What the agent brought on itself. Harbor still verifies its work.
 _FLAGS = {
@@ -68,6 +77,7 @@ def read_harbor(folder: Path, record: Event, config: Event, intake: Intake) -> F
         model=as_text(agent.get("model_name")),
         task_digest=as_text(record.get("task_checksum")),
         skills=_installed_skills(folder, intake),
+        task_path=Path(path) if (path := as_text(task.get("path"))) else None,
     )
     steps = [as_text(step.get("step_name")) for step in as_objects(record.get("step_results"))]
     folders = [folder / "steps" / step / "agent" for step in steps if step and "\0" not in step]
@@ -76,6 +86,7 @@ def read_harbor(folder: Path, record: Event, config: Event, intake: Intake) -> F
         with intake.tolerating():
             if logs.is_dir() and logs.resolve().is_relative_to(folder.resolve()):
                 parts += _trajectories(logs, intake)
+                _check_other_agents_output(logs / f"{found.agent}.txt", found.result)
     if parts:
         intake.attach(found, _joined(parts))
     return found
@@ -115,7 +126,7 @@ def _result(folder: Path, record: Event, wanted: str | None) -> Result:
     # Harbor verifies even after a provider's outage, and marks that reward as invalid.
     valid = record.get("reward_valid")
     if valid is False or (valid is None and kinds):
-        result.reward = None
+        result.reward = result.rewards = None
     if result.reward is None:
         unknown = ErrorKind.INTERNAL if faults else result.error_kind or ErrorKind.INTERNAL
         result.error_kind = kinds[0] if kinds else unknown
@@ -153,8 +164,27 @@ def _trajectories(logs: Path, intake: Intake) -> list[Trajectory]:
     sessions.sort(key=lambda s: (s.main.role, s.main.path.name != "trajectory.json"))
     for session in sessions:
         with intake.tolerating():
-            return [intake.check(session.main.path, session.read()[0])]
-    return []
+            trajectory = intake.check(session.main.path, session.read()[0])
+            break
+    else:
+        return []
+    if session.main.role is not Role.ATIF and not instruction_of(trajectory):
+        # A CLI's stdout omits the prompt, which Harbor's conversion has.
+        with suppress(JurorError):
+            converted = AtifReader(logs).read(logs / "trajectory.json")
+            if instruction := instruction_of(converted):
+                trajectory.extra = (trajectory.extra or {}) | {"instruction": instruction}
+    return [trajectory]
+
+
+def _check_other_agents_output(stdout: Path, result: Result) -> None:
+    """Of an agent whose log juror does not read, Harbor's conversion omits the final error."""
+    if stdout.stem in ("claude-code", "codex") or not os.path.isfile(stdout):  # noqa: PTH113
+        return
+    events = parse_lines(read_text(stdout, LOG_LIMIT)).events
+    if error := final_error(events):
+        had_acted = any(event.get("type") == "tool_use" for event in events)
+        apply_final_error(result, error, had_acted=had_acted)
 
 
 def _joined(parts: list[Trajectory]) -> Trajectory:
@@ -170,4 +200,6 @@ def _joined(parts: list[Trajectory]) -> Trajectory:
         step.step_id = number
     subagents = {s.trajectory_id: s for part in parts for s in part.subagent_trajectories or []}
     update = {"steps": steps, "subagent_trajectories": [*subagents.values()] or None}
-    return parts[0].model_copy(update=update | {"final_metrics": None})
+    errors = ({"error": error} for part in parts if (error := as_object(part.extra).get("error")))
+    extra = as_object(parts[0].extra) | next(errors, {})
+    return parts[0].model_copy(update=update | {"final_metrics": None, "extra": extra or None})

@@ -3,16 +3,18 @@
 import hashlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import takewhile
 from pathlib import Path
 
 from juror.errors import JurorError
 from juror.files import write_atomically
 from juror.outcomes import ErrorKind
 from juror.store.tables.runs import Attempt
+from juror.study.imports.faults import apply_final_error
 from juror.study.imports.model import Found, Options, Result, Summary
 from juror.trajectories.artifacts import TrialPaths
 from juror.trajectories.atif import FinalMetrics, Trajectory, total
-from juror.trajectories.logs.events import as_amount, as_object
+from juror.trajectories.logs.events import as_amount, as_object, as_text, flatten
 from juror.trajectories.logs.sessions import Session, group_sessions, recognise
 
 #: Beside the database.
@@ -63,10 +65,12 @@ class Intake:
 
     def attach(self, found: Found, trajectory: Trajectory) -> None:
         """Keep a trial's trajectory, and take from it what the trial's record does not say."""
-        content = trajectory.model_dump_json(exclude_none=True, indent=1).encode()
         result = found.result
-        result.artifacts = f"{TRAJECTORIES}/{hashlib.sha256(content).hexdigest()[:24]}"
-        write_atomically(TrialPaths(self.scratch / result.artifacts).trajectory, content)
+        result.artifacts = self._hold(trajectory)
+        found.lacks_instruction = instruction_of(trajectory) is None
+        if error := as_text(as_object(trajectory.extra).get("error")):
+            had_acted = any(step.tool_calls for step in trajectory.steps)
+            apply_final_error(result, error, had_acted=had_acted)
         totals = trajectory.final_metrics or _step_totals(trajectory)
         for name, value in [
             ("tokens_in", totals.total_prompt_tokens),
@@ -78,6 +82,19 @@ class Intake:
         ]:
             if getattr(result, name) is None:
                 setattr(result, name, value)
+
+    def add_instruction(self, found: Found, instruction: str) -> None:
+        """Record the task's text in a trajectory that lacks it, for the judge."""
+        held = TrialPaths(self.scratch / str(found.result.artifacts)).trajectory
+        trajectory = Trajectory.model_validate_json(held.read_bytes())
+        trajectory.extra = (trajectory.extra or {}) | {"instruction": instruction}
+        found.result.artifacts, found.lacks_instruction = self._hold(trajectory), False
+
+    def _hold(self, trajectory: Trajectory) -> str:
+        content = trajectory.model_dump_json(exclude_none=True, indent=1).encode()
+        artifacts = f"{TRAJECTORIES}/{hashlib.sha256(content).hexdigest()[:24]}"
+        write_atomically(TrialPaths(self.scratch / artifacts).trajectory, content)
+        return artifacts
 
     def without_copies(self, trials: Iterable[Found]) -> list[Found]:
         """Each trial once, in its fullest form."""
@@ -97,6 +114,14 @@ class Intake:
         target = TrialPaths(folder / artifacts).trajectory
         if not target.exists():
             write_atomically(target, TrialPaths(self.scratch / artifacts).trajectory.read_bytes())
+
+
+def instruction_of(trajectory: Trajectory) -> str | None:
+    """The task's text: what the user said before the agent's first step, unless it is recorded."""
+    opening = takewhile(lambda step: step.source != "agent", trajectory.steps)
+    asked = (s for s in opening if s.source == "user" and not as_object(s.extra).get("synthetic"))
+    recorded = as_text(as_object(trajectory.extra).get("instruction"))
+    return recorded or "\n\n".join(flatten(step.message) for step in asked) or None
 
 
 def fullness(result: Result | Attempt, folder: Path) -> tuple[bool, int]:

@@ -1,7 +1,8 @@
 """The whole import: read everything first, then store all of it or nothing."""
 
+import re
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from juror.errors import JurorError
@@ -10,11 +11,10 @@ from juror.observer import Observer
 from juror.outcomes import Fault
 from juror.settings import Settings
 from juror.skills.find import find_skills
-from juror.store.analyses import latest_judges
 from juror.store.database import Store, stored_version
 from juror.store.imports import importing
 from juror.study.analysis.job import analyze_run
-from juror.study.analysis.judges import connect_judges
+from juror.study.analysis.judges import connect_judges, wants_heuristic
 from juror.study.imports.discover import discover
 from juror.study.imports.intake import TRAJECTORIES, Intake
 from juror.study.imports.ledger import slot_of
@@ -23,6 +23,7 @@ from juror.study.imports.naming import apply_names, check_options
 from juror.study.imports.placement import batches
 from juror.study.imports.recording import Recorder
 from juror.study.imports.rewards import check_scale
+from juror.study.imports.tasks import complete_from_tasks
 
 
 def run_import(
@@ -35,16 +36,14 @@ def run_import(
     store, summary = _store(paths, options, settings.db)
     for change in summary.runs:
         _explain(change, summary)
-        # Importing again must not put the heuristic in place of verdicts that were paid for.
-        judged = bool(latest_judges(store, change.run_id))
-        stale = change.added or change.updated or change.skills_changed
-        if not change.trajectories or (judged and not stale and not judges):
+        if not change.trajectories:
             continue
         try:
             analysis = analyze_run(
                 store,
                 change.run_id,
                 judges,
+                heuristic=wants_heuristic(settings),
                 concurrency=settings.concurrency or 4,
                 on_progress=lambda done, total: observer.stage("Analysing", total, done),
             )
@@ -54,16 +53,13 @@ def run_import(
             ) from fault
         change.judge = analysis.judge
         summary.warnings += analysis.warnings
-        if judged and not judges:
-            summary.warn(
-                f"run {change.run_id} now shows the heuristic. `juror analyze --judge MODEL` "
-                "brings back the model's verdicts, and pays only for the new ones."
-            )
     return summary
 
 
 def _store(paths: Sequence[Path], options: Options, db: Path) -> tuple[Store, Summary]:
     own = {(db.absolute().parent / name).resolve() for name in (TRAJECTORIES, "bundles")}
+    if stored_version(db) is None:
+        _check_not_in_use(own, paths)
     with tempfile.TemporaryDirectory(prefix="juror-import-") as scratch:
         intake = Intake(Path(scratch), options)
         trials: list[Found] = []
@@ -75,6 +71,7 @@ def _store(paths: Sequence[Path], options: Options, db: Path) -> tuple[Store, Su
             trials += found
         if not trials:
             raise _nothing_found(intake.summary)
+        complete_from_tasks(trials, intake)
         sources = {trial.path for trial in trials} | intake.logs
         sources.update(find_skills(options.skills) if options.skills else ())
         trials = intake.without_copies(trials)
@@ -96,6 +93,21 @@ def _store(paths: Sequence[Path], options: Options, db: Path) -> tuple[Store, Su
             session.add_sources(sources)
             recorder.copy_files()
     return store, intake.summary
+
+
+def _check_not_in_use(own: Iterable[Path], paths: Sequence[Path]) -> None:
+    """A new database must not take a folder of the input for its own, and so pass over it."""
+    for folder in own:
+        is_input = any(folder.is_relative_to(path.resolve()) for path in paths)
+        if is_input and folder.is_dir() and not all(map(_is_copy, folder.iterdir())):
+            raise JurorError(
+                f"{folder}: is part of the input, but juror keeps its copies there. "
+                "Put the database in another folder with --db."
+            )
+
+
+def _is_copy(entry: Path) -> bool:
+    return entry.name.startswith(".") or bool(re.fullmatch(r"[0-9a-f]{24}", entry.name))
 
 
 def _explain(change: RunChange, summary: Summary) -> None:

@@ -29,6 +29,7 @@ def read_logs(root: Path, files: Iterable[Path], intake: Intake) -> list[Found]:
         with intake.tolerating():
             trajectory, linked = session.read()
             parts |= linked
+            intake.logs |= linked
             found = _trial(root, path, intake.check(path, trajectory))
             intake.attach(found, trajectory)
             found.key = _session_key(trajectory)

@@ -19,6 +19,8 @@ class Options:
     #: Where the names are in a path, such as ``{condition}/{task}``.
     layout: str | None = None
     skills: Path | None = None
+    #: A folder with the tasks that were run.
+    tasks: Path | None = None
     #: Which of several rewards, or which column, is the reward.
     reward: str | None = None
     #: A table's decimal mark.
@@ -78,6 +80,12 @@ class Found:
     model: str | None = None
     #: A copy of its skills that the job itself kept.
     skills: Path | None = None
+    #: Where the job says that its task lay, which may be on another machine.
+    task_path: Path | None = None
+    #: Whether it has a trajectory that does not say what the task was.
+    lacks_instruction: bool = False
+    #: Whether it failed, and its task was not at hand to check the verifier's output against.
+    verifier_in_doubt: bool = False
     task_digest: str | None = None
     category: str | None = None
     difficulty: str | None = None
@@ -101,7 +109,7 @@ class RunChange:
     trajectories: int = 0
     #: Trials that no other condition has anything to compare with; contrasts leave them out.
     unmatched: int = 0
-    #: What counted the uptake, if this import analysed the run.
+    #: What judged the uptake, if anything did.
     judge: str | None = None
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from juror import __version__
 from juror.errors import JurorError
 from juror.files import folder_digest
+from juror.outcomes import ErrorKind
 from juror.store.bundles import keep
 from juror.store.database import Store
 from juror.store.imports import ImportSession
@@ -132,6 +133,9 @@ class Recorder:
 
     def _is_fuller(self, found: Found, stored: Attempt) -> bool:
         """A copy that is damaged or cut short never takes the place of a good one."""
+        # The task's scripts may have shown a verifier's fault that its output alone does not.
+        if stored.error_kind == ErrorKind.VERIFIER_INSTALL and found.verifier_in_doubt:
+            return False
         new = fullness(found.result, self._intake.scratch)
         return new >= fullness(stored, self._store.folder)
 

@@ -1,12 +1,13 @@
 """Find the skills that each imported trial had."""
 
 import re
-import shutil
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
+from juror.files import copy_folder
 from juror.skills.find import find_skills
+from juror.skills.private import mark_as_copies, private_paths, report_left_out
 from juror.study.imports.intake import Intake
 from juror.study.imports.model import Found, fingerprint
 
@@ -59,5 +60,7 @@ def _wrapped(skill: Path, scratch: Path) -> Path:
     """A folder of skills that holds only this one."""
     folder = scratch / "skills" / fingerprint(skill)
     if not folder.exists():
-        shutil.copytree(skill, folder / skill.name, symlinks=True)
+        mark_as_copies(scratch / "skills")
+        report_left_out(skill, private := private_paths(skill))
+        copy_folder(skill, folder / skill.name, private)
     return folder

@@ -2,16 +2,20 @@
 
 import posixpath
 import re
+from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 
-from juror.trajectories.access.layout import BASE_DIRECTORY, Layout
+from juror.trajectories.access.content import ContentIndex
+from juror.trajectories.access.layout import Layout, base_directories
 from juror.trajectories.access.model import Access, Account, Kind
 from juror.trajectories.access.output import Output, share_of
 from juror.trajectories.access.process import UNKNOWN, Manner, Notes, Process, TooLong, Touch
 from juror.trajectories.access.shell import run_shell
-from juror.trajectories.access.tools import follow_call
+from juror.trajectories.access.tools import follow_call, follow_tracebacks, lacks_arguments
+from juror.trajectories.access.windows import as_posix, is_windows_path
 from juror.trajectories.atif import Trajectory
 from juror.trajectories.catalog import Catalog, Resource
 from juror.trajectories.timeline import Call, Turn, strings_in
@@ -32,8 +36,11 @@ def detect(trajectory: Trajectory, turns: Sequence[Turn], catalog: Catalog | Non
 
 def injected_skill(turn: Turn) -> str | None:
     """The folder or name of the skill whose body a harness put into this turn."""
-    found = BASE_DIRECTORY.match(turn.text.lstrip()) or _MENTION.match(turn.text)
-    return found[1] if found and not turn.by_agent else None
+    if turn.by_agent:
+        return None
+    mention = _MENTION.match(turn.text)
+    first_line = turn.text.lstrip().partition("\n")[0]
+    return next(base_directories(first_line), mention[1] if mention else None)
 
 
 class _Detector:
@@ -47,12 +54,18 @@ class _Detector:
         self._catalog = catalog
         self._slash_commands = trajectory.agent.name == "claude-code"
         self._workdir = str(extra.get("workdir") or f"/{UNKNOWN}")
-        user = re.match(r"/home/[^/]+", self._workdir)
+        self._on_windows = is_windows_path(self._workdir)
+        if self._on_windows:
+            self._workdir = as_posix(self._workdir)
+        user = re.match(r"(?:/home|(?:/[a-z])?/Users)/[^/]+", self._workdir)
         home = str(extra.get("home") or (user[0] if user else "/root"))
         self._env = {"HOME": home, **_strings(extra.get("env"))}
         self._cwd: dict[str | None, str] = {}
         self._written: dict[str, str] = {}
         self._account = Account([], [], set())
+        #: For each skill, the places in the account of activations whose body has not arrived.
+        self._awaiting_body: dict[str, deque[int]] = {}
+        self._used_skills: set[str] = set()
 
     def run(self) -> Account:
         self._layout.learn(self._texts())
@@ -70,7 +83,7 @@ class _Detector:
             for call in turn.calls:
                 if call.output and not call.failed:
                     yield call.output
-                    yield from (text for text in strings_in(call.arguments) if "/SKILL.md" in text)
+                    yield from (text for text in strings_in(call.arguments) if "SKILL.md" in text)
 
     def _told(self, turn: Turn) -> None:
         """A skill's body arrives in a turn of its own, after a call or after ``/name``."""
@@ -84,13 +97,19 @@ class _Detector:
         if root is None:
             return
         accesses = self._account.accesses
-        for at, access in enumerate(accesses):
-            if access.kind is Kind.ACTIVATE and access.succeeded and not access.text:
-                same_name = access.resource.skill == posixpath.basename(injected or "")
-                if injected and (access.resource == root or same_name):
-                    accesses[at] = replace(access, text=turn.text)
-                    return
-        accesses.append(self._activation(root, turn, None, turn.text if injected else ""))
+        for skill in (root.skill, posixpath.basename(injected)) if injected else ():
+            if waiting := self._awaiting_body.get(skill):
+                at = waiting.popleft()
+                accesses[at] = replace(accesses[at], text=turn.text)
+                return
+        self._add(self._activation(root, turn, None, turn.text if injected else ""))
+
+    def _add(self, access: Access) -> None:
+        accesses, skill = self._account.accesses, access.resource.skill
+        if access.kind is Kind.ACTIVATE and access.succeeded and not access.text:
+            self._awaiting_body.setdefault(skill, deque()).append(len(accesses))
+        self._used_skills.add(skill)
+        accesses.append(access)
 
     def _activation(self, root: Resource, turn: Turn, call: Call | None, text: str) -> Access:
         lines = frozenset(range(len(self._lines(root) or ())))
@@ -98,9 +117,12 @@ class _Detector:
 
     def _called(self, turn: Turn, call: Call) -> None:
         notes = Notes(self._layout, self._written, Output.of(call), run_shell)
+        notes.on_windows = self._on_windows
         process = Process(notes, self._cwd.get(turn.subagent, self._workdir), dict(self._env))
         with suppress(TooLong, RecursionError):
             follow_call(process, call)
+        if not notes.touches and lacks_arguments(call):
+            self._infer_from_output(process, call)
         if call.tool.lower() in _LASTING_SHELLS:
             reset = _CWD_RESET.search(notes.output.text)
             self._cwd[turn.subagent] = reset[1] if reset else process.cwd
@@ -118,7 +140,20 @@ class _Detector:
                 self._account.swept.add(touch.resource)
             elif access := self._settle(touch, turn, call, notes.output):
                 found[key] = access
-        self._account.accesses.extend(found.values())
+        for access in found.values():
+            self._add(access)
+
+    def _infer_from_output(self, process: Process, call: Call) -> None:
+        if call.tool == "execute":
+            follow_tracebacks(process)
+        if self._contents and not process.notes.touches:
+            kind = Kind.SEARCH if call.tool == "search" else Kind.READ
+            for resource in self._contents.files_shown(process.output, self._used_skills):
+                process.note(Touch(resource, "", kind))
+
+    @cached_property
+    def _contents(self) -> ContentIndex | None:
+        return ContentIndex(self._catalog) if self._catalog else None
 
     def _settle(self, touch: Touch, turn: Turn, call: Call, output: Output) -> Access | None:
         """Decide from a call's result what became of one reach for a file."""

@@ -4,14 +4,23 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from fnmatch import fnmatchcase
+from urllib.parse import unquote
 
+from juror.trajectories.access.windows import as_posix, is_windows_path, with_posix_paths
 from juror.trajectories.catalog import Catalog, Resource
 
-#: Claude Code puts this before the body of a skill that it loads.
-BASE_DIRECTORY = re.compile(r"^Base directory for this skill: (/[^\n]*?)/?\s*$", re.M)
+#: Claude Code puts this before the body of a skill that it loads, and OpenCode after it.
+_BASE_DIRECTORY = re.compile(r"^Base directory for this skill: (file://)?((?:/|\w:).*)", re.M)
 _PATH = re.compile(r"(?<![\w.~$}/*-])/[\w@+.-]+(?:/[\w@+.-]+)+")
+#: A whole argument that names a skill's root. Unlike a path in running text, it may have spaces.
+_ROOT_FILE = re.compile(r"(?:/[\w@+.()-]+(?: [\w@+.()][\w@+.()-]*)*)+/SKILL\.md")
 _FILE_NAME = re.compile(r"(?<![\w-])[\w-]+\.[A-Za-z]\w{0,7}\b")
-_SHELF = re.compile(r"(?:.*/\.[\w-]+|/etc/codex|/root|/home/[^/]+|)/skills?(?=/|$)")
+#: Where agents keep their skills.
+_SHELF = re.compile(
+    r"(?:.*/\.[\w-]+|.*/\.(?:config|gemini|pi|codeium)/[\w-]+|.*/\.claude/plugins/.+"
+    r"|/etc/codex|/root|/home/[^/]+|)/skills?(?=/|$)"
+)
+_IN_SKILLS_FOLDER = re.compile(r"/skills?/([\w@+-][\w@+. -]*(?=/)|[\w@+-]+(?: [\w@+-]+)*$)")
 _LOOKS_LIKE_FILE = re.compile(r"[^*?\[\n]*[^/*?\[\n]\.[A-Za-z]\w{0,7}")
 
 
@@ -40,8 +49,11 @@ class Layout:
             return
         paths: set[str] = set()
         for text in texts:
-            paths.update(f"{folder}/SKILL.md" for folder in BASE_DIRECTORY.findall(text))
             if "skill" in text or "SKILL" in text:
+                paths.update(f"{folder}/SKILL.md" for folder in base_directories(text))
+                text = with_posix_paths(text)
+                if _ROOT_FILE.fullmatch(text):
+                    paths.add(text)
                 lines = [line for line in text.split("\n") if "No such file" not in line]
                 paths.update(path.rstrip(".") for path in _PATH.findall("\n".join(lines)))
             if self.catalog is None and ".py" in text:
@@ -156,12 +168,19 @@ class Layout:
             self._shelves.add(shelf[0])
             for skill in sorted(self._skills):
                 self.add_skill(f"{shelf[0]}/{skill}")
-        for named in re.finditer(r"/skills?/([\w@+-]+)(?=/|$)", path):
+        for named in _IN_SKILLS_FOLDER.finditer(path):
             on_shelf = shelf is not None and shelf.end() == named.start(1) - 1
             folder = path[: named.end()]
             holds_skills = any(known.startswith(f"{folder}/") for known in self._folders)
             if (named[1] in self._skills or on_shelf) and not holds_skills:
                 self.add_skill(folder)
+
+
+def base_directories(text: str) -> Iterator[str]:
+    """The folders of the skills that a harness says it has loaded."""
+    for as_url, given in _BASE_DIRECTORY.findall(text):
+        folder = (unquote(given) if as_url else given).rstrip()
+        yield (as_posix(folder) if is_windows_path(folder) else folder).rstrip("/")
 
 
 def looks_like_file(path: str) -> bool:

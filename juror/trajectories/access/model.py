@@ -7,7 +7,7 @@ from juror.trajectories.catalog import Resource
 from juror.trajectories.timeline import Call, Turn
 
 #: Raise it when the same trial could give other accesses, so that stored ones are found again.
-DETECTOR_VERSION = "2"
+DETECTOR_VERSION = "3"
 
 
 class Kind(StrEnum):

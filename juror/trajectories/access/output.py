@@ -90,7 +90,7 @@ class Output:
         lines = [(number, text) for number, line in enumerate(file) if (text := line.strip())]
         counts = Counter(text for _, text in lines)
         shown: set[int] = set()
-        for present, group in groupby(lines, key=lambda line: line[1] in self._lines):
+        for present, group in groupby(lines, key=lambda line: line[1] in self.lines):
             run = list(group)
             telling = any(len(text) >= _TELLING_LENGTH and counts[text] == 1 for _, text in run)
             if present and (telling or len(run) == len(lines)):
@@ -111,7 +111,8 @@ class Output:
         return {posixpath.normpath(word) for line in lines for word in _WORD.findall(line)}
 
     @cached_property
-    def _lines(self) -> set[str]:
+    def lines(self) -> set[str]:
+        """Each line as it is, and without what a tool may have put before it."""
         return {form for line in self.text.split("\n") for form in _forms(line)}
 
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from juror.trajectories.access.layout import Layout, looks_like_file
 from juror.trajectories.access.model import Kind
 from juror.trajectories.access.output import Output
+from juror.trajectories.access.windows import as_posix, is_windows_path
 from juror.trajectories.catalog import Resource
 
 #: Stands in a word for a value that cannot be worked out. No path can hold it.
@@ -77,6 +78,8 @@ class Notes:
     #: The shell interpreter, for programs that start a shell in their turn.
     shell: Callable[["Process", str], Exit]
     touches: list[Touch] = field(default_factory=list)
+    #: Whether a backslash separates folders.
+    on_windows: bool = False
     work: int = 0
 
     def spend(self) -> None:
@@ -118,9 +121,12 @@ class Process:
             self.likely, self.captured = before
 
     def resolve(self, word: str) -> str:
+        if self.notes.on_windows or is_windows_path(word):
+            word = as_posix(word)
         return posixpath.normpath(re.sub(r"^/+", "/", posixpath.join(self.cwd, word)))
 
     def expand_home(self, word: str) -> str:
+        word = as_posix(word) if word.startswith("~\\") else word
         if word == "~" or word.startswith("~/"):
             return self.env.get("HOME", UNKNOWN) + word[1:]
         return word

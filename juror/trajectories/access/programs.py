@@ -37,7 +37,10 @@ def run_program(process: Process, argv: Sequence[str], stdin: str | None) -> Exi
     if not argv:
         return Exit(True, "")
     process.notes.spend()
-    name = re.sub(r"^(python|pypy)[\d.]*$", "python", posixpath.basename(argv[0]))
+    name = posixpath.basename(argv[0])
+    if process.notes.on_windows or name.endswith(".exe"):
+        name = name.lower().removesuffix(".exe")
+    name = re.sub(r"^(python|pypy)[\d.]*$", "python", name)
     path = _located(process, argv[0])
     if path and (process.layout.resource(path) or path in process.notes.written):
         return _script(process, [path, *argv[1:]], None)
@@ -103,6 +106,14 @@ def _shell(process: Process, argv: Sequence[str], stdin: str | None) -> Exit:
     if given.operands and not given.has("s"):
         return _script(process, given.operands, argv[0])
     return _shell_code(process, stdin or "", argv[:1])
+
+
+def _powershell(process: Process, argv: Sequence[str], stdin: str | None) -> Exit:
+    """Simple PowerShell commands read like Bash, so they are followed as that."""
+    start = next((at for at, word in enumerate(argv) if word.lower() in ("-command", "-c")), None)
+    if start is None:
+        return _unknown(process, argv, stdin)
+    return _shell_code(process, " ".join(argv[start + 1 :]), argv[:1])
 
 
 def _source(process: Process, argv: Sequence[str], stdin: str | None) -> Exit:
@@ -248,11 +259,12 @@ def _for_each(process: Process, command: Sequence[str], mark: str, items: Sequen
 
 _LAUNCHERS: dict[str, Program] = {
     **dict.fromkeys(_SHELLS, _shell),
+    **dict.fromkeys(("powershell", "pwsh"), _powershell),
     **dict.fromkeys(_WRAPPERS, _wrapper),
     **dict.fromkeys(_OTHER_LANGUAGES.split(), _other_language),
     **dict.fromkeys(("uv", "poetry", "pipenv", "conda", "pdm"), _project_runner),
     **dict.fromkeys(("source", ".", "eval"), _source),
-    **dict.fromkeys(("cd", "pushd", "popd"), _cd),
+    **dict.fromkeys(("cd", "pushd", "popd", "set-location"), _cd),
     "python": _python,
     "pytest": lambda process, argv, stdin: _module_tool(process, argv),
     "find": _find,

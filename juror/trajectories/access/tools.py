@@ -9,6 +9,8 @@ from juror.trajectories.access.literals import wrapped_commands
 from juror.trajectories.access.model import Kind
 from juror.trajectories.access.process import Manner, Process, Touch
 from juror.trajectories.access.utilities import search
+from juror.trajectories.access.windows import with_posix_paths
+from juror.trajectories.catalog import Resource
 from juror.trajectories.timeline import Call, strings_in
 
 _PATH = "file_path path absolute_path filePath notebook_path target_file file filename"
@@ -45,11 +47,23 @@ def _activate(process: Process, call: Call) -> None:
         process.note(Touch(root, "", Kind.ACTIVATE))
 
 
+def _load_references(process: Process, call: Call) -> None:
+    """Terminus shows all of a skill's references at once, each under a line with its name."""
+    root, catalog = process.layout.root_of(_argument(call, "skill") or ""), process.layout.catalog
+    for name in re.findall(r"^- (\S+\.md)$", process.output.text, re.MULTILINE) if root else ():
+        file = Resource(root.skill if root else "", f"references/{name}")
+        if catalog is None or str(file) in catalog.resources:
+            process.note(Touch(file, "", Kind.READ, Manner.WHOLE_CALL))
+
+
 def _run(process: Process, command: object, workdir: object) -> None:
     if isinstance(workdir, str) and workdir:
         process = process.child()
         process.cwd = process.resolve(process.expand_home(workdir))
-    script = shlex.join(map(str, command)) if isinstance(command, list) else str(command or "")
+    words = [str(word) for word in command] if isinstance(command, list) else [str(command or "")]
+    if process.notes.on_windows or any(":\\" in word and "\\skills\\" in word for word in words):
+        words = [with_posix_paths(word) for word in words]
+    script = shlex.join(words) if isinstance(command, list) else words[0]
     if "*** Begin Patch" in script:
         _patch_text(process, script)
     process.notes.shell(process, script)
@@ -91,6 +105,19 @@ def _javascript(process: Process, call: Call) -> None:
 def _read(process: Process, call: Call) -> None:
     for path in [*strings_in(call.arguments.get("paths"))] or [_path(process, call)]:
         process.touch(path, Kind.READ, Manner.WHOLE_CALL)
+
+
+def lacks_arguments(call: Call) -> bool:
+    """Whether this is a call of the Agent Client Protocol whose real arguments may be missing."""
+    return call.tool in ("read", "execute", "search", "other") and not _argument(call, _PATH)
+
+
+def follow_tracebacks(process: Process) -> None:
+    """A Python traceback names the script that was run, and then the modules that it imported."""
+    for traceback in process.output.text.split("Traceback (most recent call last):")[1:]:
+        paths = dict.fromkeys(re.findall(r'^\s*File "([^"\n]+)", line \d', traceback, re.MULTILINE))
+        for position, path in enumerate(paths):
+            process.touch(path, Kind.IMPORT if position else Kind.EXECUTE)
 
 
 def _search(process: Process, call: Call) -> None:
@@ -139,7 +166,8 @@ def _changes(process: Process, call: Call) -> None:
 
 _BY_NAMES: dict[str, Callable[[Process, Call], None]] = {
     "skill activate_skill use_skill load_skill invoke_skill": _activate,
-    "bash shell exec_command shell_command local_shell execute execute_bash "
+    "load_skill_reference": _load_references,
+    "bash shell powershell exec_command shell_command local_shell execute execute_bash "
     "run_shell_command bash_command terminal write_stdin": _shell,
     "command_execution": _shell_somewhere,
     "exec js": _javascript,

@@ -39,7 +39,7 @@ def _grep(process: Process, argv: Sequence[str], stdin: str | None) -> Exit:
     files = given.operands if given.has("e f regexp file") else given.operands[1:]
     for patterns in given.values("f file"):
         process.touch(patterns, Kind.READ)
-    recursive = given.has("r R recursive") or not argv[0].endswith("grep")
+    recursive = given.has("r R recursive") or argv[0] in ("rg", "ag", "ack")
     many = [] if files or not recursive else ["."]
     for word in files:
         if isinstance(word, Found) or "*" in word:
@@ -248,7 +248,7 @@ def _ends(ok: bool | None) -> Program:
 
 _BY_NAMES: dict[str, Program] = {
     "grep egrep fgrep zgrep rg ag ack": _grep,
-    "cat": _cat,
+    "cat get-content gc": _cat,
     "head tail": _head,
     "less more bat nl tac rev sort uniq cut paste column fold fmt strings od xxd hexdump base64 "
     "zcat expand iconv": _filter,

@@ -29,15 +29,18 @@ from juror.trajectories.logs.events import (
 from juror.trajectories.logs.steps import Steps, known
 
 
-def read_document(path: Path) -> Event:
-    """A file that holds one JSON object."""
+def read_json(path: Path) -> object:
     text = read_text(path, LOG_LIMIT)
     try:
-        document = parse_json(text)
+        return parse_json(text)
     except ValueError as error:
         cause = f"not valid JSON: {error}" if text.strip() else "is empty"
         raise JurorError(f"{path}: {cause}.") from error
-    if not isinstance(document, dict):
+
+
+def read_document(path: Path) -> Event:
+    """A file that holds one JSON object."""
+    if not isinstance(document := read_json(path), dict):
         raise JurorError(f"{path}: does not hold a JSON object.")
     return document
 
@@ -104,12 +107,13 @@ class AtifReader:
             for part in parts
             for embedded in as_objects(part.get("subagent_trajectories"))
         ]
+        by_name = {sub.trajectory_id: sub for sub in reversed(found) if sub.trajectory_id}
         for result in (result for event in events for result in _results(event)):
             for reference in as_objects(result.get("subagent_trajectory_ref")):
-                name = reference.get("trajectory_id")
-                subagent = next((sub for sub in found if name and sub.trajectory_id == name), None)
+                subagent = by_name.get(as_text(reference.get("trajectory_id")) or "")
                 if not subagent and (file := self._linked(reference.get("trajectory_path"))):
                     found.append(subagent := self.read(file))
+                    by_name.setdefault(subagent.trajectory_id or "subagent", subagent)
                 if subagent and (call_id := as_text(result.get("source_call_id"))):
                     subagent.extra = (subagent.extra or {}) | {"parent_call_id": call_id}
         names: set[str] = set()

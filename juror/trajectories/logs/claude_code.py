@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from juror.trajectories.atif import AgentInfo, FinalMetrics, Metrics, Step, Trajectory, total
+from juror.trajectories.logs.endings import final_error
 from juror.trajectories.logs.events import (
     Event,
     as_amount,
@@ -15,7 +16,7 @@ from juror.trajectories.logs.events import (
     flatten,
     parse_lines,
 )
-from juror.trajectories.logs.steps import Steps, known, say, think
+from juror.trajectories.logs.steps import Steps, known
 
 _EXIT_CODE = re.compile(r"(?:Error: )?Exit code (\d{1,4})\b")
 _USAGE_KEYS = (
@@ -37,9 +38,9 @@ def read_claude_code(
 ) -> Trajectory:
     """Read one session from its stdout or its session file, ``text``.
 
-    ``sessions`` are further files of that session, such as its subagents'. Session files hold
-    the prompt and the skill bodies that stdout omits, while only stdout has the totals.
-    ``prompt`` becomes the first step where the log lacks it.
+    ``sessions`` are further files of that session, such as those of its subagents and branches.
+    Session files hold the prompt and the skill bodies that stdout omits, while only stdout has
+    the totals. ``prompt`` becomes the first step where the log lacks it.
     """
     logs = [parse_lines(log) for log in (text, *sessions)]
     events = [event for log in logs for event in log.events]
@@ -60,7 +61,9 @@ def read_claude_code(
         for name, thread in threads.items()
         if (steps := _steps(thread))
     ]
-    steps = _steps(own, prompt)
+    steps, error = _steps(own, prompt), final_error(logs[0].events)
+    if error and not steps:
+        steps = [Step(step_id=1, source="system", message=error)]
     every_step = [*steps, *(step for subagent in subagents for step in subagent.steps)]
     return Trajectory(
         session_id=first_text(events, "session_id") or first_text(events, "sessionId"),
@@ -71,6 +74,7 @@ def read_claude_code(
         extra=known(
             workdir=workdir,
             seconds=_seconds(results),
+            error=error,
             damaged_lines=[line for log in logs for line in log.damaged] or None,
         ),
     )
@@ -138,7 +142,7 @@ def _steps(thread: list[Event], prompt: str | None = None) -> list[Step]:
             _add_reply(steps, event)
         else:
             _add_input(steps, event)
-    return steps.all
+    return steps.finish()
 
 
 def _add_reply(steps: Steps, event: Event) -> None:
@@ -147,9 +151,9 @@ def _add_reply(steps: Steps, event: Event) -> None:
     for block in _blocks(event):
         match block.get("type"):
             case "text":
-                say(step, flatten(block))
+                steps.say(step, flatten(block))
             case "thinking":
-                think(step, flatten(block.get("thinking")))
+                steps.think(step, flatten(block.get("thinking")))
             case "tool_use":
                 call_id, name = as_text(block.get("id")), as_text(block.get("name"))
                 steps.call(step, call_id, name, block.get("input"))

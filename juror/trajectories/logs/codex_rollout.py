@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from urllib.parse import unquote
 
 from juror.trajectories.atif import AgentInfo, FinalMetrics, Metrics, Step, Trajectory, total
+from juror.trajectories.logs.codex_forks import parent_thread
+from juror.trajectories.logs.endings import final_error
 from juror.trajectories.logs.events import (
     Event,
     as_amount,
@@ -16,7 +18,7 @@ from juror.trajectories.logs.events import (
     flatten,
     parse_json,
 )
-from juror.trajectories.logs.steps import Steps, known, say, think
+from juror.trajectories.logs.steps import Steps, known
 
 _EXIT_CODE = re.compile(r"^(?:Process exited with code|Exit code:) (-?\d{1,9})$", re.MULTILINE)
 _CALLS = ("function_call", "custom_tool_call", "local_shell_call", "web_search_call")
@@ -26,21 +28,14 @@ _OUTPUTS = ("function_call_output", "custom_tool_call_output")
 @dataclass(frozen=True)
 class Rollout:
     id: str | None
-    #: The thread that spawned this one.
+    #: The thread that spawned this one, or that it was forked from.
     parent: str | None
     trajectory: Trajectory
 
 
-def parent_thread(meta: Event) -> str | None:
-    return as_text(as_object(meta, "source", "subagent", "thread_spawn").get("parent_thread_id"))
-
-
-def read_rollout(events: list[Event]) -> Rollout:
-    meta = next((as_object(e, "payload") for e in events if e.get("type") == "session_meta"), {})
-    # A subagent's file begins with a copy of its parent's history.
-    start = as_count(meta.get("subagent_history_start_ordinal")) or 0
-    events = [event for event in events if (as_count(event.get("ordinal")) or 0) >= start]
-    thread = _Thread()
+def read_rollout(meta: Event, events: list[Event]) -> Rollout:
+    """``meta`` is the thread's header, and ``events`` are without any copy of its parent's."""
+    thread = _Thread(inherits_usage=parent_thread(meta) is not None)
     for event in events:
         thread.take(event)
     payloads = [as_object(event, "payload") for event in events]
@@ -55,11 +50,12 @@ def read_rollout(events: list[Event]) -> Rollout:
             version=as_text(meta.get("cli_version")) or "unknown",
             model_name=first_text(payloads, "model"),
         ),
-        steps=thread.steps.all,
+        steps=thread.steps.finish(),
         final_metrics=usage_totals(thread.usage),
         extra=known(
             workdir=first_text([meta, *payloads], "cwd"),
             seconds=None if milliseconds is None else milliseconds / 1000,
+            error=final_error(events),
         ),
     )
     return Rollout(thread_id, parent_thread(meta), trajectory)
@@ -75,10 +71,12 @@ def usage_totals(usage: Event) -> FinalMetrics:
 
 
 class _Thread:
-    def __init__(self) -> None:
+    def __init__(self, *, inherits_usage: bool) -> None:
         self.steps = Steps()
-        #: The running total of tokens.
+        #: The running total of the thread's own tokens.
         self.usage: Event = {}
+        #: A child's running total may start from its parent's. ``None`` until that is known.
+        self._inherited: Event | None = None if inherits_usage else {}
         self._reply: Step | None = None
         self._answered = False
         #: The commands that have ended since the last tool output.
@@ -97,7 +95,11 @@ class _Thread:
             self._commands.append(item)
 
     def _count(self, last: Event, running: Event) -> None:
-        self.usage = running or self.usage
+        if self._inherited is None:
+            if not (self._reply and last):
+                return
+            self._inherited = _minus(running, last)
+        self.usage = _minus(running, self._inherited) or self.usage
         if self._reply and last:
             self._reply.metrics = Metrics(
                 prompt_tokens=as_count(last.get("input_tokens")),
@@ -113,14 +115,14 @@ class _Thread:
     def _take_item(self, item: Event, time: object) -> None:
         kind, role = item.get("type"), item.get("role")
         if kind == "message" and role == "assistant":
-            say(self._current_reply(time), flatten(item.get("content")))
+            self.steps.say(self._current_reply(time), flatten(item.get("content")))
         elif kind == "message":
             text = flatten(item.get("content"))
             from_user = role == "user" and not text.startswith("<environment_context>")
             self.steps.add("user" if from_user else "system", text, time)
             self._answered = True
         elif kind == "reasoning":
-            think(self._current_reply(time), flatten(item.get("summary")))
+            self.steps.think(self._current_reply(time), flatten(item.get("summary")))
         elif kind in _CALLS:
             call_id = as_text(item.get("call_id")) or as_text(item.get("id"))
             name = as_text(item.get("name")) or str(kind).removesuffix("_call")
@@ -146,6 +148,13 @@ class _Thread:
         failed = header.startswith("Script failed") or (None if code is None else code != 0)
         facts = known(is_error=failed, exit_code=code, commands=commands or None)
         self.steps.result(call_id, output, facts)
+
+
+def _minus(usage: Event, part: Event) -> Event:
+    counts = {
+        name: count for name, value in usage.items() if (count := as_count(value)) is not None
+    }
+    return {name: max(0, n - (as_count(part.get(name)) or 0)) for name, n in counts.items()}
 
 
 def _arguments(call: Event) -> object:

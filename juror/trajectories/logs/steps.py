@@ -14,6 +14,22 @@ class Steps:
         self.all: list[Step] = []
         self._replies: dict[Hashable, Step] = {}
         self._calls: dict[str, Step] = {}
+        #: The parts of each step's message and reasoning, by its id. They are joined at the end.
+        self._said: dict[int, list[str]] = {}
+        self._thought: dict[int, list[str]] = {}
+
+    def finish(self) -> list[Step]:
+        for step_id, parts in self._said.items():
+            self.all[step_id - 1].message = "\n\n".join(filter(None, parts))
+        for step_id, parts in self._thought.items():
+            self.all[step_id - 1].reasoning_content = "\n\n".join(filter(None, parts)) or None
+        return self.all
+
+    def say(self, step: Step, text: str) -> None:
+        self._said.setdefault(step.step_id, []).append(text)
+
+    def think(self, step: Step, text: str) -> None:
+        self._thought.setdefault(step.step_id, []).append(text)
 
     def add(
         self, source: Literal["system", "user", "agent"], message: str = "", time: object = None
@@ -42,7 +58,8 @@ class Steps:
             call = ToolCall(
                 tool_call_id=call_id, function_name=name or "unknown", arguments=arguments
             )
-            step.tool_calls = [*(step.tool_calls or []), call]
+            step.tool_calls = step.tool_calls or []
+            step.tool_calls.append(call)
             self._calls[call_id] = step
         return call_id
 
@@ -56,14 +73,6 @@ class Steps:
             step.observation.results.append(
                 ToolResult(source_call_id=call_id, content=content, extra=facts)
             )
-
-
-def say(step: Step, text: str) -> None:
-    step.message = "\n\n".join(filter(None, [str(step.message), text]))
-
-
-def think(step: Step, text: str) -> None:
-    step.reasoning_content = "\n\n".join(filter(None, [step.reasoning_content, text])) or None
 
 
 def known(**facts: Any) -> dict[str, Any] | None:
