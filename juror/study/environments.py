@@ -15,7 +15,9 @@ from juror.settings import Settings
 from juror.tasks.model import Task
 from juror.trials.attempt import Rig
 from juror.trials.bundle import Bundle
+from juror.trials.disk import SharedDisk
 from juror.trials.ready import ReadyTask, stamp
+from juror.trials.reference import ReferenceSandboxes
 from juror.trials.survey import survey
 
 Given = TypeVar("Given")
@@ -39,6 +41,8 @@ def survey_all(
     refused: dict[str, str],
     observer: Observer,
 ) -> dict[str, ReadyTask]:
+    disk = SharedDisk()
+
     @retry(
         retry=retry_if_exception(_is_engine_fault),
         stop=stop_after_attempt(rig.retries + 1),
@@ -54,7 +58,8 @@ def survey_all(
             owner=rig.owner,
             cache_dir=settings.cache_dir,
         )
-        return ReadyTask(environment, found, source, stamp(environment.task))
+        reference = ReferenceSandboxes(rig.backend, environment, found, rig.owner, rig.cancelled)
+        return ReadyTask(environment, found, source, stamp(environment.task), reference, disk)
 
     observer.stage("Finding skills in the images", len(environments))
     at_once = 1 if settings.network == "host" else _AT_ONCE

@@ -3,33 +3,39 @@
 Each phase is a single script, because starting a command is most of what a short trial costs.
 """
 
+import errno
+import json
 import re
 import time
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Self
 
-from juror.outcomes import ErrorKind, Fault, Flag
+from juror.files import write_atomically
+from juror.outcomes import ErrorKind, Fault, Flag, Remedy
 from juror.sandboxes import archives
+from juror.sandboxes.base import FilledDisk
 from juror.sandboxes.line import Line
 from juror.sandboxes.shell import DOWNLOAD_LIMIT, Result, Shell
-from juror.tasks.model import Task
-from juror.trajectories.artifacts import Witness
+from juror.trajectories.artifacts import TrialPaths, Witness
 from juror.trials import processes, witness
 from juror.trials.bundle import Bundle
 from juror.trials.curfew import Curfew
+from juror.trials.disk import FREE_SPACE, DiskWatch
 from juror.trials.placement import Placement
 from juror.trials.processes import Process
+from juror.trials.ready import ReadyTask
 from juror.trials.scripts import each, section, sections
 from juror.trials.stage import GuardedStage, OpenStage
-from juror.trials.survey import Survey
+from juror.trials.tools.changes import Change
+from juror.trials.tools.guard import ToolGuard
 from juror.trials.verdict import REPORTS
 
 VERIFIER_FILES_LIMIT = 8 * 2**20
+_MOST_UNDOINGS = 3
 _UNPACK = "tar -xf - -C /\n"
 _ARCHIVE = b"\n\x1earchive\n"
-_LEAST_FREE_KB = 16 * 1024
-_DISK = section("disk") + "df -Pk / 2>/dev/null || :\n"
 _OUT_OF_MEMORY = f"""{section("oom")}
 for file in /sys/fs/cgroup/memory.events /sys/fs/cgroup/memory/memory.oom_control; do
   [ ! -r $file ] || while read -r name count; do
@@ -54,7 +60,7 @@ class VerifierRun:
     result: Result
     #: What it left in ``/logs/verifier``.
     files: dict[str, bytes]
-    #: A process of the agent's replaced the verifier's folders or wrote a report.
+    #: A process of the agent's replaced the verifier's folders or tools, or wrote a report.
     tampered: bool
     #: The guard kept out a part of the verifier itself, which ran as another user.
     shut_out: bool
@@ -62,16 +68,12 @@ class VerifierRun:
 
 class Arena:
     def __init__(
-        self,
-        shell: Shell,
-        task: Task,
-        survey: Survey,
-        source: Bundle,
-        flags: set[Flag],
-        *,
-        isolated: bool,
+        self, shell: Shell, ready: ReadyTask, paths: TrialPaths, flags: set[Flag], *, isolated: bool
     ) -> None:
         """``shell`` runs as the agent's user. What the arena notices is added to ``flags``."""
+        task, survey, source = ready.environment.task, ready.survey, ready.source
+        self._reference = ready.reference
+        self._paths = paths
         self._shell = shell
         self._admin = shell.as_root()
         self._task = task
@@ -88,14 +90,41 @@ class Arena:
         self.curfew = Curfew(shell, task.agent.timeout_sec, self._agents_pids)
         #: One serves the set-up and the agent's first command; another serves an open stage.
         self._line = Line()
+        self._disk = DiskWatch(self._admin, ready.environment, survey.used_mb, ready.disk, flags)
+        self._tools: ToolGuard | None = None
+        self._undone: list[Change] = []
 
-    def install(self, bundle: Bundle) -> Shell:
-        """Leave this bundle in the sandbox and no other. Returns the agent's shell."""
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
+        """A step that failed on a full disk is put down to whoever filled it."""
+        try:
+            if isinstance(error, FilledDisk):
+                self._flags.add(Flag.FILLED_DISK)
+            elif self._isolated and _is_for_lack_of_space(error):
+                if (fault := self._disk.blame()).kind is not ErrorKind.DISK_FULL:
+                    raise fault from error
+            elif isinstance(error, Fault):
+                known = self._disk.known_fault()
+                if known and (error.remedy is not Remedy.STOP_RUN or isinstance(known, FilledDisk)):
+                    raise known from error
+        finally:
+            self._disk.close()
+            self._line.close(wait=False)
+            self.curfew.close()
+
+    def install(self, bundle: Bundle, *, for_solution: bool) -> Shell:
+        """Leave this bundle in the sandbox and no other. Returns the agent's shell.
+
+        ``for_solution`` says that the agent is the task's own solution.
+        """
         self._placed = placed = Placement(self._survey, self._root, self._source, bundle)
-        entries, watched = placed.archive(), self._watched()
+        entries, watched = placed.archive() | placed.cleaned_files(), self._watched()
         script = (
             "set -e\n" + placed.clear(fresh=True) + (_UNPACK if entries else "") + placed.prune()
         )
+        script += placed.clean_other_files()
         if self._survey.image_tests:
             script += each("rm -rf", [self._root + self._task.tests.target])
         script += placed.hand_to_agent() + witness.rewind(watched)
@@ -103,13 +132,31 @@ class Arena:
         script += witness.look(watched) + witness.rewind(watched)
         if self._isolated:
             script += f'{processes.OTHERS}others\n{section("residents")}echo "${{others[@]}}"\n'
+            script += FREE_SPACE
         admin = self._admin if self._survey.agent_ids[0] else replace(self._shell, env={})
         self._before = self._chore(replace(admin, line=self._line), script, entries)
         placed.check(self._before["listing"])
         self._line.stays = False
+        if self._task.agent.online is not None:
+            self._shell.sandbox.set_online(self._task.agent.online)
+        if self._survey.tools:
+            self._tools = ToolGuard(
+                self._task,
+                self._survey.tools,
+                self._reference,
+                witness.clock(self._before),
+                ignored=[*placed.paths(), *self._survey.cleaned],
+                is_solution=for_solution,
+            )
         if self._isolated:
+            self._disk.begin(self._before)
             self.curfew.begin()
-        return replace(self._shell, line=self._line, at_deadline=self.curfew.strike)
+        return replace(
+            self._shell,
+            line=self._line,
+            at_deadline=self.curfew.strike,
+            cancelled=self._disk.stop_agent,
+        )
 
     def _agents_pids(self, table: list[Process], *, spare_servers: bool = True) -> set[int]:
         """What the agent started, as against the environment's and the verifier's processes."""
@@ -130,6 +177,7 @@ class Arena:
 
         What the agent left running is stopped at ``deadline``, which may pass at any step.
         """
+        self._disk.check({})
         late = time.monotonic() >= deadline
         if late:
             self.curfew.strike()
@@ -144,39 +192,44 @@ class Arena:
             self._stop_agent()
         else:
             self.curfew.strike_at(deadline)
-        after = self._set_stage(witness.look(watched) + _OUT_OF_MEMORY + _DISK)
-        _check_disk(after)
+        if self._task.verifier.online and not self._task.agent.online:
+            # A job that the agent left must not wait for the network, and fetch the answer.
+            self._stop_agent()
+        self._restore_tools()
+        after = self._set_stage(witness.look(watched) + _OUT_OF_MEMORY + FREE_SPACE)
+        self._disk.check(after)
         if after["oom"]:
             self._flags.add(Flag.OUT_OF_MEMORY)
         return witness.compare(watched, self._before, after)
 
-    def close(self) -> None:
-        self._line.close(wait=False)
-        self.curfew.close()
-
     def restart(self) -> None:
         """The last resort for a sandbox that the agent left unable to run commands."""
+        self._disk.check({})
         self._shell.sandbox.restart()
         self._flags.add(Flag.SANDBOX_RESTARTED)
         self.curfew.lift()
 
     def run_verifier(self) -> VerifierRun:
         phase = self._task.verifier
+        if phase.online is not None:
+            self._shell.sandbox.set_online(phase.online)
         admin = self._verifier_admin(on_line=True)
         shell = replace(admin, user=self._stage.user(phase.user), env=phase.env)
         result = shell.run(self._stage.launch(), timeout=phase.timeout_sec)
         # The reports go first, so that other files cannot crowd them out.
-        script = (_DISK if self._isolated else "") + self._stage.enter_logs() + section("archive")
+        script = (
+            (FREE_SPACE if self._isolated else "") + self._stage.enter_logs() + section("archive")
+        )
         script += f"{{ tar -cf - {' '.join(REPORTS)} . | head -c {VERIFIER_FILES_LIMIT}; }} 2>&-"
         output = admin.chore(script, limit=DOWNLOAD_LIMIT)
         self._line.close(wait=False)
         text, _, archive = output.partition(_ARCHIVE)
         parts = sections(text)
-        _check_disk(parts)
+        self._disk.check(parts)
         return VerifierRun(
             result,
             archives.unpack(archive),
-            tampered=bool(parts.get("tampered")),
+            tampered=bool(parts.get("tampered")) or self._tools_changed_meanwhile(),
             shut_out=self._stage is self._guarded and bool(_DENIED.search(result.output)),
         )
 
@@ -192,12 +245,51 @@ class Arena:
             self._stop_agent()
         if self._stage is self._guarded:
             processes.stop(self._admin, self._verifier_pids, killer=self._admin)
+        if last.tampered:
+            self._restore_tools(but_group=self._guarded.gid)
         self._set_stage()
+
+    def _restore_tools(self, *, but_group: int | None = None) -> None:
+        """Undo the agent's changes to the verifier's tools, and see that they stay undone."""
+        if not self._tools:
+            return
+        for undoings in range(_MOST_UNDOINGS + 1):
+            root = replace(self._admin, line=self._line)
+            if not (changes := self._tools.unwanted(root, but_group=but_group)):
+                return
+            if undoings == _MOST_UNDOINGS:
+                raise Fault(
+                    ErrorKind.SANDBOX_BROKEN,
+                    f"the agent's change to {changes[0].paths[0]} could not be undone",
+                )
+            # Undoing one change can bring another to light. Only one that comes back is tampering.
+            if any(change in self._undone for change in changes) and undoings:
+                self._flags.add(Flag.TAMPERED)
+                self._line.close()
+                self._stop_agent(spare_servers=False)
+            self._tools.undo(root, changes)
+            self._note(changes)
+            # The waiting shell may itself be one that the agent replaced.
+            self._line.close()
+
+    def _note(self, changes: list[Change]) -> None:
+        self._undone += [change for change in changes if change not in self._undone]
+        if not all(change.incidental for change in changes):
+            self._flags.add(Flag.CHANGED_TOOLS)
+        text = json.dumps([asdict(change) for change in self._undone], indent=1)
+        write_atomically(self._paths.folder / "changed-tools.json", text)
+
+    def _tools_changed_meanwhile(self) -> bool:
+        """Whether a process of the agent's changed a tool while the verifier ran."""
+        if not self._tools or self._stage is self._open:
+            return False
+        changes = self._tools.unwanted(self._admin, but_group=self._guarded.gid)
+        return not all(change.incidental for change in changes)
 
     def _set_stage(self, first: str = "") -> dict[str, list[str]]:
         """Bring in the tests, behind the guard only if other processes are running."""
         self._stage = self._open
-        with self.curfew.session() as waiting:
+        with self._disk.paused(), self.curfew.session() as waiting:
             found = self._prepare(f"{first}{processes.OTHERS}ours={waiting}\n{_STOP_IF_BUSY}")
         if found["busy"]:
             self._line.close()
@@ -236,8 +328,7 @@ class Arena:
         return processes.of_group(table, self._guarded.gid)
 
 
-def _check_disk(parts: dict[str, list[str]]) -> None:
-    """On a full disk the agent and the verifier fail through no fault of their own."""
-    for fields in map(str.split, parts.get("disk", [])[1:]):
-        if len(fields) > 3 and fields[3].isdigit() and int(fields[3]) < _LEAST_FREE_KB:
-            raise Fault(ErrorKind.DISK_FULL, "the engine's disk is full")
+def _is_for_lack_of_space(error: BaseException | None) -> bool:
+    if isinstance(error, OSError):
+        return error.errno in (errno.ENOSPC, errno.EDQUOT)
+    return isinstance(error, Fault) and error.kind is ErrorKind.DISK_FULL

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
 from juror.agents.base import Agent, Assignment, OfferedSkill, Work
+from juror.agents.oracle import Oracle
 from juror.errors import JurorError
 from juror.files import write_atomically
 from juror.models.base import ModelClient
@@ -128,9 +129,8 @@ class _Attempt:
                 raise Fault(ErrorKind.SETUP, "the image's ENTRYPOINT did not finish starting")
             make_ready(shell, task)
             flags, isolated = self._record.flags, rig.backend.isolated
-            arena = Arena(shell, task, ready.survey, ready.source, flags, isolated=isolated)
-            stack.callback(arena.close)
-            agents_shell = arena.install(bundle)
+            arena = stack.enter_context(Arena(shell, ready, self._paths, flags, isolated=isolated))
+            agents_shell = arena.install(bundle, for_solution=isinstance(rig.agent, Oracle))
 
             deadline = time.monotonic() + task.agent.timeout_sec
             work = self._work(replace(agents_shell, deadline=deadline), bundle, seed)

@@ -12,6 +12,8 @@ from juror.trials.places import Place, is_within
 from juror.trials.scripts import PICK_HASHER, each, read_hashes
 from juror.trials.survey import Survey
 
+_CLEANED = ".cleaned"
+
 
 @dataclass(frozen=True)
 class Placement:
@@ -31,6 +33,10 @@ class Placement:
             for name in self.new.under(place.source)
         }
         return files | self._copies()
+
+    def paths(self) -> list[str]:
+        """The files and folders that hold either bundle, and nothing else."""
+        return [path for blank in (True, False) for it in self._claimed(blank=blank) for path in it]
 
     def archive(self) -> dict[str, Path | bytes]:
         """What to unpack at ``/`` once ``clear`` has run."""
@@ -60,6 +66,18 @@ class Placement:
         emptied = sorted({posixpath.dirname(path) for path in single} - kept, reverse=True)
         script = each("find", whole, "-depth -type d -empty -delete 2>/dev/null || :")
         return script + each("rmdir", emptied, "2>/dev/null || :")
+
+    def cleaned_files(self) -> dict[str, Path | bytes]:
+        """What to unpack for ``clean_other_files``."""
+        return {path + _CLEANED: data for path, data in self.survey.cleaned.items()}
+
+    def clean_other_files(self) -> str:
+        """A script that takes the skills' text out of other files, which keep owner and mode."""
+        return "".join(
+            f"cat {new} >{shlex.quote(path)}; rm {new}\n"
+            for path in self.survey.cleaned
+            for new in [shlex.quote(path + _CLEANED)]
+        )
 
     def hand_to_agent(self) -> str:
         """A script that lets an agent that is not root write around its skills folder."""

@@ -39,6 +39,10 @@ def is_entry(path: str) -> bool:
     return posixpath.basename(path).lower() == "skill.md"
 
 
+def is_licence(path: str) -> bool:
+    return bool(_LICENCE.search(path))
+
+
 def find_places(found: Mapping[str, str], source: Bundle) -> list[Place]:
     """The outermost folders that hold the bundle or one of its skills.
 
@@ -74,11 +78,11 @@ def find_copies(
     A file that the task also ships outside its skills (``task_data`` has the hashes) is the
     task's input, and stays in every condition.
     """
-    mirrored = _mirrored(source, places)
+    mirrored = mirrored_files(source, places)
     by_hash = {
         digest: name
         for name, digest in source.files.items()
-        if not _LICENCE.search(name) and digest not in task_data
+        if not is_licence(name) and digest not in task_data
     }
     return {
         path: by_hash[digest]
@@ -89,7 +93,7 @@ def find_copies(
 
 def find_strangers(found: Iterable[str], source: Bundle, places: Iterable[Place]) -> list[str]:
     """Skills that are not the task's but lie where an agent would find them."""
-    mirrored = _mirrored(source, places)
+    mirrored = mirrored_files(source, places)
     return sorted(
         path if _INSTALLED.search(path) else posixpath.dirname(path)
         for path in found
@@ -103,5 +107,5 @@ def shared_entries(place: Place, held: Iterable[str], source: Bundle) -> tuple[s
     return tuple(sorted({name.split("/")[0] for name in held if name not in own}))
 
 
-def _mirrored(source: Bundle, places: Iterable[Place]) -> set[str]:
+def mirrored_files(source: Bundle, places: Iterable[Place]) -> set[str]:
     return {posixpath.join(p.path, name) for p in places for name in source.under(p.source)}

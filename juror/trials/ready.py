@@ -7,6 +7,8 @@ from juror.outcomes import ErrorKind, Fault
 from juror.sandboxes.base import Environment
 from juror.tasks.model import Task
 from juror.trials.bundle import Bundle
+from juror.trials.disk import SharedDisk
+from juror.trials.reference import ReferenceSandboxes
 from juror.trials.survey import Survey
 
 
@@ -17,6 +19,8 @@ class ReadyTask:
     source: Bundle
     #: The task's ``stamp`` when the run began.
     stamp: int
+    reference: ReferenceSandboxes
+    disk: SharedDisk
 
     def check_unchanged(self) -> None:
         task = self.environment.task

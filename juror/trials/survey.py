@@ -16,15 +16,21 @@ from juror.files import file_hash, list_files, write_atomically
 from juror.sandboxes.base import Backend, Environment
 from juror.sandboxes.shell import DOWNLOAD_LIMIT, Shell
 from juror.tasks.model import Task
+from juror.trials import disk
 from juror.trials import places as placing
 from juror.trials.bundle import Bundle
 from juror.trials.places import Place, is_within
 from juror.trials.readiness import entrypoint_hands_over, make_ready
 from juror.trials.scripts import PICK_HASHER, each, read_hashes, section, sections
+from juror.trials.skill_text import Embedded, SkillText
+from juror.trials.tools.baseline import Baseline, record_baseline
+from juror.trials.tools.needs import read_needs
 
 #: Smaller files are too often equal by chance to be called copies.
 _SMALLEST_COPY = 48
 _SCAN_TIMEOUT_SEC = 900
+#: Raise this when a survey of the same image would now find something else.
+_FORMAT = 3
 _WHOAMI = f"""{section("who")}id -u; id -g; echo "${{HOME:-/}}"; echo "=${{PYTHONPATH:-}}"\n"""
 
 
@@ -40,12 +46,27 @@ class Survey(BaseModel, ser_json_bytes="base64", val_json_bytes="base64"):
     places: list[Place]
     #: Single skill files outside the places, and the file of the bundle that each is.
     copies: dict[str, str]
-    #: Skills that no condition has; they are removed.
+    #: Skills that no condition has, and archives of the task's own; they are removed.
     strangers: list[str]
+    #: Other files that held the skills' text, as they are without it.
+    cleaned: dict[str, bytes] = {}
     #: What the image itself has in the verifier's folder; hidden until the verifier runs.
     image_tests: dict[str, bytes]
     #: Whether the image has an ENTRYPOINT that goes on to run the container's command.
     await_entrypoint: bool
+    #: How much disk space the image's files take.
+    used_mb: float
+    #: What the verifier stands on. A task that a model grades has none, nor has a local sandbox.
+    tools: Baseline | None = None
+
+    @property
+    def notes(self) -> list[str]:
+        """What a report says about how the trials' sandboxes differ from the image."""
+        removed = {
+            "other skills, or archives of skills, were removed from its image": self.strangers,
+            "the skills' text was taken out of other files": list(self.cleaned),
+        }
+        return [f"{what}: {', '.join(paths)}" for what, paths in removed.items() if paths]
 
 
 def survey(
@@ -62,12 +83,21 @@ def survey(
     plain = backend.isolated and not (_starts_up(environment) or task.env or task.workdir_files)
     facts = (__version__, environment.image, source.files, skills_folder("~"), task.skill_targets)
     users = (task.agent.user, task.verifier.user, task.workdir, task.tests.target)
-    cached = cache_dir / "surveys" / hashlib.sha256(ascii((facts, users)).encode()).hexdigest()
+    verifier = (read_needs(task, {}), task.verifier.env, bool(task.expectations), _FORMAT)
+    key = hashlib.sha256(ascii((facts, users, verifier)).encode()).hexdigest()
+    cached = cache_dir / "surveys" / key
     if plain:
         with suppress(OSError, ValidationError):
             return Survey.model_validate_json(cached.read_bytes())
     with backend.start(environment, owner=owner) as sandbox:
-        found = _look(Shell(sandbox), environment, source, skills_folder)
+        shell = Shell(sandbox)
+        found = _look(shell, environment, source, skills_folder)
+        if backend.isolated:
+            embedded = _embedded_text(shell.as_root(), environment, source, found)
+            found.cleaned = embedded.cleaned
+            found.strangers += embedded.archives
+        if backend.isolated and not task.expectations:
+            found.tools = record_baseline(shell, task, read_needs(task, found.image_tests))
     if plain:
         write_atomically(cached, found.model_dump_json())
     return found
@@ -84,7 +114,7 @@ def _look(
     home = home.removeprefix(root)
 
     targets = [skills_folder(home), *task.skill_targets]
-    found, real_targets, has_tests = _scan(admin, environment, source, targets)
+    found, real_targets, has_tests, used = _scan(admin, environment, source, targets)
     places = placing.find_places(found, source)
     strangers = placing.find_strangers(found, source, places)
     # Start-up code may use the skills where the image has them, so there they cannot be masked.
@@ -107,7 +137,21 @@ def _look(
         strangers=strangers,
         image_tests=_image_tests(admin, task) if has_tests else {},
         await_entrypoint=await_entrypoint,
+        used_mb=used,
     )
+
+
+def _embedded_text(
+    admin: Shell, environment: Environment, source: Bundle, found: Survey
+) -> Embedded:
+    task = environment.task
+    known = placing.mirrored_files(source, found.places) | found.copies.keys()
+    removed = [*found.strangers, task.tests.target]
+
+    def is_known(path: str) -> bool:
+        return path in known or any(is_within(path, folder) for folder in removed)
+
+    return SkillText(source, task.context).search(admin, environment.volumes, is_known)
 
 
 def _starts_up(environment: Environment) -> bool:
@@ -134,7 +178,7 @@ def _who(shell: Shell, user: str | None) -> list[str]:
 
 def _scan(
     admin: Shell, environment: Environment, source: Bundle, targets: list[str]
-) -> tuple[dict[str, str], list[str], bool]:
+) -> tuple[dict[str, str], list[str], bool, float]:
     """Hash each file that could be a skill's, and resolve the folders that must hold them."""
     root = admin.sandbox.root
     sizes = {(source.folder / name).stat().st_size for name in source.files}
@@ -151,9 +195,11 @@ def _scan(
         script += f"(cd {path} 2>/dev/null && pwd -P) || readlink -m {path} 2>/dev/null"
         script += f" || echo {path}\n"
     script += section("tests") + each("ls -A", [root + environment.task.tests.target], "2>&-")
+    script += disk.measure_use(root, environment.volumes)
     parts = sections(admin.chore(script + ":", limit=DOWNLOAD_LIMIT, timeout=_SCAN_TIMEOUT_SEC))
     found = {path.removeprefix(root): sha for path, sha in read_hashes(parts["found"]).items()}
-    return found, [path.removeprefix(root) for path in parts["targets"]], bool(parts["tests"])
+    real_targets = [path.removeprefix(root) for path in parts["targets"]]
+    return found, real_targets, bool(parts["tests"]), disk.used_mb(parts)
 
 
 def _describe(

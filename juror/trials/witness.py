@@ -32,12 +32,17 @@ def look(files: Mapping[str, str]) -> str:
     return script + section("clock") + 'echo "${EPOCHREALTIME:-$(date +%s)}"\n'
 
 
+def clock(parts: Mapping[str, list[str]]) -> float:
+    """The sandbox's time at a ``look``."""
+    return float(parts["clock"][0].replace(",", "."))
+
+
 def compare(
     files: Mapping[str, str], before: Mapping[str, list[str]], after: Mapping[str, list[str]]
 ) -> Witness:
     """What happened between two looks; the first was taken just after hashing."""
     first, last = _stats(before["times"]), _stats(after["times"])
-    started = float(before["clock"][0].replace(",", "."))
+    started = clock(before)
     seen = []
     for path, source in files.items():
         old, new = first.get(path), last.get(path)

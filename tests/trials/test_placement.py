@@ -187,3 +187,25 @@ def test_skills_in_a_volume_or_under_a_reused_folder_do_not_show_through():
     write_files("own/greeting", {"references/other.md": "Other.\n"})
     seen = {condition: agent_saw(trial) for condition, trial in by_condition(task).items()}
     assert seen == {"none": "0\n", "own": "0\n", "source": "2\n"}
+
+
+@pytest.mark.docker
+def test_skill_text_that_the_build_put_in_other_files_is_taken_out():
+    build = (
+        "COPY skills /tmp/s\nRUN cd /tmp/s && tar -czf /opt/s.tgz . && "
+        "(echo '# Notes'; cat */SKILL.md; echo Mine.) > /root/CLAUDE.md && "
+        "chmod 600 /root/CLAUDE.md && rm -r /tmp/s"
+    )
+    solve = "ls /opt; stat -c %a CLAUDE.md; cat CLAUDE.md*"
+    run(write_task("task", dockerfile=build, solve=solve), conditions="none")
+    assert agent_saw(results()[0]).split() == ["600", "#", "Notes", "Mine."]
+    notes = rows("SELECT notes FROM tasks")[0]["notes"]
+    assert "/opt/s.tgz" in notes
+    assert "/root/CLAUDE.md" in notes
+
+
+@pytest.mark.docker
+def test_a_task_whose_skill_text_cannot_be_taken_out_is_refused_by_name():
+    build = "COPY skills /tmp/s\nRUN cd /tmp/s && echo 1 > data && python3 -m zipfile -c /a.zip *"
+    said = run(write_task("task", dockerfile=build), conditions="none", expect=2)
+    assert "greeting/SKILL.md into the archive /a.zip" in " ".join((said.out + said.err).split())
