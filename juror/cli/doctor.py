@@ -22,8 +22,8 @@ def doctor(
 ) -> None:
     """Say what is missing: engine, images, keys, agents, extras; and what killed runs left.
 
-    Exits with 1 if the engine or cluster, an image, git or the database is at fault. A missing
-    model, key or extra is shown but not counted, since the demo and the checks need none.
+    Exits with 1 if the engine or cluster, an image, a test build, git or the database is at fault.
+    A missing model, key, login or extra is shown but not counted, since the demo needs none.
     """
     from dataclasses import asdict
 
@@ -45,9 +45,11 @@ def doctor(
     if as_json:
         print_json([asdict(finding) for finding in findings])
     else:
-        bad = {"leftovers": "found"}
+        bad = {"leftovers": "found", "builds": "failing", "login": "failing"}
         rows = [(f.name, "ok" if f.ok else bad.get(f.name, "missing"), f.detail) for f in findings]
         print_table(["check", "state", "detail"], rows)
-    needed = ("engine", "image", "cluster", "git", "database")
+    needed = ["engine", "image", "cluster", "git", "database"]
+    # A cluster's images may be built elsewhere.
+    needed += [] if settings.sandbox == "kubernetes" else ["builds"]
     if any(not f.ok and f.name in needed for f in findings):
         raise Exit(1)

@@ -7,19 +7,23 @@ import posixpath
 import stat
 import tarfile
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path, PurePosixPath
 from typing import IO
 
 from juror.files import LITTER
 
 
-def pack(entries: Mapping[str, Path | bytes], owner: tuple[int, int] = (0, 0)) -> bytes:
+def pack(
+    entries: Mapping[str, Path | bytes],
+    owner: tuple[int, int] = (0, 0),
+    without: Collection[Path] = (),
+) -> bytes:
     """Archive files, folders, links or bytes under the given names, all with one owner."""
     buffer, latest = io.BytesIO(), int(time.time() - 60)
     with tarfile.open(fileobj=buffer, mode="w", format=tarfile.GNU_FORMAT) as archive:
         for name, source in entries.items():
-            for member, content in _members(name.lstrip("/"), source):
+            for member, content in _members(name.lstrip("/"), source, without):
                 member.uid, member.gid = owner
                 member.mode |= 0o755 if member.isdir() else 0o644
                 member.mtime = min(int(member.mtime), latest)
@@ -27,7 +31,9 @@ def pack(entries: Mapping[str, Path | bytes], owner: tuple[int, int] = (0, 0)) -
     return buffer.getvalue()
 
 
-def _members(name: str, source: Path | bytes) -> Iterator[tuple[tarfile.TarInfo, IO[bytes] | None]]:
+def _members(
+    name: str, source: Path | bytes, without: Collection[Path]
+) -> Iterator[tuple[tarfile.TarInfo, IO[bytes] | None]]:
     """Not ``TarFile.add``: it looks up each file's owner, and makes hard links, which cannot
     cross the file systems of a sandbox."""
     if posixpath.basename(name) in LITTER:
@@ -37,6 +43,8 @@ def _members(name: str, source: Path | bytes) -> Iterator[tuple[tarfile.TarInfo,
         member.size, member.mtime = len(source), time.time()
         member.mode = 0o755 if name.endswith(".sh") or source[:2] == b"#!" else 0o644
         yield member, io.BytesIO(source)
+        return
+    if without and any(path in without for path in (source, *source.parents)):
         return
     found = source.lstat()
     member.mode, member.mtime = stat.S_IMODE(found.st_mode), found.st_mtime
@@ -51,7 +59,7 @@ def _members(name: str, source: Path | bytes) -> Iterator[tuple[tarfile.TarInfo,
         member.type = tarfile.DIRTYPE
         yield member, None
         for child in sorted(source.iterdir()):
-            yield from _members(posixpath.join(name, child.name), child)
+            yield from _members(posixpath.join(name, child.name), child, without)
 
 
 def with_scripts(folder: Path, target: str) -> dict[str, Path | bytes]:

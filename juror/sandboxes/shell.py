@@ -3,7 +3,7 @@
 import shlex
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -129,10 +129,10 @@ class Shell:
             raise Fault(kind, f"a step in the sandbox failed: {cause}")
         return result.data
 
-    def upload(self, entries: Mapping[str, Path | bytes]) -> None:
+    def upload(self, entries: Mapping[str, Path | bytes], without: Collection[Path] = ()) -> None:
         """Put host files, folders or bytes at the given absolute paths, owned by this user."""
         real = {at: it.resolve() if isinstance(it, Path) else it for at, it in entries.items()}
-        self.chore("tar -xof - -C /", stdin=archives.pack(real))
+        self.chore("tar -xof - -C /", stdin=archives.pack(real, without=without))
 
     def download(self, folder: str, limit: int = DOWNLOAD_LIMIT) -> dict[str, bytes]:
         """A folder's regular files, as many as fit in ``limit`` bytes; none if it is missing."""

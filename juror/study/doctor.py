@@ -28,6 +28,7 @@ def examine(settings: Settings) -> list[Finding]:
     git = shutil.which("git")
     return [
         *(_examine_cluster if settings.sandbox == "kubernetes" else examine_docker)(settings),
+        *_examine_builds(settings),
         *_examine_leftovers(settings),
         Finding("git", bool(git), git or "Install git, which fetches suites such as skillsbench."),
         _examine_database(settings),
@@ -71,6 +72,24 @@ def _examine_cluster(settings: Settings) -> Iterator[Finding]:
     yield Finding("network policy", *backend.network_status())
     engine = next(examine_docker(settings))
     yield Finding("image builder", engine.ok, engine.detail)
+
+
+def _examine_builds(settings: Settings) -> Iterator[Finding]:
+    """Whether a build works, and the credential helpers that do not."""
+    try:
+        images = DockerBackend(settings).images
+        builder = images.builder_name
+    except JurorError:
+        return  # The finding about the engine gives the cause.
+    try:
+        images.check_builder()
+    except JurorError as error:
+        advice = "\nDOCKER_BUILDKIT=0 chooses the classic builder." if "buildx" in builder else ""
+        yield Finding("builds", False, f"A test build with {builder} failed: {error}{advice}")
+    else:
+        yield Finding("builds", True, f"with {builder}")
+    for registry, cause in images.failing_logins().items():
+        yield Finding("login", False, f"{registry}: {cause}. Only that registry's images need it.")
 
 
 def _examine_leftovers(settings: Settings) -> list[Finding]:

@@ -48,6 +48,8 @@ class Service:
     dockerfile: Path | None = None
     build_args: dict[str, str] = field(default_factory=dict)
     target: str | None = None
+    #: Such as ``linux/amd64``.
+    platform: str | None = None
     command: list[str] | None = None
     entrypoint: list[str] | None = None
     env: dict[str, str] = field(default_factory=dict)
@@ -160,6 +162,7 @@ class _Reader:
         service = Service(
             name=name,
             image=spec.image or None,
+            platform=spec.platform or None,
             command=spec.command,
             entrypoint=spec.entrypoint,
             env=env | self._assigned(spec.environment),

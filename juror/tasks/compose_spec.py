@@ -11,7 +11,7 @@ from juror.tasks.config import as_text, size_in_bytes
 #: Keys that name, publish, log or size a container. juror does those things its own way.
 _WITHOUT_EFFECT = re.compile(
     r"annotations|attach|cpu_count|cpu_shares|cpus|develop|expose|init|labels|logging|mem_limit"
-    r"|mem_reservation|memswap_limit|pids_limit|platform|ports|pull_policy|restart|stdin_open"
+    r"|mem_reservation|memswap_limit|pids_limit|ports|pull_policy|restart|stdin_open"
     r"|stop_grace_period|stop_signal|tty|build\.(cache_from|cache_to|labels|network|no_cache|pull)"
     r"|(build\.)?x-.*|build\.tags|aliases"
 )
@@ -147,6 +147,7 @@ class _Deploy(BaseModel):
 class ServiceSpec(_Section):
     image: str | None = None
     build: Annotated[_Build, _shorthand("context")] | None = None
+    platform: str | None = None
     command: _Command | None = None
     entrypoint: _Command | None = None
     environment: _Assignments = {}

@@ -1,12 +1,12 @@
-"""Read a Dockerfile, and rewrite BuildKit's syntax for the classic builder, docker-py's."""
+"""Read a Dockerfile: its instructions, and the stages that they make up."""
 
 import json
 import re
-import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from juror.errors import JurorError
+from juror.tasks.variables import expand
 
 _ESCAPE = re.compile(r"\A(?:#\s*\w+\s*=.*\n)*?#\s*escape\s*=\s*(`)", re.IGNORECASE)
 _FLAG = re.compile(r"""--([\w-]+)(?:=((?:"[^"]*"|'[^']*'|\S)*))?\s+""")
@@ -15,11 +15,7 @@ _HEREDOC = re.compile(
     r"""\\.|'[^']*'|"(?:\\.|[^"\\])*"|\$\(\(.*?\)\)|<<<"""
     r"""|(?<!\S)\d*<<(?P<dash>-?)[ \t]*(?P<quote>["']|\\|)(?P<name>[^\s"'<>|&;()]+)["']?"""
 )
-_EXPANDED = re.compile(r'\\(.)|(\$(?![\w{])|["`])', re.DOTALL)
-#: The flags of COPY that the classic builder knows.
-_CLASSIC = frozenset({"from", "chown"})
-_ADDED = ".juror-heredocs"
-_LISTING = "/.juror-copied"
+_WORD = re.compile(r"""(?:"[^"]*"|'[^']*'|\S)+""")
 
 
 @dataclass(frozen=True)
@@ -43,8 +39,31 @@ class Instruction:
     lines: range = range(0)
 
 
+@dataclass(frozen=True)
+class Stage:
+    #: In lower case. A stage with no name goes by its number.
+    name: str
+    #: What FROM names and its ``--platform``, with variables filled in.
+    base: str
+    platform: str | None
+    #: The earlier stage that ``base`` names, if it is no image.
+    parent: "Stage | None"
+    #: Its FROM and all that follows.
+    steps: list[Instruction] = field(default_factory=list)
+
+    @property
+    def root(self) -> "Stage":
+        """The stage that starts from an image, and that this one goes back to."""
+        return self.parent.root if self.parent else self
+
+    def copied_from(self) -> list[str]:
+        """The stages and images that its ``COPY --from`` steps name."""
+        copies = (split_flags(step.arguments)[0] for step in self.steps if step.keyword == "COPY")
+        return [value.strip("\"'") for flags in copies for name, value in flags if name == "from"]
+
+
 def parse(text: str) -> list[Instruction]:
-    continued = re.compile(re.escape(_escape(text)) + r"[ \t]*$")
+    continued = re.compile(re.escape(escape_character(text)) + r"[ \t]*$")
     lines = enumerate(text.split("\n"))
     code = ((at, line) for at, line in lines if line.strip() and line.lstrip()[0] != "#")
     instructions = []
@@ -55,7 +74,10 @@ def parse(text: str) -> list[Instruction]:
             last, line = next(code, (last, ""))
         keyword, arguments, *_ = *(whole + line).strip().split(None, 1), "", ""
         heredocs = []
-        if keyword.upper() in ("RUN", "COPY", "ADD") and _json_form(_flags(arguments)[1]) is None:
+        if (
+            keyword.upper() in ("RUN", "COPY", "ADD")
+            and json_form(split_flags(arguments)[1]) is None
+        ):
             for opening in _HEREDOC.finditer(arguments):
                 if opening["name"]:
                     last, heredoc = _read_heredoc(opening, lines, first)
@@ -65,112 +87,56 @@ def parse(text: str) -> list[Instruction]:
     return instructions
 
 
-def for_classic_builder(text: str) -> tuple[str, dict[str, bytes]]:
-    """A Dockerfile that builds the same image, and the files to add to its context."""
-    rewriter = _Rewriter(_escape(text))
-    lines = text.split("\n")
-    changes = [(step.lines, rewriter.rewrite(step)) for step in parse(text)]
-    for span, replacement in reversed(changes):
-        if replacement is not None:
-            lines[span.start : span.stop] = replacement
-    return "\n".join(lines), rewriter.files
-
-
-@dataclass
-class _Rewriter:
-    escape: str
-    files: dict[str, bytes] = field(default_factory=dict)
-    #: The USER that each stage has come to; ``None`` is its base image's.
-    _users: dict[str, str | None] = field(default_factory=dict)
-    _stage: str = ""
-
-    def rewrite(self, step: Instruction) -> list[str] | None:
-        """The lines that stand in for an instruction, or ``None`` if it can stay."""
-        flags, rest = _flags(step.arguments)
+def split_stages(
+    steps: list[Instruction], arguments: Mapping[str, str], automatic: Mapping[str, str]
+) -> list[Stage]:
+    """An ARG's default before any FROM wins over ``automatic``, and ``arguments`` over both."""
+    known = {**automatic, **arguments}
+    stages: list[Stage] = []
+    for step in steps:
         if step.keyword == "FROM":
-            words = rest.lower().split() or [""]
-            self._stage = words[-1] if len(words) > 1 else ""
-            self._users[self._stage] = self._users.get(words[0])
-            if any(re.search(r"\$\{?(BUILD|TARGET)PLATFORM", value) for _, value in flags):
-                return [f"FROM {rest}"]
-        elif step.keyword == "USER":
-            self._users[self._stage] = rest
-        elif step.keyword == "RUN" and (flags or step.heredocs):
-            return self._run(step, flags, rest)
-        elif step.keyword in ("COPY", "ADD") and (step.heredocs or dict(flags).keys() - _CLASSIC):
-            return self._copy(step, flags, rest)
-        return None
-
-    def _run(self, step: Instruction, flags: list[tuple[str, str]], command: str) -> list[str]:
-        prepare = []
-        for name, value in flags:
-            options = dict(option.partition("=")[::2] for option in value.strip("\"'").split(","))
-            if name == "mount" and options.get("type") in ("cache", "tmpfs"):
-                target = options.get("target") or options.get("dst") or options.get("destination")
-                prepare.append(f'RUN mkdir -p "{target}" 2>/dev/null || true')
-            elif name != "network":
-                raise _needs_buildkit(step, f"--{name}={value}")
-        if not step.heredocs:
-            return [*prepare, f"RUN {command}"]
-        first = step.heredocs[0]
-        if command != first.opening:
-            script = command + "".join(f"\n{doc.content}{doc.name}" for doc in step.heredocs)
-        elif first.content.startswith("#!"):
-            script = (
-                f'f=$(mktemp) && printf %s {shlex.quote(first.content)} >"$f" && chmod +x "$f"'
-                ' && "$f"; status=$?; rm -f "$f"; exit $status'
-            )
-        else:
-            script = first.content
-        return [*prepare, self._script(script)]
-
-    def _copy(self, step: Instruction, flags: list[tuple[str, str]], paths: str) -> list[str]:
-        for name, _ in flags:
-            if name not in {*_CLASSIC, "chmod", "link"}:
-                raise _needs_buildkit(step, f"--{name}")
-        kept = "".join(f" --{name}={value}" for name, value in flags if name in _CLASSIC)
-        words = _json_form(paths) or re.sub(r"(<<-?)[ \t]+", r"\1", paths).split()
-        *sources, target = words or [""]
-        fixes = []
-        for doc in step.heredocs:
-            added = f"{_ADDED}/{len(self.files)}/{doc.name}"
-            self.files[added] = doc.content.encode()
-            opening = "".join(doc.opening.split())
-            sources = [added if source == opening else source for source in sources]
-            if doc.expands and re.search(r"[$\\]", doc.content):
-                fixes.append(f'f=$to; [ -d "$to" ] && f=$to/{shlex.quote(doc.name)}')
-                fixes.append(f'printf %s "{_EXPANDED.sub(_literal, doc.content)}" >"$f" || exit')
-        lines = [f"{step.keyword}{kept} {json.dumps([*sources, target])}"]
-        if mode := dict(flags).get("chmod"):
-            # A second copy tells the new files from those that the target held before.
-            lines.append(f"{step.keyword}{kept} {json.dumps([*sources, _LISTING + '/'])}")
-            fixes.append(
-                f'if [ -d "$to" ]; then cd "$to" && (cd {_LISTING} && find . ! -name . ! -type l'
-                f' -print0) | xargs -0 -r chmod {mode}; else chmod {mode} "$to"; fi'
-                f" && rm -rf {_LISTING}"
-            )
-        return [*lines, *self._as_root("\n".join([f'to="{target}"', *fixes]))] if fixes else lines
-
-    def _as_root(self, script: str) -> list[str]:
-        user = self._users.get(self._stage)
-        return ["USER 0", self._script(script), f"USER {user}"] if user else [self._script(script)]
-
-    def _script(self, script: str) -> str:
-        """A RUN in shell form, so that the image's SHELL applies, that holds a whole script.
-
-        ``<`` is written as a code because newer engines would take ``<<`` for a heredoc again.
-        """
-        coded = script.replace("\\", "\\\\").replace("<", "\\0074").replace("\n", "\\n")
-        pieces = re.findall(r"(?:\\0074|\\.|.){1,200}", coded)
-        words = "".join(f" {self.escape}\n  {shlex.quote(piece)}" for piece in pieces)
-        return f'RUN eval "$(printf %b{words})"'
+            flags, rest = split_flags(step.arguments)
+            base, *alias = rest.split() or [""]
+            base, platform = _fill(base, known), _fill(dict(flags).get("platform", ""), known)
+            parent = next((stage for stage in stages if stage.name == base.lower()), None)
+            name = alias[-1].lower() if alias else str(len(stages))
+            stages.append(Stage(name, base, platform or None, parent))
+        if stages:
+            stages[-1].steps.append(step)
+        elif step.keyword == "ARG":
+            for name, default in declared_arguments(step).items():
+                if default is not None and name not in arguments:
+                    known[name] = _fill(default, known)
+    return stages
 
 
-def _escape(text: str) -> str:
+def needed_stages(stages: list[Stage], target: str | None) -> list[Stage]:
+    """Those that BuildKit would build: the target or else the last, and all that it draws on."""
+    wanted = {target.lower()} if target else {stage.name for stage in stages[-1:]}
+    needed = []
+    for number, stage in reversed(list(enumerate(stages))):
+        # A name that is still a variable might stand for any stage.
+        if wanted & {stage.name, str(number)} or any("$" in name for name in wanted):
+            needed.append(stage)
+            wanted |= {name.lower() for name in (stage.base, *stage.copied_from())}
+    return needed[::-1]
+
+
+def declared_arguments(step: Instruction) -> dict[str, str | None]:
+    """The names in an ARG, each with its default."""
+    parts = (word.partition("=") for word in _WORD.findall(step.arguments))
+    return {name: default if equals else None for name, equals, default in parts}
+
+
+def _fill(word: str, variables: Mapping[str, str]) -> str:
+    return expand(re.sub("[\"']", "", word), variables, compose=True)
+
+
+def escape_character(text: str) -> str:
     return "`" if _ESCAPE.match(text) else "\\"
 
 
-def _flags(arguments: str) -> tuple[list[tuple[str, str]], str]:
+def split_flags(arguments: str) -> tuple[list[tuple[str, str]], str]:
     flags = []
     while match := _FLAG.match(arguments):
         flags.append((match[1].lower(), match[2] or ""))
@@ -178,7 +144,7 @@ def _flags(arguments: str) -> tuple[list[tuple[str, str]], str]:
     return flags, arguments
 
 
-def _json_form(arguments: str) -> list[str] | None:
+def json_form(arguments: str) -> list[str] | None:
     try:
         words = json.loads(arguments) if arguments.startswith("[") else None
     except (ValueError, RecursionError):
@@ -198,17 +164,4 @@ def _read_heredoc(
     raise JurorError(
         f"Dockerfile, line {start + 1}: the heredoc never ends. "
         f"Close it with a line that holds only {opening['name']}."
-    )
-
-
-def _literal(match: re.Match[str]) -> str:
-    """In a copied heredoc only variables are special, and a backslash quotes any character."""
-    character = match[1] or match[2]
-    return f"\\{character}" if character in '$`"\\' else character
-
-
-def _needs_buildkit(step: Instruction, flag: str) -> JurorError:
-    return JurorError(
-        f"Dockerfile, line {step.lines.start + 1}: {step.keyword} {flag} needs BuildKit. Do "
-        "without it, or build the image yourself and name it in environment.docker_image."
     )

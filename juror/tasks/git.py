@@ -10,6 +10,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from juror.errors import JurorError
+from juror.skills.private import mark_as_copies
 
 _TIMEOUT_SEC = 3600
 #: Files must come out byte for byte as committed, and a URL must not name a command to run.
@@ -81,6 +82,7 @@ class Remote:
         self._home = cache.resolve() / hashlib.sha256(url.encode()).hexdigest()[:16]
         self._store = self._home / "git"
         self._store.mkdir(parents=True, exist_ok=True)
+        mark_as_copies(cache)
         self._lock = FileLock(self._home / "lock")
         with self._lock:
             git(self._store, "init", "--bare", "--quiet")

@@ -3,6 +3,7 @@
 import time
 
 from juror.outcomes import ErrorKind, Fault
+from juror.sandboxes.private import resolved_private_files
 from juror.sandboxes.shell import Shell
 from juror.tasks.model import HealthCheck, Task
 
@@ -26,7 +27,8 @@ def make_ready(shell: Shell, task: Task) -> None:
     """Bring in the task's loose files, run its set-up commands and wait for its health check."""
     if task.workdir_files:
         workdir = shell.sandbox.workdir
-        shell.as_root().upload({f"{workdir}/{path.name}": path for path in task.workdir_files})
+        files = {f"{workdir}/{path.name}": path for path in task.workdir_files}
+        shell.as_root().upload(files, without=resolved_private_files(task.context))
     for command in task.setup_commands:
         result = shell.as_root().run(command, timeout=task.build_timeout_sec)
         if result.exit_code != 0:

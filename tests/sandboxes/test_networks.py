@@ -14,7 +14,15 @@ from juror.sandboxes.shell import Shell
 from juror.settings import Settings
 from juror.tasks.load import load_task
 from tests.support.needs import BASE_IMAGE
-from tests.support.studies import write_task
+from tests.support.studies import (
+    SKILL,
+    SKILLS_AT_HOME,
+    passes_if,
+    results,
+    run,
+    write_files,
+    write_task,
+)
 
 pytestmark = pytest.mark.docker
 
@@ -126,6 +134,24 @@ def test_services_stay_in_reach_while_the_network_is_off(start):
     assert has_a_way_out(shell)
 
 
+def test_a_benchflow_agent_has_no_network_and_its_verifier_has_one():
+    wired = "ls /sys/class/net | grep -q eth"
+    waits = f"(until {wired}; do sleep 0.05; done; touch /root/late) >/dev/null 2>&1 &"
+    frontmatter = f"sandbox: {{network_mode: no-network, setup_commands: ['{wired}']}}"
+    files = {
+        "task.md": f"---\n{frontmatter}\n---\nGreet.",
+        "environment/Dockerfile": f"FROM {BASE_IMAGE}\nWORKDIR /root\n{SKILLS_AT_HOME}\n",
+        "environment/skills/greeting/SKILL.md": SKILL,
+        "oracle/solve.sh": f"#!/bin/bash\n{wired} || touch /root/offline\n{waits}",
+        "verifier/test.sh": "#!/bin/bash\nsleep 1\n"
+        + passes_if(f"{wired} && test -e /root/offline -a ! -e /root/late"),
+    }
+    run(write_files("task", files))
+    (result,) = results()
+    assert result["outcome"] == "passed"
+    assert networks_of(result["run_id"]) == []
+
+
 def test_no_phase_has_a_network_if_the_user_says_none(start):
     shell = start(on=DockerBackend(Settings(network="none")), agent=AGENT_OFFLINE)
     shell.sandbox.set_online(False)
@@ -151,10 +177,10 @@ with backend.start(backend.build(load_task(Path("task"))), owner="{owner}"):
         return [found for found in backend.leftovers() if found.owner == owner]
 
     pipes = dict.fromkeys(("stdin", "stdout"), subprocess.PIPE)
-    with subprocess.Popen([sys.executable, "-c", script], **pipes) as run:
-        assert run.stdout.readline() == b"\n"
+    with subprocess.Popen([sys.executable, "-c", script], **pipes) as killed:
+        assert killed.stdout.readline() == b"\n"
         assert listed() == []
-        run.kill()
+        killed.kill()
     (found,) = listed()
     assert (found.things, found.certain) == ("1 container, 1 network", os.name == "posix")
     subprocess.run(found.removal, shell=True, check=True, capture_output=True)

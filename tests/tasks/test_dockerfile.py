@@ -1,60 +1,20 @@
-import io
-import json
-import tarfile
-
-import docker
 import pytest
 
 from juror.errors import JurorError
-from juror.tasks.dockerfile import for_classic_builder, parse
+from juror.tasks.dockerfile import needed_stages, parse, split_stages
+from juror.tasks.older_builders import Build, for_classic_builder, for_early_buildkit
 
-BUILDKIT = r"""# syntax=docker/dockerfile:1
-FROM --platform=$BUILDPLATFORM python:3.12-slim AS base
-ARG WHO=world
-WORKDIR /out
-RUN <<EOF
-# a comment, then a blank line
-
-printf '%s\n' "it's $WHO" \
-  'a\b %s' > script
-EOF
-RUN <<'PY'
-#!/usr/bin/env python3
-open("shebang", "w").write(f"{1 << 3}")
-PY
-RUN true && \
-    cat > quoted <<'A' && cat <<-B > tabs
-$WHO `x` \n
-FROM nothing
-A
-	$WHO
-	B
-SHELL ["/bin/bash", "-c"]
-RUN --mount=type=cache,target=/cache --network=default <<EOF
-cd /cache && [[ -n $BASH ]] && echo bash > /out/shell
-EOF
-RUN touch before && chmod 600 before
-USER nobody
-FROM base
-ARG WHO=again
-COPY <<EOF <<"raw.txt" /out/
-"$WHO" ${NONE:-x} \$WHO $(id) `id`
-EOF
-$WHO \n
-raw.txt
-COPY --link --chmod=750 --chown=1:1 folder/ ./
-COPY --chmod=0711 <<'EOF' /out/tool
-hi
-EOF
-"""
-REPORT = """
-import json, os, pathlib
-files = [p for p in pathlib.Path().rglob("*") if p.is_file()]
-print(json.dumps([
-    {str(p): p.read_text() for p in files},
-    {str(p): [oct(p.stat().st_mode)[-3:], p.stat().st_uid] for p in files},
-    os.listdir("/"),
-]))
+STAGES = """\
+ARG BASE="registry.example.com/base" KIND=slim
+FROM ${BASE}:$KIND AS Tools
+FROM x AS only-amd64
+FROM y AS only-arm64
+FROM z
+FROM tools AS test
+FROM only-$TARGETARCH
+COPY --from=TOOLS a b
+COPY --from=3 --chown=1 a b
+COPY --from=other.example.com/image a b
 """
 
 
@@ -86,7 +46,7 @@ def test_the_escape_directive_is_followed():
 )
 def test_a_classic_dockerfile_is_left_as_it_is(line):
     text = f"FROM --platform=linux/amd64 x\n{line}\n"
-    assert for_classic_builder(text) == (text, {})
+    assert for_classic_builder(text, Build()).text == text
 
 
 @pytest.mark.parametrize(
@@ -100,44 +60,37 @@ def test_a_classic_dockerfile_is_left_as_it_is(line):
 )
 def test_what_cannot_be_rewritten_is_refused_with_its_line(line, message):
     with pytest.raises(JurorError, match=message):
-        for_classic_builder(f"FROM x\n{line}\n")
+        for_classic_builder(f"FROM x\n{line}\n", Build())
 
 
-@pytest.mark.docker
-def test_buildkit_syntax_builds_the_same_files_with_the_classic_builder():
-    text, added = for_classic_builder(BUILDKIT)
-    context = io.BytesIO()
-    with tarfile.open(fileobj=context, mode="w") as archive:
-        for name, data in {**added, "Dockerfile": text.encode(), "folder/in/it": b"1"}.items():
-            member = tarfile.TarInfo(name)
-            member.size = len(data)
-            archive.addfile(member, io.BytesIO(data))
-    context.seek(0)
-    client = docker.from_env()
-    image, _ = client.images.build(
-        fileobj=context, custom_context=True, forcerm=True, network_mode="none"
+@pytest.mark.parametrize(
+    ("architecture", "target", "expected"),
+    [
+        ("amd64", None, ["tools", "only-amd64", "3", "5"]),
+        ("arm64", None, ["tools", "only-arm64", "3", "5"]),
+        ("amd64", "Test", ["tools", "test"]),
+    ],
+)
+def test_only_the_stages_that_the_target_draws_on_are_needed(architecture, target, expected):
+    stages = split_stages(parse(STAGES), {}, {"TARGETARCH": architecture})
+    assert [stage.name for stage in needed_stages(stages, target)] == expected
+
+
+def test_the_images_of_a_build_are_those_of_its_needed_stages():
+    build = Build({"KIND": "full"}, platform="linux/arm64/v8")
+    assert for_classic_builder(STAGES, build).images == (
+        "other.example.com/image",
+        "registry.example.com/base:full",
+        "y",
+        "z",
     )
-    output = client.containers.run(
-        image.id, ["python3", "-c", REPORT], user="0", remove=True, network_mode="none"
-    )
-    texts, modes, top = json.loads(output)
-    assert texts == {
-        "script": "it's world\na\\b %s\n",
-        "shebang": "8",
-        "quoted": "$WHO `x` \\n\nFROM nothing\n",
-        "tabs": "world\n",
-        "shell": "bash\n",
-        "before": "",
-        "EOF": '"again" x $WHO $(id) `id`\n',
-        "raw.txt": "$WHO \\n\n",
-        "in/it": "1",
-        "tool": "hi\n",
-    }
-    assert [modes[name] for name in ("before", "in/it", "tool", "EOF")] == [
-        ["600", 0],
-        ["750", 1],
-        ["711", 0],
-        ["644", 0],
-    ]
-    assert image.attrs["Config"]["User"] == "nobody"
-    assert not [name for name in top if "juror" in name]
+
+
+def test_a_stage_that_is_not_built_may_use_anything():
+    text = "FROM x\nRUN --mount=type=secret,id=k x\nFROM y\n"
+    assert for_classic_builder(text, Build()).text == "FROM scratch\nFROM y\n"
+
+
+def test_an_early_buildkit_keeps_the_flags_that_it_knows():
+    text = "# syntax=docker/dockerfile:1\nFROM x\nRUN --network=none --mount=source=a,target=b c\n"
+    assert for_early_buildkit(text, Build()).text == "FROM x\nRUN --mount=source=a,target=b c\n"

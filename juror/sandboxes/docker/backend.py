@@ -13,8 +13,9 @@ from docker.errors import APIError
 from juror.sandboxes.base import IDLE, Capacity, Environment, Sandbox, Toolkit
 from juror.sandboxes.consent import grant, is_task_file
 from juror.sandboxes.docker.engine import connect, engine_faults, is_remote
-from juror.sandboxes.docker.images import Images, Recipe
+from juror.sandboxes.docker.images import Images
 from juror.sandboxes.docker.networks import Networks
+from juror.sandboxes.docker.recipes import Recipe, default_platform
 from juror.sandboxes.docker.sandbox import DockerSandbox
 from juror.sandboxes.docker.stack import Stack
 from juror.sandboxes.docker.toolkits import ToolkitVolumes
@@ -165,6 +166,7 @@ class DockerBackend:
         return find_leftovers(resources, lambda kind, names: f"{_REMOVE[kind]} {shlex.join(names)}")
 
     def _image(self, service: Service, task: Task) -> dict[str, Any]:
+        platform = service.platform or default_platform()
         if service.context and service.dockerfile:
             return self.images.build(
                 Recipe(
@@ -173,9 +175,10 @@ class DockerBackend:
                     task.build_timeout_sec,
                     service.build_args,
                     service.target,
+                    platform,
                 )
             )
-        return self.images.pull(str(service.image))
+        return self.images.pull(str(service.image), platform)
 
 
 def _idle_unless(command: list[str] | None) -> list[str]:

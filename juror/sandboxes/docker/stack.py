@@ -15,6 +15,7 @@ from juror.sandboxes.consent import is_task_file
 from juror.sandboxes.docker.engine import ENGINE_ERRORS
 from juror.sandboxes.docker.networks import Networks
 from juror.sandboxes.leftovers import labels_for
+from juror.sandboxes.private import resolved_private_files
 from juror.tasks.compose import Service
 from juror.tasks.model import Limits, Task
 
@@ -106,7 +107,8 @@ class Stack(ExitStack):
             if is_task_file(mount, self._task) and Path(str(mount.source)).exists()
         }
         if copies:
-            api.put_archive(container, "/", pack(copies))
+            private = resolved_private_files(self._task.context)
+            api.put_archive(container, "/", pack(copies, without=private))
         api.start(container)
         if service.healthcheck or service.needs_completion or service.name != "main":
             self._await(container, service)

@@ -81,10 +81,6 @@ class KubernetesBackend:
     def _may_relabel(self) -> bool:
         return self.cluster.allows("patch", "pods")
 
-    @property
-    def offline_policy(self) -> str | None:
-        return self._policies.offline
-
     def network_status(self) -> tuple[bool, str]:
         return self._policies.status()
 

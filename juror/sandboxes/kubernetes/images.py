@@ -13,7 +13,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from docker.errors import APIError
 from pydantic import BaseModel
@@ -21,7 +21,8 @@ from pydantic import BaseModel
 from juror.errors import JurorError
 from juror.sandboxes.base import Toolkit
 from juror.sandboxes.docker.engine import connect, engine_faults
-from juror.sandboxes.docker.images import Images, Recipe, fingerprint
+from juror.sandboxes.docker.images import Images, platform_of
+from juror.sandboxes.docker.recipes import Recipe, default_platform, fingerprint
 from juror.sandboxes.docker.toolkits import write_archive
 from juror.settings import Settings
 from juror.tasks.model import Task
@@ -91,7 +92,9 @@ class Publisher:
             if not self._is_published(name):
                 with self._slots:
                     base = (
-                        self._images.build(recipe) if recipe else self._images.pull(str(task.image))
+                        self._images.build(recipe)
+                        if recipe
+                        else self._images.pull(str(task.image), default_platform())
                     )
                 config = base["Config"] or {}
                 description = Description(
@@ -105,7 +108,7 @@ class Publisher:
                 )
                 # The first process ignores every other signal, so its node would wait in vain.
                 steps = f"ENV {DESCRIPTION}={description.encoded()}\nSTOPSIGNAL SIGKILL"
-                self._derive(name, base["Id"], steps)
+                self._derive(name, base, steps)
         return name
 
     def with_toolkits(self, image: str, toolkits: Sequence[Toolkit]) -> str:
@@ -114,7 +117,7 @@ class Publisher:
         with self._locks[name]:
             if not self._is_published(name):
                 steps = [f"ADD {n}.tar {toolkit.target}/" for n, toolkit in enumerate(toolkits)]
-                self._derive(name, self._images.pull(image)["Id"], "\n".join(steps), toolkits)
+                self._derive(name, self._images.pull(image), "\n".join(steps), toolkits)
         return name
 
     def _is_published(self, name: str) -> bool:
@@ -124,14 +127,21 @@ class Publisher:
                 self._published.add(name)
         return name in self._published
 
-    def _derive(self, name: str, base: str, steps: str, toolkits: Sequence[Toolkit] = ()) -> None:
+    def _derive(
+        self, name: str, base: dict[str, Any], steps: str, toolkits: Sequence[Toolkit] = ()
+    ) -> None:
         with tempfile.TemporaryDirectory() as scratch:
             dockerfile = Path(scratch, "Dockerfile")
-            dockerfile.write_text(f"FROM {base}\n{steps}\n")
+            # BuildKit takes no id for a base. The comment ties the result to this build of it.
+            base_name = (base["RepoTags"] or base["RepoDigests"])[0]
+            dockerfile.write_text(f"FROM {base_name}\n# {base['Id']}\n{steps}\n")
             for number, toolkit in enumerate(toolkits):
                 with Path(scratch, f"{number}.tar").open("wb") as file:
                     write_archive(toolkit, file)
-            built = self._images.build(Recipe(Path(scratch), dockerfile, _LAYER_TIMEOUT_SEC))
+            recipe = Recipe(
+                Path(scratch), dockerfile, _LAYER_TIMEOUT_SEC, platform=platform_of(base)
+            )
+            built = self._images.build(recipe)
         tag = name.rpartition(":")[2]
         with engine_faults(self._api):
             self._api.tag(built["Id"], self._repository, tag)
@@ -148,7 +158,9 @@ class Publisher:
 def _recipe(task: Task) -> Recipe | None:
     if task.dockerfile is None:
         return None
-    return Recipe(task.context, task.dockerfile, task.build_timeout_sec)
+    return Recipe(
+        task.context, task.dockerfile, task.build_timeout_sec, platform=default_platform()
+    )
 
 
 def _tag(*content: object) -> str:

@@ -40,7 +40,7 @@ class Policies:
         )
 
     @cached_property
-    def offline(self) -> str | None:
+    def _offline_policy(self) -> str | None:
         """The policy that lets nothing out of a pod with no network."""
         denying = _selecting(self._standing, "Egress", self._labels[False], with_rules=False)
         return next(iter(denying), None)
@@ -70,7 +70,7 @@ class Policies:
         unwanted = "it should have no network, but may have one"
         if allowing := _selecting(self._standing, "Egress", labels, with_rules=True):
             gaps.append(f"{unwanted}: the NetworkPolicy {allowing[0]} lets traffic out")
-        elif not (self.offline or self._may_make):
+        elif not (self._offline_policy or self._may_make):
             gaps.append(f"{unwanted}: juror sees no NetworkPolicy for that, and may not make one")
         return gaps
 
@@ -78,7 +78,7 @@ class Policies:
         """What a task's results must say of its network."""
         if (gaps := self._gaps(online=online)) or online:
             return gaps
-        name = self.offline or "that the run makes"
+        name = self._offline_policy or "that the run makes"
         return [
             f"its network is off only if the cluster enforces the NetworkPolicy {name}, "
             + _UNCONFIRMED
@@ -89,7 +89,11 @@ class Policies:
         gaps = [*self._gaps(online=True), *self._gaps(online=False)]
         if gaps:
             return False, "For a task here, " + "; ".join(dict.fromkeys(gaps)) + "."
-        whose = "The namespace's" if self.offline and self._closed_to_trials else "Each run's own"
+        whose = (
+            "The namespace's"
+            if self._offline_policy and self._closed_to_trials
+            else "Each run's own"
+        )
         return True, (
             f"{whose} policies keep trials apart and cut off tasks with no network, if the "
             f"cluster enforces them, {_UNCONFIRMED}"
@@ -101,7 +105,7 @@ class Policies:
             if owner in self._covered:
                 return
             lacking = {} if self._closed_to_trials else {"Ingress": MANAGED}
-            lacking |= {} if self.offline else {"Egress": _OFFLINE}
+            lacking |= {} if self._offline_policy else {"Egress": _OFFLINE}
             for direction, labels in lacking.items() if lacking and self._may_make else ():
                 try:
                     self._cluster.create_policy(_deny_all(direction, labels, owner))

@@ -1,6 +1,7 @@
 """What a pod gives a task, and what becomes of a command when the pod is taken away."""
 
 import json
+import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -14,7 +15,7 @@ from juror.sandboxes.shell import Shell
 from juror.settings import Settings
 from juror.tasks.load import load_task
 from juror.trials.readiness import entrypoint_hands_over
-from tests.support.cluster import NO_SWITCH, PARTICULAR, SMALL, WAYS, namespace, until
+from tests.support.cluster import NO_SWITCH, PARTICULAR, SMALL, WAYS, admin, namespace, until
 from tests.support.studies import write_task
 
 pytestmark = pytest.mark.cluster
@@ -178,6 +179,58 @@ def test_a_full_quota_means_waiting_and_a_sweep_ends_the_wait(backend, plain, ow
             assert waiting.result(120) == "ran\n"
     finally:
         own.limit(pods="64")
+
+
+def test_a_spare_pod_reserves_nothing_and_keeps_its_limits(backend, plain, own):
+    with backend.start(plain, owner="spare", spare=True) as sandbox:
+        assert Shell(sandbox).run("echo ran").output == "ran\n"
+        resources = own.pods("juror.owner=spare")[0]["spec"]["containers"][0]["resources"]
+    assert resources["requests"] == {"cpu": "0", "memory": "0"}
+    assert resources["limits"] == {"cpu": "300m", "memory": "512Mi"}
+
+
+def test_a_pod_whose_agent_has_no_network_gets_one_for_its_verifier(backend, own):
+    task = write_task("task", environment=SMALL, agent='network_mode = "no-network"')
+
+    def label():
+        return own.pods("juror.owner=switch")[0]["metadata"]["labels"]["juror.network"]
+
+    with backend.start(backend.build(load_task(task)), owner="switch") as sandbox:
+        assert label() == "none"
+        sandbox.set_online(True)
+        assert label() == "open"
+        assert Shell(sandbox).run("echo ran").output == "ran\n"
+    task = write_task("task", environment=SMALL, verifier='network_mode = "no-network"')
+    assert "must lose the agent's network" in backend.objections(load_task(task))[0]
+
+
+def test_a_run_makes_the_policies_that_its_namespace_lacks_and_removes_them(monkeypatch):
+    """The test cluster accepts policies and enforces none, so only their life is checked."""
+    from kubernetes.client import NetworkingV1Api
+
+    policies = NetworkingV1Api(admin().api_client)
+    task = load_task(write_task("task", environment=SMALL))
+    with namespace() as bare:
+        policies.delete_collection_namespaced_network_policy(bare.name)
+        monkeypatch.setenv("KUBECONFIG", str(bare.kubeconfig))
+        notes = open_backend(Settings(sandbox="kubernetes")).build(task).notes
+        assert any(note.startswith("trials may reach each other") for note in notes)
+
+        monkeypatch.setenv("KUBECONFIG", os.environ["TEST_KUBECONFIG"])
+        backend = open_backend(Settings(sandbox="kubernetes", namespace=bare.name))
+        with backend.start(backend.build(task), owner="apart"):
+            made = policies.list_namespaced_network_policy(bare.name).items
+            labels = bare.pods("juror.owner=apart")[0]["metadata"]["labels"]
+            assert [it.owner for it in backend.leftovers()] == []
+            monkeypatch.setattr("juror.sandboxes.leftovers._MACHINE", "another")
+            left = {it.owner: (it.things, it.certain) for it in backend.leftovers()}
+            assert left["apart"] == ("1 pod, 2 networkpolicies", False)
+        specs = {policy.spec.policy_types[0]: policy.spec for policy in made}
+        assert specs["Ingress"].pod_selector.match_labels.items() <= labels.items()
+        assert specs["Egress"].pod_selector.match_labels["juror.network"] == "none"
+        assert specs["Ingress"].ingress is specs["Egress"].egress is None
+        backend.remove_leftovers("apart")
+        assert policies.list_namespaced_network_policy(bare.name).items == []
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ from pathlib import Path
 from unittest.mock import Mock
 
 import pytest
+import yaml
 
 from juror.errors import JurorError
 from juror.extras import has_extra
@@ -14,7 +15,7 @@ from juror.sandboxes.base import IDLE, OutOfMemory
 from juror.sandboxes.kubernetes import health, spec
 from juror.tasks.model import Limits
 from tests.support.cli import juror
-from tests.support.needs import need
+from tests.support.needs import REPO, need
 
 OOM = {"terminated": {"exitCode": 137, "reason": "OOMKilled"}}
 KILLED = {"terminated": {"exitCode": 137, "reason": "Error"}}
@@ -109,6 +110,53 @@ def test_a_run_takes_its_quota_or_else_a_modest_share(client):
     assert [room.capacity().cpus for room in rooms] == [32, 32, 100, 7]
     assert "no node has" in rooms[1].never_fits(Limits(cpus=4), may_grow=False)
     assert rooms[1].never_fits(Limits(cpus=4), may_grow=True) is None
+
+
+def policy(name, direction, selector=None, **rules):
+    spec = {"policyTypes": [direction], "podSelector": selector or {}, **rules}
+    return {"metadata": {"name": name}, "spec": spec}
+
+
+def policies_of(found, *, may_make=False, pod_labels=None):
+    need(has_extra("kubernetes"), "needs the kubernetes extra")
+    from juror.sandboxes.kubernetes.policies import Policies
+
+    cluster = Mock(**{"network_policies.return_value": found, "allows.return_value": may_make})
+    return Policies(cluster, pod_labels or {})
+
+
+CLOSED = [policy("no-in", "Ingress"), policy("no-out", "Egress")]
+NOT_DB = {"matchExpressions": [{"key": "app", "operator": "NotIn", "values": ["db"]}]}
+
+
+@pytest.mark.parametrize(
+    ("found", "may_make", "problem"),
+    [
+        (CLOSED, False, None),
+        ([], True, None),
+        (
+            [*CLOSED, policy("db", "Ingress", {"matchLabels": {"app": "db"}}, ingress=[{}])],
+            False,
+            None,
+        ),
+        (None, False, "trials may reach each other: juror sees no NetworkPolicy"),
+        (CLOSED[:1], False, "no network, but may have one: juror sees no"),
+        ([*CLOSED, policy("open", "Ingress", NOT_DB, ingress=[{}])], True, "open lets traffic in"),
+        ([*CLOSED, policy("dns", "Egress", egress=[{}])], True, "dns lets traffic out"),
+    ],
+)
+def test_a_policy_that_allows_traffic_overrules_those_that_deny_it(found, may_make, problem):
+    ok, said = policies_of(found, may_make=may_make).status()
+    assert ok == (problem is None)
+    assert (problem or "if the cluster enforces them, which juror cannot confirm") in said
+
+
+def test_the_shipped_policies_cover_all_trials_unless_a_pods_own_label_opens_it():
+    shipped = list(yaml.safe_load_all((REPO / "sandboxes/kubernetes/network.yaml").read_text()))
+    assert policies_of(shipped).notes(online=True) == []
+    team = policy("team", "Ingress", {"matchLabels": {"team": "a"}}, ingress=[{}])
+    assert policies_of([*shipped, team]).status()[0]
+    assert not policies_of([*shipped, team], pod_labels={"team": "a"}).status()[0]
 
 
 def test_the_pod_table_places_a_pod_but_cannot_take_its_owner():
