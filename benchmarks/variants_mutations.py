@@ -25,7 +25,7 @@ from juror.variants.check.verdict import Checker
 from juror.variants.decisions import Decisions
 
 _FENCE = re.compile(r"\s*(```|~~~)")
-_NAVIGATION = re.compile(r"- (When you need help|Before you start).*\]\((references/[^)]+)\)")
+_NAVIGATION = re.compile(r"(Read|-) \[([^\]]+\.md)\]\(\2\)(?: when| for| before|: ).*\.$")
 
 
 @dataclass

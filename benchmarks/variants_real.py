@@ -3,7 +3,9 @@
     python benchmarks/variants_real.py --skills DIR [DIR ...]
 
 The audit shares no code with the check. It counts the words of every line, and finds links with a
-CommonMark parser.
+CommonMark parser. By that parser, a section is marked critical if its heading, or the label that
+its text opens with, has the word "critical" or "mandatory". It has stayed in the root if every line
+of it is there, with its subsections.
 """
 
 import argparse
@@ -12,6 +14,7 @@ import re
 import statistics
 import tempfile
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -24,6 +27,8 @@ from juror.variants.collection import build_library, open_library
 
 _POINTS = re.compile(r"\.md|\]\(|\]\[|\]:|\.\./|href=|src=", re.I)
 _LOCAL_LINK = re.compile(r"\](?:\(|: )(?!https?:)")
+_MARKED = re.compile(r"\b(?:critical|mandatory)\b", re.I)
+_LABEL = re.compile(r"\W*(?:\*\*[^*]+\*\*|[A-Z ]+[:.])")
 _parse = functools.lru_cache(maxsize=256)(MarkdownIt("commonmark").enable("table").parse)
 
 
@@ -76,6 +81,39 @@ def _has(tokens: list, anchor: str) -> bool:
     return anchor in slugs or re.sub(r"-\d+$", "", anchor) in slugs
 
 
+def critical_sections(entry: str) -> Iterator[tuple[str, str, str]]:
+    """How each critical section is marked, its heading, and its text."""
+    body = re.sub(r"\A---\n.*?\n---\n", "", entry, flags=re.S)
+    tokens, rows = _parse(body), body.split("\n")
+    headings = [at for at, token in enumerate(tokens) if token.type == "heading_open"]
+    for at in headings[1:]:
+        ends = (tokens[n].map[0] for n in headings if n > at and tokens[n].tag <= tokens[at].tag)
+        title, text = tokens[at + 1].content, "\n".join(rows[tokens[at].map[0] : next(ends, None)])
+        opening = next((each.content for each in tokens[at + 3 : at + 6] if each.content), "")
+        label = at + 3 not in headings and _LABEL.match(opening)
+        if _MARKED.search(title):
+            yield "heading", title, text
+        elif label and _MARKED.search(label[0]):
+            yield "label", title, text
+
+
+def audit_root(library: Library, skill: str, out: Path) -> Counter[str]:
+    entry = next(p for p in (library.root / skill).iterdir() if p.name.lower() == "skill.md")
+    root, flat = (read_text(out / each / skill / "SKILL.md") for each in ("pd", "flat"))
+    counts: Counter[str] = Counter()
+    for marked_by, title, text in critical_sections(read_text(entry)):
+        stays = not lines({"": text}) - lines({"": root})
+        counts[f"sections marked critical by {marked_by}"] += 1
+        counts[f"sections marked critical by {marked_by}, whole in the root"] += stays
+        if not stays:
+            print(f"  pd {skill}: moved {title!r}")
+    longer = len(root) > len(flat) or root.count("\n") > flat.count("\n")
+    counts["pd roots longer than flat"] += longer
+    if longer:
+        print(f"  pd {skill}: the root is longer than flat")
+    return counts
+
+
 def audit(library: Library, skill: str, out: Path) -> Counter[str]:
     source = markdown(library.root / skill, library, skill)
     faults: Counter[str] = Counter()
@@ -111,16 +149,19 @@ def main() -> None:
             for kind in ("too small", "too large"):
                 counts[kind] += sum(note.startswith(kind) for each in built for note in each.notes)
             for skill in sorted(set(library.skills) - set(failed)):
-                counts += audit(library, skill, out)
+                counts.update(audit(library, skill, out))
+                counts.update(audit_root(library, skill, out))
                 roots.append(read_text(out / "pd" / skill / "SKILL.md").count("\n"))
-                pages = (out / "pd" / skill).glob("references/*.md")
+                written = markdown(out / "pd" / skill, library, skill)
+                new = (name for name in written if not (library.root / skill / name).exists())
+                pages = [out / "pd" / skill / name for name in new if name != "SKILL.md"]
                 references += [read_text(page).count("\n") for page in pages]
-    for name, count in counts.items():
+    for name, count in sorted(counts.items()):
         print(f"{name}: {count}")
     print(f"pd roots: median {statistics.median(roots):g} lines, longest {max(roots)}")
-    print(f"pd roots over 150 lines: {sum(size > 150 for size in roots)}")
+    print(f"pd roots over 250 lines: {sum(size > 250 for size in roots)}")
     deciles = statistics.quantiles(references, n=10)
-    print(f"references: {len(references)}; lines at the deciles 1, 5, 9: {deciles[::4]}")
+    print(f"new references: {len(references)}; lines at the deciles 1, 5, 9: {deciles[::4]}")
 
 
 if __name__ == "__main__":

@@ -105,7 +105,11 @@ def _show_build(swept: "Swept", noun: str, out: Path, as_json: bool) -> None:
         print_json({"variants": [asdict(each) for each in built], "refused": refused})
         return
     notes = dict.fromkeys(f"{each.name}: {note}" for each in built for note in each.notes)
-    _warn_of(list(notes), "notes; --json and each manifest.json have them all")
+    # What was left out comes first, so that other notes cannot hide it.
+    _warn_of(
+        sorted(notes, key=lambda note: not note.endswith("is left out")),
+        "notes; --json and each manifest.json have them all",
+    )
     for name, cause in refused.items():
         _say(f"{name}: not built: {cause}")
     for each in built:

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from juror.files import read_text
 from juror.skills.document import Document
 from juror.skills.limits import PROSE_FILE_BYTES
+from juror.skills.markdown import Block
 from juror.skills.paths import Paths
 from juror.skills.pointers import MARKDOWN_SUFFIXES, Form, quoted_mentions
 from juror.skills.tree import File
@@ -41,6 +42,12 @@ _COMMAND = re.compile(
 _COMMENT = re.compile(r"^\s*(?:#|//|\*|/\*|echo\b|printf\b).*", re.M)
 _LITERAL = re.compile(r"""(?<=["'`])[^\s"'`]{1,299}(?=["'`])""")
 _SHELL_WORD = re.compile(r"""[^\s"'`;|<>()=]+""")
+#: Words whose meaning depends on the folder that their file is in.
+OWN_FOLDER = re.compile(
+    r"(?i)\bthis (?:file|document)['\N{RIGHT SINGLE QUOTATION MARK}]s (?:own )?(?:directory|folder)"
+    r"|\b(?:relative to|next to|beside|alongside|(?:directory|folder) (?:as|of|containing))"
+    r" this (?:file|document)\b|\b(?:in|from) (?:this|the same) (?:directory|folder)\b(?! as)"
+)
 _FINDS_ITSELF = re.compile(r"__file__|__dirname|import\.meta|BASH_SOURCE|\$0|__dir__")
 
 
@@ -63,12 +70,25 @@ def held_in_place(
         held.setdefault(path, f"{helper} opens it")
     for document in [each for each in documents.values() if each.path not in held]:
         for block in document.blocks:
+            if "/" in document.path and (words := ties_to_folder(document.path, block, paths)):
+                held.setdefault(document.path, f'it says "{words}"')
             for pointer, before in quoted_mentions(block):
                 named = paths.exact(document.path, pointer)
                 if named and named in documents and _COMMAND.search(before):
                     held.setdefault(named, f"a command in {document.path} opens it")
     held.pop(entry, None)
     return held
+
+
+def ties_to_folder(path: str, block: Block, paths: Paths) -> str | None:
+    """The words by which a block of the file ``path`` refers to helpers or data beside it."""
+    if not (words := OWN_FOLDER.search(block.text)):
+        return None
+    folder = posixpath.dirname(path)
+    beside = paths.folders.get(folder, []) if folder else paths.files
+    return (
+        words[0] if any(not each.lower().endswith(MARKDOWN_SUFFIXES) for each in beside) else None
+    )
 
 
 def _stem(path: str) -> str:

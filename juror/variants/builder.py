@@ -5,6 +5,8 @@ import multiprocessing
 import os
 import posixpath
 import re
+import shutil
+import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import contextmanager
@@ -22,7 +24,7 @@ from juror.skills.paths import joined
 from juror.tasks.model import Task
 from juror.variants.check.verdict import Checker
 from juror.variants.decisions import Decisions
-from juror.variants.families import Built, Family, Output
+from juror.variants.families import DRAFT_PREFIX, Built, Family, Output
 from juror.variants.merge import merge, stale_paths
 from juror.variants.paradigms import PARADIGMS
 from juror.variants.replies import CachedModel
@@ -76,6 +78,8 @@ class Builder:
         refuse_overlap(self.library.root, self.output, self.conditions)
         self.output.evidence().mkdir(parents=True, exist_ok=True)
         with FileLock(self.output.evidence() / ".lock"):
+            for leftover in self.output.evidence().glob(f"{DRAFT_PREFIX}*"):  # Of a killed build.
+                shutil.rmtree(leftover, ignore_errors=True)
             yield
 
     def build_all(self, *, processes: bool = False) -> Iterator[Batch]:
@@ -85,7 +89,8 @@ class Builder:
         if self.rewriter:
             pool = ThreadPoolExecutor(self.settings.concurrency or _MODEL_CALLS_AT_ONCE)
         elif processes and workers > 1 and len(folders) >= _WORTH_PROCESSES:
-            pool = ProcessPoolExecutor(min(workers, 16), multiprocessing.get_context("spawn"))
+            context = multiprocessing.get_context("spawn")
+            pool = ProcessPoolExecutor(min(workers, 16), context, _exit_with_parent)
         else:
             yield from map(self._build, folders)
             return
@@ -138,6 +143,17 @@ class Builder:
         cache_dir = self.settings.cache_dir
         model = CachedModel(self.rewriter, cache_dir, self.rebuild) if self.rewriter else None
         return Checker(Decisions(cache_dir), model)
+
+
+def _exit_with_parent() -> None:
+    """End this worker when its parent ends. A parent that is killed cannot ask it to."""
+
+    def wait() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    threading.Thread(target=wait, daemon=True).start()
 
 
 def refuse_overlap(source: Path, output: Output, conditions: Sequence[str]) -> None:

@@ -99,6 +99,7 @@ def _bundle(
         findings += map(str, changed_files(loose.files, rest.files))
         findings += [f"added: {path}: {why}" for path, why in rest.skipped.items()]
     notes = [*notes, *builder.library.passed_over]
+    notes += [f"{name} {why}, and is left out" for name, why in loose.skipped.items()]
     notes += [f"{each.skill}: {note}" for each in ours for note in each.notes]
     index = {
         "skills": [each.skill for each in ours if not each.refused],

@@ -11,6 +11,7 @@ from juror.skills.find import link_problem
 from juror.skills.library import Library, survey
 from juror.skills.limits import SKILL_BYTES
 from juror.skills.load import ENTRY, folder_name
+from juror.skills.private import PrivateFiles, report_left_out
 from juror.skills.tree import File
 from juror.variants.builder import Builder
 from juror.variants.evidence import write_if_changed
@@ -43,28 +44,39 @@ def build_library(
     builder = Builder(library, output, conditions, settings, rewriter, None, name, prefix, rebuild)
     built: list[Built] = []
     outside: set[str] = set()
+    left_out: set[str] = set()
     with builder.locked():
         for batch in builder.build_all(processes=True):
             built += batch.built
             outside.update(batch.outside)
             on_progress(len(built) // len(conditions))
         for condition in conditions:
-            _copy_shared(library, outside, output.variants(condition))
+            left_out.update(_copy_shared(library, outside, output.variants(condition)))
             skills = [e.skill for e in built if e.condition == condition and not e.refused]
             write_if_changed(output.evidence(condition) / INDEX, json.dumps({"skills": skills}))
+    report_left_out(library.root, left_out)
     return built
 
 
-def _copy_shared(library: Library, paths: set[str], variants: Path) -> None:
-    """Bring along the files that skills point to and that lie between them, in no skill."""
-    boundary = library.root.resolve()
+def _copy_shared(library: Library, paths: set[str], variants: Path) -> list[str]:
+    """Bring along the files that skills point to and that lie between them, in no skill.
+
+    Returns those that are private, and so left out.
+    """
+    boundary, private, left_out = library.root.resolve(), PrivateFiles(library.root), []
     for name in sorted(paths):
         path, target = library.root / name, variants / name
         inside = not name.startswith("..") and not link_problem(path, boundary)
-        if inside and not library.owner(name) and path.is_file():
+        if not inside or library.owner(name) or not path.is_file():
+            continue
+        if private.reason(path):
+            left_out.append(name)
+            target.unlink(missing_ok=True)
+        else:
             file = File.at(path)
             if file.size <= SKILL_BYTES and not (
                 target.is_file() and file.same_bytes(File.at(target))
             ):
                 target.unlink(missing_ok=True)
                 file.copy_to(target)
+    return left_out

@@ -17,7 +17,7 @@ from juror.skills.pointers import MARKDOWN_SUFFIXES
 from juror.variants.check.findings import Finding, Problem
 from juror.variants.check.verdict import Checker, Report
 from juror.variants.layout import Excerpt, Page, Paradigm
-from juror.variants.render import render
+from juror.variants.render import render, with_frontmatter
 from juror.variants.replies import UnusableReply
 from juror.variants.rewriter import ROUNDS, Rewriter
 
@@ -32,19 +32,22 @@ class Drafter:
 
     def make(self, source: Contents, moved: dict[str, str], folder: Path, evidence: Path) -> Report:
         """Write the variant to ``folder``, which is left absent if no candidate passes."""
-        model = self.checker.model
-        rewriter = model and Rewriter(model, source, _as_it_is(source, moved), self.paradigm.brief)
+        arranged = render(source, self.paradigm.arrange(source), moved)
+        longest = self.paradigm.longest_root
+        longest = longest and max(longest, _lines(arranged[ENTRY]))
+        rewriter = self._rewriter(source, moved, arranged, longest)
         shutil.rmtree(evidence / REJECTED, ignore_errors=True)
         report = Report([])
         for number in range(1, (ROUNDS if rewriter else 1) + 1):
             texts: dict[str, str] = {}
             try:
-                if rewriter:
-                    texts = rewriter.write(report.findings)
-                else:
-                    texts = render(source, self.paradigm.arrange(source), moved)
+                texts = rewriter.write(report.findings) if rewriter else arranged
                 _write(folder, texts, source)
                 report = self.judge(source, folder, folder)
+                report.findings += rewriter.giveaways(texts) if rewriter else ()
+                if longest and (lines := _lines(texts[ENTRY])) > longest:
+                    detail = f"it has {lines} lines with its frontmatter, and may have {longest}"
+                    report.findings.append(Finding(Problem.MALFORMED, ENTRY, detail))
             except UnusableReply as error:
                 report = Report([Finding(Problem.MALFORMED, "the model's reply", str(error))])
             if not report.findings:
@@ -53,6 +56,23 @@ class Drafter:
             reply = rewriter.reply if rewriter else ""
             _keep_rejected(evidence / REJECTED / f"round-{number}", texts, reply, report)
         return report
+
+    def _rewriter(
+        self, source: Contents, moved: dict[str, str], arranged: dict[str, str], longest: int | None
+    ) -> Rewriter | None:
+        """``None`` if there is no model, or the source already has the paradigm's form."""
+        if not self.checker.model:
+            return None
+        prose, brief = _as_it_is(source, moved), self.paradigm.brief
+        if arranged == prose and not (longest and _lines(prose[ENTRY]) > longest // 2):
+            return None
+        prose[ENTRY] = prose[ENTRY].removeprefix(source.frontmatter.rstrip()).lstrip("\n")
+        if longest:
+            room = longest - _lines(with_frontmatter(source, ""))
+            brief += f" {ENTRY} may have at most {room} lines."
+        others = [path for path, each in source.documents.items() if not each.is_entry]
+        kept = list(filter(self.paradigm.keeps, others))
+        return Rewriter(self.checker.model, source, prose, brief, kept)
 
     def judge(
         self, source: Contents, folder: Path, boundary: Path, apart: frozenset[Path] = frozenset()
@@ -66,7 +86,7 @@ class Drafter:
 
 
 def neighbours_moved(
-    library: Library, skill: str, source: Contents, paradigm: Paradigm | None
+    library: Library, skill: str, source: Contents, paradigm: Paradigm
 ) -> dict[str, str]:
     """New paths for the files of other skills that this one points to.
 
@@ -81,7 +101,7 @@ def neighbours_moved(
         if owner in (None, skill) or not owner or not path.lower().endswith(MARKDOWN_SUFFIXES):
             continue
         inner = posixpath.relpath(full, owner)
-        if inner == ENTRY or not path.endswith(inner) or (paradigm and paradigm.keeps(inner)):
+        if inner == ENTRY or not path.endswith(inner) or paradigm.keeps(inner):
             continue
         with suppress(JurorError):  # A neighbour that cannot be read is reported in its own turn.
             neighbours[owner] = neighbours.get(owner) or read_skill(library, owner)
@@ -91,13 +111,16 @@ def neighbours_moved(
 
 
 def _as_it_is(source: Contents, moved: dict[str, str]) -> dict[str, str]:
-    """The prose in the author's files, without the frontmatter."""
+    """The prose in the author's files."""
     pages = [
         Page(ENTRY if path == source.entry else path, [Excerpt(each, 0, len(each.blocks))])
         for path, each in source.documents.items()
     ]
-    texts = render(source, pages, moved)
-    return texts | {ENTRY: texts[ENTRY].removeprefix(source.frontmatter.rstrip()).lstrip("\n")}
+    return render(source, pages, moved)
+
+
+def _lines(text: str) -> int:
+    return text.count("\n")
 
 
 def _write(folder: Path, texts: dict[str, str], source: Contents) -> None:

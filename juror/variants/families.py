@@ -8,19 +8,18 @@ import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from juror import __version__
 from juror.errors import JurorError
 from juror.files import read_text
 from juror.skills.contents import Contents
 from juror.skills.library import Library
 from juror.skills.tree import read_tree
-from juror.variants.check.bearings import lost_bearings
 from juror.variants.check.verdict import Checker, Report
 from juror.variants.drafts import REJECTED, Drafter, neighbours_moved
 from juror.variants.evidence import write_evidence, write_if_changed
 from juror.variants.merge import Merged
-from juror.variants.paradigms import PARADIGMS
+from juror.variants.paradigms import PARADIGMS, code_digest
 
+DRAFT_PREFIX = ".draft-"
 _STAMP = "built.json"
 
 
@@ -84,6 +83,8 @@ class Family:
         present = self._folder.exists() or self._folder.is_symlink()
         edited = present and folder_state(self._folder) != stamp.get("variant")
         current = present and stamp.get("recipe", recipe) == recipe and not rebuild
+        # New code builds anew what the old code built, but does not replace a person's edits.
+        current &= edited or stamp.get("code") == code_digest(PARADIGMS[self.condition])
         reports = self._check() if current else {}
         notes = ["was edited or made by hand"] if current and edited else []
         if not current or (not edited and any(each.findings for each in reports.values())):
@@ -95,7 +96,7 @@ class Family:
     def _recipe(self) -> str:
         model = self.checker.model and self.checker.model.client.name
         merged = any(isinstance(source, Merged) for source in self.sources.values())
-        parts = json.dumps([__version__, model, merged, self.digest])
+        parts = json.dumps([model, merged, self.digest])
         return hashlib.sha256(parts.encode()).hexdigest()
 
     def _check(self) -> dict[str, Report]:
@@ -109,7 +110,9 @@ class Family:
     def _build(self, recipe: str, *, keep_old: bool) -> tuple[dict[str, Report], list[str]]:
         """Build aside and then swap, so that the folder is never seen half written."""
         reports, notes = {}, []
-        with tempfile.TemporaryDirectory(prefix=".draft-", dir=self.output.evidence()) as scratch:
+        with tempfile.TemporaryDirectory(
+            prefix=DRAFT_PREFIX, dir=self.output.evidence()
+        ) as scratch:
             staged = Path(scratch, "new")
             for number, (skill, source) in enumerate(self.sources.items()):
                 draft = Path(scratch, str(number), "skill")
@@ -121,7 +124,8 @@ class Family:
                 notes.append(set_aside(self.output, self.condition, self.path))
             elif self._folder.exists():
                 self._folder.rename(Path(scratch, "old"))
-            stamp = {"recipe": recipe, "variant": folder_state(staged)}
+            code = code_digest(PARADIGMS[self.condition])
+            stamp = {"recipe": recipe, "code": code, "variant": folder_state(staged)}
             if staged.exists():
                 _move(staged, self._folder)
             write_if_changed(self._evidence / self.path / _STAMP, json.dumps(stamp, indent=2))
@@ -133,10 +137,8 @@ class Family:
     def _moved(self, skill: str, source: Contents) -> dict[str, str]:
         if isinstance(source, Merged):
             return {}
-        paradigm = None if self.checker.model else PARADIGMS[self.condition]
-        return neighbours_moved(
-            self.library, posixpath.relpath(skill, self.prefix), source, paradigm
-        )
+        in_library = posixpath.relpath(skill, self.prefix)
+        return neighbours_moved(self.library, in_library, source, PARADIGMS[self.condition])
 
     def _result(self, skill: str, report: Report, notes: list[str]) -> Built:
         source = self.sources[skill]
@@ -144,7 +146,6 @@ class Family:
         notes = [*source.notes, *about]
         if report.comparison and not report.findings:
             notes += PARADIGMS[self.condition].notes(source, report.comparison.variant.contents)
-            notes += lost_bearings(report.comparison.source)
         write_evidence(self._evidence / skill, skill, report, notes)
         return Built(skill, self.condition, [str(each) for each in report.findings], notes)
 

@@ -1,20 +1,25 @@
 """``flat``: all prose in ``SKILL.md``, each reference where it is used."""
 
+import re
 from collections import defaultdict, deque
 from itertools import pairwise
 
 from juror.skills.contents import Contents
-from juror.skills.document import Document, Section
+from juror.skills.document import Document, Section, plain
 from juror.skills.load import ENTRY
 from juror.skills.markdown import DEEPEST_HEADING
 from juror.skills.pointers import quoted_mentions
 from juror.variants.layout import Excerpt, Heading, Page, Paradigm
-from juror.variants.root import states_purpose
 from juror.variants.words import name_words
 
 #: About 25,000 tokens or 2,000 lines, where agents' tools for reading a file stop.
 _READABLE_CHARACTERS = 100_000
 _READABLE_LINES = 2000
+_PURPOSE = re.compile(
+    r"(?i)^\W*(?:\d+\W+)?(?:overview|purpose|introduction|about|goals?|scope|summary|role"
+    r"|objectives?|what (?:this|it)\b.*|(?:when|do not|don't) (?:not )?(?:to )?(?:use|apply)\b.*"
+    r"|use (?:this skill )?when\b.*)\W*$|概述|简介|目的"
+)
 
 _BRIEF = """\
 Write one file, SKILL.md, that holds all the prose. Put the text of each other file where it is \
@@ -29,7 +34,7 @@ def _arrange(source: Contents) -> list[Page]:
     for member in reversed(source.merged_entries):
         folder = waiting.pop(member.path).path[: -len(ENTRY)]
         own = {name: waiting.pop(name) for name in list(waiting) if name.startswith(folder)}
-        heading, shift = _introduction(member, 2)
+        heading, shift = introduction(member, 2)
         nested[:0] = [*heading, *_with_guests(source, member, own, shift, 3)]
     return [Page(ENTRY, [*_with_guests(source, entry, waiting, 0, 2), *nested])]
 
@@ -54,7 +59,7 @@ def _with_guests(
     for start, stop in pairwise([0, *sorted({*guests, end})]):
         parts.append(Excerpt(document, start, stop, shift))
         for guest, level in sorted(guests[stop], key=lambda each: -each[1]):
-            heading, its_shift = _introduction(guest, min(level, DEEPEST_HEADING))
+            heading, its_shift = introduction(guest, min(level, DEEPEST_HEADING))
             parts += [*heading, Excerpt(guest, 0, len(guest.blocks), its_shift)]
     return parts
 
@@ -88,7 +93,8 @@ def _hosts(source: Contents, entry: Document) -> dict[str, Section]:
 
 def _is_introduction(entry: Document, section: Section) -> bool:
     """A reference that was put here would push the skill's own guidance far down."""
-    return section is entry.title or not section.level or states_purpose(section)
+    states_purpose = _PURPOSE.search(plain(section.title))
+    return section is entry.title or not section.level or bool(states_purpose)
 
 
 def _roomy(entry: Document, section: Section, guest: Document) -> Section | None:
@@ -112,7 +118,7 @@ def _with_followers(
     return found
 
 
-def _introduction(document: Document, level: int) -> tuple[list[Heading], int]:
+def introduction(document: Document, level: int) -> tuple[list[Heading], int]:
     """A heading for a document that has no title, and how far its own headings then move."""
     first = document.sections[0]
     top = min((section.level for section in document.sections if section.level), default=1)

@@ -48,3 +48,5 @@ class Paradigm:
     keeps: Callable[[str], bool] = lambda path: False
     #: Whether ``--preset paper`` puts helpers' code into the text.
     inlines_helpers: bool = False
+    #: A rewriter's ``SKILL.md`` may have this many lines, or as many as ``arrange`` gives it.
+    longest_root: int | None = None

@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from juror.skills.contents import Contents
 from juror.skills.library import Library, read_skill
 from juror.skills.load import folder_name, load_skill
 from juror.skills.paths import joined
+from juror.skills.private import PrivateFiles
 from juror.variants.check.assets import changed_files
 from juror.variants.check.findings import Finding, Problem
 from juror.variants.check.verdict import Checker, Report
@@ -19,18 +21,19 @@ class Checked:
     report: Report
 
 
+def _check(checker: Checker, source: Contents, variant: Library, skill: str) -> Report:
+    folder = variant.root / skill
+    private = PrivateFiles(folder, variant.root)
+    return checker.check(source, folder, variant.root, variant.folders, private)
+
+
 def check_pair(source: Library, variant: Library, checker: Checker) -> list[Checked]:
     """Check two skills, or two folders of skills, which are paired by their paths."""
     paired = {skill: skill for skill in source.skills if skill in variant.skills}
     if len(source.skills) == len(variant.skills) == 1:
         paired = {source.skills[0]: variant.skills[0]}
     results = [
-        Checked(
-            ours,
-            checker.check(
-                read_skill(source, ours), variant.root / theirs, variant.root, variant.folders
-            ),
-        )
+        Checked(ours, _check(checker, read_skill(source, ours), variant, theirs))
         for ours, theirs in paired.items()
     ]
     for skill in set(source.skills) - set(paired):
@@ -56,6 +59,6 @@ def check_merged(source: Library, variant: Library, checker: Checker) -> list[Ch
     prefix = folder_name(source.root) if "." in source.skills else "."
     members = {joined(prefix, s): read_skill(source, s) for s in source.skills}
     merged = merge(load_skill(folder).name, members, lambda path: not (folder / path).exists())
-    report = checker.check(merged, folder, variant.root, variant.folders)
+    report = _check(checker, merged, variant, skill)
     report.findings += [Finding(Problem.ADDED, each, "a second skill") for each in others]
     return [Checked(skill, report)]

@@ -12,7 +12,11 @@ from juror.skills.markdown import DEEPEST_HEADING, Kind, closed_text
 from juror.skills.paths import Paths, anchor_part, escaped, relative
 from juror.skills.pointers import Form, Pointer, label_is_address, quoted_mentions
 from juror.variants.layout import Excerpt, Heading, Page
+from juror.variants.quotes import FOR_OWN_FOLDER
 from juror.variants.words import as_label
+
+#: A folder on its own, or with a pattern for its files, as in ``rules/*.md``.
+_FOLDER = re.compile(r"(?<![\w./-])(?:\./)?((?:[\w-]+/)*[\w-]+)/(?![\w.-])")
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,8 @@ class _Renderer:
         self.places: dict[tuple[str, int | None], _Place] = {}
         #: For each page and name, the document whose link definition holds there.
         self.definitions: dict[tuple[str, str], str] = {}
+        #: The folders that are gone and have a signpost, which each gets only once.
+        self.signposted: set[str] = set()
         self.titles = {page.path: self._survey(page) for page in pages}
         # A heading that holds a pointer gets new words, and its anchor follows from those.
         self.anchors = {path: slugs(titles) for path, titles in self.titles.items()}
@@ -113,14 +119,33 @@ class _Renderer:
         return "\n".join([*lines, "", *signposts] if signposts else lines)
 
     def _signposts(self, page: str, document: Document, index: int) -> Iterator[str]:
-        """Code is never edited, so a line below it says where a file that it names has gone."""
-        for pointer, _ in quoted_mentions(document.blocks[index]):
+        """Code is never edited, so a line below it says where a file that it names now is.
+
+        So does a line below text that names a folder which is gone.
+        """
+        block = document.blocks[index]
+        for pointer, _ in quoted_mentions(block):
             target = self.source.resolve(document.path, index, pointer)
-            if not target or target.path == self.source.entry or not (place := self._place(target)):
+            if not target or target.path == self.source.entry:
                 continue
-            if place.page == ENTRY or self.paths.likely(page, pointer) != place.page:
-                address = self._address(page, target, place)
-                yield f"- For `{pointer.address}`, see [{self._label(page, place)}]({address})."
+            if place := self._place(target):
+                if place.page == ENTRY or self.paths.likely(page, pointer) != place.page:
+                    yield f"- For `{pointer.address}`, see {self._link(page, target, place)}."
+                continue
+            worked = target.exact and target.path in self.source.assets
+            if worked and target.path not in self.paths.readings(page, pointer):
+                address = self._address(page, target, None)
+                yield f"- For `{pointer.address}`, see [{target.path}]({address})."
+        for folder in _FOLDER.findall(block.text) if block.kind is not Kind.CODE else ():
+            paths = self.source.paths.folders.get(folder, [])
+            if paths and folder not in self.paths.folders and folder not in self.signposted:
+                self.signposted.add(folder)
+                places = ((target, self._place(target)) for target in map(Target, paths))
+                if links := [self._link(page, target, place) for target, place in places if place]:
+                    yield f"- {FOR_OWN_FOLDER} `{folder}/`, see {', '.join(links)}."
+
+    def _link(self, page: str, target: Target, place: _Place) -> str:
+        return f"[{self._label(page, place)}]({self._address(page, target, place)})"
 
     def _mended(self, page: str, document: Document, index: int) -> str:
         text = closed_text(document.blocks[index])
@@ -138,6 +163,10 @@ class _Renderer:
             return None
         target = self.source.resolve(document.path, index, pointer)
         place = self._place(target) if target else None
+        folder = self.source.paths.exact(document.path, pointer)
+        if target and place and folder in self.paths.folders and place.page == target.path:
+            # A link to a folder whose files are still there goes on leading to the folder.
+            target, place = Target(folder), None
         if not target or self._still_right(page, pointer, target, place):
             return f"[{pointer.label}]({pointer.address})" if by_name else None
         address = self._address(page, target, place)

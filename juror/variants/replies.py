@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -27,14 +28,31 @@ class CachedModel:
     #: Ask again, and replace what is kept.
     refresh: bool = False
 
-    def reply(self, messages: Sequence[Message], shape: type[BaseModel]) -> str:
+    def reply(
+        self,
+        messages: Sequence[Message],
+        shape: type[BaseModel],
+        validate: Callable[[str], object] | None = None,
+    ) -> str:
+        """The model's reply. It is kept only if it is usable, so that a bad one is asked again.
+
+        ``validate`` raises ``UnusableReply`` if it is not; the default is to parse it as ``shape``.
+        """
+        validate = validate or (lambda text: parse_reply(text, shape))
         request = json.dumps(
             [self.client.name, messages, shape.model_json_schema()], sort_keys=True
         )
         path = self.cache_dir / "rewrites" / f"{hashlib.sha256(request.encode()).hexdigest()}.txt"
-        if self.refresh or not path.is_file():
-            write_atomically(path, self.client.complete(messages, schema=shape).text)
-        return path.read_bytes().decode(errors="replace")
+        if path.is_file() and not self.refresh:
+            with suppress(UnusableReply):
+                validate(text := path.read_bytes().decode(errors="replace"))
+                return text
+        path.unlink(missing_ok=True)
+        text = self.client.complete(messages, schema=shape).text.encode(errors="replace").decode()
+        with suppress(UnusableReply):
+            validate(text)
+            write_atomically(path, text)
+        return text
 
 
 def parse_reply(text: str, shape: type[_Shape]) -> _Shape:

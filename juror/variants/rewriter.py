@@ -3,7 +3,7 @@
 import json
 import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from pydantic import BaseModel
 
@@ -12,13 +12,14 @@ from juror.models.base import ContextFull, Message
 from juror.skills.contents import Contents
 from juror.skills.frontmatter import split_frontmatter
 from juror.skills.load import ENTRY
-from juror.variants.check.findings import Finding
+from juror.variants.check.findings import Finding, Problem
 from juror.variants.render import with_frontmatter
 from juror.variants.replies import CachedModel, UnusableReply, parse_reply
 
 #: Candidates that a model may write for one variant.
 ROUNDS = 3
-_FINDINGS_SENT = 40
+#: A candidate with more faults than this is beyond repair, and the rest would fill the context.
+_FINDINGS_SENT = 300
 _ASSETS_LISTED = 200
 _FILES = 500
 _PATH = re.compile(r"(?:\w[\w.-]{0,99}/){0,3}\w[\w.-]{0,99}\.md")
@@ -32,17 +33,23 @@ in it.
 {brief}
 
 A program checks your work, block by block:
-- Keep every heading, paragraph, list item, table row and code block, once, in its order and under \
-its own heading. Heading levels may change.
+- Keep every heading, paragraph, list item, table row and code block, in its order and under its \
+own heading. Move whole sections. Heading levels may change. If a subsection goes to another file \
+than the heading above it, repeat that heading there, or link to the file from under the heading.
 - You may reword a sentence, but copying is safer. Numbers, comparisons, negations, commands, \
 flags, code and table cells never change.
-- Add nothing but navigation, and do not mention the layout or the experiment.
-- Make each link and each mention of a file lead to where that text now is. The other files stay \
-at their paths; do not write them.
-- Leave out the frontmatter, which is put back for you.
+- Add only navigation: a link, and beside it true words on what it leads to and when to read it. \
+Put it between blocks, not within a list or a sentence. You may also leave a section's heading in \
+SKILL.md, and repeat a rule there word for word. Add no advice, and do not mention the layout or \
+the experiment.
+- Make each link and each mention of a file lead to where that text now is, and change no other \
+word of its sentence. Text that speaks of its own folder stays in that folder.
+- Leave out the frontmatter and the other files, which are put back for you.{unchanged}
 
 Reply with JSON alone: "plan", a few sentences on what goes where, and "files", each with its \
 "path" and its whole "content"."""
+_UNCHANGED = """
+- So are the files under "kept_unless_sent". Send one only if a link in it must change."""
 
 
 class _File(BaseModel):
@@ -59,17 +66,25 @@ class Rewriter:
     """One conversation about one variant."""
 
     def __init__(
-        self, model: CachedModel, source: Contents, prose: dict[str, str], brief: str
+        self,
+        model: CachedModel,
+        source: Contents,
+        prose: dict[str, str],
+        brief: str,
+        kept: Collection[str],
     ) -> None:
+        """``kept`` are the files of ``prose`` that the model need not send back unchanged."""
         self._model, self._source = model, source
+        self._kept = {path: prose[path] for path in kept}
         self._prose = "\n".join(prose.values())
         skill = {
             "name": source.name,
             "prose": prose,
             "other_files": list(source.assets)[:_ASSETS_LISTED],
-        }
+        } | ({"kept_unless_sent": list(kept)} if kept else {})
+        instructions = _INSTRUCTIONS.format(brief=brief, unchanged=_UNCHANGED if kept else "")
         self._opening: list[Message] = [
-            {"role": "system", "content": _INSTRUCTIONS.format(brief=brief)},
+            {"role": "system", "content": instructions},
             {"role": "user", "content": json.dumps(skill, ensure_ascii=False, indent=1)},
         ]
         self._round = 0
@@ -87,24 +102,35 @@ class Rewriter:
             messages.append({"role": "assistant", "content": self.reply or "(nothing)"})
             messages.append({"role": "user", "content": request + listed})
         try:
-            self.reply = self._model.reply(messages, Rewrite)
+            self.reply = self._model.reply(messages, Rewrite, self._texts)
         except ContextFull as error:
             raise UnusableReply("the skill does not fit the model's context window") from error
-        return self._texts(parse_reply(self.reply, Rewrite).files)
+        return self._kept | self._texts(self.reply)
 
-    def _texts(self, files: list[_File]) -> dict[str, str]:
+    def giveaways(self, texts: dict[str, str]) -> Iterator[Finding]:
+        """Words that would tell an agent which condition it is in."""
+        for path, text in {} if _GIVEAWAY.search(self._prose) else texts.items():
+            if told := _GIVEAWAY.search(text.removeprefix(self._source.frontmatter.rstrip())):
+                yield Finding(Problem.ADDED, path, f'"{told[0]}" gives its condition away')
+
+    def _texts(self, reply: str) -> dict[str, str]:
+        files = parse_reply(reply, Rewrite).files
         if len(files) > _FILES:
             raise UnusableReply(f"more than {_FILES} files")
         texts: dict[str, str] = {}
+        faults = []
         for file in files:
-            path = ENTRY if file.path.lower() == ENTRY.lower() else file.path.removeprefix("./")
-            if (path != ENTRY and not self._is_free(path, [ENTRY, *texts])) or path in texts:
-                raise UnusableReply(f"{file.path[:100]!r} is not a free path for a Markdown file")
-            texts[path] = decode(file.content.encode(errors="replace"))
-            if (told := _GIVEAWAY.search(texts[path])) and not _GIVEAWAY.search(self._prose):
-                raise UnusableReply(f'{path} gives its condition away: "{told[0]}"')
+            path = file.path.removeprefix("./")
+            path = ENTRY if path.lower() == ENTRY.lower() else path
+            known = path == ENTRY or path in self._kept
+            if path in texts or not (known or self._is_free(path, [ENTRY, *self._kept, *texts])):
+                faults.append(f"{file.path[:100]!r} is not a free path for a Markdown file")
+            else:
+                texts[path] = decode(file.content.encode(errors="replace"))
         if ENTRY not in texts:
-            raise UnusableReply(f"{ENTRY} is missing")
+            faults.append(f"{ENTRY} is missing")
+        if faults:
+            raise UnusableReply("; ".join(faults))
         frontmatter, body = split_frontmatter(texts[ENTRY])
         echoed = frontmatter.get("name") or frontmatter.get("description")
         texts[ENTRY] = with_frontmatter(

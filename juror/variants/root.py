@@ -1,186 +1,269 @@
-"""Decide what a ``pd`` root keeps: the purpose, and what must always be obeyed."""
+"""Decide which sections of ``SKILL.md`` move into references under ``pd``.
 
+The root keeps the purpose, the rules and the main procedure, or its outline if it is long. What
+moves is detail: examples, recipes and reference material.
+"""
+
+import posixpath
 import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import groupby
+from functools import cache
 
 from juror.skills.contents import Contents
 from juror.skills.document import Document, Section, plain
-from juror.skills.markdown import Kind
-from juror.variants.topics import (
-    CRUMB,
-    LARGE,
-    Span,
-    Topic,
-    can_cut,
-    divide,
-    gather,
-    outline,
-    pack,
-    size,
+from juror.skills.markdown import Block, Kind
+from juror.skills.prose import OWN_FOLDER, is_helper
+from juror.variants.quotes import heading_label, is_emphatic, rule_quote
+
+# Sizes are in lines, and a long line counts as if it were wrapped at this width.
+_LINE_CHARACTERS = 100
+#: A skill of less is not divided.
+_SMALLEST_SKILL = 60
+#: A root of more is divided again, under tighter limits.
+_LONG_ROOT = 250
+#: The text between a heading and its subsections stays in the root, up to this size.
+_LEAD = 12
+#: A section is divided if it is longer than this, and its subsections are this long on average.
+_LARGE_SECTION = 120
+_LARGE_SUBSECTION = 40
+
+_CRITICAL = re.compile(
+    r"(?i)\b(?:critical(?![ -](?:path|value|point|thinking|section|css))|mandatory|important"
+    r"|non-?negotiables?|iron law|(?:hard|golden) (?:rules?|gates?))\b|重要|必须|禁止"
+    r"|(?-i:\b(?:MUST|REQUIRED|STOP|WARNING)\b)"
 )
-
-AIM = 150
-LIMIT = 220
-#: With less than this to move, a reference would cost more than it saves.
-_WORTH_MOVING = 12
-_OPENING = 80
-_SHORT_SECTION = 30
-_CHAPTERS = 2
-#: A section of this size that is most of the skill is divided, so as not to be one dump.
-_DUMP = 60
-#: Each topic takes a line of the root, so beyond this many, neighbours share a file.
-_MOST_TOPICS = 80
-
+_RULES = re.compile(
+    r"(?i)\b(?:rules?|constraints?|requirements?|required|principles?|philosophy|safety|guardrails?"
+    r"|limitations|boundaries|invariants|red (?:flags|lines)|must|never|always|do not|don't|avoid"
+    r"|warnings?|cautions?|caveats|gotchas|pitfalls|mistakes|anti-?patterns|rationali[sz]ations"
+    r"|checklist|guidelines|criteria|standards|conventions)\b|注意|规则"
+)
 _PURPOSE = re.compile(
-    r"(?i)^\W*(?:\d+\W+)?(?:overview|purpose|introduction|about|goals?|scope|summary|role"
-    r"|objectives?|what (?:this|it)\b.*|(?:when|do not|don't) (?:not )?(?:to )?(?:use|apply)\b.*"
-    r"|use (?:this skill )?when\b.*)\W*$|概述|简介|目的"
+    r"(?i)\b(?:overview|purpose|introduction|goals?|scope|role|objectives?|when (?:not )?to"
+    r"|use (?:this skill )?when|what (?:this|it)|quick ?start|quick reference|getting started"
+    r"|prerequisites?|dependencies|installation|before (?:you|starting)|decision|choos(?:e|ing)"
+    r"|initial|output (?:format|contract|structure))\b"
+    r"|^\W*(?:about|summary|context|setup|(?:core|key) \w+|inputs?|outputs?(?: \w+)?)\W*$"
+    r"|概述|简介|目的"
 )
-_PROCEDURE = re.compile(r"(?i)^\W*(?:instructions|how to use(?: this skill)?)\W*$")
-_BINDING = re.compile(
-    r"(?i)\b(?:important|critical(?! path| value| point)|mandatory|must|never|always|do not|don't"
-    r"|guardrails?|warnings?|cautions?|non-negotiables?|iron law|before you (?:start|begin)"
-    r"|red lines)\b|^\W*(?:(?:\d+|the|core|key|hard|golden|ground|general|global|house|basic|safety"
-    r"|output|and)\W+)*(?:rules?|constraints|requirements|principles?|safety|prerequisites"
-    r"|invariants|limitations)\b|注意|重要|必须|禁止"
+_PROCEDURE = re.compile(
+    r"(?i)\b(?:workflow|process|procedure|instructions|steps|step.by.step|methodology|approach"
+    r"|framework|how (?:to use|(?:it|this skill) works))\b|^\W*(?:basic )?usage\W*$|流程|步骤"
 )
-_OBLIGATION = re.compile(r"(?i)\b(?:must|never|always|do not|don't)\b")
-_SHOUTED = re.compile(r"\b(?:MUST|NEVER|ALWAYS|CRITICAL|IMPORTANT|MANDATORY|DO NOT)\b")
+_FIRST = re.compile(r"(?i)\W*(?:before|first|always|(?:start|begin) (?:by|with))\b")
+_STEP = re.compile(r"(?i)\W*(?:step|phase|stage)\s*\d|第.步")
+_EXAMPLE = re.compile(r"(?i)\b(?:examples?|samples?|templates?|troubleshooting|advanced)\b")
+_NUMBERED = re.compile(r"\W*\d+[.):]\s")
+_FILE_NAME = re.compile(r"[\w-]+\.\w+")
+_FLOWCHART = re.compile(r"\s*```(?:dot|mermaid)\s+(?:digraph|flowchart|graph)\b")
+# "Values above 9" and "below the limit" are comparisons, and point to no text.
+_ABOVE = re.compile(r"(?i)\bthe above\b|\babove(?=[.,:;)]|$| (?:for|to|and|is|are)\b)")
+_BELOW = re.compile(r"(?i)\bbelow(?=[.,:;)]|$| (?:for|to|and|is|are)\b)")
 
 
 @dataclass(frozen=True)
-class Split:
-    kept: list[Span]
-    moved: list[Topic]
+class _Limits:
+    #: A reference of less would cost more to open than it saves.
+    smallest_reference: int
+    #: A step of less stays in the root, even in a long procedure.
+    smallest_step: int
+    #: A section that concerns every use of the skill stays whole, up to this size.
+    general_section: int
+    #: Procedures stay whole while together they are no longer than this.
+    procedures: int
 
 
-def is_binding(span: Span) -> bool:
-    """Whether its heading says that a main section holds rules for every use of the skill."""
-    return _is_main(span) and bool(_BINDING.search(plain(span.section.title)))
+_USUAL = _Limits(smallest_reference=25, smallest_step=50, general_section=70, procedures=200)
+_TIGHT = _Limits(smallest_reference=22, smallest_step=30, general_section=50, procedures=160)
 
 
-def _is_main(span: Span) -> bool:
-    section, title = span.section, span.document.title
-    parent = section.parent
-    return section is not title and (parent is None or parent is title or parent.level == 1)
+@dataclass(frozen=True)
+class Move:
+    """What one reference takes from a section. The section's heading also stays in the root."""
+
+    section: Section
+    #: Whether the text between the heading and the first subsection moves too.
+    with_lead: bool
+    subsections: list[Section]
+    #: Whether the section is a step of a procedure, which no agent may skip.
+    is_step: bool = False
+
+    @property
+    def ranges(self) -> list[tuple[int, int]]:
+        """The blocks that move, each range from its start up to its stop."""
+        lead = [(self.section.start, self.section.stop)] if self.with_lead else []
+        return [*lead, *((each.start, each.end) for each in self.subsections)]
 
 
-def _with_chapters_opened(mains: list[Span]) -> tuple[list[Span], list[Span]]:
-    """Look inside a further top-level heading that has rules or a purpose of its own.
-
-    Returns those headings, which stay in the root, and the main sections.
-    """
-    chapters: list[Span] = []
-    opened: list[Span] = []
-    for span in mains:
-        section = span.section
-        own = Span(span.document, section.start, section.stop)
-        parts = [Span.whole(span.document, child) for child in section.children]
-        general = any(is_binding(part) or states_purpose(part.section) for part in parts)
-        if section.level == 1 and general and own.size < CRUMB and len(chapters) < _CHAPTERS:
-            chapters.append(own)
-            opened += parts
-        else:
-            opened.append(span)
-    return chapters, opened
+def choose_moves(source: Contents, document: Document) -> dict[Section, Move]:
+    """The moves for a ``SKILL.md``, each under its section."""
+    if size(document, 0, len(document.blocks)) < _SMALLEST_SKILL:
+        return {}
+    tops = [section for section in document.sections if section.level and not section.parent]
+    for limits in (_USUAL, _TIGHT):
+        moves = list(_Chooser(source, document, limits).among(tops, general=True))
+        moved = sum(document.lines(*each) for move in moves for each in move.ranges)
+        if document.lines(0, len(document.blocks)) - moved <= _LONG_ROOT:
+            break
+    return {move.section: move for move in moves}
 
 
-def split_entry(source: Contents, entry: Document, other_lines: int) -> Split:
-    """Divide ``SKILL.md``. The root needs ``other_lines`` for frontmatter and other references."""
-    opening, mains = outline(entry)
-    total = opening.size + size(mains)
-    opening, overflow = _shorten(opening, AIM - other_lines)
-    chapters, mains = _with_chapters_opened(mains)
-    kept = [opening, *chapters]
-    used = other_lines + sum(span.lines for span in kept) + min(len(mains), AIM // 3)
-    for wanted, room in [
-        (is_binding, LIMIT - 20),
-        (_is_short_and_general, AIM),
-        (lambda span: _is_index(source, span) or _is_mostly_rules(span), AIM),
-    ]:
-        for span in mains:
-            # Only rules may make the root most of the skill.
-            modest = wanted is is_binding or size([*kept, span]) <= total / 2
-            if used + span.lines <= room and span not in kept and modest and wanted(span):
-                kept.append(span)
-                used += span.lines
-
-    staying = {span.start for span in kept[1:]}
-    rest = [span for span in mains if span.start not in staying]
-    if size(rest) < _WORTH_MOVING and used + size(rest) <= LIMIT - 20:
-        kept, rest = kept + rest, []
-    limit = max(_DUMP, min(LARGE, size(rest) * 4 // 5))
-    topics = gather(rest, limit)
-    if len(topics) > _MOST_TOPICS:
-        limit = max(_DUMP, 2 * size(rest) // _MOST_TOPICS)
-        by_chapter = groupby(rest, key=lambda span: span.chapter)
-        topics = [topic for _, spans in by_chapter for topic in pack(list(spans), limit)]
-    moved = _without_crumbs(topics, kept, min(AIM - used, total // 2 - size(kept)))
-    first = divide(overflow, LARGE) if overflow else []
-    return Split(sorted(kept, key=lambda span: span.start), first + moved)
+def size(document: Document, start: int, stop: int) -> int:
+    characters = sum(len(block.text) for block in document.blocks[start:stop])
+    return max(document.lines(start, stop), characters // _LINE_CHARACTERS)
 
 
-def _shorten(opening: Span, room: int) -> tuple[Span, Span | None]:
-    """Keep the start of an opening that is too long for the root."""
-    document = opening.document
-    if opening.lines <= max(min(room, _OPENING), CRUMB):
-        return opening, None
-    fitting = [
-        index
-        for index in range(1, min(opening.stop, _OPENING))
-        if document.lines(0, index) <= min(room, _OPENING // 2) and can_cut(document, index)
-    ]
-    if not fitting and opening.lines <= room:
-        return opening, None
-    stop = fitting[-1] if fitting else int(bool(document.blocks[0].level))
-    return Span(document, 0, stop), Span(document, stop, opening.stop)
+class _Chooser:
+    def __init__(self, source: Contents, document: Document, limits: _Limits) -> None:
+        self.document, self.limits = document, limits
+        self.room_for_procedures = limits.procedures
+        #: The blocks that first name each of the author's other files of prose, and each helper.
+        self.introductions = _first_mentions(source, document)
+        self._is_pinned = cache(self._must_stay)
 
+    def among(self, sections: list[Section], *, general: bool) -> Iterator[Move]:
+        """``general`` says that no heading above the sections limits them to one topic."""
+        steps = {section for section in sections if _STEP.match(plain(section.title))}
+        steps_stay = general and self._fits_as_procedure(steps)
+        # Of many procedures none is the main one, and a task seldom needs them all.
+        others = {each for each in sections if each not in steps and self._is_procedure(each)}
+        many = len(others) > 2 and sum(map(self._size, others)) > self.room_for_procedures
+        for section in sections:
+            if section in steps:
+                yield from () if steps_stay else self._as_detail(section, is_step=True)
+            elif many and section in others and section.level > 1:
+                yield from self._as_detail(section)
+            else:
+                yield from self._within(section, general=general)
 
-def _without_crumbs(topics: list[Topic], kept: list[Span], room: int) -> list[Topic]:
-    """A lone crumb stays in the root while there is room; after that it joins a neighbour."""
-    result: list[Topic] = []
-    for topic in topics:
-        if size(topic) < CRUMB and size(topic) <= room and _is_main(topic[0]) and len(topics) > 1:
-            kept += topic
-            room -= size(topic)
-        elif (
-            result
-            and min(size(topic), size(result[-1])) < CRUMB
-            and result[-1][0].chapter is topic[0].chapter
-        ):
-            result[-1] = result[-1] + topic
-        else:
-            result.append(topic)
-    return result
+    def _within(self, section: Section, *, general: bool) -> Iterator[Move]:
+        if section is self.document.title or (section.level == 1 and section.children):
+            if section is self.document.title or not _is_critical(section):
+                yield from self.among(section.children, general=True)
+        elif general and self._is_procedure(section):
+            yield from self._within_procedure(section)
+        elif not general or not self._concerns_every_use(section):
+            yield from self._as_detail(section)
+        elif self._size(section) > self.limits.general_section and not _is_critical(section):
+            if section.children or _PURPOSE.search(plain(section.title)):
+                yield from self._as_detail(section, keep_lead=True)
+            elif self._is_mostly_code(section):
+                yield from self._as_detail(section)
 
+    def _within_procedure(self, section: Section) -> Iterator[Move]:
+        listed = any(_NUMBERED.match(block.text) for block in self._lead(section))
+        if listed and not any(map(_is_numbered, section.children)):
+            # The list is the procedure, and the subsections go into its details.
+            yield from self.among(section.children, general=False)
+        elif not self._fits_as_procedure([section]) and not _is_critical(section):
+            for child in section.children:
+                is_step = _is_numbered(child) or not any(map(_is_numbered, section.children))
+                yield from self._as_detail(child, is_step=is_step)
 
-def states_purpose(section: Section) -> bool:
-    return bool(_PURPOSE.search(plain(section.title)))
+    def _as_detail(
+        self, section: Section, *, is_step: bool = False, keep_lead: bool = False
+    ) -> Iterator[Move]:
+        if _is_critical(section) or (is_step and self._size(section) < self.limits.smallest_step):
+            return
+        children = section.children
+        free = [child for child in children if not any(map(self._is_pinned, _subtree(child)))]
+        total = sum(map(self._size, free))
+        large = total > max(_LARGE_SECTION, _LARGE_SUBSECTION * len(free))
+        # A numbered series is not torn apart: each of its headings then stays in its place.
+        torn = free != children and any(map(_is_numbered, children))
+        if (large and len(free) > 1 and not is_step) or torn:
+            yield from self.among(children, general=False)
+            return
+        long_lead = size(self.document, section.start, section.stop) > _LEAD
+        with_lead = (long_lead or not children) and not (keep_lead or self._is_pinned(section))
+        move = Move(section, with_lead, free, is_step)
+        moved = sum(size(self.document, *each) for each in move.ranges)
+        if moved >= self.limits.smallest_reference and heading_label(self.document, section):
+            yield move
+            children = [child for child in children if child not in free]
+        yield from self.among(children, general=False)
 
+    def _fits_as_procedure(self, sections: Iterable[Section]) -> bool:
+        needed = sum(map(self._size, sections))
+        fits = needed <= self.room_for_procedures
+        self.room_for_procedures -= needed * fits
+        return fits
 
-def _is_short_and_general(span: Span) -> bool:
-    general = states_purpose(span.section) or _PROCEDURE.search(plain(span.section.title))
-    return span.size <= _SHORT_SECTION and bool(general)
+    def _is_procedure(self, section: Section) -> bool:
+        title = plain(section.title)
+        steps = sum(bool(_STEP.match(plain(child.title))) for child in section.children)
+        drawn = any(_FLOWCHART.match(block.text) for block in self._lead(section))
+        return bool(_PROCEDURE.search(title) or steps > 1 or drawn) and not _EXAMPLE.search(title)
 
+    def _concerns_every_use(self, section: Section) -> bool:
+        """Whether it gives the purpose or rules, or introduces another file of the skill."""
+        title = plain(section.title)
+        if _PURPOSE.search(title) or any(_FIRST.match(b.text) for b in self._lead(section)[:1]):
+            return True
+        blocks, lines = range(section.start, section.end), self._size(section)
+        if lines <= self.limits.general_section and not self.introductions.isdisjoint(blocks):
+            return True
+        stressed = any(is_emphatic(self.document.blocks[index]) for index in blocks)
+        has_rules = _RULES.search(title) or (stressed and lines <= self.limits.general_section // 2)
+        return bool(has_rules) and not self._is_mostly_code(section)
 
-def _is_index(source: Contents, span: Span) -> bool:
-    """Whether a section is the author's own guide to the other files."""
-    document = span.document
-    body = [i for i in range(span.start, span.stop) if not document.blocks[i].level]
-    pointing = {
-        index
-        for index in body
-        for pointer in document.pointers[index]
-        if (target := source.resolve(document.path, index, pointer))
-        and target.path in source.documents
-    }
-    return span.size <= _SHORT_SECTION and 2 * len(pointing) >= len(body) > 0
-
-
-def _is_mostly_rules(span: Span) -> bool:
-    body = [block for block in span.document.blocks[span.start : span.stop] if not block.level]
-    if span.size > _SHORT_SECTION or any(block.kind is Kind.CODE for block in body):
+    def _must_stay(self, section: Section) -> bool:
+        """Whether a section's own text is critical, or would be untrue in another file."""
+        if _is_critical(section):
+            return True
+        blocks = self.document.blocks
+        for index in range(section.start + 1, section.stop):
+            block = blocks[index]
+            if OWN_FOLDER.search(block.text):
+                return True
+            if is_emphatic(block) and not rule_quote(self.document, index):
+                return True
+            if block.kind is not Kind.CODE and (
+                (_ABOVE.search(block.text) and not _shows(blocks[section.start : index]))
+                or (_BELOW.search(block.text) and not _shows(blocks[index + 1 : section.end]))
+            ):
+                return True
         return False
-    rules = sum(bool(_OBLIGATION.search(block.text)) for block in body)
-    return any(_SHOUTED.search(block.text) for block in body) or 2 * rules > len(body)
+
+    def _is_mostly_code(self, section: Section) -> bool:
+        blocks = self.document.blocks[section.start : section.end]
+        code = sum(len(block.text) for block in blocks if block.kind is Kind.CODE)
+        return 2 * code > sum(len(block.text) for block in blocks)
+
+    def _lead(self, section: Section) -> list[Block]:
+        return self.document.blocks[section.start + 1 : section.stop]
+
+    def _size(self, section: Section) -> int:
+        return size(self.document, section.start, section.end)
+
+
+def _first_mentions(source: Contents, document: Document) -> set[int]:
+    first: dict[str, int] = {}
+    for index, _, target in source.targets(document.path):
+        if target.path in source.documents and target.path != document.path:
+            first.setdefault(target.path, index)
+    helpers = {posixpath.basename(p) for p, file in source.assets.items() if is_helper(p, file)}
+    for index, block in enumerate(document.blocks) if helpers else ():
+        for name in helpers.intersection(_FILE_NAME.findall(block.text)):
+            first.setdefault(name, index)
+    return set(first.values())
+
+
+def _is_critical(section: Section) -> bool:
+    return bool(_CRITICAL.search(plain(section.title)))
+
+
+def _is_numbered(section: Section) -> bool:
+    return bool(_STEP.match(title := plain(section.title)) or _NUMBERED.match(title))
+
+
+def _shows(blocks: list[Block]) -> bool:
+    """Whether blocks hold something that "above" or "below" could refer to."""
+    return any(block.kind in (Kind.CODE, Kind.ROW) for block in blocks)
+
+
+def _subtree(section: Section) -> Iterator[Section]:
+    yield section
+    for child in section.children:
+        yield from _subtree(child)

@@ -117,7 +117,7 @@ class Writer:
             messages.append({"role": "assistant", "content": self.reply or "(nothing)"})
             messages.append({"role": "user", "content": request})
         self._round += 1
-        self.reply = self._model.reply(messages, Draft)
+        self.reply = self._model.reply(messages, Draft, _read)
         description, text = _read(self.reply)
         if "\0" in description + text:
             raise UnusableReply("it is not text")

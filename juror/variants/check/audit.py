@@ -34,10 +34,14 @@ _REWORDED = """\
 source_to_variant: does the variant say all that the source says?
 variant_to_source: does the source say all that the variant says?"""
 _NAVIGATION = """\
-The variant is a line of navigation, and the source is the text that it links to.
-source_to_variant: does the line describe that text truly? It need not repeat it.
-variant_to_source: does it do no more than say when to read it? Any advice, fact or hint that \
-the source lacks makes it different."""
+The variant is new text that guides a reader through the skill: a link with words around it, a \
+heading or a file's name. The source is the text that it leads to, stands above or repeats. The \
+source is kept whole, so the variant need not repeat any of it.
+source_to_variant: is the variant true of the source? It may say when to read it, name its \
+topics, summarise it or quote it.
+variant_to_source: does the variant add nothing? Saying when to read is no addition. Any advice, \
+fact or hint for the task that the source lacks makes it different, as does a rule that has lost \
+its condition, or leave to skip what the source requires."""
 
 
 class _Direction(BaseModel):
@@ -61,16 +65,21 @@ class Opinion:
 
 def audit(passage: Passage, model: CachedModel) -> Opinion:
     """The model's opinion. One that does not quote both texts truly counts as unsure."""
-    task = _NAVIGATION if passage.objection else _REWORDED
+    task = _NAVIGATION if passage.is_navigation else _REWORDED
     texts = {"headings": passage.context, "source": passage.source, "variant": passage.variant}
     messages = [
         {"role": "system", "content": _INSTRUCTIONS.format(task=task)},
         {"role": "user", "content": json.dumps(texts, ensure_ascii=False, indent=1)},
     ]
     try:
-        reply = parse_reply(model.reply(messages, Audit), Audit)
+        text = model.reply(messages, Audit, lambda text: _opinion(passage, text))
+        return _opinion(passage, text)
     except (UnusableReply, ContextFull) as error:
         return Opinion("unsure", f"the audit failed: {error}")
+
+
+def _opinion(passage: Passage, text: str) -> Opinion:
+    reply = parse_reply(text, Audit)
     directions = [reply.source_to_variant, reply.variant_to_source]
     for each in directions:
         if each.verdict == "different" or each.differing:
@@ -83,7 +92,7 @@ def audit(passage: Passage, model: CachedModel) -> Opinion:
             _quotes(each.source_quote, passage.source)
             and _quotes(each.variant_quote, passage.variant)
         ):
-            return Opinion("unsure", "the model's evidence is not in the text")
+            raise UnusableReply("the model's evidence is not in the text")
     return Opinion("same", "; ".join(_evidence(each) for each in directions))
 
 

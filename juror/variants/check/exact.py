@@ -6,13 +6,12 @@ from dataclasses import dataclass, field
 from juror.skills.contents import Contents
 from juror.variants.check.align import align
 from juror.variants.check.assets import changed_files
-from juror.variants.check.facts import changed_fact
 from juror.variants.check.findings import Finding, Passage, Problem
 from juror.variants.check.links import broken_links, unreachable
-from juror.variants.check.navigation import NOT_NAVIGATION, Navigation
+from juror.variants.check.navigation import Navigation
 from juror.variants.check.rewording import Replacement, examine, replacements
-from juror.variants.check.structure import misplaced
-from juror.variants.check.units import Row, Unit, excerpt
+from juror.variants.check.structure import away_from_helpers, misplaced
+from juror.variants.check.units import Row, excerpt
 
 
 @dataclass
@@ -29,19 +28,18 @@ def compare(source: Contents, variant: Contents) -> Comparison:
     ours, theirs = Row(source), Row(variant)
     align(ours, theirs)
     navigation = Navigation(ours, theirs)
-    foreign = navigation.objections()
-    replaced = replacements(ours, theirs, foreign)
-    if replaced:
-        foreign = Navigation(ours, theirs).objections()  # Reworded text now has its source's terms.
+    replaced = replacements(ours, theirs, navigation.unproven)
     explained = {unit for each in replaced for unit in [*each.old, *each.new]}
+    if replaced:
+        navigation = Navigation(ours, theirs, explained)  # It may now quote reworded headings.
 
     results: list[Finding | Passage] = [*_frontmatter(source, variant)]
     for unit in ours.units:
         if not unit.match and unit not in explained:
             results.append(Finding(Problem.LOST, unit.place, f"{unit.block.kind} {unit.quoted}"))
     results += [examine(ours, theirs, each) for each in replaced]
-    results += [_added(navigation, u, why) for u, why in foreign.items() if u not in explained]
-    results += [*navigation.telling_names(), *misplaced(ours, theirs), *broken_links(ours, theirs)]
+    results += [*navigation.results(), *misplaced(ours, theirs), *broken_links(ours, theirs)]
+    results += away_from_helpers(ours)
     results += [*unreachable(source, variant), *changed_files(source.assets, variant.assets)]
     findings = [each for each in results if isinstance(each, Finding)]
     passages = [each for each in results if isinstance(each, Passage)]
@@ -58,16 +56,3 @@ def _frontmatter(source: Contents, variant: Contents) -> Iterator[Finding]:
         now = excerpt(" ".join(line for line in theirs if line not in ours))
         detail = f"frontmatter: {was} is now {now}" if was != now else "the frontmatter's order"
         yield Finding(Problem.CHANGED, f"{variant.entry}:1", detail)
-
-
-def _added(navigation: Navigation, unit: Unit, objection: str) -> Finding | Passage:
-    """Navigation in a writer's own words is for the semantic layer, if it brings in no fact."""
-    destination = navigation.destination(unit)
-    if destination and not changed_fact("", unit.key[1:]) and not changed_fact("", _labels(unit)):
-        return Passage("", destination, unit.block.text, unit.place, objection)
-    why = "" if objection == NOT_NAVIGATION else f" is not mere navigation: {objection}"
-    return Finding(Problem.ADDED, unit.place, f"{unit.block.kind} {unit.quoted}{why}")
-
-
-def _labels(unit: Unit) -> str:
-    return " ".join(f"{p.label} {p.detail}" for p in unit.pointers if not p.label.endswith(".md"))

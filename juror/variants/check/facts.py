@@ -33,8 +33,8 @@ _CJK_NEGATION = re.compile("[不勿禁无没未非]")
 
 
 def changed_fact(source: str, variant: str) -> str | None:
-    """The first kind of fact in which two wordings differ, with both values."""
-    ours, theirs = _facts(source), _facts(variant)
+    """Each kind of fact in which two wordings differ, with both values."""
+    ours, theirs, changes = _facts(source), _facts(variant), []
     for name, values in ours.items():
         if values != theirs[name]:
             lost, new = (
@@ -42,8 +42,8 @@ def changed_fact(source: str, variant: str) -> str | None:
                 Counter(theirs[name]) - Counter(values),
             )
             was, now = (list(lost), list(new)) if lost or new else (values, theirs[name])
-            return f"{name}: {', '.join(was) or 'none'} became {', '.join(now) or 'none'}"
-    return None
+            changes.append(f"{name}: {', '.join(was) or 'none'} became {', '.join(now) or 'none'}")
+    return "; ".join(changes) or None
 
 
 def dropped_fact(source: str, longer: str) -> str | None:
@@ -55,6 +55,15 @@ def dropped_fact(source: str, longer: str) -> str | None:
         if lost := [value for value in values if value not in theirs[name]]:
             return f"{name}: {', '.join(lost)}"
     return None
+
+
+def new_fact(text: str, known: str) -> str | None:
+    """A command, name, address or number that ``text`` has, and ``known`` has nowhere."""
+    literals = [match["code"] or match[0] for match in _LITERAL.finditer(text)]
+    new = [each for each in literals if each.lower() not in known.lower()]
+    numbers = set(re.findall(r"\d+", known))
+    new += [each for each in re.findall(r"\d+", text) if each not in numbers]
+    return ", ".join(dict.fromkeys(new)) or None
 
 
 def _facts(text: str) -> dict[str, list[str]]:

@@ -39,9 +39,9 @@ class Passage:
     source: str
     variant: str
     place: str
-    #: Set if ``variant`` is a line of navigation in its writer's own words; ``source`` is then the
-    #: text that it leads to, and this says why the exact layer did not accept it.
-    objection: str = ""
+    #: Whether ``variant`` is new text in its writer's own words, rather than a rewording.
+    #: ``source`` is then the text that it links to or repeats.
+    is_navigation: bool = False
 
     @property
     def id(self) -> str:

@@ -50,6 +50,14 @@ def pointer_fault(source: Row, variant: Row, was: Held, now: Held) -> str | None
         return None if revived or ours.address == theirs.address else elsewhere
     if goal.path not in source.contents.documents:
         return None if _same_file(variant.contents, goal, now, reached, ours) else elsewhere
+    folder = source.contents.paths.exact(unit.document.path, ours)
+    same_address = folder == variant.contents.paths.exact(found.document.path, theirs)
+    if (
+        same_address
+        and folder in source.contents.paths.folders
+        and goal.path in variant.by_document
+    ):
+        return None
     if reached is None or (goal.exact and not reached.exact):
         return f"{theirs.address} leads nowhere"
     return None if _arrives(source, variant, goal, reached) else elsewhere
@@ -143,12 +151,12 @@ def _title(row: Row, target: Target | None) -> str | None:
 
 def unreachable(source: Contents, variant: Contents) -> Iterator[Finding]:
     """Files of prose that no pointer leads to, unless the author left them so."""
-    if orphans := _orphans(variant):
-        for path in sorted(orphans - _orphans(source)):
+    if unlinked := orphans(variant):
+        for path in sorted(unlinked - orphans(source)):
             yield Finding(Problem.UNREACHABLE, path, f"nothing leads to it from {variant.entry}")
 
 
-def _orphans(contents: Contents) -> set[str]:
+def orphans(contents: Contents) -> set[str]:
     return set(contents.documents) - reachable(contents, [contents.entry])
 
 

@@ -1,167 +1,283 @@
-"""Judge what a variant has and its source has not: is it navigation, and nothing more?"""
+"""Account for the text that a variant has and its source has not.
+
+Such text is proved harmless if it holds only links, a few fixed words such as "see" and "for
+details", and the author's own headings, opening sentences and rules. Other text beside a link is
+navigation in its writer's own words, which only the semantic audit or a person can pass.
+"""
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Container, Iterable, Iterator
+from pathlib import PurePosixPath
 
 from juror.skills.contents import Target
 from juror.skills.document import ANCHOR_TAG
 from juror.skills.markdown import Kind
-from juror.skills.pointers import Form, Pointer, label_is_address
-from juror.variants.check.findings import Finding, Problem
+from juror.skills.pointers import Form, Pointer, label_is_address, quoted_mentions
+from juror.variants.check.facts import new_fact
+from juror.variants.check.findings import Finding, Passage, Problem
 from juror.variants.check.links import stray_words
-from juror.variants.check.phrasing import Vocabulary
-from juror.variants.check.units import LIST_MARKER, SEPARATOR_ROW, Row, Unit, masked
-from juror.variants.words import name_words
+from juror.variants.check.units import LIST_MARKER, SEPARATOR_ROW, Row, Unit
+from juror.variants.quotes import OWN_PHRASES, repeatable, without_marker
+from juror.variants.words import as_label, name_words, without_numbering, word_set
 
-NOT_NAVIGATION = "it leads nowhere"
-#: Said of a file, these mean "read it". Said of a section on the same page, they mean "do it".
-_ORDER = re.compile(r"(?i)\b(?:use|follow|go)\b")
+#: No instruction but "read this" can be made of these words.
+_FIXED_WORDS = word_set(
+    "see read open consult refer to for when if you need needed a an the this these and or in on"
+    " first of about which where it covers detail details more further reading information reference"
+    " references resources file files topic topics section sections guide guides docs contents"
+)
+_PUNCTUATION = frozenset(".,:;()|&/-\N{EN DASH}\N{EM DASH}\N{RIGHTWARDS ARROW}")
+_TOKEN = re.compile(r"[^\W_]+|[^\w\s*`]")
+
+
+class _Quotations:
+    """Phrases of the source that new text may repeat, each only as a whole."""
+
+    def __init__(self, phrases: Iterable[str]) -> None:
+        self._by_first_word: dict[str, set[tuple[str, ...]]] = defaultdict(set)
+        for phrase in phrases:
+            if words := tuple(_TOKEN.findall(phrase.lower())):
+                self._by_first_word[words[0]].add(words)
+
+    def ends(self, words: tuple[str, ...], start: int) -> Iterator[int]:
+        """Where each phrase ends that begins at ``words[start]``."""
+        for phrase in self._by_first_word.get(words[start], ()):
+            if words[start : start + len(phrase)] == phrase:
+                yield start + len(phrase)
+
+
+_OWN_PHRASES = _Quotations(OWN_PHRASES)
+
+
+def _only_quotes(text: str, *sources: _Quotations) -> bool:
+    """Whether a text consists of quotations, fixed words and punctuation."""
+    words = tuple(_TOKEN.findall(text.lower()))
+    fixed = [word in _FIXED_WORDS or word in _PUNCTUATION for word in words] + [True]
+    reached = {0}
+    for at in range(len(words)):
+        if at in reached:
+            ends = (end for each in (_OWN_PHRASES, *sources) for end in each.ends(words, at))
+            # Two headings in a row could form a sentence, so something must stand between them.
+            reached.update(end for end in ends if fixed[end] or not words[end - 1].isalnum())
+            reached.add(at + fixed[at])
+    return len(words) in reached
 
 
 class Navigation:
-    def __init__(self, source: Row, variant: Row) -> None:
+    def __init__(self, source: Row, variant: Row, reworded: Container[Unit] = ()) -> None:
         self.source, self.variant = source, variant
-        self._vocabularies: dict[tuple[Target, ...], Vocabulary] = {}
         self._definitions = {u.key for u in source.units if u.block.kind is Kind.DEFINITION}
+        self._at_targets: dict[Target, _Quotations] = {}
+        self._elsewhere: dict[str, _Quotations] = {}
+        #: Unmatched blocks that follow each other in one section.
+        self._runs = variant.runs(u for u in variant.units if not u.match and u not in reworded)
+        #: Those of them that are not proved harmless, in order.
+        self.unproven = dict.fromkeys(unit for run in self._runs for unit in self._unproven_in(run))
 
-    def objections(self) -> dict[Unit, str]:
-        """The unmatched blocks that are not navigation, in order, each with the reason."""
-        found: dict[Unit, str] = {}
-        # Backwards, because a line that only introduces links is judged by the line after it.
-        for unit in reversed(self.variant.units):
-            if not unit.match:
-                after = self.variant.beside(unit, 1)
-                leads_on = bool(after and not after.match and not after.block.level)
-                if objection := self._objection(unit, leads_on and after not in found):
-                    found[unit] = objection
-        return dict(reversed(found.items()))
+    def results(self) -> Iterator[Finding | Passage]:
+        """What is wrong with the new text, and what is left for the semantic layer."""
+        audited: set[str] = set()
+        for run in self._runs:
+            faults = [fault for unit in run if (fault := self._fault(unit))]
+            yield from faults
+            doubtful = [unit for unit in run if unit in self.unproven]
+            if doubtful and not faults:
+                audited |= {target.path for unit in run for target in self._targets(unit).values()}
+                yield from self._for_audit(run, doubtful)
+        yield from self._new_names(audited)
 
-    def telling_names(self) -> Iterator[Finding]:
-        """An agent reads a file's name too, so a new one may not give a rule."""
-        old = {posixpath.basename(path) for path in self.source.by_document}
-        for path in list(self.variant.by_document)[1:]:
-            if posixpath.basename(path) not in old:
-                vocabulary = self._vocabulary((Target(path),))
-                if objection := vocabulary.name_objection(name_words(path)):
-                    yield Finding(Problem.ADDED, path, f"the name says too much: {objection}")
-        for folder in sorted(_folders(self.variant) - _folders(self.source)):
-            paths = self.variant.contents.paths.folders.get(folder, [])
-            vocabulary = self._vocabulary(tuple(map(Target, paths)))
-            if objection := vocabulary.name_objection(posixpath.basename(folder)):
-                yield Finding(Problem.ADDED, folder, f"the name says too much: {objection}")
+    def _unproven_in(self, run: list[Unit]) -> Iterator[Unit]:
+        # A list below a link may name the headings of the text that the link leads to.
+        linked: list[Target] = []
+        has_link = any(map(self._targets, run))
+        for unit in run:
+            linked = list(self._targets(unit).values()) or linked
+            if not self._is_proved(unit, linked, has_link):
+                yield unit
 
-    def destination(self, unit: Unit) -> str:
-        """The text that a block's pointers lead to; empty unless all of them lead somewhere."""
-        targets = [self._target(unit, pointer) for pointer in unit.pointers]
-        units = (each for target in targets if target for each in self._units_at(target))
-        return "\n\n".join(each.block.text for each in units) if all(targets) else ""
-
-    def _objection(self, unit: Unit, leads_on: bool) -> str | None:
-        block = unit.block
+    def _is_proved(self, unit: Unit, linked: list[Target], beside_link: bool) -> bool:
+        block, targets = unit.block, self._targets(unit)
         if block.kind is Kind.CODE:
-            return NOT_NAVIGATION
+            return False
         if block.kind is Kind.DEFINITION:
-            works = all(self._target(unit, pointer) for pointer in unit.pointers)
-            return None if works and unit.key in self._definitions else NOT_NAVIGATION
-        if unit.pointers:
-            return self._line_objection(unit)
+            return len(targets) == len(unit.pointers) and unit.key in self._definitions
         if block.level:
-            return self._heading_objection(unit)
+            headings = list(self._headings(self._below(unit)))
+            return _only_quotes(self._words(unit), _Quotations(headings))
         if anchor := ANCHOR_TAG.fullmatch(block.text):
             after = self.variant.beside(unit, 1)
-            return self._vocabulary_of([after] if after else []).name_objection(anchor[1])
+            return self._is_plain_name(anchor[1], [after] if after else [])
         if block.kind is Kind.ROW and SEPARATOR_ROW.fullmatch(block.text):
-            return None if leads_on else NOT_NAVIGATION
-        wordless = not Vocabulary([], []).objection(LIST_MARKER.sub("", block.text))
-        return None if leads_on and wordless else NOT_NAVIGATION
+            return beside_link
+        if any(stray_words(self.variant.contents, *each) for each in targets.items()):
+            return False
+        words, quotable = self._words(unit), [self._quotable_at(target) for target in linked]
+        if _only_quotes(words, *quotable):
+            return beside_link
+        return not targets and _only_quotes(words, *quotable, self._repeatable_in(unit))
 
-    def _line_objection(self, unit: Unit) -> str | None:
-        targets = {p: target for p in unit.pointers if (target := self._target(unit, p))}
+    def _words(self, unit: Unit) -> str:
+        """A block's text, in which a working pointer leaves only the words that it shows."""
+        text, targets = unit.block.text, self._targets(unit)
+        for pointer in reversed(unit.pointers):
+            if pointer in targets or self._is_old_name(unit, pointer):
+                label = "" if label_is_address(pointer) else pointer.label
+                title = pointer.detail if pointer.form is Form.LINK else ""
+                text = f"{text[: pointer.start]}({label} {title}){text[pointer.end :]}"
+        return text if unit.block.level else without_marker(text)
+
+    def _fault(self, unit: Unit) -> Finding | None:
+        """A dead link, or a place where a new line changes how the author's text is read."""
         for pointer in unit.pointers:
-            if pointer not in targets and not (targets and self._is_old_name(unit, pointer)):
-                return f"{pointer.address} leads nowhere"
-        if objection := self._place_objection(unit):
-            return objection
-        for pointer, target in targets.items():
-            if pointer.form is Form.LINK and pointer.detail:
-                return "its link has a title"
-            if stray := stray_words(self.variant.contents, pointer, target):
-                return f'"{min(stray)}" is no part of the path {target.path}'
-            label = "" if label_is_address(pointer) else pointer.label
-            if objection := self._vocabulary((target,)).objection(label, is_topic=True):
-                return objection
-        line = LIST_MARKER.sub("", masked(unit.block.text, unit.document.pointers[unit.index]))
-        on_page = all(target.path == unit.document.path for target in targets.values())
-        if on_page and (order := _ORDER.search(re.sub(r"`[^`]*`", "", line))):
-            return f'"{order[0]}" makes an instruction of it'
-        return self._vocabulary(tuple(targets.values())).objection(line)
-
-    def _place_objection(self, unit: Unit) -> str | None:
-        """Whether a line changes how the author's text around it is read."""
-        before, after = self.variant.beside(unit, -1), self.variant.beside(unit, 1)
-        if not after or not after.match or after.block.kind is not Kind.TEXT:
+            if pointer.form is not Form.MENTION and pointer not in self._targets(unit):
+                return Finding(Problem.LINK, unit.place, f"{pointer.address} leads nowhere")
+        after = self.variant.beside(unit, 1)
+        if unit.block.level or not after or not after.match or after.block.kind is not Kind.TEXT:
             return None
         if after.block.text[:1].isspace():
-            return "it takes over the indented text below it"
-        before = self.variant.next_matched(before, -1)
+            return _added(unit, "takes over the indented text below it")
+        before = self.variant.next_matched(unit, -1)
         if before and before.section is after.section and LIST_MARKER.match(after.block.text):
             text = before.block.text
             if not before.block.level and (LIST_MARKER.match(text) or text.endswith(":")):
-                return "it interrupts a list"
+                return _added(unit, "interrupts a list")
         return None
 
-    def _heading_objection(self, unit: Unit) -> str | None:
-        below = self.variant.under(unit)[1:]
-        covered = [each for each in below if each.match]
-        first = covered[0].match if covered else None
-        above = [first.section, *first.section.ancestors()] if first else []
-        if any(self.source.heading(section).key == unit.key for section in above):
-            return None
-        for each in below:
-            for pointer in [] if each.match else each.pointers:
-                target = self._target(each, pointer)
-                covered += self._units_at(target) if target else []
-        return self._vocabulary_of(covered).objection(unit.block.text, is_topic=True)
+    def _for_audit(self, run: list[Unit], doubtful: list[Unit]) -> Iterator[Finding | Passage]:
+        """The run as one passage, with the source's text that it links to or repeats."""
+        about = [each for unit in run for each in self._linked_from(unit)]
+        about += [each for unit in run for each in self._repeated_by(unit)]
+        if doubtful == run[:1] and run[0].block.level:
+            about += self._below(run[0])
+        known = "\n".join([self.source.text, *self.variant.contents.paths.files])
+        findings = []
+        for unit in doubtful:
+            if not any(each.match for each in about):
+                findings.append(_added(unit, "is not in the source, and has no link beside it"))
+            elif fact := new_fact(self._words(unit), known):
+                findings.append(_added(unit, f"brings in {fact}, which the source has not"))
+        text = "\n".join(unit.markdown for unit in run)
+        yield from findings or [_passage(about, text, doubtful[0].place)]
 
-    def _target(self, unit: Unit, pointer: Pointer) -> Target | None:
-        contents = self.variant.contents
-        target = contents.locate(unit.document.path, pointer)
-        return target if target and target.exact and target.path in contents.paths.files else None
+    def _new_names(self, audited: set[str]) -> Iterator[Finding | Passage]:
+        """An agent reads the names of files and folders too, so they could carry a rule."""
+        old = {part for path in _paths(self.source) for part in path.split("/")}
+        for path in sorted(_paths(self.variant)):
+            name = posixpath.basename(path)
+            if name in old or path == self.variant.contents.entry:
+                continue
+            files = self.variant.contents.paths.folders.get(path, [path])
+            units = [unit for each in files for unit in self.variant.by_document.get(each, [])]
+            if self._is_plain_name(name.removesuffix(".md"), units) or audited.issuperset(files):
+                continue
+            if any(unit.match for unit in units):
+                yield _passage(units, path, path)
+            else:
+                yield Finding(Problem.ADDED, path, "it holds nothing of the source")
+
+    def _is_plain_name(self, name: str, units: list[Unit]) -> bool:
+        headings = " ".join(self._headings(units)).lower()
+        known = _FIXED_WORDS | set(_TOKEN.findall(f"{headings} {headings.replace(chr(39), '')}"))
+        return all(w in known or w.isdigit() for w in re.findall(r"[^\W_]+", name.lower()))
+
+    def _targets(self, unit: Unit) -> dict[Pointer, Target]:
+        """A block's pointers that work to the letter."""
+        contents, found = self.variant.contents, {}
+        for pointer in unit.pointers:
+            target = contents.locate(unit.document.path, pointer)
+            if target and target.exact and target.path in contents.paths.files:
+                found[pointer] = target
+        return found
 
     def _is_old_name(self, unit: Unit, pointer: Pointer) -> bool:
         """Whether a mention repeats a file name from the section above, to say where it went."""
-        before = self.variant.next_matched(self.variant.beside(unit, -1), -1)
+        before = self.variant.next_matched(unit, -1)
         if pointer.form is not Form.MENTION or not before or not before.match:
             return False
         section = self.source.by_section[before.match.section]
-        return any(pointer.address in each.block.text for each in section)
+        named = (each for unit in section for each, _ in quoted_mentions(unit.block))
+        return any(each.address == pointer.address for each in named)
 
     def _units_at(self, target: Target) -> list[Unit]:
         units = self.variant.by_document.get(target.path, [])
         first = target.block is not None and self.variant.first_from(target.path, target.block)
         return self.variant.under(first) if first else units
 
-    def _vocabulary(self, targets: tuple[Target, ...]) -> Vocabulary:
-        if targets not in self._vocabularies:
-            units = [unit for target in targets for unit in self._units_at(target)]
-            assets = [t.path for t in targets if t.path not in self.variant.by_document]
-            self._vocabularies[targets] = self._vocabulary_of(units, assets)
-        return self._vocabularies[targets]
+    def _linked_from(self, unit: Unit) -> list[Unit]:
+        return [each for target in self._targets(unit).values() for each in self._units_at(target)]
 
-    def _vocabulary_of(self, units: list[Unit], names: list[str] | None = None) -> Vocabulary:
-        """Only the author's words count, so navigation cannot vouch for other navigation."""
+    def _below(self, heading: Unit) -> list[Unit]:
+        """The blocks under a heading, and those that the new text under it links to."""
+        below = self.variant.under(heading)[1:]
+        return below + [
+            each for unit in below if not unit.match for each in self._linked_from(unit)
+        ]
+
+    def _repeated_by(self, unit: Unit) -> list[Unit]:
+        """The section in another file of the variant that has this block's text."""
+        text = "" if unit.block.level else without_marker(unit.block.text)
+        for each in self.variant.units if text else ():
+            elsewhere = each.match and each.document is not unit.document
+            if elsewhere and text in " ".join(each.block.text.split()):
+                return self.variant.by_section[each.section]
+        return []
+
+    def _headings(self, units: list[Unit]) -> Iterator[str]:
+        """The source's headings in and above some blocks, and the names of their files.
+
+        Only the author's words count, so that navigation cannot vouch for other navigation.
+        """
         ours = [unit.match for unit in units if unit.match]
         sections = {unit.section for unit in ours}
         sections |= {above for section in sections for above in section.ancestors()}
-        paths = {unit.document.path for unit in ours} | set(names or ())
-        headings = [section.title for section in sections] + [name_words(path) for path in paths]
-        if names is None:
-            headings.append(self.source.contents.name)
-        headings += [unit.block.text for unit in units if unit.block.level and unit.match]
-        folders = [re.sub(r"[\W_]+", " ", posixpath.splitext(path)[0]) for path in paths]
-        return Vocabulary([*headings, *folders], [*(unit.block.text for unit in ours), *headings])
+        for title in {section.title for section in sections}:
+            yield from (title, as_label(title), without_numbering(as_label(title)))
+        yield from map(name_words, {unit.document.path for unit in ours})
+        yield self.source.contents.name
+        # A heading that was reworded, or whose pointer was mended, is checked on its own.
+        yield from (as_label(u.block.text) for u in units if u.block.level and u.match)
+
+    def _quotable_at(self, target: Target) -> _Quotations:
+        if target not in self._at_targets:
+            units = self._units_at(target)
+            folders = {
+                up for u in units if u.match for up in PurePosixPath(u.match.document.path).parents
+            }
+            phrases = [*self._headings(units), *_repeatable(units), *map(str, folders)]
+            self._at_targets[target] = _Quotations(phrases if units else [target.path])
+        return self._at_targets[target]
+
+    def _repeatable_in(self, unit: Unit) -> _Quotations:
+        """What a file may repeat from the variant's other files."""
+        path = unit.document.path
+        if path not in self._elsewhere:
+            others = [each for each in self.variant.units if each.document.path != path]
+            self._elsewhere[path] = _Quotations(_repeatable(others))
+        return self._elsewhere[path]
 
 
-def _folders(row: Row) -> set[str]:
-    return {*row.contents.paths.folders, *(f.rstrip("/") for f in row.contents.empty_folders)}
+def _repeatable(units: list[Unit]) -> Iterator[str]:
+    for unit in units:
+        if unit.match:
+            yield from repeatable(unit.match.document, unit.match.index)
+
+
+def _passage(about: list[Unit], text: str, place: str) -> Passage:
+    files: dict[str, list[str]] = defaultdict(list)
+    for unit in dict.fromkeys(about):
+        if unit.match:
+            files[unit.document.path].append(unit.markdown)
+    source = "\n\n".join(f"In {path}:\n" + "\n".join(texts) for path, texts in files.items())
+    return Passage("", source, text, place, is_navigation=True)
+
+
+def _added(unit: Unit, what: str) -> Finding:
+    return Finding(Problem.ADDED, unit.place, f"{unit.block.kind} {unit.quoted} {what}")
+
+
+def _paths(row: Row) -> set[str]:
+    """The files of prose, and all folders."""
+    empty = (folder.rstrip("/") for folder in row.contents.empty_folders)
+    return {*row.by_document, *row.contents.paths.folders, *empty}

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import zip_longest
+from itertools import dropwhile, takewhile, zip_longest
 
 from juror.skills.markdown import Kind
 from juror.variants.check.align import link
@@ -30,13 +30,14 @@ class Replacement:
 
 def replacements(source: Row, variant: Row, foreign: Iterable[Unit]) -> list[Replacement]:
     """``foreign`` are the variant's blocks that are neither the source's nor navigation."""
-    runs = _runs(foreign)
+    runs = variant.runs(foreign)
     by_edge = {unit: run for run in runs for unit in (run[0], run[-1])}
     taken: set[Unit] = set()
     found, homeless = [], []
-    for old in _runs(unit for unit in source.units if not unit.match):
+    for old in source.runs(unit for unit in source.units if not unit.match):
         edge = _place_of(source, variant, old, by_edge)
         new = by_edge.get(edge, [edge]) if edge else []
+        new = _without_navigation(old, new)
         if new and new[0] not in taken:
             taken.add(new[0])
             found.append(Replacement(old, new))
@@ -54,15 +55,12 @@ def replacements(source: Row, variant: Row, foreign: Iterable[Unit]) -> list[Rep
     return sorted(found, key=lambda each: each.old[0].number)
 
 
-def _runs(units: Iterable[Unit]) -> list[Run]:
-    runs: list[Run] = []
-    for unit in units:
-        last = runs[-1][-1] if runs else None
-        if last and last.number + 1 == unit.number and last.section is unit.section:
-            runs[-1].append(unit)
-        else:
-            runs.append([unit])
-    return runs
+def _without_navigation(old: Run, new: Run) -> Run:
+    """A line with a link, before or after text that had none, is no part of its rewording."""
+    if any(unit.pointers for unit in old):
+        return new
+    rest = dropwhile(lambda unit: unit.pointers, new)
+    return list(takewhile(lambda unit: not unit.pointers, rest))
 
 
 def _place_of(source: Row, variant: Row, old: Run, foreign: dict[Unit, Run]) -> Unit | None:
@@ -92,7 +90,7 @@ def _by_likeness(olds: list[Run], news: list[Run]) -> list[Replacement]:
     for likeness, old, new in sorted(scored, key=lambda entry: -entry[0]):
         if likeness >= _LIKENESS and not {old[0], new[0]} & taken:
             taken |= {old[0], new[0]}
-            found.append(Replacement(old, new))
+            found.append(Replacement(old, _without_navigation(old, new) or new))
     return found
 
 
@@ -131,10 +129,7 @@ def _verbatim_fault(old: Run, new: Run) -> str | None:
 
 
 def _text(run: Run) -> str:
-    return "\n".join(
-        f"{'#' * bool(u.block.level)} {u.block.text}" if u.block.level else u.block.text
-        for u in run
-    )
+    return "\n".join(unit.markdown for unit in run)
 
 
 def _words(run: Run) -> str:

@@ -1,5 +1,6 @@
 """Check that matched blocks kept their order, their section and the headings above it."""
 
+import posixpath
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -8,6 +9,7 @@ from itertools import pairwise
 
 from juror.skills.document import Document, Section
 from juror.skills.markdown import DEEPEST_HEADING
+from juror.skills.prose import ties_to_folder
 from juror.variants.check.findings import Finding, Problem
 from juror.variants.check.links import named_in, reachable
 from juror.variants.check.units import Row, Unit, excerpt
@@ -36,6 +38,19 @@ def misplaced(source: Row, variant: Row) -> Iterator[Finding]:
             if not _follows(variant, before, after, units[0]):
                 yield _moved(after, f"is out of its order or its section ({unit.place})")
                 break
+
+
+def away_from_helpers(source: Row) -> Iterator[Finding]:
+    """Text such as "run it from this file's directory" is untrue in another folder."""
+    for unit in source.units:
+        _, was = source.contents.origin("", unit.document.path) or ("", unit.document.path)
+        found, folder = unit.match, posixpath.dirname(was)
+        # Merged skills that claim one path keep their files under their own folders.
+        homes = (folder, posixpath.dirname(unit.document.path))
+        if not found or posixpath.dirname(found.document.path) in homes:
+            continue
+        if words := ties_to_folder(was, unit.block, source.contents.paths):
+            yield _moved(found, f'says "{words}", so it must stay in the folder of {was}')
 
 
 def _moved(unit: Unit, what: str) -> Finding:
@@ -87,7 +102,12 @@ def _ancestry(source: Row, variant: Row, heading: Unit, found: Unit) -> Iterator
         # A title is no scope, once a part has a file of its own or the entry has taken in others.
         if parent is heading.document.title and (linked or heading.document.is_entry):
             return
-        if above and not (linked and _lead_to(variant, variant.under(above), found)):
+        # The root may repeat the heading above, and link to the subsection from there.
+        root = variant.by_document[variant.contents.entry]
+        repeats = [unit for unit in root if above and not unit.match and unit.key == above.key]
+        hosts = [above, *repeats] if above and linked else repeats
+        apart = [host for host in hosts if host.document is not found.document]
+        if above and not any(_lead_to(variant, variant.under(host), found) for host in apart):
             yield _moved(found, f"is no longer under {excerpt(parent.title)}")
 
 

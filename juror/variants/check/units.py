@@ -2,7 +2,9 @@
 
 import re
 from bisect import bisect_left
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 from juror.skills.contents import Contents
 from juror.skills.document import Document, Section
@@ -40,6 +42,11 @@ class Unit:
     def quoted(self) -> str:
         return excerpt(self.block.text)
 
+    @property
+    def markdown(self) -> str:
+        """Its text, and a single ``#`` before a heading of any level."""
+        return f"# {self.block.text}" if self.block.level else self.block.text
+
 
 class Row:
     """Horizontal rules say nothing, and are left out."""
@@ -60,6 +67,22 @@ class Row:
                         units.append(Unit(len(self.units), document, index, block, section, key))
                         self.units.append(units[-1])
             self.by_document[document.path] = self.units[start:]
+
+    @cached_property
+    def text(self) -> str:
+        return "\n".join(unit.block.text for unit in self.units)
+
+    @staticmethod
+    def runs(units: Iterable[Unit]) -> list[list[Unit]]:
+        """Group units that follow each other in one section."""
+        runs: list[list[Unit]] = []
+        for unit in units:
+            last = runs[-1][-1] if runs else None
+            if last and last.number + 1 == unit.number and last.section is unit.section:
+                runs[-1].append(unit)
+            else:
+                runs.append([unit])
+        return runs
 
     def beside(self, unit: Unit, step: int) -> Unit | None:
         """The unit ``step`` places on, if it is in the same file."""

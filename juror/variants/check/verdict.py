@@ -6,6 +6,7 @@ from pathlib import Path
 
 from juror.errors import JurorError
 from juror.skills.contents import Contents, read_variant
+from juror.skills.private import PrivateFiles
 from juror.skills.tree import read_tree
 from juror.variants.check.audit import Opinion, audit
 from juror.variants.check.exact import Comparison, compare
@@ -37,11 +38,22 @@ class Checker:
     model: CachedModel | None = None
 
     def check(
-        self, source: Contents, folder: Path, boundary: Path, apart: Container[Path] = ()
+        self,
+        source: Contents,
+        folder: Path,
+        boundary: Path,
+        apart: Container[Path] = (),
+        private: PrivateFiles | None = None,
     ) -> Report:
-        """Check the skill in ``folder``, without the skills in ``apart``, which lie inside it."""
+        """Check the skill in ``folder``, without the skills in ``apart``, which lie inside it.
+
+        ``private`` are the files of a working copy that no agent gets, and no model may see.
+        """
         try:
             tree = read_tree(folder, boundary, apart)
+            for path in set(tree.files) - source.paths.files:
+                if private and private.reason(folder / path):
+                    del tree.files[path]
             variant = read_variant(folder, tree, source)
         except JurorError as error:
             return Report([Finding(Problem.MALFORMED, folder.name, str(error))])
@@ -50,27 +62,25 @@ class Checker:
         for path, why in tree.skipped.items():
             if path not in source.skipped:
                 report.findings.append(Finding(Problem.ADDED, path, why))
-        # A variant that has failed already is not worth a model's fee.
-        model = None if report.findings else self.model
         for passage in comparison.passages:
-            ruling = self._rule(source.name, passage, model)
+            ruling = self._rule(source.name, passage)
             report.rulings.append(ruling)
-            if ruling.opinion.verdict != "same" and (ruling.by or not self.model):
+            if ruling.opinion.verdict != "same":
                 report.findings.append(_finding(ruling))
         return report
 
-    def _rule(self, skill: str, passage: Passage, model: CachedModel | None) -> Ruling:
+    def _rule(self, skill: str, passage: Passage) -> Ruling:
         doubt = self.decisions.get(passage.id)
         if doubt and doubt.accepted is not None:
             verdict = (
                 Opinion("same", "accepted") if doubt.accepted else Opinion("different", "rejected")
             )
             return Ruling(passage, "a person", verdict)
-        if model:
-            ruling = Ruling(passage, model.client.name, audit(passage, model))
+        if self.model:
+            ruling = Ruling(passage, self.model.client.name, audit(passage, self.model))
         else:
             ruling = Ruling(passage, None, Opinion("unsure", "no model has audited it"))
-        if ruling.opinion.verdict == "unsure" and (ruling.by or not self.model):
+        if ruling.opinion.verdict == "unsure":
             reason = ruling.opinion.reason
             self.decisions.save(Doubt(id=passage.id, skill=skill, passage=passage, reason=reason))
         return ruling
@@ -78,11 +88,12 @@ class Checker:
 
 def _finding(ruling: Ruling) -> Finding:
     passage, opinion = ruling.passage, ruling.opinion
-    if passage.objection:
-        what = f"added {excerpt(passage.variant)} is not mere navigation: {passage.objection}"
+    if passage.is_navigation:
+        what = f"{excerpt(passage.variant)} is new, and may say more than where to read"
     else:
         what = f"{excerpt(passage.source)} was changed to {excerpt(passage.variant)}"
     if opinion.verdict == "different":
-        return Finding(Problem.CHANGED, passage.place, f"{what}; {ruling.by}: {opinion.reason}")
+        problem = Problem.ADDED if passage.is_navigation else Problem.CHANGED
+        return Finding(problem, passage.place, f"{what}; {ruling.by}: {opinion.reason}")
     detail = f"{what}; {opinion.reason} (passage {passage.id})"
     return Finding(Problem.IN_DOUBT, passage.place, detail)
