@@ -1,6 +1,5 @@
 """Reading, writing and fingerprinting files the same way everywhere."""
 
-import codecs
 import hashlib
 import os
 import shutil
@@ -15,17 +14,14 @@ from juror.errors import JurorError
 #: What tools leave in a folder; never part of a skill or a task.
 LITTER = frozenset({".git", "__pycache__", ".DS_Store", ".pytest_cache"})
 TEXT_LIMIT = 16 * 2**20
+_ENCODINGS = ("utf-8", "windows-1252", "latin-1")
 
 
 def decode(data: bytes) -> str:
     """Turn a saved file into text with LF line ends: UTF-8, UTF-16 by its BOM, or Windows-1252."""
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        text = data.decode("utf-16", errors="replace")
-    else:
-        try:
-            text = data.decode("utf-8-sig")
-        except UnicodeDecodeError:
-            text = data.removeprefix(codecs.BOM_UTF8).decode("cp1252", errors="replace")
+    from bs4.dammit import UnicodeDammit  # Slow to import, and many commands read no file.
+
+    text = UnicodeDammit(data, user_encodings=_ENCODINGS).unicode_markup or ""
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 

@@ -3,7 +3,7 @@
 import io
 from dataclasses import dataclass
 
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 #: The formats that every provider takes. Pillow's other decoders never see an agent's file.
 _FORMATS = ("PNG", "JPEG", "GIF", "WEBP")
@@ -30,7 +30,7 @@ def fit_image(data: bytes) -> Picture:
             if source.width * source.height > _MOST_PIXELS:
                 raise Image.DecompressionBombError
             image = ImageOps.exif_transpose(source)
-    except Image.UnidentifiedImageError:
+    except UnidentifiedImageError:
         raise ValueError("This is not a text file, nor a PNG, JPEG, GIF or WebP image") from None
     except Image.DecompressionBombError:
         raise ValueError(f"This image has over {_MOST_PIXELS:,} pixels") from None

@@ -8,6 +8,7 @@ import typer
 from typer import Option
 
 from juror.cli.options import Baseline, Db, Json, Margin, RunId, TheseTasks
+from juror.cli.targets import refuse_to_overwrite
 from juror.errors import JurorError
 
 if TYPE_CHECKING:
@@ -140,19 +141,15 @@ def load_report(
 
 def check_targets(targets: Iterable[Path | None], store: "Store", *, as_json: bool) -> None:
     """Refuse, before anything is written, an output that would destroy another or the data."""
-    from juror.store.imports import refuse_if_imported
-
     taken = {STDOUT} if as_json else set()
     for target in filter(None, targets):
         place = target if target == STDOUT else target.resolve()
         if place in taken:
             name = "stdout" if target == STDOUT else target
             raise JurorError(f"{name}: two outputs would go there. Give each its own file.")
-        if place != STDOUT and (place.is_dir() or place == store.path.resolve()):
-            what = "a folder" if place.is_dir() else "the database"
-            raise JurorError(f"{target}: that is {what}. Name a file to write.")
-        if place != STDOUT:
-            refuse_if_imported(store, target)
+        if place != STDOUT and place.is_dir():
+            raise JurorError(f"{target}: that is a folder. Name a file to write.")
+        refuse_to_overwrite(target, store.path)
         taken.add(place)
 
 

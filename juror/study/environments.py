@@ -1,7 +1,5 @@
 """Build and survey the environments of many tasks. One that fails does not stop the others."""
 
-import queue
-import threading
 from collections.abc import Callable, Mapping
 from typing import TypeVar
 
@@ -10,6 +8,7 @@ from tenacity import retry, retry_if_exception, stop_after_attempt
 from juror.errors import JurorError
 from juror.observer import Observer
 from juror.outcomes import ErrorKind, Fault, Remedy
+from juror.parallel import parallel_map
 from juror.sandboxes.base import Backend, Environment
 from juror.settings import Settings
 from juror.tasks.model import Task
@@ -74,21 +73,15 @@ def for_each(
     at_once: int = _AT_ONCE,
 ) -> dict[str, Made]:
     """Work on a few tasks at a time. Those that fail are added to ``refused``, with the reason."""
-    waiting = list(tasks)[::-1]
-    ended: queue.SimpleQueue[tuple[str, Made | Exception]] = queue.SimpleQueue()
 
-    def run(name: str) -> None:
+    def run(name: str) -> Made | Exception:
         try:
-            ended.put((name, work(tasks[name])))
+            return work(tasks[name])
         except Exception as error:
-            ended.put((name, error))
+            return error
 
     made: dict[str, Made] = {}
-    for finished in range(len(tasks)):
-        while waiting and len(tasks) - len(waiting) - finished < at_once:
-            # A pool would hold up Ctrl-C until its builds had ended.
-            threading.Thread(target=run, args=(waiting.pop(),), daemon=True).start()
-        name, result = ended.get()
+    for name, result in parallel_map(run, tasks, at_once):
         if not isinstance(result, Exception):
             made[name] = result
         elif _concerns_one_task(result):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from enum import StrEnum, auto
 from itertools import count
 
+from juror.parallel import process_map
 from juror.report.html.diffs import Diff, built_diff, compare
 from juror.report.html.document import Pack, address, render
 from juror.report.html.excerpts import fair_length
@@ -13,7 +14,6 @@ from juror.report.html.heat import heat_map
 from juror.report.html.matches import Match, choose, read_record, read_turns
 from juror.report.html.overview import Overview
 from juror.report.html.transcript import Mark, Transcript, transcribe
-from juror.report.html.workers import share_out
 from juror.report.model import TaskSummary
 from juror.store.database import Store
 from juror.store.evidence import JudgedAccess, TrialEvidence
@@ -29,6 +29,7 @@ LONGEST_DIFFS = 1_000_000
 MOST_UNJUDGED_ACCESSES = 40
 #: From this many trajectories on, several processes do the work.
 WORTH_SHARING = 200
+_MOST_WORKERS = 4
 
 
 class Held(StrEnum):
@@ -64,7 +65,7 @@ class Column:
 def pack_tasks(store: Store, overview: Overview) -> Contents:
     writer, tasks = _Writer(store, overview), overview.report.tasks
     large = writer.trajectories >= WORTH_SHARING
-    parts = share_out(writer.pack, tasks) if large else list(map(writer.pack, tasks))
+    parts = list(process_map(writer.pack, tasks, _MOST_WORKERS if large else 1))
     return Contents(
         [pack for part in parts for pack in part.packs],
         sum((part.trials for part in parts), Counter()),
