@@ -13,10 +13,10 @@ import argparse
 import csv
 from pathlib import Path
 
+from juror.analysis.catalog import read_catalog
+from juror.analysis.trial import examine
 from juror.files import read_text
-from juror.trajectories.catalog import read_catalog
 from juror.trajectories.logs.claude_code import read_claude_code
-from juror.trajectories.trial import examine
 
 
 def labels() -> dict[tuple[str, str], set[str]]:

@@ -15,13 +15,13 @@ import tempfile
 import time
 from pathlib import Path
 
+from juror.analysis.analyze import analyze_run
+from juror.analysis.trial import examine
 from juror.files import read_text
 from juror.store.database import Store
 from juror.store.tables.runs import Attempt, Run, Variant
-from juror.study.analysis.job import analyze_run
 from juror.trajectories.artifacts import TrialPaths
 from juror.trajectories.logs.claude_code import read_claude_code
-from juror.trajectories.trial import examine
 
 LOGS = "eval_keypoints/*/*/claude-code.txt"
 

@@ -11,15 +11,15 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from juror.analysis.catalog import read_catalog
+from juror.analysis.judge.aliases import ALIAS
+from juror.analysis.judge.blinding import BlindedTrial
+from juror.analysis.judge.calls import StoredCalls
+from juror.analysis.judge.cases import Case
+from juror.analysis.judge.model_judge import Question, length_of, questions_for
+from juror.analysis.trial import examine
 from juror.files import read_text
-from juror.store.analyses import StoredCalls
-from juror.trajectories.catalog import read_catalog
 from juror.trajectories.logs.claude_code import read_claude_code
-from juror.trajectories.trial import examine
-from juror.trajectories.uptake.aliases import ALIAS
-from juror.trajectories.uptake.blinding import BlindedTrial
-from juror.trajectories.uptake.cases import Case
-from juror.trajectories.uptake.judge import Question, length_of, questions_for
 
 
 def trials(root: Path) -> Iterator[list[Case]]:

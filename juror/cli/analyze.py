@@ -8,8 +8,8 @@ from typer import Exit, Option, Typer
 from juror.cli import options
 
 if TYPE_CHECKING:
-    from juror.study.analysis.estimate import Estimate
-    from juror.study.analysis.job import AnalysisSummary
+    from juror.analysis.analyze import AnalysisSummary
+    from juror.analysis.judge.cost import Estimate
 
 
 def register(app: Typer) -> None:
@@ -29,6 +29,9 @@ def analyze(
     as_json: options.Json = False,
 ) -> None:
     """Find which skill files each trial touched, and judge whether it used them."""
+    from juror.analysis.analyze import analyze_run
+    from juror.analysis.judge.choose import judges_of, settings_for_judging, wants_heuristic
+    from juror.analysis.judge.cost import estimate_run
     from juror.cli.output import console, next_report, note, print_json, warn
     from juror.cli.progress import display
     from juror.models.meter import Meter
@@ -37,9 +40,6 @@ def analyze(
     from juror.settings import load_settings
     from juror.store.database import Store
     from juror.store.runs import find_run
-    from juror.study.analysis.estimate import estimate_run
-    from juror.study.analysis.job import analyze_run
-    from juror.study.analysis.judges import judges_of, settings_for_judging, wants_heuristic
 
     settings = load_settings(
         db=db, judge=judge, judge_api_base=api_base, budget=budget, concurrency=concurrency
@@ -123,7 +123,7 @@ def _dollars(cost: float | None) -> str:
 
 
 def _describe(summary: "AnalysisSummary") -> str:
-    from juror.trajectories.uptake.heuristic import HEURISTIC
+    from juror.store.analyses import HEURISTIC
 
     lines = [
         f"Run {summary.run_id}: {summary.analysed} of {summary.trials} trials have a trajectory."

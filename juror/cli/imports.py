@@ -9,7 +9,7 @@ from typer import Argument, Option
 from juror.cli.options import ApiBase, Budget, Db, Json, Judges, PassMark
 
 if TYPE_CHECKING:
-    from juror.study.imports.model import RunChange, Summary
+    from juror.importers.model import RunChange, Summary
 
 _MOST_LINES = 20
 _NO_JUDGE = "no judge, so uptake is not measured (--judge MODEL)"
@@ -59,9 +59,9 @@ def import_trials(
 
     from juror.cli.output import print_json, warn
     from juror.cli.progress import display
+    from juror.importers.importing import run_import
+    from juror.importers.model import Options
     from juror.settings import load_settings
-    from juror.study.imports.job import run_import
-    from juror.study.imports.model import Options
 
     settings = load_settings(db=db, judge=judge, api_base=api_base, budget=budget)
     options = Options(run, condition, task, layout, skills, tasks, reward, decimal, pass_mark)

@@ -11,7 +11,7 @@ from juror.cli.analyze import spending
 from juror.errors import JurorError
 
 if TYPE_CHECKING:
-    from juror.study.analysis.audit import Audit
+    from juror.analysis.judge.audit import Audit
 
 
 def register(app: Typer) -> None:
@@ -34,14 +34,14 @@ def calibrate(
     as_json: options.Json = False,
 ) -> None:
     """Measure a judge against labelled cases. An existing database caches its answers."""
+    from juror.analysis.judge.audit import audit
+    from juror.analysis.judge.calibration import BUNDLED_CASES
+    from juror.analysis.judge.choose import connect_judges, wants_heuristic
     from juror.cli.output import print_json, warn
     from juror.cli.progress import display
     from juror.models.meter import Meter
     from juror.settings import load_settings
     from juror.store.database import Store
-    from juror.study.analysis.audit import audit
-    from juror.study.analysis.judges import connect_judges, wants_heuristic
-    from juror.trajectories.uptake.calibration import BUNDLED_CASES
 
     settings = load_settings(
         db=db, judge=judge, judge_api_base=api_base, budget=budget, concurrency=concurrency
@@ -74,13 +74,13 @@ def export(
     run: options.RunId = None,
 ) -> None:
     """Draw a sample of a run's accesses to label, blinded as the judge sees them."""
+    from juror.analysis.judge.audit import draw_cases
+    from juror.analysis.judge.cases import Verdict
     from juror.cli.output import note, warn
     from juror.files import write_atomically
     from juror.settings import load_settings
     from juror.store.database import Store
     from juror.store.runs import find_run
-    from juror.study.analysis.audit import draw_cases
-    from juror.trajectories.uptake.cases import Verdict
 
     if out.exists():
         raise JurorError(f"{out}: exists already, and may hold labels. Name a new file.")

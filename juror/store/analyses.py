@@ -1,13 +1,11 @@
 """Store what an analysis finds, and the judges' answers."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import dataclass
 
 from sqlalchemy import ColumnElement, delete, exists, func
 from sqlmodel import Session, and_, col, select
 
-from juror.models.base import Usage
 from juror.store.database import Store
 from juror.store.tables.analyses import (
     Analysis,
@@ -19,13 +17,9 @@ from juror.store.tables.analyses import (
     Vote,
 )
 from juror.store.tables.runs import Attempt, AttemptState, Run, Variant
-from juror.trajectories.catalog import Catalog
-from juror.trajectories.measures import realisation, routing, seen_sections
-from juror.trajectories.trial import Trial
-from juror.trajectories.uptake.cases import Verdict
-from juror.trajectories.uptake.heuristic import HEURISTIC
-from juror.trajectories.uptake.panel import Finding, agreement
-from juror.trajectories.uptake.prompt import PROMPT_VERSION
+
+#: In ``analyses.judge``, where no model judged and uptake was guessed from repeated terms.
+HEURISTIC = "heuristic"
 
 
 @dataclass(frozen=True)
@@ -141,21 +135,6 @@ def judge_failures(store: Store, run_id: str) -> list[tuple[int, str]]:
         return [(attempt, str(reason)) for attempt, reason in session.exec(query)]
 
 
-def rows_of(
-    analysis: Analysis, subject: Subject, trial: Trial | None, findings: Sequence[Finding]
-) -> Rows:
-    key: dict[str, Any] = {"analysis_id": analysis.id, "attempt_id": subject.attempt_id}
-    if trial is None:
-        return Rows(TrialAnalysis(**key))
-    seen = seen_sections(trial.catalog, findings)
-    quality = routing(trial, findings, seen, has_judge=analysis.judge is not None)
-    return Rows(
-        TrialAnalysis(**key, **asdict(realisation(trial)), **asdict(quality)),
-        [(_access_row(key, finding), _vote_rows(finding)) for finding in findings],
-        [SectionUse(**key, **asdict(section)) for section in seen],
-    )
-
-
 def save(store: Store, trials: Sequence[Rows]) -> None:
     """Store trials, each in place of what its analysis held of it."""
     with store.writing() as session:
@@ -170,21 +149,13 @@ def save(store: Store, trials: Sequence[Rows]) -> None:
             session.add_all(vote.sqlmodel_update({"access_id": access.id}) for vote in votes)
 
 
-def save_files(store: Store, analysis: Analysis, subject: Subject, catalog: Catalog) -> None:
-    """Record the files that a task had under a condition, so that unopened ones can be listed."""
-    arm: dict[str, Any] = {
-        "analysis_id": analysis.id,
-        "task": subject.task,
-        "condition": subject.condition,
-    }
-    with store.writing() as session:
-        session.exec(delete(SkillFile).filter_by(**arm))
-        session.add_all(
-            SkillFile(
-                **arm, skill=_clean(file.skill), path=_clean(file.path), role=catalog.role(file)
-            )
-            for file in catalog.resources.values()
-        )
+def save_files(store: Store, files: Sequence[SkillFile]) -> None:
+    """Record the files that one task had under one condition, in place of any earlier list."""
+    if files:
+        arm = files[0].model_dump(include={"analysis_id", "task", "condition"})
+        with store.writing() as session:
+            session.exec(delete(SkillFile).filter_by(**arm))
+            session.add_all(files)
 
 
 def totals(store: Store, analysis: Analysis) -> Totals:
@@ -198,7 +169,7 @@ def totals(store: Store, analysis: Analysis) -> Totals:
     ).where(trial.analysis_id == analysis.id, col(trial.attempt_id).in_(final))
     of_accesses = select(
         func.count().filter(col(access.taken_up).is_(True)),
-        func.count().filter(col(access.verdict) == Verdict.ROUTING),
+        func.count().filter(col(access.verdict) == "routing"),
         func.avg(access.agreement),
     ).where(access.analysis_id == analysis.id, col(access.attempt_id).in_(final))
     with store.reading() as session:
@@ -208,41 +179,16 @@ def totals(store: Store, analysis: Analysis) -> Totals:
     return Totals(trials, analysed, accesses or 0, lacking or 0, *counts, agreed)
 
 
-class StoredCalls:
-    """Each call is stored as soon as it is paid for, so an interruption wastes none."""
+def judge_replies(store: Store, judge: str, question: str) -> Sequence[str]:
+    """Oldest first. A refused reply may still hold valid verdicts on some accesses."""
+    query = select(JudgeCall.answer).filter_by(judge=judge, question=question)
+    with store.reading() as session:
+        return session.exec(query.order_by(col(JudgeCall.id))).all()
 
-    def __init__(self, store: Store | None, analysis_id: int | None) -> None:
-        self._store = store
-        self._analysis_id = analysis_id
-        #: What each call recorded here consumed.
-        self.usages: list[Usage] = []
 
-    def answers(self, judge: str, question: str) -> Sequence[str]:
-        """Oldest first. A refused answer may still hold valid verdicts on some accesses."""
-        if self._store is None:
-            return []
-        query = select(JudgeCall.answer).filter_by(judge=judge, question=question)
-        with self._store.reading() as session:
-            return session.exec(query.order_by(col(JudgeCall.id))).all()
-
-    def record(
-        self, judge: str, question: str, answer: str, problem: str | None, usage: Usage
-    ) -> None:
-        call = JudgeCall(
-            analysis_id=self._analysis_id,
-            judge=judge,
-            prompt_version=PROMPT_VERSION,
-            question=question,
-            answer=answer,
-            problem=problem,
-            tokens_in=usage.tokens_in,
-            tokens_out=usage.tokens_out,
-            cost_usd=usage.cost_usd,
-        )
-        self.usages.append(usage)
-        if self._store:
-            with self._store.writing() as session:
-                session.add(call)
+def save_call(store: Store, call: JudgeCall) -> None:
+    with store.writing() as session:
+        session.add(call)
 
 
 def _remove(session: Session, analysis_id: int, attempt_id: int) -> None:
@@ -252,48 +198,3 @@ def _remove(session: Session, analysis_id: int, attempt_id: int) -> None:
         session.exec(delete(Vote).where(col(Vote.access_id).in_(accesses)))
         session.exec(delete(StoredAccess).filter_by(**key))
         session.exec(delete(SectionUse).filter_by(**key))
-
-
-def _access_row(key: dict[str, Any], finding: Finding) -> StoredAccess:
-    access, ruling = finding.access, finding.ruling
-    return StoredAccess(
-        **key,
-        step=access.turn.step if access.turn else None,
-        subagent=access.turn.subagent if access.turn else None,
-        call_id=access.call.id if access.call else None,
-        skill=_clean(access.resource.skill),
-        path=_clean(access.resource.path),
-        kind=access.kind,
-        succeeded=access.succeeded,
-        witness=access.witness,
-        filesystem=access.filesystem,
-        shown=access.shown,
-        assessable=finding.assessable,
-        verdict=finding.verdict,
-        taken_up=finding.taken_up,
-        cited_step=ruling.step if ruling else None,
-        quote=ruling.quote if ruling else None,
-        reason=ruling.reason if ruling else None,
-        agreement=agreement(list(finding.votes.values())),
-    )
-
-
-def _vote_rows(finding: Finding) -> list[Vote]:
-    """Only a model's rulings are votes. The heuristic's are in the access's row alone."""
-    return [
-        Vote(
-            judge=judge,
-            verdict=vote.verdict,
-            cited_step=vote.step,
-            quote=vote.quote,
-            reason=vote.reason,
-            questions=list(vote.questions),
-        )
-        for judge, vote in finding.votes.items()
-        if judge != HEURISTIC
-    ]
-
-
-def _clean(name: str) -> str:
-    """A file's name need not be valid Unicode; a database's text must be."""
-    return name.encode(errors="backslashreplace").decode()

@@ -4,6 +4,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 
 from juror.agents.registry import open_agent
+from juror.analysis.judge.choose import connect_judges
 from juror.errors import JurorError
 from juror.models.meter import Meter
 from juror.sandboxes.limits import fit
@@ -11,7 +12,6 @@ from juror.sandboxes.registry import open_backend
 from juror.settings import Settings
 from juror.skills.private import private_paths, report_left_out
 from juror.store.database import stored_version
-from juror.study.analysis.judges import connect_judges
 from juror.study.conditions import parse_conditions
 from juror.study.resume import StoredRun, task_digests
 from juror.study.screening import require_isolation, screen

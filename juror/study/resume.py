@@ -19,11 +19,11 @@ from juror.files import exact_digest, read_text
 from juror.models.base import ModelClient
 from juror.settings import Settings
 from juror.skills.private import private_paths
+from juror.store import trust
 from juror.store.attempts import History, history, stored_tasks, stored_variants
 from juror.store.database import Store
 from juror.store.runs import find_run
 from juror.store.tables.runs import Run, RunTask, Variant
-from juror.study import trust
 from juror.study.arms import build_arms
 from juror.study.conditions import Condition, parse_conditions
 from juror.tasks.evals import evals_file, skill_of

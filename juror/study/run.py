@@ -10,6 +10,8 @@ from filelock import FileLock, Timeout
 
 from juror.agents.oracle import Oracle
 from juror.agents.registry import open_agent
+from juror.analysis.analyze import analyze_run
+from juror.analysis.judge.choose import wants_heuristic
 from juror.errors import JurorError
 from juror.models.meter import Meter
 from juror.observer import Observer
@@ -19,8 +21,6 @@ from juror.store.attempts import rescore, save, stored_variants, update_run
 from juror.store.database import Store, stored_version
 from juror.store.tables.runs import RunStatus
 from juror.study import setup
-from juror.study.analysis.job import analyze_run
-from juror.study.analysis.judges import wants_heuristic
 from juror.study.background_judge import BackgroundJudge
 from juror.study.environments import survey_all
 from juror.study.ledger import RunLedger

@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass, field
 
 from juror import __version__
 from juror.agents.base import Agent
+from juror.analysis.judge.choose import connect_judges
 from juror.errors import JurorError
 from juror.models.base import ModelClient
 from juror.models.client import connect
@@ -12,12 +13,11 @@ from juror.observer import Observer
 from juror.sandboxes.base import Backend, Environment
 from juror.sandboxes.registry import open_backend
 from juror.settings import Settings
+from juror.store import trust
 from juror.store.attempts import save
 from juror.store.database import Store
 from juror.store.runs import new_run_id
 from juror.store.tables.runs import Run, RunStatus, RunTask, Variant
-from juror.study import trust
-from juror.study.analysis.judges import connect_judges
 from juror.study.arms import Arm, build_arms
 from juror.study.conditions import Condition, parse_conditions
 from juror.study.environments import build_all, for_each

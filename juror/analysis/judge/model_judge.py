@@ -1,0 +1,179 @@
+"""Ask a model about a trial's cases, and accept only verdicts whose evidence checks out."""
+
+import hashlib
+import json
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from threading import Event
+from typing import Protocol
+
+from juror.analysis.access.model import Kind
+from juror.analysis.judge.cases import Case, Ruling, Verdict
+from juror.analysis.judge.prompt import PROMPT_VERSION, Answer, check, messages_for
+from juror.analysis.judge.windows import WINDOW_SIZES, Window, windows
+from juror.models.base import ContextFull, Message, ModelClient, Usage
+from juror.outcomes import ErrorKind, Fault
+
+_TRIES = 3
+#: A provider has been waited for at length before each of these.
+_OUTAGES_IN_A_ROW = 3
+#: In characters. A longer answer is cut, and so refused.
+_LONGEST_ANSWER = 200_000
+#: How much of a refused answer the model is shown again.
+_ECHO_LENGTH = 4000
+
+
+class CallLog(Protocol):
+    """Where calls are recorded, and their answers are kept for the next time."""
+
+    def answers(self, judge: str, question: str) -> Sequence[str]: ...
+
+    def record(
+        self, judge: str, question: str, answer: str, problem: str | None, usage: Usage
+    ) -> None: ...
+
+
+@dataclass
+class Question:
+    """One window as it is put to one judge."""
+
+    window: Window
+    messages: list[Message]
+    #: A digest of the messages, under which the answers are stored.
+    key: str
+    #: How many answers it has had, and the first valid verdict in them on each access.
+    answers: int
+    rulings: dict[int, Ruling]
+
+    @property
+    def open(self) -> list[int]:
+        return [number for number in self.window.cases if number not in self.rulings]
+
+
+def questions_for(
+    cases: Sequence[Case], judge: str, calls: CallLog, size: int = WINDOW_SIZES[0]
+) -> list[Question]:
+    """What a judge is asked about the cases of one trial, with what it has answered before."""
+    numbered = enumerate(cases, start=1)
+    questions = []
+    for window in windows({n: case for n, case in numbered if not _without_asking(case)}, size):
+        messages = messages_for(window)
+        key = hashlib.sha256(json.dumps([PROMPT_VERSION, messages]).encode()).hexdigest()
+        answers = calls.answers(judge, key)
+        rulings: dict[int, Ruling] = {}
+        for answer in answers:
+            rulings = check(window, answer).rulings | rulings
+        questions.append(Question(window, messages, key, len(answers), rulings))
+    return questions
+
+
+def _without_asking(case: Case) -> Ruling | None:
+    if not case.content:
+        return Ruling(Verdict.UNUSED, "it was shown only navigation, and no text of the source")
+    if not case.later:
+        return Ruling(Verdict.UNUSED, "no step follows it")
+    if case.kind is Kind.ACTIVATE and not any(case.content):
+        return Ruling(None, "the log does not hold the skill's text; import it with --skills")
+    return None
+
+
+class ModelJudge:
+    """Safe to share between threads. Faults of budget and credentials are the caller's."""
+
+    def __init__(self, client: ModelClient, calls: CallLog, stop: Event) -> None:
+        self.name = client.name
+        self._client = client
+        self._calls = calls
+        self._stop = stop
+        #: The length of the shortest question that did not fit.
+        self._too_long = math.inf
+        self._outages: list[str] = []
+
+    def __call__(self, cases: Sequence[Case]) -> list[Ruling]:
+        """One ruling for each case. They must all be of one trial."""
+        questions, failure = self._ask_all(cases)
+        rulings = []
+        for number, case in enumerate(cases, start=1):
+            by_window = {
+                question.key: question.rulings.get(number, Ruling(None, failure))
+                for question in questions
+                if number in question.window.cases
+            }
+            rulings.append(_without_asking(case) or _together(by_window))
+        return rulings
+
+    def _ask_all(self, cases: Sequence[Case]) -> tuple[list[Question], str]:
+        """The questions with their rulings, and the reason why any is left without one."""
+        for size in WINDOW_SIZES:
+            questions = questions_for(cases, self.name, self._calls, size)
+            try:
+                # The longest goes first: if it does not fit, no other has been paid for.
+                for question in sorted(questions, key=lambda q: -length_of(q.messages)):
+                    self._ask(question)
+            except ContextFull:
+                continue
+            except Fault as fault:
+                if fault.kind is not ErrorKind.PROVIDER:
+                    raise
+                self._outages = [*self._outages[-_OUTAGES_IN_A_ROW:], str(fault)]
+                return questions, str(fault)
+            return questions, ""
+        return questions, "the model's context is too short for even the smallest window"
+
+    def _ask(self, question: Question) -> None:
+        """Give each access of the question a ruling. Valid verdicts are kept from try to try."""
+        feedback: list[Message] = []
+        problems: dict[int, str] = {}
+        for _ in range(_TRIES):
+            if not question.open:
+                return
+            answer, usage = self._complete([*question.messages, *feedback], seed=question.answers)
+            checked = check(question.window, answer)
+            question.answers += 1
+            question.rulings = checked.rulings | question.rulings
+            problems = {number: checked.problems[number] for number in question.open}
+            listed = "; ".join(f"access {number}: {why}" for number, why in problems.items())
+            self._calls.record(self.name, question.key, answer, listed or None, usage)
+            refusal = f"Refused: {listed}. Answer again, only for the accesses named here."
+            feedback = [
+                {"role": "assistant", "content": answer[:_ECHO_LENGTH] or "(nothing)"},
+                {"role": "user", "content": refusal},
+            ]
+        for number, why in problems.items():
+            question.rulings[number] = Ruling(None, f"no valid answer in {_TRIES} tries: {why}")
+
+    def _complete(self, messages: Sequence[Message], seed: int) -> tuple[str, Usage]:
+        length = length_of(messages)
+        if self._stop.is_set():
+            raise Fault(ErrorKind.INTERRUPTED, "the analysis was stopped")
+        if length >= self._too_long:
+            raise ContextFull
+        if len(self._outages) >= _OUTAGES_IN_A_ROW:
+            raise Fault(ErrorKind.PROVIDER, self._outages[-1])
+        try:
+            completion = self._client.complete(
+                messages, schema=Answer, seed=seed, cancelled=self._stop
+            )
+        except ContextFull:
+            self._too_long = min(self._too_long, length)
+            raise
+        self._outages = []
+        return completion.text[:_LONGEST_ANSWER], completion.usage
+
+
+def length_of(messages: Sequence[Message]) -> int:
+    return sum(len(message["content"]) for message in messages)
+
+
+def _together(by_window: Mapping[str, Ruling]) -> Ruling:
+    """One ruling from those on each window. Use in any window is use; a gap leaves it open."""
+    parts = frozenset(part for ruling in by_window.values() for part in ruling.parts)
+    weaker = [Verdict.MISAPPLIED, Verdict.ROUTING, Verdict.UNUSED]
+
+    def rank(ruling: Ruling) -> int:
+        verdict = ruling.verdict
+        return 0 if verdict is None else 1 if verdict.taken_up else 2 + weaker.index(verdict)
+
+    first = min(by_window.values(), key=rank)
+    return replace(first, questions=tuple(by_window), parts=parts if first.verdict else frozenset())

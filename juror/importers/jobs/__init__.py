@@ -1,0 +1,1 @@
+"""The folders that Harbor and BenchFlow leave for each trial."""
