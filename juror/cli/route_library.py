@@ -93,7 +93,7 @@ def list_collisions(
     settings = load_settings()
     if markdown == STDOUT and as_json:
         raise JurorError("stdout: two outputs would go there. Give --markdown a file.")
-    refuse_to_overwrite(markdown, settings.db, skill_path)
+    refuse_to_overwrite(markdown, settings.db, skill_path or ())
     library = load_inputs(settings, None, skill_path, merge_versions=merge_versions).library
     with display() as observer:
         setup = Setup(settings.cache_dir, embedding_model, observer=observer)

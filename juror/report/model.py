@@ -95,18 +95,18 @@ class TaskDelta:
     task: str
     baseline: str
     condition: str
-    pairs: int
-    baseline_pass_rate: float | None
-    pass_rate: float | None
-    delta: float | None
-    ci_low: float | None
-    ci_high: float | None
-    resources_delta: float | None
-    uptake_delta: float | None
-    cost_delta: float | None
+    pairs: int = 0
+    baseline_pass_rate: float | None = None
+    pass_rate: float | None = None
+    delta: float | None = None
+    ci_low: float | None = None
+    ci_high: float | None = None
+    resources_delta: float | None = None
+    uptake_delta: float | None = None
+    cost_delta: float | None = None
     #: The verdicts behind each pass rate. Both equal ``pairs`` if the trials were matched.
-    baseline_trials: int
-    trials: int
+    baseline_trials: int = 0
+    trials: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -107,7 +107,7 @@ def _task_rows(report: Report, pair: tuple[str, str]) -> Iterator[TaskRow]:
     deltas = {d.task: d for d in report.task_deltas if (d.baseline, d.condition) == pair}
     for task in report.tasks:
         if sides := [each for each in task.conditions if each.condition in pair]:
-            delta = deltas.get(task.task) or TaskDelta(task.task, *pair, 0, *[None] * 8, 0, 0)
+            delta = deltas.get(task.task) or TaskDelta(task.task, *pair)
             yield TaskRow(task, delta, sum(side.errors for side in sides))
 
 
