@@ -14,13 +14,15 @@ from juror.analysis.judge.calls import StoredCalls
 from juror.analysis.judge.choose import make_panel, remember_judges
 from juror.analysis.judge.panel import Panel, judge_trial
 from juror.analysis.judge.prompt import PROMPT_VERSION
+from juror.analysis.judged_trial import JudgedTrial
+from juror.analysis.measures import MEASURES
 from juror.analysis.reader import TrialReader
-from juror.analysis.rows import file_rows, rows_of
+from juror.analysis.rows import file_rows, trial_rows
 from juror.models.base import ModelClient
 from juror.outcomes import ErrorKind, Fault
 from juror.parallel import parallel_map
 from juror.store import analyses
-from juror.store.analyses import HEURISTIC, Rows, Subject, Totals
+from juror.store.analyses import HEURISTIC, Rows, Totals, TrialRef
 from juror.store.database import Store
 from juror.store.tables.analyses import Analysis
 from juror.trajectories.atif import total
@@ -95,7 +97,7 @@ def has_unjudged(store: Store, run_id: str, judges: Sequence[ModelClient]) -> bo
     latest = analyses.latest_analysis(store, run_id)
     wanted = wanted_analysis(run_id, [judge.name for judge in judges])
     if latest is None or not continues(latest, wanted):
-        return bool(analyses.subjects(store, run_id))
+        return bool(analyses.trial_refs(store, run_id))
     return bool(analyses.unread(store, latest) or (judges and analyses.unjudged(store, latest)))
 
 
@@ -163,34 +165,42 @@ class _Job:
         """Read the new trials, and those whose damaged trajectory may have been mended."""
         store, analysis = self._store, self._analysis
         damaged = filter(self._reader.expects_trajectory, analyses.unreadable(store, analysis))
-        subjects = [*analyses.unread(store, analysis), *damaged]
-        for start in range(0, len(subjects), _BATCH):
-            batch = subjects[start : start + _BATCH]
-            analyses.save(store, [self._task(subject, panel)() for subject in batch])
-            self._progress(start + len(batch), len(subjects))
+        refs = [*analyses.unread(store, analysis), *damaged]
+        if not judged_by_model(analysis):  # Otherwise `judge` measures them, with their verdicts.
+            refs += analyses.unmeasured(store, analysis, MEASURES)
+        for start in range(0, len(refs), _BATCH):
+            batch = refs[start : start + _BATCH]
+            analyses.save(store, [self._task(ref, panel)() for ref in batch])
+            self._progress(start + len(batch), len(refs))
 
     def judge(self, panel: Panel, again: Collection[int], concurrency: int) -> None:
-        subjects = analyses.unjudged(self._store, self._analysis, again)
-        tasks = (self._task(subject, panel) for subject in subjects)
+        """Judge the trials that lack verdicts. One that only lacks a measure needs no new call."""
+        store, analysis = self._store, self._analysis
+        unmeasured = analyses.unmeasured(store, analysis, MEASURES)
+        refs = list(dict.fromkeys([*analyses.unjudged(store, analysis, again), *unmeasured]))
+        tasks = (self._task(ref, panel) for ref in refs)
         judged = parallel_map(lambda work: work(), tasks, concurrency, self._stop)
         for done, (_, rows) in enumerate(judged, start=1):
             analyses.save(self._store, [rows])
-            self._progress(done, len(subjects))
+            self._progress(done, len(refs))
 
-    def _task(self, subject: Subject, panel: Panel) -> Callable[[], Rows]:
+    def _task(self, ref: TrialRef, panel: Panel) -> Callable[[], Rows]:
         """The work on one trial, which any thread may do."""
-        catalog, arm = self._reader.catalog(subject), (subject.task, subject.condition)
+        catalog, arm = self._reader.catalog(ref), (ref.task, ref.condition)
         if catalog and arm not in self._listed:
             self._listed.add(arm)
-            analyses.save_files(self._store, file_rows(self._analysis, subject, catalog))
+            analyses.save_files(self._store, file_rows(self._analysis, ref, catalog))
 
         def work() -> Rows:
             _raise_if_stopped(self._stop)
-            trial = self._reader.trial(subject, catalog)
-            if trial and panel:
-                self._reader.note_if_no_task(subject, trial)
-            findings = judge_trial(trial, panel) if trial else []
-            return rows_of(self._analysis, subject, trial, findings)
+            trial = self._reader.trial(ref, catalog)
+            if trial is None:
+                return trial_rows(self._analysis, ref, None)
+            if panel:
+                self._reader.note_if_no_task(ref, trial)
+            has_judge = self._analysis.judge is not None
+            judged = JudgedTrial(trial, judge_trial(trial, panel), has_judge)
+            return trial_rows(self._analysis, ref, judged)
 
         return work
 

@@ -3,9 +3,9 @@
 from contextlib import suppress
 
 from juror.analysis.catalog import Catalog, read_catalog
-from juror.analysis.trial import Trial, read_trial
+from juror.analysis.trial import ParsedTrial, read_trial
 from juror.errors import JurorError
-from juror.store.analyses import Subject
+from juror.store.analyses import TrialRef
 from juror.store.database import Store
 from juror.trajectories.artifacts import TrialPaths
 
@@ -22,38 +22,38 @@ class TrialReader:
         self._problems: dict[str, None] = {}
         self._without_task: set[int] = set()
 
-    def catalog(self, subject: Subject) -> Catalog | None:
-        if subject.skills is None:
-            return Catalog(self._store.folder, {}) if subject.own else None
-        key = subject.skills, subject.evidence
+    def catalog(self, ref: TrialRef) -> Catalog | None:
+        if ref.skills is None:
+            return Catalog(self._store.folder, {}) if ref.own else None
+        key = ref.skills, ref.evidence
         if self._last is None or self._last[0] != key:
             self._last = key, self._read_catalog(*key)
         return self._last[1]
 
-    def trial(self, subject: Subject, catalog: Catalog | None) -> Trial | None:
+    def trial(self, ref: TrialRef, catalog: Catalog | None) -> ParsedTrial | None:
         """``None`` if there is no trajectory, or none that can be read."""
         try:
-            if subject.artifacts and self.expects_trajectory(subject):
-                return read_trial(self._store.locate(subject.artifacts), catalog)
+            if ref.artifacts and self.expects_trajectory(ref):
+                return read_trial(self._store.locate(ref.artifacts), catalog)
         except JurorError as error:
             self._problems[f"{error} Its trial has no measures of access."] = None
         except Exception as error:  # A flaw in juror must not cost a paid run its report.
-            self._problems[f"{subject.artifacts}: juror failed to analyse it: {error!r}."] = None
+            self._problems[f"{ref.artifacts}: juror failed to analyse it: {error!r}."] = None
         return None
 
-    def expects_trajectory(self, subject: Subject) -> bool:
+    def expects_trajectory(self, ref: TrialRef) -> bool:
         """False if the trial left none, which is no problem. A folder that is gone is one."""
-        if subject.artifacts is None:
+        if ref.artifacts is None:
             return False
-        folder = self._store.folder / subject.artifacts
+        folder = self._store.folder / ref.artifacts
         with suppress(OSError):
             return not folder.is_dir() or TrialPaths(folder).trajectory.exists()
         return True
 
-    def note_if_no_task(self, subject: Subject, trial: Trial) -> None:
+    def note_if_no_task(self, ref: TrialRef, trial: ParsedTrial) -> None:
         """Call this for a trial that goes to a judge."""
         if not trial.task.strip() and any(map(trial.assessable, trial.accesses)):
-            self._without_task.add(subject.attempt_id)
+            self._without_task.add(ref.attempt_id)
 
     def warnings(self) -> list[str]:
         warnings = list(self._problems)

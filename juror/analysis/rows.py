@@ -1,14 +1,14 @@
 """Turn what was found in a trial into rows of the database."""
 
-from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
+from juror.analysis.access.model import SeenBy
 from juror.analysis.catalog import Catalog
-from juror.analysis.judge.panel import Finding, agreement
-from juror.analysis.measures import realisation, routing, seen_sections
-from juror.analysis.trial import Trial
-from juror.store.analyses import HEURISTIC, Rows, Subject
+from juror.analysis.judge.panel import AccessResult, agreement
+from juror.analysis.judged_trial import JudgedTrial
+from juror.analysis.measures import measure_trial
+from juror.store.analyses import HEURISTIC, Rows, TrialRef
 from juror.store.tables.analyses import (
     Analysis,
     SectionUse,
@@ -19,28 +19,33 @@ from juror.store.tables.analyses import (
 )
 
 
-def rows_of(
-    analysis: Analysis, subject: Subject, trial: Trial | None, findings: Sequence[Finding]
-) -> Rows:
-    key: dict[str, Any] = {"analysis_id": analysis.id, "attempt_id": subject.attempt_id}
+def trial_rows(analysis: Analysis, ref: TrialRef, trial: JudgedTrial | None) -> Rows:
+    """``trial`` is ``None`` if it left no trajectory that can be read."""
+    key: dict[str, Any] = {"analysis_id": analysis.id, "attempt_id": ref.attempt_id}
     if trial is None:
         return Rows(TrialAnalysis(**key))
-    seen = seen_sections(trial.catalog, findings)
-    quality = routing(trial, findings, seen, has_judge=analysis.judge is not None)
+    summary = TrialAnalysis(
+        **key,
+        witnesses=SeenBy.BOTH if trial.parsed.witnessed else SeenBy.TRAJECTORY,
+        accesses=len(trial.accesses),
+        assessable=len(trial.assessable),
+        unjudged=sum(result.unjudged for result in trial.results),
+        measures=measure_trial(trial),
+    )
     return Rows(
-        TrialAnalysis(**key, **asdict(realisation(trial)), **asdict(quality)),
-        [(_access_row(key, finding), _vote_rows(finding)) for finding in findings],
-        [SectionUse(**key, **asdict(section)) for section in seen],
+        summary,
+        [(_access_row(key, result), _vote_rows(result)) for result in trial.results],
+        [SectionUse(**key, **asdict(section)) for section in trial.seen_sections],
     )
 
 
-def file_rows(analysis: Analysis, subject: Subject, catalog: Catalog) -> list[SkillFile]:
+def file_rows(analysis: Analysis, ref: TrialRef, catalog: Catalog) -> list[SkillFile]:
     """The files that the trial had, so that unopened ones can be listed."""
     return [
         SkillFile(
             analysis_id=analysis.id,
-            task=subject.task,
-            condition=subject.condition,
+            task=ref.task,
+            condition=ref.condition,
             skill=_clean(file.skill),
             path=_clean(file.path),
             role=catalog.role(file),
@@ -49,8 +54,8 @@ def file_rows(analysis: Analysis, subject: Subject, catalog: Catalog) -> list[Sk
     ]
 
 
-def _access_row(key: dict[str, Any], finding: Finding) -> StoredAccess:
-    access, ruling = finding.access, finding.ruling
+def _access_row(key: dict[str, Any], result: AccessResult) -> StoredAccess:
+    access, judgement = result.access, result.judgement
     return StoredAccess(
         **key,
         step=access.turn.step if access.turn else None,
@@ -63,18 +68,18 @@ def _access_row(key: dict[str, Any], finding: Finding) -> StoredAccess:
         witness=access.witness,
         filesystem=access.filesystem,
         shown=access.shown,
-        assessable=finding.assessable,
-        verdict=finding.verdict,
-        taken_up=finding.taken_up,
-        cited_step=ruling.step if ruling else None,
-        quote=ruling.quote if ruling else None,
-        reason=ruling.reason if ruling else None,
-        agreement=agreement(list(finding.votes.values())),
+        assessable=result.assessable,
+        verdict=result.verdict,
+        taken_up=result.taken_up,
+        cited_step=judgement.step if judgement else None,
+        quote=judgement.quote if judgement else None,
+        reason=judgement.reason if judgement else None,
+        agreement=agreement(list(result.votes.values())),
     )
 
 
-def _vote_rows(finding: Finding) -> list[Vote]:
-    """Only a model's rulings are votes. The heuristic's are in the access's row alone."""
+def _vote_rows(result: AccessResult) -> list[Vote]:
+    """Only a model's judgements are votes. The heuristic's are in the access's row alone."""
     return [
         Vote(
             judge=judge,
@@ -84,7 +89,7 @@ def _vote_rows(finding: Finding) -> list[Vote]:
             reason=vote.reason,
             questions=list(vote.questions),
         )
-        for judge, vote in finding.votes.items()
+        for judge, vote in result.votes.items()
         if judge != HEURISTIC
     ]
 

@@ -23,7 +23,7 @@ _SIZE_LIMIT = 512 * 2**20
 
 
 @dataclass(frozen=True)
-class Trial:
+class ParsedTrial:
     turns: list[Turn]
     #: In order, failed attempts included.
     accesses: list[Access]
@@ -44,13 +44,15 @@ class Trial:
         return next((turn.number for turn in reversed(self.turns) if turn.by_agent), 0)
 
 
-def examine(trajectory: Trajectory, catalog: Catalog | None, witness: Witness | None) -> Trial:
+def examine(
+    trajectory: Trajectory, catalog: Catalog | None, witness: Witness | None
+) -> ParsedTrial:
     turns = timeline(trajectory)
     account, task = detect(trajectory, turns, catalog), _task(trajectory, turns)
     if witness is None or catalog is None:
-        return Trial(turns, account.accesses, catalog, witnessed=False, task=task)
+        return ParsedTrial(turns, account.accesses, catalog, witnessed=False, task=task)
     accesses = cross_examine(account, witness, catalog, trajectory.agent.name, turns)
-    return Trial(turns, accesses, catalog, records_reads(witness), task)
+    return ParsedTrial(turns, accesses, catalog, records_reads(witness), task)
 
 
 def _task(trajectory: Trajectory, turns: list[Turn]) -> str:
@@ -61,7 +63,7 @@ def _task(trajectory: Trajectory, turns: list[Turn]) -> str:
     return "\n\n".join(t.text for t in opening if t.source == "user" and not injected_skill(t))
 
 
-def read_trial(folder: Path, catalog: Catalog | None) -> Trial:
+def read_trial(folder: Path, catalog: Catalog | None) -> ParsedTrial:
     paths = TrialPaths(folder)
     witness = _read(paths.witness, Witness) if paths.witness.exists() else None
     return examine(_read(paths.trajectory, Trajectory), catalog, witness)

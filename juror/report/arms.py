@@ -10,7 +10,7 @@ from juror.report.comparisons import Comparison
 from juror.report.metrics import METRICS, NORMALISED_GAIN, PASS_RATE, PER_PASS
 from juror.stats.effects import PASSED
 from juror.stats.samples import Arm, Pairs
-from juror.store.results import MEASURES, Trial
+from juror.store.results import Trial
 from juror.store.tables.runs import Run
 
 #: For each metric that is a plain mean, the column that it is the mean of.
@@ -19,6 +19,7 @@ COLUMNS = {
     for name in METRICS
     if name != NORMALISED_GAIN and name not in PER_PASS
 }
+_MEASURED = [*(name for name in COLUMNS if name != PASS_RATE), "total_seconds"]
 #: The column that says when a trial was stored, relative to the others.
 ATTEMPT_ID = "attempt_id"
 _PASSED: dict[str | None, float] = {Outcome.PASSED: 1, Outcome.FAILED: 0}
@@ -51,11 +52,12 @@ def build_arms(
     tasks = sorted({trial.task for trial in trials})
     numbers = {task: number for number, task in enumerate(tasks)}
     sets: dict[tuple[str, int], int] = {}
-    table = np.array([trial.measures for trial in trials], float).reshape(-1, len(MEASURES))
+    table = np.array([[*map(trial.measures.get, _MEASURED)] for trial in trials], float)
+    table = table.reshape(-1, len(_MEASURED))
     table[~np.isfinite(table)] = np.nan
     if not unscored:
         table[np.array([trial.outcome == Outcome.ERROR for trial in trials], bool)] = np.nan
-    columns = dict(zip(MEASURES, table.T, strict=True))
+    columns = dict(zip(_MEASURED, table.T, strict=True))
     columns[PASSED] = np.array([_PASSED.get(trial.outcome, np.nan) for trial in trials], float)
     columns[ATTEMPT_ID] = np.array([trial.attempt_id for trial in trials], float)
     everything = Arm(

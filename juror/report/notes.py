@@ -13,7 +13,7 @@ from juror.report.numbers import change, counted, interval, level
 from juror.stats.effects import Decision
 from juror.stats.estimates import ALPHA
 from juror.stats.stopping import Stop
-from juror.store.results import MEASURES, Results, Trial
+from juror.store.results import Results, Trial
 from juror.store.tables.runs import Run, RunStatus
 
 HEURISTIC = "heuristic"
@@ -343,5 +343,4 @@ def _tallies(counts: dict[str, int]) -> str:
 
 
 def _measured(trials: Iterable[Trial], measure: str) -> list[float]:
-    index = list(MEASURES).index(measure)
-    return [value for trial in trials if (value := trial.measures[index]) is not None]
+    return [value for trial in trials if (value := trial.measures.get(measure)) is not None]

@@ -23,7 +23,7 @@ HEURISTIC = "heuristic"
 
 
 @dataclass(frozen=True)
-class Subject:
+class TrialRef:
     """A trial to analyse. Paths are relative to the database's folder."""
 
     attempt_id: int
@@ -40,7 +40,7 @@ class Subject:
 class Rows:
     """What is stored of one trial. It holds nothing of the trajectory but quotes."""
 
-    measures: TrialAnalysis
+    trial: TrialAnalysis
     accesses: Sequence[tuple[StoredAccess, Sequence[Vote]]] = ()
     sections: Sequence[SectionUse] = ()
 
@@ -78,7 +78,7 @@ def add(store: Store, analysis: Analysis) -> Analysis:
     return analysis
 
 
-def subjects(store: Store, run_id: str, *conditions: ColumnElement[bool]) -> list[Subject]:
+def trial_refs(store: Store, run_id: str, *conditions: ColumnElement[bool]) -> list[TrialRef]:
     """A run's trials, with those that share their skills next to each other."""
     given = and_(
         Variant.run_id == Attempt.run_id,
@@ -94,25 +94,36 @@ def subjects(store: Store, run_id: str, *conditions: ColumnElement[bool]) -> lis
         .order_by(col(Attempt.task), col(Attempt.condition), col(Attempt.repeat))
     )
     with store.reading() as session:
-        return [Subject(*row) for row in session.connection().execute(query)]
+        return [TrialRef(*row) for row in session.connection().execute(query)]
 
 
-def unread(store: Store, analysis: Analysis) -> list[Subject]:
+def unread(store: Store, analysis: Analysis) -> list[TrialRef]:
     """The trials that the analysis has yet to look at."""
-    return subjects(store, analysis.run_id, ~_measured(analysis))
+    return trial_refs(store, analysis.run_id, ~_measured(analysis))
 
 
-def unreadable(store: Store, analysis: Analysis) -> list[Subject]:
+def unreadable(store: Store, analysis: Analysis) -> list[TrialRef]:
     """The trials in which it found no trajectory that could be read."""
     no_measures = col(TrialAnalysis.accesses).is_(None)
-    return subjects(store, analysis.run_id, _measured(analysis, no_measures))
+    return trial_refs(store, analysis.run_id, _measured(analysis, no_measures))
 
 
-def unjudged(store: Store, analysis: Analysis, again: Collection[int] = ()) -> list[Subject]:
+def unmeasured(store: Store, analysis: Analysis, names: Collection[str]) -> list[TrialRef]:
+    """The trials that were analysed before one of these measures was added."""
+    stored = func.json_each(TrialAnalysis.measures).table_valued("key")
+    present = select(func.count()).select_from(stored).where(stored.c.key.in_(names))
+    readable = col(TrialAnalysis.accesses).is_not(None)
+    lacking = present.scalar_subquery() < len(names)
+    return trial_refs(store, analysis.run_id, _measured(analysis, readable, lacking))
+
+
+def unjudged(store: Store, analysis: Analysis, again: Collection[int] = ()) -> list[TrialRef]:
     """The trials that lack verdicts. Of those that the judges failed at, only ``again``."""
     failed = {attempt for attempt, _ in judge_failures(store, analysis.run_id)}.difference(again)
-    lacking = subjects(store, analysis.run_id, _measured(analysis, col(TrialAnalysis.unjudged) > 0))
-    return [subject for subject in lacking if subject.attempt_id not in failed]
+    lacking = trial_refs(
+        store, analysis.run_id, _measured(analysis, col(TrialAnalysis.unjudged) > 0)
+    )
+    return [ref for ref in lacking if ref.attempt_id not in failed]
 
 
 def _measured(analysis: Analysis, *conditions: ColumnElement[bool]) -> ColumnElement[bool]:
@@ -139,8 +150,8 @@ def save(store: Store, trials: Sequence[Rows]) -> None:
     """Store trials, each in place of what its analysis held of it."""
     with store.writing() as session:
         for rows in trials:
-            _remove(session, rows.measures.analysis_id, rows.measures.attempt_id)
-        session.add_all(rows.measures for rows in trials)
+            _remove(session, rows.trial.analysis_id, rows.trial.attempt_id)
+        session.add_all(rows.trial for rows in trials)
         session.add_all(section for rows in trials for section in rows.sections)
         accesses = [pair for rows in trials for pair in rows.accesses]
         session.add_all(access for access, _ in accesses)

@@ -1,40 +1,22 @@
 """Read what a run found, and record the looks of its sequential rule."""
 
-import json
 from dataclasses import dataclass, fields
 from typing import Any
 
+from pydantic_core import from_json
 from sqlmodel import Session, col, func, select
 
 from juror.store.database import Store
 from juror.store.tables.runs import Attempt, Run, RunTask, Variant
 
-#: The SQL for each measure of a trial. ``t`` is ``attempts`` and ``m`` is ``trial_metrics``.
-MEASURES = {
+#: The SQL for each measure that comes with a trial's result, and not from its trajectory.
+_RESULT_MEASURES = {
     "mean_reward": "t.reward",
     "seconds": "t.seconds",
     "tokens": "t.tokens_in + t.tokens_out",
     "cost_usd": "t.cost_usd",
     "total_seconds": "coalesce(t.total_seconds, t.seconds)",
-} | {
-    name: f"m.{name}"
-    for name in (
-        "resources_touched",
-        "root_first",
-        "skill_step_share",
-        "early_share",
-        "middle_share",
-        "late_share",
-        "uptake_events",
-        "uptake_rate",
-        "opened_unused",
-        "references_unopened",
-        "sections_seen_share",
-        "sections_used_share",
-        "unjudged",
-        "judge_agreement",
-        "routed",
-    )
+    "unjudged": "m.unjudged",
 }
 
 
@@ -55,12 +37,12 @@ class Trial:
     graded_by: str | None
     judge: str | None
     flags: list[str]
-    #: In the order of ``MEASURES``.
-    measures: tuple[float | None, ...]
+    #: By name. What was not measured is ``None`` or missing.
+    measures: dict[str, float | None]
 
     @property
     def analysed(self) -> bool:
-        return self.measures[list(MEASURES).index("resources_touched")] is not None
+        return self.measures.get("resources_touched") is not None
 
 
 @dataclass(frozen=True)
@@ -163,12 +145,18 @@ def _rows(session: Session, sql: str, run_id: str) -> list[tuple[Any, ...]]:
 def _trials(session: Session, run_id: str) -> list[Trial]:
     sql = f"""
         SELECT t.id, t.task, t.condition, t.repeat, t.matched, t.agent, t.model, t.reward,
-               m.outcome, t.error_kind, t.graded_by, m.judge, t.flags,
-               {", ".join(MEASURES.values())}
-        FROM trial_metrics AS m JOIN attempts AS t ON t.id = m.attempt_id
-        WHERE m.run_id = ? ORDER BY t.id"""
-    rows = _rows(session, sql, run_id)
-    return [Trial(*row[:12], flags=json.loads(row[12]) or [], measures=row[13:]) for row in rows]  # type: ignore[misc]
+               r.outcome, t.error_kind, t.graded_by, r.judge, t.flags, m.measures,
+               {", ".join(_RESULT_MEASURES.values())}
+        FROM trial_results AS r JOIN attempts AS t ON t.id = r.attempt_id
+        LEFT JOIN trial_analyses AS m ON m.attempt_id = t.id
+         AND m.analysis_id = (SELECT max(id) FROM analyses WHERE run_id = t.run_id)
+        WHERE r.run_id = ? ORDER BY t.id"""
+    trials = []
+    for row in _rows(session, sql, run_id):
+        flags, measures = from_json(row[12]) or [], from_json(row[13] or "{}")
+        measures.update(zip(_RESULT_MEASURES, row[14:], strict=True))
+        trials.append(Trial(*row[:12], flags=flags, measures=measures))  # type: ignore[misc]
+    return trials
 
 
 def _retries(session: Session, run_id: str) -> dict[str, dict[str, int]]:

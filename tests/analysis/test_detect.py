@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from juror.analysis.measures import realisation
+from juror.analysis.judged_trial import JudgedTrial
+from juror.analysis.measures import measure_trial
 from juror.trajectories.artifacts import Witness, WitnessedFile
 from tests.analysis.making import (
     FILES,
@@ -23,6 +24,10 @@ from tests.analysis.making import (
 GUIDE = f"{HOME}/references/rounding.md"
 READ_GUIDE = "read references/rounding.md"
 REJECTED = "<tool_use_error>InputValidationError</tool_use_error>"
+
+
+def measured(trial):
+    return measure_trial(JudgedTrial(trial, [], has_judge=False))
 
 
 @pytest.fixture
@@ -72,7 +77,7 @@ def test_one_skill_under_two_roots_is_one_skill(perhaps_skills):
     steps = [bash(f"python3 {root}/scripts/total.py") for root in (HOME, other)]
     trial = trial_of(body(other), *steps, skills=perhaps_skills)
     assert reached(trial)[1:] == ["execute scripts/total.py"] * 2
-    assert realisation(trial).resources_touched == 2
+    assert measured(trial)["resources_touched"] == 2
 
 
 def test_a_projects_own_skills_folder_is_not_taken_for_a_skill():
@@ -273,7 +278,7 @@ def witnessed(skills, *steps, read=(), changed=(), unknown=False, agent="builtin
     ]
     trial = trial_of(*steps, skills=skills, witness=Witness(files=files), agent=agent)
     rows = [(a.kind, a.resource.path, a.succeeded, a.witness, a.filesystem) for a in trial.accesses]
-    return rows, realisation(trial)
+    return rows, measured(trial)
 
 
 def test_the_witnesses_are_stored_where_they_agree_and_differ(skills):
@@ -284,14 +289,14 @@ def test_the_witnesses_are_stored_where_they_agree_and_differ(skills):
         ("read", "references/rounding.md", False, "trajectory", False),
         ("read", "assets/rates.csv", True, "filesystem", True),
     ]
-    assert (counts.resources_touched, counts.resources_in_trajectory) == (2, 1)
-    assert (counts.witnesses, counts.witness_disagreements) == ("both", 2)
+    assert (counts["resources_touched"], counts["resources_in_trajectory"]) == (2, 1)
+    assert counts["witness_disagreements"] == 2
 
 
 def test_a_file_system_that_records_nothing_refutes_nothing(skills):
     rows, counts = witnessed(skills, bash(f"python3 {HOME}/scripts/total.py"), unknown=True)
     assert rows == [("execute", "scripts/total.py", True, "trajectory", None)]
-    assert (counts.witnesses, counts.witness_disagreements) == ("trajectory", None)
+    assert counts["witness_disagreements"] is None
 
 
 def test_a_start_up_scan_is_no_access(skills):

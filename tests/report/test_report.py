@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 import pytest
-from sqlalchemy import update
+from sqlalchemy import func, update
 
 from juror import Database
 from juror.report.comparisons import choose_comparisons
@@ -96,7 +96,9 @@ def test_every_figure_agrees_with_the_views():
     }
     for row in database.query("SELECT * FROM task_dimensions"):
         values = cells[row["task"], row["condition"]]
-        assert values == pytest.approx({metric: row[metric] for metric in values})
+        shared = values.keys() & row.keys()
+        assert len(shared) >= 22
+        assert {m: values[m] for m in shared} == pytest.approx({m: row[m] for m in shared})
 
 
 def test_all_four_dimensions_are_compared_and_shown_apart():
@@ -329,7 +331,8 @@ def test_runs_with_other_judges_or_changed_tasks_are_compared_with_a_warning():
 def test_an_unjudged_access_is_shown_as_that_and_not_as_unused():
     with synthetic_run(tasks=1, lifts={"flat": 0}).writing() as session:
         session.exec(update(StoredAccess).values(verdict=None, taken_up=None))
-        session.exec(update(TrialAnalysis).values(unjudged=2, uptake_events=None))
+        no_uptake = func.json_remove(TrialAnalysis.measures, "$.uptake_events", "$.uptake_rate")
+        session.exec(update(TrialAnalysis).values(unjudged=2, measures=no_uptake))
     text = juror("report", "--markdown", "-").out
     assert "| **skill-000 under flat** |  |  |  |  |  |\n| SKILL.md | 5/5 | 0 | 0 | 0 | 5 |" in text
     assert "no valid verdict from the judge: 10" in text

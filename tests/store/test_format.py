@@ -89,3 +89,29 @@ def test_a_database_of_an_earlier_format_opens_whole(old, tmp_path, monkeypatch)
         {"run_id": "earlier", "outcome": "passed"}
     ]
     assert rows("SELECT * FROM skill_scores") == rows("SELECT * FROM route_results") == []
+
+
+def test_measures_that_had_columns_of_their_own_keep_their_values(tmp_path, monkeypatch):
+    with monkeypatch.context() as then:
+        then.setattr(schema, "VERSION", "0003")
+        then.setattr(schema, "_VIEWS", tmp_path / "none")
+        store = Store(Path("runs/juror.db"), create=True)
+    change("""
+        INSERT INTO runs (id, created_at, status, origin, juror_version, suite, conditions,
+                          settings, stopping)
+        VALUES ('r', '2026-01-01', 'complete', 'run', '0.1', 's', '["pd"]', '{}', '{}');
+        INSERT INTO attempts (run_id, task, condition, repeat, number, state, outcome, flags)
+        VALUES ('r', 'a', 'pd', 1, 1, 'final', 'error', '[]'),
+               ('r', 'a', 'pd', 2, 1, 'final', 'error', '[]');
+        INSERT INTO analyses (run_id, created_at, judge) VALUES ('r', '2026-01-01', 'a');
+        INSERT INTO trial_analyses (analysis_id, attempt_id, accesses, steps, skill_steps,
+                                    early_steps, assessable, uptake_events, sections, root_first)
+        VALUES (1, 1, 4, 9, 3, 1, 4, 0, 5, 1);
+        INSERT INTO trial_analyses (analysis_id, attempt_id) VALUES (1, 2);
+    """)
+    Store(store.path)
+    columns = "accesses, steps, skill_step_share, early_share, uptake_rate, root_first, routed"
+    assert [[*row.values()] for row in rows(f"SELECT {columns} FROM trial_metrics")] == [
+        [4, 9, 1 / 3, 1 / 3, 0, 1, None],
+        [None] * 7,
+    ]

@@ -6,6 +6,7 @@ from pathlib import Path
 from sqlalchemy import func, insert, select
 
 from juror import __version__
+from juror.analysis.measures.base import share
 from juror.outcomes import Outcome
 from juror.store.database import Store
 from juror.store.tables.analyses import Analysis, SkillFile, StoredAccess, TrialAnalysis
@@ -183,23 +184,20 @@ def _measures(rng, accesses, files):
     references = {file for file, role in files.items() if role == "reference"}
     unopened = len(references - {access["path"] for access in accesses})
     seen = 12 - 3 * unopened
-    return {
-        "witnesses": "both",
+    sections_used = rng.randint(1, min(seen, 6)) if files else None
+    measures = {
         "resources_touched": len(accesses),
-        "accesses": len(accesses),
-        "root_first": True if accesses else None,
-        "steps": 18,
-        "skill_steps": len(steps),
-        "early_steps": early,
-        "middle_steps": middle,
-        "late_steps": late,
-        "assessable": len(accesses),
-        "unjudged": 0,
+        "root_first": 1 if accesses else None,
+        "skill_step_share": len(steps) / 18,
+        "early_share": share(early, len(steps)),
+        "middle_share": share(middle, len(steps)),
+        "late_share": share(late, len(steps)),
         "uptake_events": used,
+        "uptake_rate": share(used, len(accesses)),
         "opened_unused": len(accesses) - used,
-        "references_offered": len(references),
         "references_unopened": unopened,
-        "sections": 12 if files else None,
-        "sections_seen": seen if files else None,
-        "sections_used": rng.randint(1, min(seen, 6)) if files else None,
+        "sections_seen_share": seen / 12 if files else None,
+        "sections_used_share": share(sections_used, 12),
     }
+    counts = {"accesses": len(accesses), "assessable": len(accesses), "unjudged": 0}
+    return {"witnesses": "both", "measures": measures, **counts}

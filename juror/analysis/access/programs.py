@@ -233,10 +233,10 @@ def _entries(process: Process, folder: str, tests: Sequence[str]) -> list[str]:
 
 
 def _passes(path: str, test: str, pattern: str) -> bool:
-    subject = posixpath.basename(path) if test.endswith("name") else path
+    ref = posixpath.basename(path) if test.endswith("name") else path
     if test.startswith("-i"):
-        subject, pattern = subject.lower(), pattern.lower()
-    return fnmatchcase(subject, pattern)
+        ref, pattern = ref.lower(), pattern.lower()
+    return fnmatchcase(ref, pattern)
 
 
 def _xargs(process: Process, argv: Sequence[str], stdin: str | None) -> Exit:

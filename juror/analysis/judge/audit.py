@@ -12,7 +12,7 @@ from juror.analysis.access.model import Access
 from juror.analysis.judge.blinding import BlindedTrial
 from juror.analysis.judge.calibration import Calibration, LabelledCase, calibrate, read_cases
 from juror.analysis.judge.calls import StoredCalls
-from juror.analysis.judge.cases import Ruling
+from juror.analysis.judge.cases import Judgement
 from juror.analysis.judge.choose import make_panel
 from juror.analysis.judge.panel import agreement, majority, votes_on
 from juror.analysis.judge.prompt import PROMPT_VERSION
@@ -58,12 +58,12 @@ def audit(
     calls, stop = StoredCalls(store, None), Event()
     panel = make_panel(judges, calls, stop, heuristic=not judges)
 
-    def ask(at: int) -> list[Ruling]:
+    def ask(at: int) -> list[Judgement]:
         return list(votes_on([cases[at]], panel)[0].values())
 
     answered = {}
-    for at, rulings in parallel_map(ask, range(len(cases)), concurrency, stop):
-        answered[at] = rulings
+    for at, judgements in parallel_map(ask, range(len(cases)), concurrency, stop):
+        answered[at] = judgements
         if on_progress:
             on_progress(len(answered), len(cases))
     votes = [answered[at] for at in range(len(cases))]
@@ -105,10 +105,10 @@ def _cases(store: Store, run_id: str, reader: TrialReader) -> Iterator[Callable[
         name = hashlib.sha256(key.encode()).hexdigest()[:12]
         return LabelledCase(id=name, **dict(blinded.case(access)[0]))
 
-    for subject in analyses.subjects(store, run_id):
-        if trial := reader.trial(subject, reader.catalog(subject)):
-            reader.note_if_no_task(subject, trial)
+    for ref in analyses.trial_refs(store, run_id):
+        if trial := reader.trial(ref, reader.catalog(ref)):
+            reader.note_if_no_task(ref, trial)
             blinded = BlindedTrial(trial)
             for at, access in enumerate(trial.accesses):
                 if trial.assessable(access):
-                    yield partial(build, blinded, access, f"{run_id}/{subject.attempt_id}/{at}")
+                    yield partial(build, blinded, access, f"{run_id}/{ref.attempt_id}/{at}")

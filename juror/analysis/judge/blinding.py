@@ -8,7 +8,7 @@ from juror.analysis.access.output import Output
 from juror.analysis.catalog import Resource
 from juror.analysis.judge.aliases import Aliases
 from juror.analysis.judge.cases import Case, CaseStep, Lead
-from juror.analysis.trial import Trial
+from juror.analysis.trial import ParsedTrial
 from juror.trajectories.timeline import Call, Turn, strings_in
 
 _RESULT_LENGTH = 2000
@@ -20,7 +20,7 @@ _STEPS_BEFORE = 2
 class BlindedTrial:
     """A trial as a judge may see it."""
 
-    def __init__(self, trial: Trial) -> None:
+    def __init__(self, trial: ParsedTrial) -> None:
         self._trial = trial
         done = [access for access in trial.accesses if access.succeeded]
         accessed = {access.resource for access in done}

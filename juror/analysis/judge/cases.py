@@ -62,7 +62,7 @@ class Case(BaseModel):
 
 
 @dataclass(frozen=True)
-class Ruling:
+class Judgement:
     """A judge's word on a case."""
 
     #: ``None`` if there is no valid answer; ``reason`` then says why.

@@ -15,7 +15,7 @@ from juror.models.prices import find_price
 from juror.models.tokens import Tokens
 from juror.settings import Settings
 from juror.store import analyses
-from juror.store.analyses import Subject
+from juror.store.analyses import TrialRef
 from juror.store.database import Store
 from juror.trajectories.atif import total
 
@@ -74,10 +74,10 @@ def estimate_run(store: Store, run_id: str, settings: Settings) -> Estimate:
     )
 
 
-def _lacking(store: Store, run_id: str, models: Sequence[str]) -> list[Subject]:
+def _lacking(store: Store, run_id: str, models: Sequence[str]) -> list[TrialRef]:
     latest = analyses.latest_analysis(store, run_id)
     if latest is None or not continues(latest, wanted_analysis(run_id, models)):
-        return analyses.subjects(store, run_id)
+        return analyses.trial_refs(store, run_id)
     again = {attempt for attempt, _ in analyses.judge_failures(store, run_id)}
     return [
         *analyses.unread(store, latest),
@@ -86,11 +86,11 @@ def _lacking(store: Store, run_id: str, models: Sequence[str]) -> list[Subject]:
     ]
 
 
-def _cases(subjects: Sequence[Subject], reader: TrialReader) -> Iterator[list[Case]]:
-    for subject in subjects:
-        trial = reader.trial(subject, reader.catalog(subject))
+def _cases(trial_refs: Sequence[TrialRef], reader: TrialReader) -> Iterator[list[Case]]:
+    for ref in trial_refs:
+        trial = reader.trial(ref, reader.catalog(ref))
         if trial and (asked := list(filter(trial.assessable, trial.accesses))):
-            reader.note_if_no_task(subject, trial)
+            reader.note_if_no_task(ref, trial)
             blinded = BlindedTrial(trial)
             yield [blinded.case(access)[0] for access in asked]
 

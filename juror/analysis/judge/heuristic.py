@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from juror.analysis.access.model import Kind
-from juror.analysis.judge.cases import Case, Ruling, Verdict
+from juror.analysis.judge.cases import Case, Judgement, Verdict
 
 _WORD = re.compile(r"(?:--)?\w+(?:[.-]\w+)*")
 #: Identifiers, options, file names and numbers, as opposed to the words of a sentence.
@@ -12,11 +12,11 @@ _TERM = re.compile(r"^--|_|\.\w\w|\.\d|[a-z][A-Z]|\d{4}|[A-Za-z]\d\d")
 _PROSE_NAME = re.compile(r"resource-\d+")
 
 
-def estimate(cases: Sequence[Case]) -> list[Ruling]:
+def estimate(cases: Sequence[Case]) -> list[Judgement]:
     return [_estimate(case) for case in cases]
 
 
-def _estimate(case: Case) -> Ruling:
+def _estimate(case: Case) -> Judgement:
     """A file that a program ran or took in without error is reused. So is a line of text, if a
     later step has half of its terms.
 
@@ -24,8 +24,8 @@ def _estimate(case: Case) -> Ruling:
     """
     if case.handed or case.kind in (Kind.EXECUTE, Kind.IMPORT):
         if case.failed:
-            return Ruling(Verdict.UNUSED, "the call ended in an error")
-        return Ruling(Verdict.REUSED, "the program ran without error")
+            return Judgement(Verdict.UNUSED, "the call ended in an error")
+        return Judgement(Verdict.REUSED, "the program ran without error")
     known = _terms(case.task).union(*(_terms(s.agent) for s in case.steps if s.step <= case.step))
     content = [*case.content, case.resource] if case.kind is Kind.COPY else case.content
     lines = [
@@ -41,12 +41,12 @@ def _estimate(case: Case) -> Ruling:
             if 2 * len(shared := terms & written) >= len(terms):
                 echoes.append((part, step, shared))
     if not echoes:
-        return Ruling(Verdict.UNUSED, "none of its terms turns up in a later step")
+        return Judgement(Verdict.UNUSED, "none of its terms turns up in a later step")
     _, step, shared = max(echoes, key=lambda echo: len(echo[2]))
     quote = max(step.agent.split("\n"), key=lambda line: len(shared & _terms(line)))
     reason = f"a later step repeats {', '.join(sorted(shared)[:5])}"
     parts = frozenset(part for part, *_ in echoes if part < len(case.content))
-    return Ruling(Verdict.REUSED, reason, step.step, quote.strip()[:300], parts)
+    return Judgement(Verdict.REUSED, reason, step.step, quote.strip()[:300], parts)
 
 
 def _terms(text: str) -> set[str]:

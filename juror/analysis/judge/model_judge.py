@@ -9,7 +9,7 @@ from threading import Event
 from typing import Protocol
 
 from juror.analysis.access.model import Kind
-from juror.analysis.judge.cases import Case, Ruling, Verdict
+from juror.analysis.judge.cases import Case, Judgement, Verdict
 from juror.analysis.judge.prompt import PROMPT_VERSION, Answer, check, messages_for
 from juror.analysis.judge.windows import WINDOW_SIZES, Window, windows
 from juror.models.base import ContextFull, Message, ModelClient, Usage
@@ -44,11 +44,11 @@ class Question:
     key: str
     #: How many answers it has had, and the first valid verdict in them on each access.
     answers: int
-    rulings: dict[int, Ruling]
+    judgements: dict[int, Judgement]
 
     @property
     def open(self) -> list[int]:
-        return [number for number in self.window.cases if number not in self.rulings]
+        return [number for number in self.window.cases if number not in self.judgements]
 
 
 def questions_for(
@@ -61,20 +61,20 @@ def questions_for(
         messages = messages_for(window)
         key = hashlib.sha256(json.dumps([PROMPT_VERSION, messages]).encode()).hexdigest()
         answers = calls.answers(judge, key)
-        rulings: dict[int, Ruling] = {}
+        judgements: dict[int, Judgement] = {}
         for answer in answers:
-            rulings = check(window, answer).rulings | rulings
-        questions.append(Question(window, messages, key, len(answers), rulings))
+            judgements = check(window, answer).judgements | judgements
+        questions.append(Question(window, messages, key, len(answers), judgements))
     return questions
 
 
-def _without_asking(case: Case) -> Ruling | None:
+def _without_asking(case: Case) -> Judgement | None:
     if not case.content:
-        return Ruling(Verdict.UNUSED, "it was shown only navigation, and no text of the source")
+        return Judgement(Verdict.UNUSED, "it was shown only navigation, and no text of the source")
     if not case.later:
-        return Ruling(Verdict.UNUSED, "no step follows it")
+        return Judgement(Verdict.UNUSED, "no step follows it")
     if case.kind is Kind.ACTIVATE and not any(case.content):
-        return Ruling(None, "the log does not hold the skill's text; import it with --skills")
+        return Judgement(None, "the log does not hold the skill's text; import it with --skills")
     return None
 
 
@@ -90,21 +90,21 @@ class ModelJudge:
         self._too_long = math.inf
         self._outages: list[str] = []
 
-    def __call__(self, cases: Sequence[Case]) -> list[Ruling]:
-        """One ruling for each case. They must all be of one trial."""
+    def __call__(self, cases: Sequence[Case]) -> list[Judgement]:
+        """One judgement for each case. They must all be of one trial."""
         questions, failure = self._ask_all(cases)
-        rulings = []
+        judgements = []
         for number, case in enumerate(cases, start=1):
             by_window = {
-                question.key: question.rulings.get(number, Ruling(None, failure))
+                question.key: question.judgements.get(number, Judgement(None, failure))
                 for question in questions
                 if number in question.window.cases
             }
-            rulings.append(_without_asking(case) or _together(by_window))
-        return rulings
+            judgements.append(_without_asking(case) or _together(by_window))
+        return judgements
 
     def _ask_all(self, cases: Sequence[Case]) -> tuple[list[Question], str]:
-        """The questions with their rulings, and the reason why any is left without one."""
+        """The questions with their judgements, and the reason why any is left without one."""
         for size in WINDOW_SIZES:
             questions = questions_for(cases, self.name, self._calls, size)
             try:
@@ -122,7 +122,7 @@ class ModelJudge:
         return questions, "the model's context is too short for even the smallest window"
 
     def _ask(self, question: Question) -> None:
-        """Give each access of the question a ruling. Valid verdicts are kept from try to try."""
+        """Give each access of the question a judgement. Valid verdicts are kept from try to try."""
         feedback: list[Message] = []
         problems: dict[int, str] = {}
         for _ in range(_TRIES):
@@ -131,7 +131,7 @@ class ModelJudge:
             answer, usage = self._complete([*question.messages, *feedback], seed=question.answers)
             checked = check(question.window, answer)
             question.answers += 1
-            question.rulings = checked.rulings | question.rulings
+            question.judgements = checked.judgements | question.judgements
             problems = {number: checked.problems[number] for number in question.open}
             listed = "; ".join(f"access {number}: {why}" for number, why in problems.items())
             self._calls.record(self.name, question.key, answer, listed or None, usage)
@@ -141,7 +141,9 @@ class ModelJudge:
                 {"role": "user", "content": refusal},
             ]
         for number, why in problems.items():
-            question.rulings[number] = Ruling(None, f"no valid answer in {_TRIES} tries: {why}")
+            question.judgements[number] = Judgement(
+                None, f"no valid answer in {_TRIES} tries: {why}"
+            )
 
     def _complete(self, messages: Sequence[Message], seed: int) -> tuple[str, Usage]:
         length = length_of(messages)
@@ -166,13 +168,13 @@ def length_of(messages: Sequence[Message]) -> int:
     return sum(len(message["content"]) for message in messages)
 
 
-def _together(by_window: Mapping[str, Ruling]) -> Ruling:
-    """One ruling from those on each window. Use in any window is use; a gap leaves it open."""
-    parts = frozenset(part for ruling in by_window.values() for part in ruling.parts)
+def _together(by_window: Mapping[str, Judgement]) -> Judgement:
+    """One judgement from those on each window. Use in any window is use; a gap leaves it open."""
+    parts = frozenset(part for judgement in by_window.values() for part in judgement.parts)
     weaker = [Verdict.MISAPPLIED, Verdict.ROUTING, Verdict.UNUSED]
 
-    def rank(ruling: Ruling) -> int:
-        verdict = ruling.verdict
+    def rank(judgement: Judgement) -> int:
+        verdict = judgement.verdict
         return 0 if verdict is None else 1 if verdict.taken_up else 2 + weaker.index(verdict)
 
     first = min(by_window.values(), key=rank)

@@ -9,7 +9,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ValidationError
 
 from juror.analysis.judge.aliases import ALIAS
-from juror.analysis.judge.cases import Ruling, Verdict
+from juror.analysis.judge.cases import Judgement, Verdict
 from juror.analysis.judge.windows import Window
 from juror.errors import explain
 from juror.models.base import Message
@@ -87,7 +87,7 @@ class _Invalid(Exception):
 class Checked:
     """What an answer comes to. Each access of the window is in one of the two."""
 
-    rulings: dict[int, Ruling] = field(default_factory=dict)
+    judgements: dict[int, Judgement] = field(default_factory=dict)
     problems: dict[int, str] = field(default_factory=dict)
 
 
@@ -132,7 +132,7 @@ def check(window: Window, text: str) -> Checked:
         try:
             if len(own) != 1:
                 raise _Invalid(f'"verdicts" has {len(own)} entries for it, and must have one')
-            checked.rulings[number] = _ruling(window, Entry.model_validate(own[0]))
+            checked.judgements[number] = _judgement(window, Entry.model_validate(own[0]))
         except ValidationError as error:
             checked.problems[number] = _wrong_form(error)
         except _Invalid as invalid:
@@ -140,10 +140,10 @@ def check(window: Window, text: str) -> Checked:
     return checked
 
 
-def _ruling(window: Window, entry: Entry) -> Ruling:
+def _judgement(window: Window, entry: Entry) -> Judgement:
     case, verdict, reason = window.cases[entry.access], Verdict(entry.verdict), entry.reason[:1000]
     if verdict is Verdict.UNUSED:
-        return Ruling(verdict, reason)
+        return Judgement(verdict, reason)
     cited = [step for step in window.steps if case.step < step.step == entry.step]
     if not cited:
         raise _Invalid('"step" is not one of the "steps" that come after the access')
@@ -161,7 +161,7 @@ def _ruling(window: Window, entry: Entry) -> Ruling:
     if verdict.taken_up and not (parts and parts <= offered):
         raise _Invalid('"parts" must give the numbers of the parts of its content that were used')
     used = frozenset(number - 1 for number in parts if verdict.taken_up)
-    return Ruling(verdict, reason, entry.step, quote[:1000], used)
+    return Judgement(verdict, reason, entry.step, quote[:1000], used)
 
 
 def _wrong_form(error: ValidationError) -> str:

@@ -22,7 +22,7 @@ class Analysis(SQLModel, table=True):
 
 
 class TrialAnalysis(SQLModel, table=True):
-    """The measures of one trial. All are NULL if it left no trajectory that can be read."""
+    """What was found in one trial. It is empty if the trial left no readable trajectory."""
 
     __tablename__ = "trial_analyses"
 
@@ -30,33 +30,12 @@ class TrialAnalysis(SQLModel, table=True):
     attempt_id: int = Field(foreign_key="attempts.id", primary_key=True)
     #: ``both``, or ``trajectory`` where the file system recorded nothing.
     witnesses: str | None = None
-    witness_disagreements: int | None = None
-
-    resources_touched: int | None = None
-    resources_in_trajectory: int | None = None
     accesses: int | None = None
-    failed_accesses: int | None = None
-    root_first: bool | None = None
-    steps: int | None = None
-    skill_steps: int | None = None
-    early_steps: int | None = None
-    middle_steps: int | None = None
-    late_steps: int | None = None
-
     #: Accesses that are put to the judge, and those of them that still have no verdict.
     assessable: int | None = None
     unjudged: int | None = None
-    uptake_events: int | None = None
-    #: Accesses that only led to another skill file.
-    routed: int | None = None
-    misapplied: int | None = None
-    opened_unused: int | None = None
-    references_offered: int | None = None
-    references_unopened: int | None = None
-    sections: int | None = None
-    sections_seen: int | None = None
-    sections_used: int | None = None
-    judge_agreement: float | None = None
+    #: By name, the value of each measure in ``juror.analysis.measures``.
+    measures: dict[str, float | None] = Field(default_factory=dict, sa_type=JSON)
 
 
 class SkillFile(SQLModel, table=True):

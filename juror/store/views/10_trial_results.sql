@@ -7,7 +7,9 @@ SELECT t.run_id, t.task, t.condition, t.repeat,
              AND json_extract(r.settings, '$.pass_mark') IS NULL
        ) THEN t.outcome END AS outcome,
        t.reward, t.timed_out, t.error_kind,
-       t.tokens_in, t.tokens_out, t.cost_usd, t.seconds, m.resources_touched, m.uptake_events,
+       t.tokens_in, t.tokens_out, t.cost_usd, t.seconds,
+       json_extract(m.measures, '$.resources_touched') AS resources_touched,
+       json_extract(m.measures, '$.uptake_events') AS uptake_events,
        a.judge, t.id AS attempt_id, t.number AS attempts, t.flags, t.graded_by, t.artifacts,
        t.matched
 FROM attempts AS t

@@ -17,7 +17,7 @@ _KEYSTROKES = re.compile(r"<keystrokes[^>]*>(.*?)</keystrokes>", re.DOTALL)
 
 
 def read_terminus(episodes: list[Event]) -> Trajectory:
-    """Each episode has a ``prompt`` and a ``response``. The next prompt is the response's result."""
+    """Each episode has a ``prompt`` and a ``response``. The next prompt is its result."""
     steps = Steps()
     prompts = [flatten(episode.get("prompt")) for episode in episodes]
     if prompts and (task := _TASK.search(prompts[0])):

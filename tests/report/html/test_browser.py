@@ -189,7 +189,11 @@ def test_everyones_text_stays_text_in_the_page_and_its_csv(visit):
         file = {"analysis_id": 1, "skill": odd, "path": odd}
         judged = {"verdict": odd, "cited_step": 1, "quote": odd, "reason": odd, "assessable": True}
         access = {"attempt_id": last, "step": 1, "kind": odd, "succeeded": True, "witness": "both"}
-        session.add(TrialAnalysis(analysis_id=1, attempt_id=last, accesses=1, resources_touched=1))
+        session.add(
+            TrialAnalysis(
+                analysis_id=1, attempt_id=last, accesses=1, measures={"resources_touched": 1}
+            )
+        )
         session.add(StoredAccess(**file, **access, **judged))
         session.add(SkillFile(**file, **where, role="root"))
         session.add(SingleTest(attempt_id=last, name=odd, status="failed", message=odd))
