@@ -1,9 +1,11 @@
-"""Import real Claude Code logs, then ten times as many, and report counts, time and memory.
+"""Import real Claude Code logs, and report counts, time and memory.
 
-python benchmarks/import_logs.py --repo PATH/TO/SkillLearnBench
+python benchmarks/import_logs.py many --repo PATH/TO/SkillLearnBench   # 100 logs, then 1,000
+python benchmarks/import_logs.py long --repo PATH/TO/SkillLearnBench   # one of 5, 15 and 50 MB
 """
 
 import argparse
+import itertools
 import os
 import re
 import sqlite3
@@ -31,9 +33,22 @@ def multiply(logs: Path, target: Path, times: int) -> None:
             copy.write_text(text.replace(session, str(uuid.uuid4())), encoding="utf-8")
 
 
-def measure(label: str, logs: Path, db: Path) -> None:
+def join(logs: Path, target: Path, size: int) -> None:
+    """One session of about ``size`` bytes: the logs end to end, and again under new ids."""
+    target.parent.mkdir(parents=True)
+    session = f'"session_id":"{uuid.uuid4()}"'
+    with target.open("w", encoding="utf-8") as file:
+        for number, log in enumerate(itertools.cycle(sorted(logs.rglob("claude-code.txt")))):
+            text = re.sub(r'"session_id":"[^"]+"', session, log.read_text(encoding="utf-8"))
+            for line in re.sub(r'"(toolu_|msg_|uuid":")', rf'"\g<1>{number}-', text).split("\n"):
+                file.write(f"{line}\n")
+                if file.tell() > size:
+                    return
+
+
+def measure(label: str, logs: Path, db: Path, *options: str) -> None:
     start = time.perf_counter()
-    command = [sys.executable, "-m", "juror", "import", str(logs), "--db", str(db)]
+    command = [sys.executable, "-m", "juror", "import", str(logs), "--db", str(db), *options]
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     wall = time.perf_counter() - start
@@ -41,10 +56,12 @@ def measure(label: str, logs: Path, db: Path) -> None:
         sys.exit(f"{label}: the import failed")
     with closing(sqlite3.connect(db)) as connection:
         (trials,) = connection.execute("SELECT count(*) FROM trial_results").fetchone()
+        (accesses,) = connection.execute("SELECT sum(accesses) FROM trial_metrics").fetchone()
         (activations,) = connection.execute(ACTIVATIONS).fetchone()
     peak = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
     print(
-        f"{label}: {trials} trials, {activations} activations, {wall:.1f} s, "
+        f"{label}: {trials} trials, {activations} activations, {accesses} accesses, "
+        f"{wall:.1f} s, "
         f"{usage.ru_utime + usage.ru_stime:.1f} s of CPU, {peak:.0f} MiB at the peak",
         flush=True,
     )
@@ -53,9 +70,18 @@ def measure(label: str, logs: Path, db: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--repo", type=Path, required=True, help="a checkout of SkillLearnBench")
-    logs = parser.parse_args().repo / "eval_keypoints"
+    parser.add_argument("what", choices=["many", "long"])
+    arguments = parser.parse_args()
+    logs = arguments.repo / "eval_keypoints"
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
+        if arguments.what == "long":
+            skills = "--skills", str(arguments.repo / "skills/human_authored")
+            for size in (5, 15, 50):
+                join(logs, log := scratch / f"{size}/log.jsonl", size * 10**6)
+                measure(f"{size} MB", log, scratch / f"{size}/juror.db")
+                measure(f"{size} MB, with skills", log, scratch / f"{size}/skills.db", *skills)
+            return
         measure("the logs", logs, scratch / "one/juror.db")
         measure("again", logs, scratch / "one/juror.db")
         multiply(logs, scratch / "logs", 10)

@@ -188,10 +188,26 @@ def _result(folder: Path, record: Event, wanted: str | None) -> Result:
         timed_out=timed_out,
         flags=[Flag.TIMED_OUT] if timed_out else [Flag.AGENT_CRASHED] if crashed else [],
         started_at=started.isoformat() if started else None,
-        tokens_in=as_count(usage.get("n_input_tokens")),
+        tokens_in=_tokens_in(usage),
         tokens_out=as_count(usage.get("n_output_tokens")),
         tokens_cached=as_count(usage.get("n_cache_read_tokens")),
         cost_usd=as_amount(usage.get("cost_usd")),
         seconds=as_amount(timing.get("agent_execution")),
         total_seconds=as_amount(timing.get("total")),
     )
+
+
+def _tokens_in(usage: Event) -> int | None:
+    """With the cached ones, which BenchFlow counts apart or not, as its source of usage does."""
+    given, output, read, written, in_all = (
+        as_count(usage.get(name))
+        for name in (
+            *("n_input_tokens", "n_output_tokens"),
+            *("n_cache_read_tokens", "n_cache_creation_tokens", "total_tokens"),
+        )
+    )
+    if given is None:
+        return None
+    cached = (read or 0) + (written or 0)
+    counted_apart = cached > given or in_all == given + (output or 0) + cached
+    return given + cached if counted_apart else given
