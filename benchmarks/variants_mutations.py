@@ -19,10 +19,11 @@ from pathlib import Path
 from juror.files import read_text
 from juror.settings import Settings
 from juror.skills.contents import Contents
-from juror.skills.library import read_skill, survey
-from juror.variants.bundle import build_bundle
-from juror.variants.check.verdict import Checker
-from juror.variants.decisions import Decisions
+from juror.skills.library import read_skill, scan_library
+from juror.variants.build import build_bundle
+from juror.variants.check.checker import Checker
+from juror.variants.check.decisions import Decisions
+from juror.variants.paradigms import LAYOUTS
 
 _FENCE = re.compile(r"\s*(```|~~~)")
 _NAVIGATION = re.compile(r"(Read|-) \[([^\]]+\.md)\]\(\2\)(?: when| for| before|: ).*\.$")
@@ -197,7 +198,9 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     rng = random.Random(arguments.seed)
-    skills = [(each, skill) for each in map(survey, arguments.skills) for skill in each.skills]
+    skills = [
+        (each, skill) for each in map(scan_library, arguments.skills) for skill in each.skills
+    ]
     tried: Counter[str] = Counter()
     caught: Counter[str] = Counter()
     for library, skill in rng.sample(skills, min(arguments.sample, len(skills))):
@@ -205,12 +208,10 @@ def main() -> None:
             scratch, own = Path(name), Path(skill).name or "skill"
             for path, file in library.tree(skill).files.items():
                 file.copy_to(scratch / "source" / own / path)
-            source = read_skill(survey(scratch / "source"), own)
+            source = read_skill(scan_library(scratch / "source"), own)
             written = count_lines([scratch / "source" / own / path for path in source.documents])
             settings, checker = Settings(cache_dir=scratch), Checker(Decisions(scratch))
-            built = build_bundle(
-                scratch / "source", scratch / "out", ["flat", "pd"], settings=settings
-            )
+            built = build_bundle(scratch / "source", scratch / "out", LAYOUTS, settings=settings)
             for condition, bundle in built.items():
                 folder = bundle.folder / own
                 tried["untouched"] += 1

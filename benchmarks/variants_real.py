@@ -22,8 +22,9 @@ from markdown_it import MarkdownIt
 
 from juror.files import read_text
 from juror.settings import Settings
-from juror.skills.library import Library
-from juror.variants.collection import build_library, open_library
+from juror.skills.library import Library, open_library
+from juror.variants.build import build_library
+from juror.variants.paradigms import LAYOUTS
 
 _POINTS = re.compile(r"\.md|\]\(|\]\[|\]:|\.\./|href=|src=", re.I)
 _LOCAL_LINK = re.compile(r"\](?:\(|: )(?!https?:)")
@@ -140,14 +141,16 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as scratch:
             library, out = open_library(root), Path(scratch, "out")
             settings = Settings(variants_dir=out, cache_dir=Path(scratch, "cache"))
-            built = build_library(library, ["flat", "pd"], settings=settings)
-            failed = {each.skill: each.findings[0] for each in built if each.findings}
+            built = build_library(library, LAYOUTS, settings=settings)
+            failed = built.refused | {v.name: v.findings[0] for v in built.variants if v.findings}
             print(f"{root.name}: {len(library.skills) - len(failed)} of {len(library.skills)}")
             for skill, cause in failed.items():
                 print(f"  {skill}: {cause}")
             counts.update({"skills": len(library.skills), "not built": len(failed)})
             for kind in ("too small", "too large"):
-                counts[kind] += sum(note.startswith(kind) for each in built for note in each.notes)
+                counts[kind] += sum(
+                    note.startswith(kind) for v in built.variants for note in v.notes
+                )
             for skill in sorted(set(library.skills) - set(failed)):
                 counts.update(audit(library, skill, out))
                 counts.update(audit_root(library, skill, out))

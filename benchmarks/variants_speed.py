@@ -13,13 +13,14 @@ import time
 from pathlib import Path
 
 from juror.settings import Settings
-from juror.skills.library import survey
-from juror.variants.bundle import build_bundle
+from juror.skills.library import scan_library
+from juror.variants.build import build_bundle
+from juror.variants.paradigms import LAYOUTS
 
 
 def gather(roots: list[Path], count: int, target: Path) -> int:
     """Copy a seeded sample of the skills side by side."""
-    skills = [(library, skill) for library in map(survey, roots) for skill in library.skills]
+    skills = [(library, skill) for library in map(scan_library, roots) for skill in library.skills]
     chosen = random.Random(0).sample(skills, min(count, len(skills)))
     for number, (library, skill) in enumerate(chosen):
         for name, file in library.tree(skill).files.items():
@@ -66,7 +67,7 @@ def main() -> None:
             large_skill(source / "large", sections)
             began = time.process_time()
             settings = Settings(cache_dir=scratch / "cache")
-            built = build_bundle(source, scratch / str(sections), ["flat", "pd"], settings=settings)
+            built = build_bundle(source, scratch / str(sections), LAYOUTS, settings=settings)
             size = (source / "large/SKILL.md").stat().st_size / 1000
             passed = all(each.preserved for each in built.values())
             print(

@@ -1,15 +1,8 @@
 """A user's own agent, written in Python and named by its import path."""
 
-import hashlib
-import importlib
-import importlib.util
-import sys
 import threading
 import uuid
 from collections.abc import Callable, Sequence
-from operator import attrgetter
-from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 from pydantic import ValidationError
@@ -18,38 +11,16 @@ from juror.agents.base import Agent, Assignment, Work
 from juror.errors import JurorError, explain
 from juror.models.base import BadRequest, Completion, ContextFull, Message, ModelClient
 from juror.outcomes import ErrorKind, Fault, Flag
+from juror.plugins import load_object
 from juror.sandboxes.base import Toolkit
 from juror.trajectories.atif import Trajectory
 
 
 def load_factory(path: str) -> Callable[..., object]:
-    """``path`` is ``module:Name`` or ``file.py:Name``. Modules in this folder are found too."""
-    module, _, name = path.rpartition(":")
-    file = Path(module).absolute() if module.endswith(".py") else None
-    if file and not file.is_file():
-        raise JurorError(f"agent '{path}': {module} does not exist.")
-    if (folder := str(file.parent if file else Path.cwd())) not in sys.path:
-        sys.path.append(folder)
-    importlib.invalidate_caches()
-    try:
-        loaded = _import_file(file) if file else importlib.import_module(module)
-        factory: Callable[..., object] = attrgetter(name)(loaded)
-    except Exception as error:  # The user's module may raise anything as it loads.
-        raise JurorError(f"agent '{path}': {type(error).__name__}: {error}.") from error
-    if not callable(factory):
+    if not callable(factory := load_object(path, "agent")):
+        name = path.rpartition(":")[2]
         raise JurorError(f"agent '{path}': {name} is neither a class nor a function.")
     return factory
-
-
-def _import_file(file: Path) -> ModuleType:
-    """Import it under a name made from its path: its stem may be another module's name."""
-    name = f"juror_agent_{hashlib.sha256(bytes(file)).hexdigest()[:12]}"
-    spec = importlib.util.spec_from_file_location(name, file)
-    assert spec and spec.loader
-    # Dataclasses and pydantic look a class's module up by name.
-    module = sys.modules[name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
 
 
 class CountingClient:

@@ -145,12 +145,13 @@ def _panel(
         return None
     if len(reviewers) > 2:
         raise JurorError("--reviewer: there are two reviews. Name a third with --adjudicator.")
+    from juror.models.ask import CachedModel, FileCache
     from juror.models.client import connect
     from juror.routing.training.review import Panel
-    from juror.variants.replies import CachedModel
 
+    cache = FileCache(settings.cache_dir)
     first, second, third = (
-        CachedModel(connect(name, settings, api_base=api_base, meter=meter), settings.cache_dir)
+        CachedModel(connect(name, settings, api_base=api_base, meter=meter), cache)
         for name in (reviewers[0], reviewers[-1], adjudicator or reviewers[0])
     )
     return Panel(first, second, third, settings.concurrency or 4)

@@ -129,12 +129,13 @@ def _check_out(out: Path, force: bool) -> None:
 
 
 def _rewriting(model: str, settings: "Settings", observer: "Observer") -> "tuple[str, Method]":
+    from juror.models.ask import CachedModel, FileCache
     from juror.models.client import connect
     from juror.models.meter import Meter
     from juror.quality.learned.weakening.rewrite import Rewriting
-    from juror.variants.replies import CachedModel
 
-    cached = CachedModel(connect(model, settings, meter=Meter(settings.budget)), settings.cache_dir)
+    client = connect(model, settings, meter=Meter(settings.budget))
+    cached = CachedModel(client, FileCache(settings.cache_dir))
     return f"rewritten by {model}", Rewriting(cached, observer, settings.concurrency)
 
 

@@ -1,6 +1,8 @@
 """``juror build-variants``, ``check-variant`` and ``review-variants``."""
 
+import re
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,7 +15,8 @@ from juror.errors import JurorError
 if TYPE_CHECKING:
     from juror.models.base import ModelClient
     from juror.settings import Settings
-    from juror.variants.sweep import Swept
+    from juror.variants.build import Build
+    from juror.variants.layout import Paradigm
 
 #: The terminal shows this many findings for a variant, and notes for a build.
 _SHOWN = 20
@@ -37,7 +40,11 @@ def build_variants(
     ] = None,
     conditions: Annotated[
         str | None,
-        Option("--conditions", metavar="LIST", help="Which to build. [default: flat,pd]"),
+        Option(
+            "--conditions",
+            metavar="LIST",
+            help="flat, pd, placebo or NAME=file.py:PARADIGM. [default: flat,pd]",
+        ),
     ] = None,
     rewriter: options.Rewriter = None,
     preset: options.Preset = None,
@@ -52,8 +59,8 @@ def build_variants(
     """Write flat and pd variants of skills, and check that nothing is lost."""
     from juror.cli.output import console
     from juror.settings import load_settings
-    from juror.variants.paradigms import PARADIGMS
-    from juror.variants.sweep import Sweep
+    from juror.skills.library import open_library
+    from juror.variants.build import build_library, build_suite
 
     if skills and (tasks or task):
         raise JurorError("--skills cannot be combined with --tasks or --task. Give one of them.")
@@ -67,25 +74,36 @@ def build_variants(
         budget=budget,
         concurrency=concurrency,
     )
-    names = list(
-        dict.fromkeys((conditions or ",".join(PARADIGMS)).lower().replace(",", " ").split())
-    )
-    if unknown := [name for name in names or [""] if name not in PARADIGMS]:
-        raise JurorError(
-            f"--conditions: cannot build '{unknown[0]}'. Choose from {', '.join(PARADIGMS)}."
-        )
-    model = _connect(settings.rewriter, settings)
+    paradigms, model = _paradigms(conditions or "flat,pd"), _connect(settings.rewriter, settings)
+    make = partial(build_library, open_library(skills)) if skills else build_suite
     with console(stderr=True).status("Building") as status:
-        sweep = Sweep(
-            names, settings, model, rebuild, lambda n, of: status.update(f"Building: {n} of {of}")
+        build = make(
+            paradigms,
+            settings=settings,
+            rewriter=model,
+            rebuild=rebuild,
+            on_progress=lambda done, total: status.update(f"Building: {done} of {total}"),
         )
-        swept = sweep.library(skills) if skills else sweep.suite()
-    _warn_of(swept.passed_over, "that were passed over")
-    if swept.refused and not swept.variants:
-        raise JurorError(next(iter(swept.refused.values())))
-    _show_build(swept, "skill" if skills else "task", settings.variants_dir, as_json)
-    if swept.failed:
+    _warn_of(build.passed_over, "that were passed over")
+    if build.refused and not build.variants:
+        raise JurorError(next(iter(build.refused.values())))
+    _show_build(build, "skill" if skills else "task", settings.variants_dir, as_json)
+    if build.failed:
         raise typer.Exit(1)
+
+
+def _paradigms(conditions: str) -> dict[str, "Paradigm"]:
+    from juror.variants.paradigms import PARADIGMS, load_paradigm
+
+    paradigms = {}
+    for condition in dict.fromkeys(re.split(r"[,\s]+", conditions.strip(", "))):
+        name, own, path = condition.partition("=")
+        if own and (name.lower() in PARADIGMS or name in paradigms):
+            raise JurorError(f"--conditions: '{name}' is taken. Give '{path}' another name.")
+        if not own and ":" in name:
+            raise JurorError(f"--conditions: give '{name}' a name, as in mine={name}.")
+        paradigms[name if own else name.lower()] = load_paradigm(path if own else name)
+    return paradigms
 
 
 def _connect(model: str | None, settings: "Settings") -> "ModelClient | None":
@@ -97,10 +115,10 @@ def _connect(model: str | None, settings: "Settings") -> "ModelClient | None":
     return connect(model, settings, meter=Meter(settings.budget))
 
 
-def _show_build(swept: "Swept", noun: str, out: Path, as_json: bool) -> None:
+def _show_build(build: "Build", noun: str, out: Path, as_json: bool) -> None:
     from juror.cli.output import print_json
 
-    built, refused = swept.variants, swept.refused
+    built, refused = build.variants, build.refused
     if as_json:
         print_json({"variants": [asdict(each) for each in built], "refused": refused})
         return
@@ -116,8 +134,8 @@ def _show_build(swept: "Swept", noun: str, out: Path, as_json: bool) -> None:
         if not each.preserved:
             _say(f"{each.name}: {each.condition} is rejected; see {each.evidence}")
             _list_findings(each.findings, _SHOWN)
-    total = len(swept.names)
-    passed = total - len(swept.failed)
+    total = len(build.names)
+    passed = total - len(build.failed)
     _say(f"{passed} of {total} {noun}{'s' * (total != 1)} built and checked, in {out}")
 
 
@@ -134,28 +152,28 @@ def check_variant(
 ) -> None:
     """Check that a variant holds the same knowledge as its source; exit 1 if not."""
     from juror.cli.output import print_json
+    from juror.models.ask import CachedModel, FileCache
     from juror.settings import load_settings
-    from juror.variants.check.verdict import Checker
-    from juror.variants.collection import open_library
-    from juror.variants.decisions import Decisions
+    from juror.skills.library import open_library
+    from juror.variants.check.checker import Checker
+    from juror.variants.check.decisions import Decisions
+    from juror.variants.check.pairs import check_merged, check_pair
     from juror.variants.evidence import diff
-    from juror.variants.pairs import check_merged, check_pair
-    from juror.variants.replies import CachedModel
 
     settings = load_settings(api_base=api_base, preset=preset)
     ours, theirs, client = open_library(source), open_library(variant), _connect(judge, settings)
-    model = CachedModel(client, settings.cache_dir) if client else None
+    model = CachedModel(client, FileCache(settings.cache_dir)) if client else None
     check = check_merged if settings.preset == "paper" else check_pair
     results = check(ours, theirs, Checker(Decisions(settings.cache_dir), model))
     findings = [(each.skill, finding) for each in results for finding in each.report.findings]
-    comparisons = [each.report.comparison for each in results if each.report.comparison]
-    blocks = sum(len(each.source.units) for each in comparisons)
+    alignments = [each.report.alignment for each in results if each.report.alignment]
+    blocks = sum(len(each.source.units) for each in alignments)
     if as_json:
         listed = [{"skill": skill, **asdict(finding)} for skill, finding in findings]
         print_json({"preserved": not findings, "blocks": blocks, "findings": listed})
     else:
-        for comparison in comparisons if show_diff else []:
-            _say("\n".join(diff(comparison)))
+        for alignment in alignments if show_diff else []:
+            _say("\n".join(diff(alignment)))
         _say(
             f"Not preserved: {variant}"
             if findings
@@ -179,7 +197,7 @@ def review_variants(
     """List reworded passages that are in doubt, and record what you decide."""
     from juror.cli.output import print_json
     from juror.settings import load_settings
-    from juror.variants.decisions import Decisions
+    from juror.variants.check.decisions import Decisions
 
     if both := set(accept or []) & set(reject or []):
         raise JurorError(f"{min(both)}: is given to both --accept and --reject. Choose one.")

@@ -125,3 +125,20 @@ def parse(reply: str, shape: type[_Shape]) -> _Shape:
         return shape.model_validate_json(reply)
     except ValidationError as error:
         raise UnusableReply(f"not the JSON that was asked for ({explain(error)})") from error
+
+
+@dataclass(frozen=True)
+class CachedModel:
+    """A model whose accepted replies are kept in files."""
+
+    client: ModelClient
+    cache: FileCache
+
+    def ask(
+        self,
+        messages: Sequence[Message],
+        shape: type[BaseModel],
+        read: Callable[[str], _Value],
+        tries: int = 1,
+    ) -> _Value:
+        return ask(self.client, messages, shape, read, tries=tries, cache=self.cache)

@@ -50,6 +50,8 @@ class Contents:
     skipped: Collection[str] = ()
     #: Where the skill lies, for pointers that leave it.
     folder: Path | None = None
+    #: Its path in its folder of skills.
+    path: str = "."
 
     @cached_property
     def paths(self) -> Paths:
@@ -72,9 +74,9 @@ class Contents:
         others = (each for path, each in self.documents.items() if path != self.entry)
         return [each for each in others if each.is_entry]
 
-    def origin(self, skill: str, path: str) -> tuple[str, str] | None:
-        """The skill and the file in which an author wrote a document, given this skill's path."""
-        return skill, path
+    def origin(self, path: str) -> tuple[str, str] | None:
+        """The skill and the file in which an author wrote a document."""
+        return self.path, path
 
     def exists(self, path: str) -> bool:
         # By the letter of the path: a skill reached through a link has the link's neighbours.
@@ -137,12 +139,13 @@ class Contents:
         return generic or path == self.entry or ("/" in path and bool(_MAKES_A_FILE.search(before)))
 
 
-def read_source(folder: Path, tree: Tree) -> Contents:
+def read_source(folder: Path, tree: Tree, path: str = ".") -> Contents:
     """Read a skill as its author wrote it, and decide which of its files are prose."""
     skill = load_skill(folder)
     documents = _documents(skill, tree, [name for name in tree.files if may_be_prose(name)], ())
     held = held_in_place(skill.entry, documents, tree.files, Paths(tree.files, folder_name(folder)))
     contents = _contents(skill, tree, {n: each for n, each in documents.items() if n not in held})
+    contents.path = path
     contents.notes += skill.warnings
     contents.notes += [f"{name} {why}, and is left out" for name, why in tree.skipped.items()]
     contents.notes += [f"{name} stays a file, because {why}" for name, why in held.items() if why]

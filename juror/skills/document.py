@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 
 from juror.skills.markdown import DEFINITION, Block, Kind, split_blocks
-from juror.skills.pointers import Pointer, definition_name, find_pointers
+from juror.skills.pointers import definition_name, find_pointers
 
 _OWN_ANCHOR = re.compile(r"""<\w+\s[^<>]{0,199}?\b(?:id|name)=["']([^"']+)["']|\{#([\w-]+)\}""")
 ANCHOR_TAG = re.compile(r"""\s*<a\s+(?:id|name)=["']([^"']+)["']\s*/?>\s*(?:</a>)?\s*""")
@@ -28,6 +28,8 @@ class Section:
     end: int
     level: int
     title: str
+    #: Its ``#anchor`` in the file that the author wrote.
+    anchor: str
     parent: "Section | None" = None
     children: list["Section"] = field(default_factory=list)
 
@@ -45,19 +47,33 @@ class Document:
     ) -> None:
         self.path = path
         self.blocks: list[Block] = split_blocks(text, first_line, known_code)
-        #: For each name, the block that defines it; the first definition holds.
-        self.definitions: dict[str, int] = {}
         addresses: dict[str, str] = {}
-        for index, block in enumerate(self.blocks):
-            if block.kind is Kind.DEFINITION and (match := DEFINITION.fullmatch(block.text)):
-                self.definitions.setdefault(definition_name(match[1]), index)
-                addresses.setdefault(definition_name(match[1]), match[2])
-        #: For each block, its pointers, and the section that it is in.
-        self.pointers: list[tuple[Pointer, ...]] = [
-            find_pointers(b, addresses) for b in self.blocks
-        ]
+        for _, name, address in _definitions(self.blocks):
+            addresses.setdefault(name, address)
+        #: For each block, its pointers.
+        self.pointers = [find_pointers(block, addresses) for block in self.blocks]
         self.sections = _sections(self.blocks)
-        self.section_of = [each for each in self.sections for _ in range(each.start, each.stop)]
+
+    def without(self, indexes: Container[int]) -> "Document":
+        """A copy that lacks these blocks. The others keep their line numbers and anchors."""
+        kept = [index for index in range(len(self.blocks)) if index not in indexes]
+        rest = Document(self.path, "")
+        rest.blocks = [self.blocks[index] for index in kept]
+        rest.pointers = [self.pointers[index] for index in kept]
+        rest.sections = _sections(rest.blocks)
+        for section in rest.sections:
+            section.anchor = self.section_of[kept[section.start]].anchor
+        return rest
+
+    @cached_property
+    def section_of(self) -> list[Section]:
+        """For each block, the section that it is in."""
+        return [each for each in self.sections for _ in range(each.start, each.stop)]
+
+    @cached_property
+    def definitions(self) -> dict[str, int]:
+        """For the name of each link definition, its block. The first definition holds."""
+        return {name: index for index, name, _ in reversed(_definitions(self.blocks))}
 
     @property
     def is_entry(self) -> bool:
@@ -72,8 +88,7 @@ class Document:
     @cached_property
     def anchors(self) -> dict[str, Section]:
         """Where each ``#anchor`` leads."""
-        headed = [section for section in self.sections if section.level]
-        anchors = dict(zip(slugs(section.title for section in headed), headed, strict=True))
+        anchors = {section.anchor: section for section in self.sections if section.level}
         for index, block in enumerate(self.blocks):
             if block.kind is not Kind.CODE and ("=" in block.text or "{#" in block.text):
                 # A tag on a line of its own marks what follows it.
@@ -114,13 +129,24 @@ def slugs(headings: Iterable[str]) -> list[str]:
     return list(taken)
 
 
+def _definitions(blocks: list[Block]) -> list[tuple[int, str, str]]:
+    """The block, name and address of each link definition."""
+    return [
+        (index, definition_name(match[1]), match[2])
+        for index, block in enumerate(blocks)
+        if block.kind is Kind.DEFINITION and (match := DEFINITION.fullmatch(block.text))
+    ]
+
+
 def _sections(blocks: list[Block]) -> list[Section]:
     starts = [index for index, block in enumerate(blocks) if block.level or not index]
+    titles = [blocks[start].text if blocks[start].level else "" for start in starts]
+    stops = [*starts[1:], len(blocks)]
     sections: list[Section] = []
     above: list[Section] = []
-    for start, stop in zip(starts, [*starts[1:], len(blocks)], strict=False):
+    for start, stop, title, anchor in zip(starts, stops, titles, slugs(titles), strict=False):
         level = blocks[start].level
-        section = Section(start, stop, stop, level, blocks[start].text if level else "")
+        section = Section(start, stop, stop, level, title, anchor)
         sections.append(section)
         if not level:
             continue

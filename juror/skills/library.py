@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from juror.errors import JurorError
 from juror.skills.contents import Contents, read_source
 from juror.skills.find import search_skills
+from juror.skills.load import ENTRY
 from juror.skills.private import PrivateFiles
 from juror.skills.tree import Tree, read_tree
 
@@ -24,13 +26,13 @@ class Library:
         return frozenset(self.root / skill for skill in self.skills)
 
     @cached_property
-    def families(self) -> dict[str, list[str]]:
+    def groups(self) -> dict[str, list[str]]:
         """Each outermost skill, with itself and the skills inside it."""
-        families: dict[str, list[str]] = {}
+        groups: dict[str, list[str]] = {}
         for skill in self.skills:
-            head = next((path for path in _way_up(skill) if path in families), skill)
-            families.setdefault(head, []).append(skill)
-        return families
+            head = next((path for path in _way_up(skill) if path in groups), skill)
+            groups.setdefault(head, []).append(skill)
+        return groups
 
     def owner(self, path: str) -> str | None:
         """The innermost skill that holds a path."""
@@ -49,12 +51,12 @@ class Library:
         return Tree() if "." in self.skills else self.tree(".")
 
 
-def survey(root: Path) -> Library:
+def scan_library(root: Path) -> Library:
     search = search_skills(root)
     skills = tuple(folder.relative_to(root).as_posix() for folder in search.skills)
     # What looks like a skill among another skill's private files is one of those files.
     hidden: set[str] = set()
-    for head, (_, *inner) in Library(root, skills).families.items():
+    for head, (_, *inner) in Library(root, skills).groups.items():
         if inner:
             private = PrivateFiles(root / head, root)
             hidden.update(skill for skill in inner if private.reason(root / skill))
@@ -62,8 +64,17 @@ def survey(root: Path) -> Library:
     return Library(root, kept, tuple(sorted(search.refused.values())))
 
 
+def open_library(root: Path) -> Library:
+    """Like ``scan_library``, for a folder that a user named: one with no skill is refused."""
+    library = scan_library(root)
+    if not library.skills:
+        cause = f"{root}: holds no {ENTRY}. Give a skill's folder, or a folder of skills."
+        raise JurorError(library.passed_over[0] if library.passed_over else cause)
+    return library
+
+
 def read_skill(library: Library, skill: str) -> Contents:
-    return read_source(library.root / skill, library.tree(skill))
+    return read_source(library.root / skill, library.tree(skill), skill)
 
 
 def _way_up(path: str) -> list[str]:

@@ -14,6 +14,7 @@ from juror.store.database import Store
 from juror.store.tables.runs import Variant
 from juror.study.conditions import Condition
 from juror.tasks.model import Task
+from juror.variants.paradigms import PARADIGMS
 
 
 @dataclass
@@ -62,8 +63,8 @@ def build_arms(
         return arms
     report_left_out(task.skills, private := private_paths(task.skills))
     arms += [Arm(c.name, task.skills, private=private) for c in conditions if c.kind == "source"]
-    if paradigms := [c.name for c in conditions if c.kind == "paradigm"]:
-        from juror.variants.bundle import build_bundle
+    if paradigms := {c.name: PARADIGMS[c.name] for c in conditions if c.kind == "paradigm"}:
+        from juror.variants.build import build_bundle
 
         out = settings.variants_dir / task.name
         built = build_bundle(

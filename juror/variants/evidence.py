@@ -7,9 +7,9 @@ from pathlib import Path
 
 from juror.files import write_atomically
 from juror.skills.markdown import closed_text
-from juror.variants.check.exact import Comparison
+from juror.variants.check.checker import Preservation
+from juror.variants.check.exact import Alignment
 from juror.variants.check.units import Unit
-from juror.variants.check.verdict import Report
 from juror.variants.sections import MANIFEST, SectionMap, map_variant
 
 DIFF = "changes.diff"
@@ -19,25 +19,25 @@ unless it is shown: - as in the source, + as in the variant.
 """
 
 
-def write_evidence(folder: Path, skill: str, report: Report, notes: list[str]) -> None:
-    comparison = report.comparison
-    sections = map_variant(skill, comparison) if comparison else SectionMap()
+def write_evidence(folder: Path, skill: str, report: Preservation, notes: list[str]) -> None:
+    alignment = report.alignment
+    sections = map_variant(skill, alignment) if alignment else SectionMap()
     manifest = {
         "skill": skill,
         "preserved": not report.findings,
         "findings": [str(finding) for finding in report.findings],
         "notes": notes,
         "rulings": [{"id": each.passage.id, **asdict(each)} for each in report.rulings],
-        "assets": list(comparison.source.contents.assets) if comparison else [],
+        "assets": list(alignment.source.contents.assets) if alignment else [],
         "sections": [vars(section) for section in sections.sections],
         "files": {path: [vars(r) for r in ranges] for path, ranges in sections.files.items()},
-        "blocks": list(_blocks(comparison)) if comparison else [],
+        "blocks": list(_blocks(alignment)) if alignment else [],
     }
     lines = (f"{json.dumps(key)}: {json.dumps(value)}" for key, value in manifest.items())
     # One block a line; a string cannot hold this pattern, as its quotes are escaped.
     text = ",\n".join(lines).replace('}, {"', '},\n  {"')
     write_if_changed(folder / MANIFEST, f"{{\n{text}\n}}\n")
-    write_if_changed(folder / DIFF, "\n".join(diff(comparison)) + "\n" if comparison else "")
+    write_if_changed(folder / DIFF, "\n".join(diff(alignment)) + "\n" if alignment else "")
 
 
 def write_if_changed(path: Path, text: str) -> None:
@@ -51,18 +51,18 @@ def _span(first: Unit, last: Unit) -> str:
     return f"{first.document.path}:{first.block.first}-{last.block.last}"
 
 
-def _blocks(comparison: Comparison) -> Iterator[dict[str, str | None]]:
-    reworded = {unit: each.new for each in comparison.replacements for unit in each.old}
-    for unit in comparison.source.units:
+def _blocks(alignment: Alignment) -> Iterator[dict[str, str | None]]:
+    reworded = {unit: each.new for each in alignment.replacements for unit in each.old}
+    for unit in alignment.source.units:
         now = reworded.get(unit) or ([unit.match] if unit.match else [])
         place = _span(now[0], now[-1]) if now else None
         yield {"kind": unit.block.kind, "source": _span(unit, unit), "variant": place}
 
 
-def diff(comparison: Comparison) -> Iterator[str]:
+def diff(alignment: Alignment) -> Iterator[str]:
     """The variant in its own order. Moved text is named, not repeated, so changes stand out."""
     yield _DIFF_HEADER
-    for path, units in comparison.variant.by_document.items():
+    for path, units in alignment.variant.by_document.items():
         yield f"+++ {path}"
         for run in _runs(units):
             first, last = run[0].match, run[-1].match
@@ -74,7 +74,7 @@ def diff(comparison: Comparison) -> Iterator[str]:
                     yield from _signed("-", unit.match)
                     yield from _signed("+", unit)
         yield ""
-    for unit in comparison.source.units:
+    for unit in alignment.source.units:
         if not unit.match:
             yield f"@@ {_span(unit, unit)} -> (gone) @@"
             yield from _signed("-", unit)

@@ -48,7 +48,7 @@ class Merged(Contents):
             else None
         )
 
-    def origin(self, skill: str, path: str) -> tuple[str, str] | None:
+    def origin(self, path: str) -> tuple[str, str] | None:
         return self.origins.get(path)
 
     def _moved(self, skill: str, pointer: Pointer, target: Target | None) -> Target | None:

@@ -109,7 +109,7 @@ class _Renderer:
                 lines += [""] * (block.first == document.blocks[index - 1].last + 1)
                 signposts = {}
             if lines:
-                lines += [""] * (block.first - document.blocks[index - 1].last - 1)
+                lines += [""] * (block.first > document.blocks[index - 1].last + 1)
             text = self._mended(page, document, index)
             if block.level:
                 level = min(max(block.level + excerpt.shift, 1), DEEPEST_HEADING)

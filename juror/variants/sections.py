@@ -12,10 +12,10 @@ from pathlib import Path
 from juror.errors import JurorError
 from juror.files import read_text
 from juror.skills.contents import Contents
-from juror.skills.document import Section, plain, slugs
-from juror.skills.library import read_skill, survey
+from juror.skills.document import Section, plain
+from juror.skills.library import read_skill, scan_library
 from juror.skills.paths import joined
-from juror.variants.check.exact import Comparison
+from juror.variants.check.exact import Alignment
 
 INDEX = "bundle.json"
 MANIFEST = "manifest.json"
@@ -60,12 +60,12 @@ def section_map(bundle: Path, evidence: Path | None) -> SectionMap:
     return found
 
 
-def map_variant(skill: str, comparison: Comparison) -> SectionMap:
+def map_variant(skill: str, alignment: Alignment) -> SectionMap:
     """Map one checked variant, which lies at the path ``skill`` in its bundle."""
-    sections = source_sections(skill, comparison.source.contents)
-    reworded = {unit: each.old[0] for each in comparison.replacements for unit in each.new}
+    sections = source_sections(alignment.source.contents)
+    reworded = {unit: each.old[0] for each in alignment.replacements for unit in each.new}
     found = SectionMap(list(sections.values()))
-    for path, units in comparison.variant.by_document.items():
+    for path, units in alignment.variant.by_document.items():
         ranges = found.files[joined(skill, path)] = []
         previous = None
         for unit in units:
@@ -78,24 +78,23 @@ def map_variant(skill: str, comparison: Comparison) -> SectionMap:
     return found
 
 
-def source_sections(skill: str, source: Contents) -> dict[Section, SourceSection]:
+def source_sections(source: Contents) -> dict[Section, SourceSection]:
     found = {}
     for document in source.documents.values():
-        if origin := source.origin(skill, document.path):
-            titles = [section.title for section in document.sections]
-            for section, anchor in zip(document.sections, slugs(titles), strict=True):
+        if origin := source.origin(document.path):
+            for section in document.sections:
                 lines = document.lines(section.start, section.stop) - 1
-                name = f"{joined(*origin)}#{anchor}"
+                name = f"{joined(*origin)}#{section.anchor}"
                 found[section] = SourceSection(name, *origin, plain(section.title), lines)
     return found
 
 
 def _of_itself(bundle: Path) -> Iterator[SectionMap]:
-    library = survey(bundle)
+    library = scan_library(bundle)
     for skill in library.skills:
         with suppress(JurorError):  # What cannot be read has no sections.
             source = read_skill(library, skill)
-            sections = source_sections(skill, source)
+            sections = source_sections(source)
             files = {
                 joined(skill, path): [
                     LineRange(

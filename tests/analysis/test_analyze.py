@@ -7,7 +7,8 @@ import pytest
 from juror.analysis.analyze import analyze_run
 from juror.analysis.judge.choose import connect_judges
 from juror.settings import load_settings
-from juror.variants.bundle import build_bundle
+from juror.variants.build import build_bundle
+from juror.variants.paradigms import LAYOUTS
 from tests.analysis.making import (
     FILES,
     HOME,
@@ -187,7 +188,7 @@ def test_the_dimensions_are_given_by_task_and_condition(run):
 def test_layouts_that_convey_the_same_differ_in_files_but_not_in_sections(tmp_path):
     run, shown = StoredRun(), {}
     source = write_skills(tmp_path / "source")
-    built = build_bundle(source, run.store.folder / "v", ["flat", "pd"], settings=load_settings())
+    built = build_bundle(source, run.store.folder / "v", LAYOUTS, settings=load_settings())
     for name, bundle in built.items():
         places = [
             str(path.relative_to(run.store.folder)) for path in (bundle.folder, bundle.evidence)

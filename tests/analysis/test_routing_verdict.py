@@ -5,7 +5,8 @@ import pytest
 from juror.analysis.judge.cases import Judgement, Verdict
 from juror.analysis.judge.panel import majority
 from juror.settings import load_settings
-from juror.variants.bundle import build_bundle
+from juror.variants.build import build_bundle
+from juror.variants.paradigms import LAYOUTS
 from tests.analysis.making import FILES, HOME, StoredRun, call, says, sql, trajectory
 from tests.analysis.test_judge import QUOTE, READ, WORK, analyze, stored, used
 from tests.support.judging import UNUSED, always, each_access
@@ -86,9 +87,7 @@ def test_flat_and_pd_score_the_same_for_the_same_use(tmp_path):
         text += f"\n## {title}\n\nSome background comes first. {rule}\n\n{cases}"
     (source / "SKILL.md").write_text(text)
     run = StoredRun()
-    built = build_bundle(
-        source.parent, run.store.folder / "v", ["flat", "pd"], settings=load_settings()
-    )
+    built = build_bundle(source.parent, run.store.folder / "v", LAYOUTS, settings=load_settings())
     for name, bundle in built.items():
         places = (path.relative_to(run.store.folder) for path in (bundle.folder, bundle.evidence))
         run.skills(name, *map(str, places))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from juror.skills.library import survey
+from juror.skills.library import scan_library
 from juror.skills.private import private_paths
 from tests.support.studies import SKILL, write_files
 
@@ -21,7 +21,7 @@ def skill(folder, *names, text=SKILL):
 
 def left_out(root):
     """The builder of variants and the copy of a run must agree."""
-    library = survey(root)
+    library = scan_library(root)
     trees = {each: library.tree(each) for each in library.skills} | {".": library.tree(".")}
     skipped = {os.path.normpath(f"{at}/{name}") for at, t in trees.items() for name in t.skipped}
     assert skipped == private_paths(root)
@@ -78,7 +78,7 @@ def test_a_link_to_a_private_file_and_a_skill_among_private_files():
     (folder / "settings").symlink_to(".env")
     (folder / "notes.md").symlink_to("drafts/old/notes.md")
     assert left_out(folder) == {".env", "settings", "notes.md", "drafts"}
-    assert survey(folder).skills == (".",)
+    assert scan_library(folder).skills == (".",)
 
 
 def test_a_repositorys_configuration_runs_nothing():

@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from juror.settings import load_settings
-from juror.variants.bundle import build_bundle
+from juror.variants.build import build_bundle
+from juror.variants.paradigms import load_paradigm
 from tests.support.cli import juror
 
 HEAD = "---\nname: meters\ndescription: Total meter readings for a bill.\n---\n"
@@ -94,6 +95,8 @@ def edit(path, old, new):
 
 def bundles(source="skills", out="out", conditions=("flat", "pd"), rewriter=None, **settings):
     settings = load_settings(**settings)
+    if not isinstance(conditions, dict):
+        conditions = {name: load_paradigm(name) for name in conditions}
     return build_bundle(Path(source), Path(out), conditions, settings=settings, rewriter=rewriter)
 
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from juror.errors import JurorError
 from juror.files import write_atomically
+from juror.models.ask import CachedModel, FileCache
 from juror.models.base import Completion, Message, ModelClient
 from juror.models.client import connect
 from juror.models.meter import Meter
@@ -27,7 +28,6 @@ from juror.skills.private import PrivateFiles
 from juror.skills.tree import read_tree
 from juror.store.scored import ScoredSkill
 from juror.tasks.snapshots import copy_skill
-from juror.variants.replies import CachedModel
 
 _FORMAT = 1
 
@@ -91,10 +91,9 @@ def revise_skill(
     out, meter = folder.choose_folder(skill, request.out, settings), Meter(settings.budget)
     saved = (skill.folder / skill.entry).read_bytes()
     costs: list[float | None] = []
+    cache = FileCache(settings.cache_dir, refresh=request.again)
     writer, judge = (
-        CachedModel(
-            _Billed(connect(name, settings, meter=meter), costs), settings.cache_dir, request.again
-        )
+        CachedModel(_Billed(connect(name, settings, meter=meter), costs), cache)
         for name in (request.model, request.judge or request.model)
     )
     before = _diagnose(skill, assessor, settings, observer)

@@ -19,7 +19,7 @@ from juror.variants.check.findings import Finding, Passage, Problem
 from juror.variants.check.links import broken_links, pointer_fault
 from juror.variants.check.rewording import Replacement, examine
 from juror.variants.check.structure import misplaced
-from juror.variants.check.units import Row, Unit
+from juror.variants.check.units import Prose, Unit
 from juror.variants.words import content_stems, is_word, stem, tokens
 
 #: The share of a block's words that another must have to be its rewording.
@@ -62,7 +62,7 @@ class Account:
 
 def account_for(source: Contents, draft: Contents) -> Account:
     """Find every block of the source's prose in the draft, and list what else the draft has."""
-    ours, theirs, account = Row(source), Row(draft), Account()
+    ours, theirs, account = Prose(source), Prose(draft), Account()
     for unit in [*ours.units, *theirs.units]:
         if unit.block.kind is Kind.TEXT:  # A new step renumbers those after it.
             unit.key = "t" + MARKER.sub(r"\1- ", unit.key[1:])
@@ -94,11 +94,11 @@ def _extends(old: Unit, new: Unit) -> bool:
     return bool(re.match(r"\s+\S" if old.key[-1] in ".!?。" else r"\.(?:\s+\S|$)", rest))
 
 
-def _extension(old: Unit, theirs: Row) -> Unit | None:
+def _extension(old: Unit, theirs: Prose) -> Unit | None:
     return next((new for new in theirs.units if not new.match and _extends(old, new)), None)
 
 
-def _rewording(old: Unit, theirs: Row) -> Unit | None:
+def _rewording(old: Unit, theirs: Prose) -> Unit | None:
     words = set(content_stems(old.block.text))
     likeness = {}
     for new in theirs.units:
@@ -109,7 +109,7 @@ def _rewording(old: Unit, theirs: Row) -> Unit | None:
     return max(likeness, key=likeness.__getitem__, default=None)
 
 
-def _examine(ours: Row, theirs: Row, old: Unit) -> Iterator[Finding | Passage]:
+def _examine(ours: Prose, theirs: Prose, old: Unit) -> Iterator[Finding | Passage]:
     new = old.match
     if not new:
         yield Finding(Problem.LOST, old.place, f"{old.block.kind} {old.quoted}")
@@ -133,7 +133,7 @@ def _says_less(old: Unit, new: Unit) -> bool:
     return not all(word in now for word in was)  # Each search goes on from the last find.
 
 
-def _invented_files(source: Contents, theirs: Row) -> Iterator[Finding]:
+def _invented_files(source: Contents, theirs: Prose) -> Iterator[Finding]:
     """New text may not send the agent to a file that the skill lacks."""
     draft = theirs.contents
     known = "\n".join(b.text for each in source.documents.values() for b in each.blocks)

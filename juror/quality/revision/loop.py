@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
+from juror.models.ask import CachedModel, UnusableReply
 from juror.observer import Observer
 from juror.quality.assess import Assessor
 from juror.quality.places import description_lines
@@ -17,7 +18,6 @@ from juror.store.scored import ScoredSkill
 from juror.variants.check.audit import audit
 from juror.variants.check.findings import Finding, Problem
 from juror.variants.check.units import excerpt
-from juror.variants.replies import CachedModel, UnusableReply
 
 #: Each costs a call to the judge.
 _MOST_REWORDINGS = 10

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from juror.skills.markdown import Kind, content_offset, indentation
 from juror.variants.check.findings import Finding, Problem
-from juror.variants.check.units import Row, Unit
+from juror.variants.check.units import Prose, Unit
 
 MARKER = re.compile(r"^(\s*)(?:[-*+]|(\d{1,3})[.)])\s+")
 _NAMES_A_STEP = re.compile(r"(?i)\b(?:steps?|items?|points?|rules?|options?) #?\d")
@@ -16,9 +16,9 @@ _CODE_SPAN = re.compile(r"`[^`\n]*`")
 _RUNS_ON_LOAD = re.compile(r"(?<!\S)!`[^`\n]+`|^\s*`{3,}!", re.M)
 
 
-def misread(ours: Row, theirs: Row) -> Iterator[Finding]:
+def misread(ours: Prose, theirs: Prose) -> Iterator[Finding]:
     """Where a reader of the draft would take the author's text to mean something else."""
-    old, new = (row.by_document[row.contents.entry] for row in (ours, theirs))
+    old, new = (prose.by_document[prose.contents.entry] for prose in (ours, theirs))
     yield from _detached(old, new)
     yield from _under_new_headings(theirs, new)
     yield from _numbering(ours, old)
@@ -87,7 +87,7 @@ def _same_table(above: Unit, below: Unit) -> bool:
     return rows and above.block.last + 1 == below.block.first
 
 
-def _under_new_headings(theirs: Row, new: list[Unit]) -> Iterator[Finding]:
+def _under_new_headings(theirs: Prose, new: list[Unit]) -> Iterator[Finding]:
     """A title names the whole skill; any other heading says what the sections under it are."""
     for unit in new:
         parent = unit.section.parent if unit.match and unit.block.level else None
@@ -95,7 +95,7 @@ def _under_new_headings(theirs: Row, new: list[Unit]) -> Iterator[Finding]:
             yield _moved(unit, f"is now under {above.quoted}")
 
 
-def _numbering(ours: Row, old: list[Unit]) -> Iterator[Finding]:
+def _numbering(ours: Prose, old: list[Unit]) -> Iterator[Finding]:
     """Numbers say that order matters, and other text may point to them."""
     prose = (unit for unit in ours.units if not unit.block.level)
     citing = next((unit for unit in prose if _NAMES_A_STEP.search(unit.block.text)), None)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pydantic import BaseModel
 
 from juror.files import decode
+from juror.models.ask import CachedModel, UnusableReply, parse
 from juror.models.base import Message
 from juror.quality.metrics import METRICS
 from juror.quality.revision.drafts import full_text, room_to_grow
@@ -16,7 +17,6 @@ from juror.skills.load import DESCRIPTION_LENGTH, Skill
 from juror.store.scored import ScoredSkill
 from juror.variants.check.findings import Finding, Problem
 from juror.variants.check.units import excerpt
-from juror.variants.replies import CachedModel, UnusableReply, parse_reply
 
 _REASONS_SENT = 40
 _FILES_LISTED = 200
@@ -117,8 +117,11 @@ class Writer:
             messages.append({"role": "assistant", "content": self.reply or "(nothing)"})
             messages.append({"role": "user", "content": request})
         self._round += 1
-        self.reply = self._model.reply(messages, Draft, _read)
-        description, text = _read(self.reply)
+        return self._model.ask(messages, Draft, self._draft)
+
+    def _draft(self, reply: str) -> tuple[str, str]:
+        self.reply = reply
+        description, text = _read(reply)
         if "\0" in description + text:
             raise UnusableReply("it is not text")
         frontmatter, body = split_frontmatter(text)
@@ -136,7 +139,7 @@ def conflicts(original: Skill, draft: Skill, model: CachedModel) -> list[Finding
         {"role": "user", "content": json.dumps(texts, ensure_ascii=False, indent=1)},
     ]
     try:
-        review = parse_reply(model.reply(messages, Review), Review)
+        review = model.ask(messages, Review, lambda reply: parse(reply, Review))
     except UnusableReply as error:
         return [Finding(Problem.IN_DOUBT, draft.entry, f"the review of it failed: {error}")]
     return [
@@ -155,7 +158,7 @@ def _read(reply: str) -> tuple[str, str]:
     bare = fenced[2] if (fenced := _FENCED.fullmatch(reply)) else reply
     if split_frontmatter(text := _clean(bare))[0].get("description"):
         return "", text
-    draft = parse_reply(reply, Draft)
+    draft = parse(reply, Draft)
     return _clean(draft.description).strip(), _clean(draft.body)
 
 

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Literal
@@ -10,16 +9,17 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from juror.errors import JurorError
+from juror.models.ask import CachedModel, UnusableReply, parse
 from juror.models.base import ContextFull
 from juror.observer import Observer
 from juror.outcomes import ErrorKind, Fault
+from juror.parallel import parallel_map
 from juror.routing.benchmark import RoutingTask
 from juror.routing.gate.prompts import prompt_key
 from juror.routing.gate.records import Reviewers
 from juror.routing.library import IndexedSkill, SkillLibrary
 from juror.routing.texts import prompt_text
 from juror.routing.training.mining import Confusion
-from juror.variants.replies import CachedModel, UnusableReply, parse_reply
 
 _PROMPT_CHARACTERS = 8000
 _BODY_CHARACTERS = 3000
@@ -97,7 +97,7 @@ def fate_of(reviews: Sequence[Opinion], adjudication: Opinion | None) -> Fate:
 
 @dataclass
 class Panel:
-    """Answers are cached, usable or not, so that running again cannot change a vote."""
+    """Usable answers are cached, so that running again cannot change a vote."""
 
     first: CachedModel
     second: CachedModel
@@ -122,12 +122,15 @@ class Panel:
     ) -> list[Reviewed]:
         by_id = {task.id: task for task in tasks}
         observer.stage("Reviewing confusions", len(confusions))
-        reviewed = []
-        with ThreadPoolExecutor(self.concurrency) as pool:
-            for each in pool.map(lambda c: self._review(c, by_id[c.task], library), confusions):
-                reviewed.append(each)
-                observer.advance()
-        return reviewed
+
+        def review(number: int) -> Reviewed:
+            return self._review(confusions[number], by_id[confusions[number].task], library)
+
+        reviewed = {}
+        for number, each in parallel_map(review, range(len(confusions)), self.concurrency):
+            reviewed[number] = each
+            observer.advance()
+        return [reviewed[number] for number in sorted(reviewed)]
 
     def _review(self, confusion: Confusion, task: RoutingTask, library: SkillLibrary) -> Reviewed:
         """The reviews see neither each other, nor the router's scores, nor the negative labels."""
@@ -149,10 +152,13 @@ class Panel:
             {"role": "system", "content": role + _RULES},
             {"role": "user", "content": json.dumps(case, ensure_ascii=False)},
         ]
-        try:
-            text = model.reply(messages, Answer)
+
+        def read(reply: str) -> Answer:
             self._faults[name] = 0
-            answer = parse_reply(text, Answer)
+            return parse(reply, Answer)
+
+        try:
+            answer = model.ask(messages, Answer, read)
         except (UnusableReply, ContextFull) as problem:
             return Opinion(name, None, str(problem))
         except Fault as fault:

@@ -8,14 +8,14 @@ alarm: everything that is matched here is verified afterwards.
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Hashable
 
-from juror.variants.check.units import Row, Unit
+from juror.variants.check.units import Prose, Unit
 
 #: How many places are tried for a section that has no block of its own.
 _TRIES = 50
 
 
-def align(source: Row, variant: Row) -> None:
-    """Set ``match`` on the units of both rows."""
+def align(source: Prose, variant: Prose) -> None:
+    """Set ``match`` on the units of both skills."""
     aligner = _Aligner(source, variant)
     aligner.match_unique()
     aligner.spread_within_sections()
@@ -30,7 +30,7 @@ def link(ours: Unit, theirs: Unit) -> None:
 
 
 class _Aligner:
-    def __init__(self, source: Row, variant: Row) -> None:
+    def __init__(self, source: Prose, variant: Prose) -> None:
         self.source, self.variant = source, variant
 
     def match_unique(self) -> None:
@@ -61,7 +61,7 @@ class _Aligner:
                         break
                     unit = units[-1]
 
-    def match_sections(self, describe: Callable[[Row, list[Unit]], Hashable]) -> None:
+    def match_sections(self, describe: Callable[[Prose, list[Unit]], Hashable]) -> None:
         """Match whole sections that are alike by ``describe``, in the order they come."""
         places: dict[Hashable, deque[Unit]] = defaultdict(deque)
         for units in self.variant.by_section.values():
@@ -106,16 +106,16 @@ class _Aligner:
         return True
 
 
-def _by_opening(row: Row, units: list[Unit]) -> Hashable:
+def _by_opening(prose: Prose, units: list[Unit]) -> Hashable:
     return tuple(unit.key for unit in units[:2])
 
 
-def _with_parent(row: Row, units: list[Unit]) -> Hashable:
-    parent, entry = units[0].section.parent, row.contents.documents[row.contents.entry]
+def _with_parent(prose: Prose, units: list[Unit]) -> Hashable:
+    parent, entry = units[0].section.parent, prose.contents.documents[prose.contents.entry]
     # A section that leaves the entry does not take the skill's title along.
-    above = row.heading(parent).key if parent and parent is not entry.title else None
-    return _by_opening(row, units), above
+    above = prose.heading(parent).key if parent and parent is not entry.title else None
+    return _by_opening(prose, units), above
 
 
-def _with_file(row: Row, units: list[Unit]) -> Hashable:
-    return _with_parent(row, units), units[0].document.path.rpartition("/")[2]
+def _with_file(prose: Prose, units: list[Unit]) -> Hashable:
+    return _with_parent(prose, units), units[0].document.path.rpartition("/")[2]

@@ -6,10 +6,10 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from juror.models.ask import CachedModel, UnusableReply, parse
 from juror.models.base import ContextFull
 from juror.variants.check.findings import Passage
 from juror.variants.check.units import excerpt
-from juror.variants.replies import CachedModel, UnusableReply, parse_reply
 
 Verdict = Literal["same", "different", "unsure"]
 Aspect = Literal["scope", "obligations", "constraints", "thresholds", "output contracts", "helpers"]
@@ -58,12 +58,12 @@ class Audit(BaseModel):
 
 
 @dataclass(frozen=True)
-class Opinion:
+class Judgement:
     verdict: Verdict
     reason: str
 
 
-def audit(passage: Passage, model: CachedModel) -> Opinion:
+def audit(passage: Passage, model: CachedModel) -> Judgement:
     """The model's opinion. One that does not quote both texts truly counts as unsure."""
     task = _NAVIGATION if passage.is_navigation else _REWORDED
     texts = {"headings": passage.context, "source": passage.source, "variant": passage.variant}
@@ -72,28 +72,27 @@ def audit(passage: Passage, model: CachedModel) -> Opinion:
         {"role": "user", "content": json.dumps(texts, ensure_ascii=False, indent=1)},
     ]
     try:
-        text = model.reply(messages, Audit, lambda text: _opinion(passage, text))
-        return _opinion(passage, text)
+        return model.ask(messages, Audit, lambda reply: _opinion(passage, reply), tries=2)
     except (UnusableReply, ContextFull) as error:
-        return Opinion("unsure", f"the audit failed: {error}")
+        return Judgement("unsure", f"the audit failed: {error}")
 
 
-def _opinion(passage: Passage, text: str) -> Opinion:
-    reply = parse_reply(text, Audit)
+def _opinion(passage: Passage, text: str) -> Judgement:
+    reply = parse(text, Audit)
     directions = [reply.source_to_variant, reply.variant_to_source]
     for each in directions:
         if each.verdict == "different" or each.differing:
             aspects = ", ".join(each.differing) or "meaning"
-            return Opinion("different", f"{aspects}: {_evidence(each)}")
+            return Judgement("different", f"{aspects}: {_evidence(each)}")
     for each in directions:
         if each.verdict == "unsure":
-            return Opinion("unsure", f"the model is unsure: {_evidence(each)}")
+            return Judgement("unsure", f"the model is unsure: {_evidence(each)}")
         if not (
             _quotes(each.source_quote, passage.source)
             and _quotes(each.variant_quote, passage.variant)
         ):
             raise UnusableReply("the model's evidence is not in the text")
-    return Opinion("same", "; ".join(_evidence(each) for each in directions))
+    return Judgement("same", "; ".join(_evidence(each) for each in directions))
 
 
 def _quotes(quote: str, text: str) -> bool:

@@ -17,7 +17,7 @@ from juror.skills.pointers import (
     quoted_mentions,
 )
 from juror.variants.check.findings import Finding, Problem
-from juror.variants.check.units import Row, Unit, excerpt
+from juror.variants.check.units import Prose, Unit, excerpt
 from juror.variants.words import as_label, name_words
 
 #: Text that the source has twice is the same target if this many blocks agree.
@@ -27,7 +27,7 @@ _WINDOW = 8
 Held = tuple[Unit, Pointer]
 
 
-def broken_links(source: Row, variant: Row) -> Iterator[Finding]:
+def broken_links(source: Prose, variant: Prose) -> Iterator[Finding]:
     for unit in source.units:
         if unit.match and unit.document.pointers[unit.index] and unit.match.key == unit.key:
             for ours, theirs in zip(unit.pointers, unit.match.pointers, strict=True):
@@ -37,7 +37,7 @@ def broken_links(source: Row, variant: Row) -> Iterator[Finding]:
                     yield Finding(Problem.CHANGED, unit.match.place, fault)
 
 
-def pointer_fault(source: Row, variant: Row, was: Held, now: Held) -> str | None:
+def pointer_fault(source: Prose, variant: Prose, was: Held, now: Held) -> str | None:
     """How a pointer of the variant fails to lead where the source's does."""
     (unit, ours), (found, theirs) = was, now
     goal = source.contents.resolve(unit.document.path, unit.index, ours)
@@ -86,7 +86,7 @@ def _gone(variant: Contents, path: str) -> bool:
     return posixpath.basename(folder) != ".." and path.lower().endswith(MARKDOWN_SUFFIXES)
 
 
-def _arrives(source: Row, variant: Row, goal: Target, reached: Target) -> bool:
+def _arrives(source: Prose, variant: Prose, goal: Target, reached: Target) -> bool:
     if reached.path not in variant.by_document:
         return False
     if goal.path == source.contents.entry and goal.block is None:
@@ -107,7 +107,7 @@ def _arrives(source: Row, variant: Row, goal: Target, reached: Target) -> bool:
     return all(twin and twin.key == unit.key for unit, twin in zip(ahead, twins, strict=True))
 
 
-def _wording_fault(source: Row, variant: Row, was: Held, now: Held) -> str | None:
+def _wording_fault(source: Prose, variant: Prose, was: Held, now: Held) -> str | None:
     """A link's words may change only where they were the name of a file that has moved."""
     (unit, ours), (found, theirs) = was, now
     titles = [pointer.detail if pointer.form is Form.LINK else "" for pointer in (ours, theirs)]
@@ -142,8 +142,8 @@ def _words(path: str) -> set[str]:
     return set(re.findall(r"[^\W\d_]{2,}", unquote(path).lower()))
 
 
-def _title(row: Row, target: Target | None) -> str | None:
-    document = target and row.contents.documents.get(target.path)
+def _title(prose: Prose, target: Target | None) -> str | None:
+    document = target and prose.contents.documents.get(target.path)
     if not target or not document or not document.blocks:
         return None
     return as_label(document.section_of[target.block or 0].title)

@@ -18,7 +18,7 @@ from juror.skills.pointers import Form, Pointer, label_is_address, quoted_mentio
 from juror.variants.check.facts import new_fact
 from juror.variants.check.findings import Finding, Passage, Problem
 from juror.variants.check.links import stray_words
-from juror.variants.check.units import LIST_MARKER, SEPARATOR_ROW, Row, Unit
+from juror.variants.check.units import LIST_MARKER, SEPARATOR_ROW, Prose, Unit
 from juror.variants.quotes import OWN_PHRASES, repeatable, without_marker
 from juror.variants.words import as_label, name_words, without_numbering, word_set
 
@@ -66,7 +66,7 @@ def _only_quotes(text: str, *sources: _Quotations) -> bool:
 
 
 class Navigation:
-    def __init__(self, source: Row, variant: Row, reworded: Container[Unit] = ()) -> None:
+    def __init__(self, source: Prose, variant: Prose, reworded: Container[Unit] = ()) -> None:
         self.source, self.variant = source, variant
         self._definitions = {u.key for u in source.units if u.block.kind is Kind.DEFINITION}
         self._at_targets: dict[Target, _Quotations] = {}
@@ -277,7 +277,7 @@ def _added(unit: Unit, what: str) -> Finding:
     return Finding(Problem.ADDED, unit.place, f"{unit.block.kind} {unit.quoted} {what}")
 
 
-def _paths(row: Row) -> set[str]:
+def _paths(prose: Prose) -> set[str]:
     """The files of prose, and all folders."""
-    empty = (folder.rstrip("/") for folder in row.contents.empty_folders)
-    return {*row.by_document, *row.contents.paths.folders, *empty}
+    empty = (folder.rstrip("/") for folder in prose.contents.empty_folders)
+    return {*prose.by_document, *prose.contents.paths.folders, *empty}

@@ -10,7 +10,7 @@ from juror.variants.check.align import link
 from juror.variants.check.facts import changed_fact
 from juror.variants.check.findings import Finding, Passage, Problem
 from juror.variants.check.links import pointer_fault
-from juror.variants.check.units import Row, Unit, excerpt
+from juror.variants.check.units import Prose, Unit, excerpt
 from juror.variants.words import stem
 
 #: Sections that were reworded whole are paired by their words, if they share this much.
@@ -28,7 +28,7 @@ class Replacement:
     new: Run
 
 
-def replacements(source: Row, variant: Row, foreign: Iterable[Unit]) -> list[Replacement]:
+def replacements(source: Prose, variant: Prose, foreign: Iterable[Unit]) -> list[Replacement]:
     """``foreign`` are the variant's blocks that are neither the source's nor navigation."""
     runs = variant.runs(foreign)
     by_edge = {unit: run for run in runs for unit in (run[0], run[-1])}
@@ -63,7 +63,7 @@ def _without_navigation(old: Run, new: Run) -> Run:
     return list(takewhile(lambda unit: not unit.pointers, rest))
 
 
-def _place_of(source: Row, variant: Row, old: Run, foreign: dict[Unit, Run]) -> Unit | None:
+def _place_of(source: Prose, variant: Prose, old: Run, foreign: dict[Unit, Run]) -> Unit | None:
     """The variant's block that stands where a lost run stood, by its neighbours in its section."""
     for edge, step in ((old[0], -1), (old[-1], 1)):
         neighbour = source.beside(edge, step)
@@ -98,7 +98,7 @@ def _stems(run: Run) -> set[str]:
     return {stem(word) for unit in run for word in re.findall(r"\w+", unit.block.text.lower())}
 
 
-def examine(source: Row, variant: Row, replacement: Replacement) -> Finding | Passage:
+def examine(source: Prose, variant: Prose, replacement: Replacement) -> Finding | Passage:
     """A change that nothing can excuse, or a passage for the semantic layer."""
     old, new = replacement.old, replacement.new
     if fault := _verbatim_fault(old, new) or changed_fact(_words(old), _words(new)):

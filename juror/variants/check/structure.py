@@ -12,12 +12,12 @@ from juror.skills.markdown import DEEPEST_HEADING
 from juror.skills.prose import ties_to_folder
 from juror.variants.check.findings import Finding, Problem
 from juror.variants.check.links import named_in, reachable
-from juror.variants.check.units import Row, Unit, excerpt
+from juror.variants.check.units import Prose, Unit, excerpt
 
 _STEP = re.compile(r"(?i)\W*(?:(?:step|phase|stage|part)\s+\d|\d+[.):]\s)")
 
 
-def misplaced(source: Row, variant: Row) -> Iterator[Finding]:
+def misplaced(source: Prose, variant: Prose) -> Iterator[Finding]:
     # A heading that the source has twice may be matched with its twin, in the twin's place.
     counts = Counter(unit.key for unit in source.units if unit.block.level)
     headings = [(u, u.match) for u in source.units if u.match and counts[u.key] == 1]
@@ -40,10 +40,10 @@ def misplaced(source: Row, variant: Row) -> Iterator[Finding]:
                 break
 
 
-def away_from_helpers(source: Row) -> Iterator[Finding]:
+def away_from_helpers(source: Prose) -> Iterator[Finding]:
     """Text such as "run it from this file's directory" is untrue in another folder."""
     for unit in source.units:
-        _, was = source.contents.origin("", unit.document.path) or ("", unit.document.path)
+        _, was = source.contents.origin(unit.document.path) or ("", unit.document.path)
         found, folder = unit.match, posixpath.dirname(was)
         # Merged skills that claim one path keep their files under their own folders.
         homes = (folder, posixpath.dirname(unit.document.path))
@@ -57,11 +57,11 @@ def _moved(unit: Unit, what: str) -> Finding:
     return Finding(Problem.MOVED, unit.place, f"{unit.quoted} {what}")
 
 
-def _matched_before(variant: Row, unit: Unit) -> Unit | None:
+def _matched_before(variant: Prose, unit: Unit) -> Unit | None:
     return variant.next_matched(variant.beside(unit, -1), -1)
 
 
-def _follows(variant: Row, before: Unit, after: Unit, heading: Unit) -> bool:
+def _follows(variant: Prose, before: Unit, after: Unit, heading: Unit) -> bool:
     """Whether a reader of the variant takes ``after`` to go on from ``before``."""
     previous, above = _matched_before(variant, after), variant.heading(after.section)
     if after.section is before.section:
@@ -80,14 +80,14 @@ def _follows(variant: Row, before: Unit, after: Unit, heading: Unit) -> bool:
     return (repeats_heading or not previous) and _lead_to(variant, between, after)
 
 
-def _lead_to(variant: Row, units: list[Unit], goal: Unit) -> bool:
+def _lead_to(variant: Prose, units: list[Unit], goal: Unit) -> bool:
     """Whether navigation among the units links to the file that holds ``goal``."""
     pointers = ((unit, pointer) for unit in units if not unit.match for pointer in unit.pointers)
     targets = (variant.contents.locate(unit.document.path, pointer) for unit, pointer in pointers)
     return any(target and target.path == goal.document.path for target in targets)
 
 
-def _ancestry(source: Row, variant: Row, heading: Unit, found: Unit) -> Iterator[Finding]:
+def _ancestry(source: Prose, variant: Prose, heading: Unit, found: Unit) -> Iterator[Finding]:
     """A subsection applies to what the headings above it name, so it must stay under them."""
     parent, now = heading.section.parent, _parent_in_variant(source, variant, heading, found)
     above = source.heading(parent).match if parent else None
@@ -111,7 +111,7 @@ def _ancestry(source: Row, variant: Row, heading: Unit, found: Unit) -> Iterator
             yield _moved(found, f"is no longer under {excerpt(parent.title)}")
 
 
-def _parent_in_variant(source: Row, variant: Row, heading: Unit, found: Unit) -> Section | None:
+def _parent_in_variant(source: Prose, variant: Prose, heading: Unit, found: Unit) -> Section | None:
     """The nearest heading above that is from the same source file, or repeats one of its own."""
     for section in found.section.ancestors():
         above = variant.heading(section)
@@ -127,7 +127,7 @@ def _parent_in_variant(source: Row, variant: Row, heading: Unit, found: Unit) ->
     return None
 
 
-def _order_of_subsections(source: Row, heading: Unit) -> Iterator[Finding]:
+def _order_of_subsections(source: Prose, heading: Unit) -> Iterator[Finding]:
     if heading.section is heading.document.title:
         return
     latest: dict[str, int] = {}
@@ -151,7 +151,7 @@ def _order_of_steps(headings: list[tuple[Unit, Unit]]) -> Iterator[Finding]:
 
 
 def _under_other_files(
-    source: Row, variant: Row, headings: list[tuple[Unit, Unit]]
+    source: Prose, variant: Prose, headings: list[tuple[Unit, Unit]]
 ) -> Iterator[Finding]:
     """A reference may go under a section of the entry that uses it, and never the reverse."""
     contents, origins = source.contents, {found: heading for heading, found in headings}

@@ -1,4 +1,4 @@
-"""A skill's prose as one row of blocks, each with the key by which it is recognised."""
+"""A skill's prose as one list of blocks, each with the key by which it is recognised."""
 
 import re
 from bisect import bisect_left
@@ -20,7 +20,7 @@ SEPARATOR_ROW = re.compile(r"[\s|:-]+")
 
 @dataclass(slots=True, eq=False)
 class Unit:
-    #: Its place in the row.
+    #: Its place in the list.
     number: int
     document: Document
     index: int
@@ -48,7 +48,7 @@ class Unit:
         return f"# {self.block.text}" if self.block.level else self.block.text
 
 
-class Row:
+class Prose:
     """Horizontal rules say nothing, and are left out."""
 
     def __init__(self, contents: Contents) -> None:

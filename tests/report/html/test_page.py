@@ -13,7 +13,8 @@ from juror.report.html import heat, tasks
 from juror.settings import Settings
 from juror.store.tables.analyses import StoredAccess
 from juror.store.tables.runs import Attempt, SingleTest, Variant
-from juror.variants.bundle import build_bundle
+from juror.variants.build import build_bundle
+from juror.variants.paradigms import LAYOUTS
 from tests.report.html.furnishing import furnish, step, trajectory
 from tests.report.html.reading import packs, page_of, words
 from tests.support.cli import juror
@@ -232,7 +233,7 @@ def test_a_built_variant_shows_the_builders_diff_and_its_check():
     source = write_files(
         "source", {"s/SKILL.md": SKILL, "s/references/checks.md": "# Checks\n\nCount.\n"}
     )
-    built = build_bundle(source, Path("runs/built"), ["flat"], settings=Settings())["flat"]
+    built = build_bundle(source, Path("runs/built"), LAYOUTS, settings=Settings())["flat"]
     evidence = str(built.evidence.resolve().relative_to(Path("runs").resolve()))
     store = with_variants(
         flat={"path": "built/flat", "evidence_path": evidence, "preserved": True},

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from juror.errors import JurorError
+from juror.models.ask import CachedModel, FileCache
 from juror.models.client import connect
 from juror.models.meter import Meter
 from juror.observer import Observer
@@ -15,7 +16,6 @@ from juror.routing.library import IndexedSkill, assemble
 from juror.routing.training.mining import Confusion
 from juror.routing.training.review import Fate, Opinion, Panel, fate_of
 from juror.settings import Settings
-from juror.variants.replies import CachedModel
 from tests.support.model_server import HttpError, ModelServer, Reply
 
 LIBRARY = assemble(IndexedSkill(name, name, f"About {name}.", "") for name in ("pdf", "docx"))
@@ -27,7 +27,9 @@ def review(server, cache="cache", tasks=1, meter=None, text=""):
     prices = {f"openai/{role}": {"input": 1000, "output": 1000} for role in ROLES}
     settings = Settings(provider_wait=0, prices=prices)
     clients = (connect(f"openai/{r}", settings, api_base=server.url, meter=meter) for r in ROLES)
-    panel = Panel(*(CachedModel(client, Path(cache)) for client in clients), concurrency=1)
+    panel = Panel(
+        *(CachedModel(client, FileCache(Path(cache))) for client in clients), concurrency=1
+    )
     asked = [RoutingTask(f"t{n}", f"{text}Merge {n} scans.", ("pdf",)) for n in range(tasks)]
     confusions = [Confusion(task.id, "docx", 1, 0.5, 0.4, labelled=True) for task in asked]
     return [each.fate for each in panel.review(confusions, asked, LIBRARY, Observer())]

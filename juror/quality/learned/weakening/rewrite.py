@@ -2,19 +2,20 @@
 
 import json
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from pydantic import BaseModel
 
 from juror.errors import JurorError
+from juror.models.ask import CachedModel, UnusableReply, parse
 from juror.models.base import ContextFull, Message
 from juror.observer import Observer
 from juror.outcomes import ErrorKind, Fault
+from juror.parallel import parallel_map
 from juror.quality.learned.corpus import Text
 from juror.quality.learned.weakening.pairs import TOLERANCE, Copies, is_matched
 from juror.quality.metrics import LEARNED, METRICS
-from juror.variants.replies import CachedModel, UnusableReply, parse_reply
 
 _ROUNDS = 2
 _AT_ONCE = 4
@@ -46,18 +47,15 @@ class Rewriting:
 
     def __call__(self, texts: Sequence[Text]) -> Copies:
         jobs = [(metric, place) for place in range(len(texts)) for metric in LEARNED]
-        copies: Copies = {metric: {} for metric in LEARNED}
         self.observer.stage("Rewriting", len(jobs))
-        refused = 0
-        pool = ThreadPoolExecutor(self.concurrency or _AT_ONCE)
+        written: dict[tuple[str, int], Text | None] = {}
+
+        def weaken(job: tuple[str, int]) -> None:
+            with suppress(UnusableReply, ContextFull):
+                written[job] = self._weaken(job[0], texts[job[1]])
+
         try:
-            futures = [pool.submit(self._weaken, metric, texts[place]) for metric, place in jobs]
-            for (metric, place), future in zip(jobs, futures, strict=True):
-                try:
-                    if copy := future.result():
-                        copies[metric][place] = copy
-                except (UnusableReply, ContextFull):
-                    refused += 1
+            for _ in parallel_map(weaken, jobs, self.concurrency or _AT_ONCE):
                 self.observer.advance()
         except Fault as fault:
             if fault.kind is not ErrorKind.BUDGET:
@@ -65,13 +63,15 @@ class Rewriting:
             raise JurorError(
                 "the budget is spent. Run the command again: the rewrites so far are kept."
             ) from fault
-        finally:
-            pool.shutdown(cancel_futures=True)
-        if refused:
+        if refused := len(jobs) - len(written):
             self.observer.warn(
                 f"{refused} of {len(jobs)} rewrites are left out: unchanged, of another length, "
                 "not JSON, or too long for the model."
             )
+        copies: Copies = {metric: {} for metric in LEARNED}
+        for metric, place in jobs:
+            if copy := written.get((metric, place)):
+                copies[metric][place] = copy
         return copies
 
     def _weaken(self, metric: str, text: Text) -> Text | None:
@@ -85,17 +85,14 @@ class Rewriting:
             {"role": "system", "content": brief},
             {"role": "user", "content": json.dumps(skill, ensure_ascii=False, indent=1)},
         ]
-        problem = ""
-        for _ in range(_ROUNDS):
-            reply = self.model.reply(messages, _Reply)
-            try:
-                if not (written := parse_reply(reply, _Reply).text).strip():
-                    return None
-                if is_matched(metric, text, copy := replace(text, **{part: written})):
-                    return copy
-                problem = f"it must differ, and be within {TOLERANCE:.0%} of the original's length"
-            except UnusableReply as error:
-                problem = str(error)
-            messages.append({"role": "assistant", "content": reply or "(nothing)"})
-            messages.append({"role": "user", "content": f"Rejected: {problem}. Send it again."})
-        raise UnusableReply(problem)
+
+        def read(reply: str) -> Text | None:
+            if not (written := parse(reply, _Reply).text).strip():
+                return None
+            if is_matched(metric, text, copy := replace(text, **{part: written})):
+                return copy
+            raise UnusableReply(
+                f"it must differ, and be within {TOLERANCE:.0%} of the original's length"
+            )
+
+        return self.model.ask(messages, _Reply, read, tries=_ROUNDS)

@@ -15,10 +15,10 @@ from juror.skills.markdown import DEEPEST_HEADING, Kind
 from juror.skills.paths import escaped, file_part
 from juror.variants import quotes
 from juror.variants.check.links import named_in, orphans, reachable
-from juror.variants.flat import introduction
 from juror.variants.layout import Excerpt, Heading, Page, Paradigm
 from juror.variants.quotes import first_sentence, heading_label, is_emphatic, rule_quote
-from juror.variants.root import Move, choose_moves
+from juror.variants.transforms.flat import introduction
+from juror.variants.transforms.pd_moves import Move, choose_moves
 from juror.variants.words import as_label
 
 _FOLDER = "references"
@@ -180,7 +180,7 @@ class _Names:
         #: The path of each of the author's files. Merged skills may have claimed the same one.
         self.own: dict[str, str] = {}
         for document in others:
-            _, path = source.origin("", document.path) or ("", document.path)
+            _, path = source.origin(document.path) or ("", document.path)
             usable = path.lower() not in self._taken
             self.own[document.path] = path if usable else document.path
             self.take(self.own[document.path])

@@ -5,15 +5,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from juror.errors import JurorError
+from juror.models.ask import CachedModel
 from juror.skills.contents import Contents, read_variant
 from juror.skills.private import PrivateFiles
 from juror.skills.tree import read_tree
-from juror.variants.check.audit import Opinion, audit
-from juror.variants.check.exact import Comparison, compare
+from juror.variants.check.audit import Judgement, audit
+from juror.variants.check.decisions import Decisions, Doubt
+from juror.variants.check.exact import Alignment, compare
 from juror.variants.check.findings import Finding, Passage, Problem
 from juror.variants.check.units import excerpt
-from juror.variants.decisions import Decisions, Doubt
-from juror.variants.replies import CachedModel
 
 
 @dataclass(frozen=True)
@@ -21,14 +21,14 @@ class Ruling:
     passage: Passage
     #: A model's name, ``a person``, or ``None`` if nobody was asked.
     by: str | None
-    opinion: Opinion
+    opinion: Judgement
 
 
 @dataclass
-class Report:
+class Preservation:
     findings: list[Finding]
     #: ``None`` if the variant could not be read.
-    comparison: Comparison | None = None
+    alignment: Alignment | None = None
     rulings: list[Ruling] = field(default_factory=list)
 
 
@@ -44,7 +44,7 @@ class Checker:
         boundary: Path,
         apart: Container[Path] = (),
         private: PrivateFiles | None = None,
-    ) -> Report:
+    ) -> Preservation:
         """Check the skill in ``folder``, without the skills in ``apart``, which lie inside it.
 
         ``private`` are the files of a working copy that no agent gets, and no model may see.
@@ -56,13 +56,13 @@ class Checker:
                     del tree.files[path]
             variant = read_variant(folder, tree, source)
         except JurorError as error:
-            return Report([Finding(Problem.MALFORMED, folder.name, str(error))])
-        comparison = compare(source, variant)
-        report = Report(list(comparison.findings), comparison)
+            return Preservation([Finding(Problem.MALFORMED, folder.name, str(error))])
+        alignment = compare(source, variant)
+        report = Preservation(list(alignment.findings), alignment)
         for path, why in tree.skipped.items():
             if path not in source.skipped:
                 report.findings.append(Finding(Problem.ADDED, path, why))
-        for passage in comparison.passages:
+        for passage in alignment.passages:
             ruling = self._rule(source.name, passage)
             report.rulings.append(ruling)
             if ruling.opinion.verdict != "same":
@@ -73,13 +73,15 @@ class Checker:
         doubt = self.decisions.get(passage.id)
         if doubt and doubt.accepted is not None:
             verdict = (
-                Opinion("same", "accepted") if doubt.accepted else Opinion("different", "rejected")
+                Judgement("same", "accepted")
+                if doubt.accepted
+                else Judgement("different", "rejected")
             )
             return Ruling(passage, "a person", verdict)
         if self.model:
             ruling = Ruling(passage, self.model.client.name, audit(passage, self.model))
         else:
-            ruling = Ruling(passage, None, Opinion("unsure", "no model has audited it"))
+            ruling = Ruling(passage, None, Judgement("unsure", "no model has audited it"))
         if ruling.opinion.verdict == "unsure":
             reason = ruling.opinion.reason
             self.decisions.save(Doubt(id=passage.id, skill=skill, passage=passage, reason=reason))

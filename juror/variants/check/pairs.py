@@ -8,9 +8,9 @@ from juror.skills.library import Library, read_skill
 from juror.skills.load import folder_name, load_skill
 from juror.skills.paths import joined
 from juror.skills.private import PrivateFiles
-from juror.variants.check.assets import changed_files
+from juror.variants.check.checker import Checker, Preservation
+from juror.variants.check.exact import changed_files
 from juror.variants.check.findings import Finding, Problem
-from juror.variants.check.verdict import Checker, Report
 from juror.variants.merge import merge
 
 
@@ -18,10 +18,10 @@ from juror.variants.merge import merge
 class Checked:
     #: The skill's path under both folders.
     skill: str
-    report: Report
+    report: Preservation
 
 
-def _check(checker: Checker, source: Contents, variant: Library, skill: str) -> Report:
+def _check(checker: Checker, source: Contents, variant: Library, skill: str) -> Preservation:
     folder = variant.root / skill
     private = PrivateFiles(folder, variant.root)
     return checker.check(source, folder, variant.root, variant.folders, private)
@@ -38,17 +38,17 @@ def check_pair(source: Library, variant: Library, checker: Checker) -> list[Chec
     ]
     for skill in set(source.skills) - set(paired):
         results.append(
-            Checked(skill, Report([Finding(Problem.LOST, skill, "the skill is missing")]))
+            Checked(skill, Preservation([Finding(Problem.LOST, skill, "the skill is missing")]))
         )
     for skill in set(variant.skills) - set(paired.values()):
         finding = Finding(Problem.ADDED, skill, "the source has no such skill")
-        results.append(Checked(skill, Report([finding])))
+        results.append(Checked(skill, Preservation([finding])))
     if "." not in source.skills + variant.skills:
         ours, theirs = source.loose_files().files, variant.loose_files().files
         # A library's README is no part of its skills, so it need not come along.
         shared = {path: file for path, file in ours.items() if path in theirs}
         if findings := list(changed_files(shared, theirs)):
-            results.append(Checked(".", Report(findings)))
+            results.append(Checked(".", Preservation(findings)))
     return sorted(results, key=lambda each: each.skill)
 
 
