@@ -41,6 +41,7 @@ def trial_rows(analysis: Analysis, ref: TrialRef, trial: JudgedTrial | None) -> 
 
 def file_rows(analysis: Analysis, ref: TrialRef, catalog: Catalog) -> list[SkillFile]:
     """The files that the trial had, so that unopened ones can be listed."""
+    assert analysis.id is not None
     return [
         SkillFile(
             analysis_id=analysis.id,

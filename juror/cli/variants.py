@@ -1,6 +1,7 @@
 """``juror build-variants``, ``check-variant`` and ``review-variants``."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -220,7 +221,7 @@ def review_variants(
     )
 
 
-def _list_findings(findings: list[str], limit: int | None) -> None:
+def _list_findings(findings: Sequence[str], limit: int | None) -> None:
     for finding in findings[:limit]:
         _say(f"  {finding}")
     if limit and len(findings) > limit:

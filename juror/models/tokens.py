@@ -29,7 +29,11 @@ class Tokens:
     @classmethod
     def guess(cls, sent: bytes, bytes_received: int) -> "Tokens":
         size = len(_BASE64.sub(lambda run: run[0][:_IMAGE_BYTES], sent))
-        return cls(size // _BYTES_PER_TOKEN, bytes_received // _BYTES_PER_TOKEN)
+        return cls.of_text(size, bytes_received)
+
+    @classmethod
+    def of_text(cls, length_sent: int, length_received: int) -> "Tokens":
+        return cls(length_sent // _BYTES_PER_TOKEN, length_received // _BYTES_PER_TOKEN)
 
 
 #: What a request costs that was turned away.

@@ -186,8 +186,16 @@ def totals(store: Store, analysis: Analysis) -> Totals:
     with store.reading() as session:
         trials, analysed, accesses, lacking = session.exec(of_trials).one()
         events, routed, agreed = session.exec(of_accesses).one()
-    counts = (None, None) if analysis.judge is None else (events, routed)
-    return Totals(trials, analysed, accesses or 0, lacking or 0, *counts, agreed)
+    judged = analysis.judge is not None
+    return Totals(
+        trials,
+        analysed,
+        accesses or 0,
+        lacking or 0,
+        uptake_events=events if judged else None,
+        routed=routed if judged else None,
+        agreement=agreed,
+    )
 
 
 def judge_replies(store: Store, judge: str, question: str) -> Sequence[str]:

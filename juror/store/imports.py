@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from sqlalchemy import insert
+from sqlalchemy import ColumnElement, insert, or_
 from sqlmodel import Session, SQLModel, col, select
 
 from juror.errors import JurorError
@@ -80,11 +80,11 @@ def refuse_if_imported(store: Store, output: Path) -> None:
     if not os.path.isfile(output):  # noqa: PTH113 (it must not raise for an unreadable path)
         return
     places = [_path_hash(place) for place in (output, *output.resolve().parents)]
-    is_source = col(ImportedSource.path_hash).in_(places)
+    matches: list[ColumnElement[bool]] = [col(ImportedSource.path_hash).in_(places)]
     if content := _content_hash(output):
-        is_source |= col(ImportedSource.content_hash) == content
+        matches.append(col(ImportedSource.content_hash) == content)
     with store.reading() as session:
-        if session.exec(select(ImportedSource).where(is_source)).first():
+        if session.exec(select(ImportedSource).where(or_(*matches))).first():
             raise JurorError(
                 f"{output}: was imported into {store.path}, and would be overwritten. "
                 "Name another file."

@@ -162,7 +162,7 @@ class VariantFolder:
         current &= edited or stamp.get("arrangement") == self._arrangement
         results = self._check() if current else {}
         failed = any(each.findings for each in results.values())
-        notes = []
+        notes: list[str] = []
         if not current or (failed and not edited):
             results, notes = self._build(keep_old=edited)
         elif failed:

@@ -100,7 +100,7 @@ def _priced(model: str, sizes: Sequence[tuple[int, int]], settings: Settings) ->
     price = find_price(
         find_endpoint(model, address).full_name if address else model, settings.prices
     )
-    calls = [Tokens.guess(length, verdicts * _CHARACTERS_A_VERDICT) for length, verdicts in sizes]
+    calls = [Tokens.of_text(length, verdicts * _CHARACTERS_A_VERDICT) for length, verdicts in sizes]
     return JudgeEstimate(
         model,
         calls=len(calls),

@@ -25,7 +25,7 @@ from juror.trials.tools.listing import (
     is_bytecode_cache,
     is_test_file,
 )
-from juror.trials.tools.needs import Needs
+from juror.trials.tools.needs import Needs, package_name
 
 #: What juror's own steps run around the verifier.
 JURORS_COMMANDS = (*UTILITIES, "bash", "sh", "cat", "head", "find", "mkdir", "ln", "chown", "df")
@@ -282,7 +282,7 @@ def _probe(verifier: Shell, needs: Needs, commands: _Commands) -> _Python:
         python.library_folders.update(report["libraries"])
         python.other_folders.update(report["others"])
         python.standard.update(name.partition(".")[0] for name in report["standard"])
-        python.plugins.update(map(packages.package_name, report["plugins"]))
+        python.plugins.update(map(package_name, report["plugins"]))
         python.loaded.update(re.findall(r"^import time:.*\d \| +(\w+)", output, re.MULTILINE))
         for name, (path, real) in report["files"].items():
             python.loaded.add(name)
@@ -345,7 +345,7 @@ def _command_files(needs: Needs, commands: _Commands, project: set[str]) -> dict
                 if folder == posixpath.dirname(paths[0]):
                     break
                 files[posixpath.join(folder, name)] = posixpath.basename(paths[-1])
-    installed = {name for name in needs.commands if packages.package_name(name) in needs.installs}
+    installed = {name for name in needs.commands if package_name(name) in needs.installs}
     installed |= {"uv", "uvx"} if needs.installs_uv else set()
     for name in installed - commands.found.keys():
         files |= {posixpath.join(folder, name): name for folder in commands.path}

@@ -25,8 +25,9 @@ from juror.variants.words import as_label, name_words, without_numbering, word_s
 #: No instruction but "read this" can be made of these words.
 _FIXED_WORDS = word_set(
     "see read open consult refer to for when if you need needed a an the this these and or in on"
-    " first of about which where it covers detail details more further reading information reference"
-    " references resources file files topic topics section sections guide guides docs contents"
+    " first of about which where it covers detail details more further reading information"
+    " reference references resources file files topic topics section sections guide guides docs"
+    " contents"
 )
 _PUNCTUATION = frozenset(".,:;()|&/-\N{EN DASH}\N{EM DASH}\N{RIGHTWARDS ARROW}")
 _TOKEN = re.compile(r"[^\W_]+|[^\w\s*`]")
@@ -152,7 +153,7 @@ class Navigation:
         if doubtful == run[:1] and run[0].block.level:
             about += self._below(run[0])
         known = "\n".join([self.source.text, *self.variant.contents.paths.files])
-        findings = []
+        findings: list[Finding | Passage] = []
         for unit in doubtful:
             if not any(each.match for each in about):
                 findings.append(_added(unit, "is not in the source, and has no link beside it"))

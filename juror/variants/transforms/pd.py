@@ -76,10 +76,9 @@ def _divide(
             continue
         names.take(path)
         heading = Heading(min(section.level + shift, DEEPEST_HEADING), section.title)
+        title = [] if move.with_lead else [replace(heading, level=1)]
         excerpts = [Excerpt(document, *each, 1 - section.level) for each in move.ranges]
-        pages.append(
-            Page(path, excerpts if move.with_lead else [replace(heading, level=1), *excerpts])
-        )
+        pages.append(Page(path, [*title, *excerpts]))
         navigation[section.stop] = [heading, *lines] if move.with_lead else [*lines]
         # A rule that ends a section separates it from the next, in the root.
         last = section.end - 1

@@ -22,7 +22,8 @@ def without(parts: Mapping[str, Collection[str]]) -> Paradigm:
 
 
 def _removal(source: Contents, parts: set[str]) -> Removal:
-    known, text = {*source.assets, *source.documents}, []
+    known = {*source.assets, *source.documents}
+    text: list[Excerpt] = []
     for path, document in source.documents.items():
         sections = {f"{path}#{section.anchor}": section for section in document.sections}
         known.update(sections)
