@@ -31,6 +31,7 @@ _ASSET_NAME = re.compile(
 _HOUSEKEEPING = re.compile(
     r"readme|change[-_]?log|contributing|authors|code[-_]of[-_]conduct|creation[-_]log|todo"
     r"|install(?:ation)?|how[-_]to[-_]use|acknowledge?ments|test[-_].*"
+    r"|(?:skill|model)[-_]card|benchmarks?"
 )
 _GUIDANCE_FOLDER = re.compile(r"(?:references?|docs?|guides?|rules|resources)/")
 _SENDS_READER = re.compile(r"(?i)\b(?:see|read|consult|refer to)\W+(?:the\W+)?$")

@@ -13,10 +13,19 @@ from juror.variants.words import as_label, without_numbering
 WHEN_ANY_IS_NEEDED = "when you need any of these:"
 FOR_DETAILS = "for the details."
 BEFORE_STEP = "before you do this step."
+BEFORE_WORK = "before you work on this, and follow it."
 COVERS = "It covers:"
 RULES_FOLLOW = "Its rules include:"
 FOR_OWN_FOLDER = "For this skill's"
-OWN_PHRASES = (WHEN_ANY_IS_NEEDED, FOR_DETAILS, BEFORE_STEP, COVERS, RULES_FOLLOW, FOR_OWN_FOLDER)
+OWN_PHRASES = (
+    WHEN_ANY_IS_NEEDED,
+    FOR_DETAILS,
+    BEFORE_STEP,
+    BEFORE_WORK,
+    COVERS,
+    RULES_FOLLOW,
+    FOR_OWN_FOLDER,
+)
 
 _MARKER = re.compile(r"\s*(?:>\s*)*(?:(?:[-*+]|\d{1,9}[.)])\s+(?:\[[ xX]\]\s+)?)?")
 _SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\bal)[.!?][*\"')]* (?![a-z])|。")
@@ -26,11 +35,11 @@ _UNFINISHED = re.compile(
     r"(?i)\b(?:th(?:is|ese)\b.*|like|as|are|is|be|has|have|includes?|provides?|with|use|using|run"
     r"|to|of|for|by|from|if|when|example|follows?|must|should|will|can|not)\W*$"
 )
-_EMPHATIC = re.compile(
-    r"\b(?:MUST|NEVER|ALWAYS|DO NOT)\b"
-    r"|(?:^\W*|\*\*\W*|[.(] ?)(?:CRITICAL|IMPORTANT|MANDATORY|WARNING)\b"
+_LABELLED = re.compile(
+    r"(?:^\W*|\*\*\W*|[.(] ?)(?:CRITICAL|IMPORTANT|MANDATORY|WARNING)\b"
     r"|(?i:^\W*(?:critical|important|mandatory|warning|caution)(?: \w+)?\**[:!.])"
 )
+_EMPHATIC = re.compile(rf"\b(?:MUST|NEVER|ALWAYS|DO NOT)\b|{_LABELLED.pattern}")
 _OBLIGATION = re.compile(r"(?i)\b(?:must|never|always|do not|don.t|avoid)\b|必须|禁止|不得")
 _RULES_HEADING = re.compile(r"(?i)\b(?:rules?|requirements|constraints|critical|important)\b")
 #: Words that would refer to something else in another place.
@@ -79,6 +88,11 @@ def first_sentence(document: Document, section: Section) -> str:
 def is_emphatic(block: Block) -> bool:
     """Whether the author stressed a block as a rule, as with "MUST" or "**Important:**"."""
     return block.kind is Kind.TEXT and bool(_EMPHATIC.search(without_marker(block.text)))
+
+
+def is_labelled(block: Block) -> bool:
+    """Whether the author ranked a block above other rules, as with "**Important:**"."""
+    return block.kind is Kind.TEXT and bool(_LABELLED.search(without_marker(block.text)))
 
 
 def rule_quote(document: Document, index: int) -> str:

@@ -98,7 +98,13 @@ class _Renderer:
 
     def _excerpt(self, page: str, excerpt: Excerpt, *, last: bool) -> str:
         document, stop = excerpt.document, excerpt.stop
-        if last and stop > excerpt.start and document.blocks[stop - 1].kind is Kind.RULE:
+        is_whole = excerpt.start == 0 and stop == len(document.blocks)
+        if (
+            last
+            and not is_whole
+            and stop > excerpt.start
+            and document.blocks[stop - 1].kind is Kind.RULE
+        ):
             stop -= 1
         lines: list[str] = []
         signposts: dict[str, None] = {}

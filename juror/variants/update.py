@@ -227,6 +227,11 @@ class VariantFolder:
         draft, evidence = self.drafts[skill], self._evidence / skill
         folder = self.output.variants(self.condition) / skill
         notes = [*draft.source.notes, *notes]
+        notes += [
+            f"{path} signs the source's files, so sign the variant again before you publish it"
+            for path in draft.source.assets
+            if path.lower().endswith((".sig", ".sigstore"))
+        ]
         if result.alignment and not result.findings:
             notes += draft.paradigm.notes(draft.source, result.alignment.variant.contents)
         elif not (folder / ENTRY).exists() and (evidence / _REJECTED).exists():

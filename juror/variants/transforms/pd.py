@@ -16,7 +16,13 @@ from juror.skills.paths import escaped, file_part
 from juror.variants import quotes
 from juror.variants.check.links import named_in, orphans, reachable
 from juror.variants.layout import Excerpt, Heading, Page, Paradigm
-from juror.variants.quotes import first_sentence, heading_label, is_emphatic, rule_quote
+from juror.variants.quotes import (
+    first_sentence,
+    heading_label,
+    is_emphatic,
+    is_labelled,
+    rule_quote,
+)
 from juror.variants.transforms.flat import introduction
 from juror.variants.transforms.pd_moves import Move, choose_moves
 from juror.variants.words import as_label
@@ -102,14 +108,22 @@ def _navigation(document: Document, move: Move, moved: list[int], path: str) -> 
     """The paragraphs that stand in the root for the text that has moved to ``path``."""
     opening = first_sentence(document, move.section) if move.with_lead else ""
     topics = _topics(document, move.subsections)
-    rules = dict.fromkeys(_rules(document, move.section, moved))
+    # Among many rules, quoting those that happen to have a capital word would misrank them.
+    stressed = is_labelled if move.is_required else is_emphatic
+    quoted = [index for index in moved if stressed(document.blocks[index])]
+    rules = dict.fromkeys(_rules(document, move.section, quoted))
     if any(opening[:-1] in rule for rule in rules):
         opening = ""
-    if len(move.subsections) > 1 and topics and not move.is_step:
-        when = quotes.WHEN_ANY_IS_NEEDED
+    if move.is_step or move.is_required:
+        when = quotes.BEFORE_STEP if move.is_step else quotes.BEFORE_WORK
     else:
-        when = quotes.BEFORE_STEP if move.is_step else quotes.FOR_DETAILS
-        when += f" {quotes.COVERS}" if topics else ""
+        when = (
+            quotes.WHEN_ANY_IS_NEEDED
+            if len(move.subsections) > 1 and topics
+            else quotes.FOR_DETAILS
+        )
+    if topics and when != quotes.WHEN_ANY_IS_NEEDED:
+        when += f" {quotes.COVERS}"
     paragraphs = [opening, f"Read {_link(path)} {when}{topics}"]
     if rules:
         paragraphs += [quotes.RULES_FOLLOW, "\n".join(rules)]
@@ -130,10 +144,10 @@ def _headings(document: Document, sections: list[Section]) -> str:
     return "; ".join(labels[:_HEADINGS] + ["and more"] * (len(labels) > _HEADINGS))
 
 
-def _rules(document: Document, head: Section, moved: list[int]) -> Iterator[str]:
-    """The rules that the author stressed in the moved text, each after the heading it is under."""
-    for index in moved:
-        if is_emphatic(document.blocks[index]) and (rule := rule_quote(document, index)):
+def _rules(document: Document, head: Section, blocks: list[int]) -> Iterator[str]:
+    """The blocks that can stand alone, each after the heading that it is under."""
+    for index in blocks:
+        if rule := rule_quote(document, index):
             section = document.section_of[index]
             label = "" if section is head else heading_label(document, section)
             yield f"- {label}: {rule}" if label else f"- {rule}"

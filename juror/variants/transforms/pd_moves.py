@@ -39,6 +39,8 @@ _RULES = re.compile(
     r"|warnings?|cautions?|caveats|gotchas|pitfalls|mistakes|anti-?patterns|rationali[sz]ations"
     r"|checklist|guidelines|criteria|standards|conventions)\b|注意|规则"
 )
+_DEMANDS = re.compile(r"(?i)\b(?:rules|requirements|constraints|standards|conventions)\b")
+_SETUP = re.compile(r"(?i)^\W*(?:set-?up|prerequisites?)\W*$")
 _PURPOSE = re.compile(
     r"(?i)\b(?:overview|purpose|introduction|goals?|scope|role|objectives?|when (?:not )?to"
     r"|use (?:this skill )?when|what (?:this|it)|quick ?start|quick reference|getting started"
@@ -90,6 +92,14 @@ class Move:
     is_step: bool = False
 
     @property
+    def is_required(self) -> bool:
+        """Whether it holds rules or set-up, which all work on its topic needs."""
+        titles = [plain(each.title) for each in self.subsections]
+        above = (plain(each.title) for each in (self.section, *self.section.ancestors()))
+        mostly_rules = 2 * sum(bool(_DEMANDS.search(title)) for title in titles) > len(titles)
+        return mostly_rules or any(map(_DEMANDS.search, above)) or any(map(_SETUP.search, titles))
+
+    @property
     def ranges(self) -> list[tuple[int, int]]:
         """The blocks that move, each range from its start up to its stop."""
         lead = [(self.section.start, self.section.stop)] if self.with_lead else []
@@ -120,6 +130,8 @@ class _Chooser:
         self.room_for_procedures = limits.procedures
         #: The blocks that first name each of the author's other files of prose, and each helper.
         self.introductions = _first_mentions(source, document)
+        #: A section with the name of one of the author's files is that file's summary.
+        self.file_names = {_letters(posixpath.basename(path)[:-3]) for path in source.documents}
         self._is_pinned = cache(self._must_stay)
 
     def among(self, sections: list[Section], *, general: bool) -> Iterator[Move]:
@@ -165,6 +177,8 @@ class _Chooser:
         self, section: Section, *, is_step: bool = False, keep_lead: bool = False
     ) -> Iterator[Move]:
         if _is_critical(section) or (is_step and self._size(section) < self.limits.smallest_step):
+            return
+        if _letters(plain(section.title)) in self.file_names:
             return
         children = section.children
         free = [child for child in children if not any(map(self._is_pinned, _subtree(child)))]
@@ -248,6 +262,10 @@ def _first_mentions(source: Contents, document: Document) -> set[int]:
         for name in helpers.intersection(_FILE_NAME.findall(block.text)):
             first.setdefault(name, index)
     return set(first.values())
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.lower())
 
 
 def _is_critical(section: Section) -> bool:
