@@ -19,8 +19,8 @@ from pathlib import Path
 import numpy as np
 from scipy.stats import rankdata, spearmanr
 
+from juror.events import Observer
 from juror.models.hub import fetch_model
-from juror.observer import Observer
 from juror.quality.learned.backbone import Backbone
 from juror.quality.learned.corpus import SKILL_CHARACTERS, Splits, Text, without_copies
 from juror.quality.learned.fit import fit

@@ -28,9 +28,9 @@ from benchmarks.simulated_suites import (
 )
 from juror.report.comparisons import choose_comparisons
 from juror.stats.boundary import FIXED, Look, TopUp, plan_looks
-from juror.stats.effects import PASSED, Decision, Effect, Method, decide
+from juror.stats.effects import PASSED, Changes, Decision, Effect, Method, decide
 from juror.stats.estimates import ALPHA, ENOUGH_TASKS, Kind, estimate_delta
-from juror.stats.power import Spread, Study
+from juror.stats.power import PowerModel, Spread
 from juror.stats.samples import Pairs, Sample
 from juror.stats.stopping import reason_to_stop
 
@@ -72,7 +72,9 @@ def finish(
     for index, done in enumerate(schedule):
         look = Look(schedule, index)
         seen = [each.where(np.arange(len(each)) < len(each) * done // repeats) for each in samples]
-        if done == repeats or reason_to_stop(seen[:primary], look, MARGIN, these_tasks=False):
+        if done == repeats or reason_to_stop(
+            [*map(Changes, seen[:primary])], look, MARGIN, these_tasks=False
+        ):
             break
     return [Method(look).effect(each) for each in seen], done
 
@@ -364,7 +366,7 @@ def _power(
     before, after = suite.chances, suite.chances + suite.effects
     within = float((before * (1 - before) + after * (1 - after)).mean())
     between = float(suite.effects.var(ddof=1)) if tasks > 1 else 0.0
-    planned = Study(suite.truth, Spread(within, between)).power(tasks, repeats)
+    planned = PowerModel(suite.truth, Spread(within, between)).power(tasks, repeats)
     cells = [population.__name__, f"{tasks} x {repeats}", f"{suite.truth:.3f}"]
     return [*cells, f"{planned:.1%}", f"{simulated:.1%}"], abs(planned - simulated)
 

@@ -3,10 +3,10 @@
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from juror.api import Database, JurorError, Report
+    from juror.api import Database, JurorError, Report, run
 
 __version__ = "0.1.0"
-__all__ = ["Database", "JurorError", "Report"]
+__all__ = ["Database", "JurorError", "Report", "run"]
 
 
 def __getattr__(name: str) -> object:

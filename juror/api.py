@@ -1,10 +1,13 @@
 """The Python API, for notebooks. Tables are lists of dicts, as ``pandas.DataFrame`` takes them."""
 
+import logging
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from juror.errors import JurorError
+from juror.events import Event, Observer, Warned
 from juror.report.build import build_report
 from juror.report.model import Report
 from juror.report.records import records
@@ -13,7 +16,39 @@ from juror.store.database import Store
 from juror.store.query import query
 from juror.store.results import list_runs
 
-__all__ = ["Database", "JurorError", "Report"]
+__all__ = ["Database", "JurorError", "Report", "run"]
+
+
+def run(
+    *,
+    like: str | None = None,
+    resume: str | bool = False,
+    retry_errors: bool = False,
+    on_event: Callable[[Event], object] | None = None,
+    **settings: object,
+) -> Report:
+    """Run a study, as ``juror run`` does, and return the report of its last run.
+
+    ``settings`` have the names that ``juror.toml`` uses. ``resume`` is a run's id, or ``True`` for
+    the latest. ``on_event`` is called with each ``juror.events.Event``; without it, warnings go to
+    the logger ``juror``.
+    """
+    from juror.study.design import new_study, repeated_study, resumed_study
+    from juror.study.run import run_study
+
+    if (like and resume) or (retry_errors and not resume):
+        raise JurorError("retry_errors goes with resume, and like does not.")
+    if resume:
+        study = resumed_study(settings, resume if isinstance(resume, str) else None)
+    else:
+        study = repeated_study(settings, like) if like else new_study(settings)
+    store, run_ids = run_study(study, Observer(on_event or _log), retry_errors=retry_errors)
+    return build_report(store, run_ids[-1])
+
+
+def _log(event: Event) -> None:
+    if isinstance(event, Warned):
+        logging.getLogger("juror").warning(event.message)
 
 
 class Database:
@@ -34,6 +69,7 @@ class Database:
         run: str | None = None,
         *,
         baseline: str | None = None,
+        metric: str | None = None,
         margin: float | None = None,
         these_tasks: bool | None = None,
         against: str | None = None,
@@ -46,6 +82,7 @@ class Database:
             self._store,
             run,
             baseline=baseline,
+            metric=metric and load_settings(metric=metric).metric,
             margin=margin,
             these_tasks=these_tasks,
             against=against,

@@ -1,96 +1,168 @@
 """Settings: flags first, then ``JUROR_*`` variables, then ``juror.toml``."""
 
 import difflib
-import os
+import itertools
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from enum import Enum, auto
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from platformdirs import user_cache_path
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
 
 from juror.errors import JurorError, explain
 from juror.files import read_toml
 
 SETTINGS_FILE = Path("juror.toml")
+#: A study may have several of each, and has one run for each combination.
+CROSSED = ("agent", "model")
+
+
+class OnResume(Enum):
+    """Whether a setting may change when a stored run goes on."""
+
+    #: It is about this machine, and not about the study.
+    FREE = auto()
+    #: Only a flag changes it, since the run's own flags had outranked ``juror.toml``.
+    BY_FLAG = auto()
+    #: As ``BY_FLAG``, but ``--until-decided`` is valid only for the design that it began with.
+    BY_FLAG_UNLESS_SEQUENTIAL = auto()
+    #: As ``BY_FLAG``, while the run waits to be told how to score a trial.
+    WHILE_UNSCORED = auto()
+    #: It makes the study what it is.
+    FIXED = auto()
+    #: It must be given again, and be the same, so that a database cannot grant anything.
+    CONSENT = auto()
+    NOT_STORED = auto()
+
+
+@dataclass(frozen=True)
+class Policy:
+    """How a setting's stored value is treated. Every setting declares one."""
+
+    on_resume: OnResume
+    #: Whether it may be taken from someone else's database. It may not if it could choose a key
+    #: or its receiver, run code, or name a path. A function says that of each value.
+    harmless: bool | Callable[[Any], bool] = False
+    #: Whether ``juror run`` has a flag for it.
+    has_flag: bool = True
+
+
+_FREE = Policy(OnResume.FREE)
+_FREE_HARMLESS = Policy(OnResume.FREE, harmless=True)
+_FIXED = Policy(OnResume.FIXED)
+_FIXED_HARMLESS = Policy(OnResume.FIXED, harmless=True)
+_DESIGN = Policy(OnResume.BY_FLAG_UNLESS_SEQUENTIAL, harmless=True)
+_SCORING = Policy(OnResume.WHILE_UNSCORED, harmless=True)
+_CONSENT = Policy(OnResume.CONSENT)
 
 
 class Settings(BaseModel):
-    """Everything a user can set. It holds no secret, so a run can store it whole."""
+    """Everything a user can set for one run. It holds no secret, so a run can store it whole."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
-    db: Path = Path("runs/juror.db")
-    cache_dir: Path = Field(default_factory=lambda: user_cache_path("juror"))
+    db: Annotated[Path, Policy(OnResume.NOT_STORED)] = Path("runs/juror.db")
+    cache_dir: Annotated[Path, Policy(OnResume.NOT_STORED)] = Field(
+        default_factory=lambda: user_cache_path("juror")
+    )
 
-    tasks: str = "examples"
-    task: tuple[str, ...] = ()
-    skillsbench_url: str = "https://github.com/benchflow-ai/skillsbench"
-    default_image: str = "python:3.12-slim"
-    conditions: tuple[str, ...] = ("none", "flat", "pd")
-    trials: int = Field(default=5, ge=1, le=10_000)
-    seed: int = Field(default=0, ge=0, lt=2**63)
+    # Tasks and conditions may move. A resume compares them by content.
+    tasks: Annotated[str, Policy(OnResume.BY_FLAG, lambda suite: suite == "examples")] = "examples"
+    task: Annotated[tuple[str, ...], Policy(OnResume.BY_FLAG, harmless=True)] = ()
+    conditions: Annotated[
+        tuple[str, ...], Policy(OnResume.BY_FLAG, lambda specs: not any("=" in s for s in specs))
+    ] = ("none", "flat", "pd")
+    skillsbench_url: Annotated[str, Policy(OnResume.FREE, has_flag=False)] = (
+        "https://github.com/benchflow-ai/skillsbench"
+    )
+    default_image: Annotated[str, Policy(OnResume.FIXED, has_flag=False)] = "python:3.12-slim"
+    trials: Annotated[int, _DESIGN] = Field(default=5, ge=1, le=10_000)
+    seed: Annotated[int, _FIXED_HARMLESS] = Field(default=0, ge=0, lt=2**63)
     #: Which of a verifier's named rewards counts.
-    reward: str | None = None
+    reward: Annotated[str | None, _SCORING] = None
     #: The least reward that passes. Without one, rewards must lie between 0 and 1, and 1 passes.
-    pass_mark: float | None = Field(default=None, gt=0)
+    pass_mark: Annotated[float | None, _SCORING] = Field(default=None, gt=0)
 
-    variants_dir: Path = Path("variants")
-    preset: Literal["default", "paper"] = "default"
-    rewriter: str | None = None
+    variants_dir: Annotated[Path, Policy(OnResume.FREE, has_flag=False)] = Path("variants")
+    preset: Annotated[Literal["default", "paper"], _FIXED_HARMLESS] = "default"
+    rewriter: Annotated[str | None, _FIXED] = None
 
-    agent: str = "builtin"
-    agent_path: Path | None = None
-    agent_version: str | None = None
+    agent: Annotated[
+        str, Policy(OnResume.FIXED, lambda name: name in ("builtin", "oracle", "nop", "reader"))
+    ] = "builtin"
+    agent_path: Annotated[Path | None, _FREE] = None
+    agent_version: Annotated[str | None, _FIXED] = None
     #: The ``[command]`` table, which describes the CLI that ``--agent command`` runs.
-    command: dict[str, Any] = {}
-    max_steps: int = Field(default=100, ge=1)
-    model: str | None = None
-    api_base: str | None = None
-    reasoning_effort: str | None = None
+    command: Annotated[dict[str, Any], _FIXED] = {}
+    max_steps: Annotated[int, _FIXED_HARMLESS] = Field(default=100, ge=1)
+    model: Annotated[str | None, _FIXED] = None
+    api_base: Annotated[str | None, Policy(OnResume.BY_FLAG)] = None
+    reasoning_effort: Annotated[str | None, _FIXED_HARMLESS] = None
     #: The ``[prices."MODEL"]`` tables, in dollars per million tokens.
-    prices: dict[str, dict[str, float]] = {}
+    prices: Annotated[dict[str, dict[str, float]], _FREE_HARMLESS] = {}
     #: How long one model call may wait out an outage or a rate limit, in seconds.
-    provider_wait: float = Field(default=300, ge=0)
-    budget: float | None = Field(default=None, gt=0)
+    provider_wait: Annotated[float, _FREE_HARMLESS] = Field(default=300, ge=0)
+    budget: Annotated[float | None, Policy(OnResume.BY_FLAG, harmless=True)] = Field(
+        default=None, gt=0
+    )
 
-    judge: tuple[str, ...] = ()
-    judge_api_base: str | None = None
+    judge: Annotated[
+        tuple[str, ...], Policy(OnResume.BY_FLAG, lambda names: set(names) <= {"heuristic"})
+    ] = ()
+    judge_api_base: Annotated[str | None, Policy(OnResume.BY_FLAG, has_flag=False)] = None
 
-    sandbox: str = "docker"
-    network: Literal["bridge", "host", "none"] = "bridge"
-    concurrency: int | None = Field(default=None, ge=1, le=1024)
-    retries: int = Field(default=2, ge=0, le=10)
-    allow_env: tuple[str, ...] = ()
-    allow_mount: tuple[str, ...] = ()
-    allow_privileged: bool = False
+    sandbox: Annotated[str, _FIXED] = "docker"
+    network: Annotated[
+        Literal["bridge", "host", "none"], Policy(OnResume.BY_FLAG, lambda mode: mode != "host")
+    ] = "bridge"
+    concurrency: Annotated[int | None, _FREE_HARMLESS] = Field(default=None, ge=1, le=1024)
+    retries: Annotated[int, _FREE_HARMLESS] = Field(default=2, ge=0, le=10)
+    allow_env: Annotated[tuple[str, ...], _CONSENT] = ()
+    allow_mount: Annotated[tuple[str, ...], _CONSENT] = ()
+    allow_privileged: Annotated[bool, _CONSENT] = False
     #: Run a task without what it asks of the host and was not allowed, instead of refusing it.
-    withhold: bool = False
+    withhold: Annotated[bool, _FIXED_HARMLESS] = False
 
-    kube_context: str | None = None
-    namespace: str | None = Field(default=None, pattern=r"^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$")
-    registry: str | None = None
+    kube_context: Annotated[str | None, _FREE] = None
+    namespace: Annotated[str | None, _FREE] = Field(
+        default=None, pattern=r"^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$"
+    )
+    registry: Annotated[str | None, _FREE] = None
     #: How long a pod that no present node could hold waits for a new one, in seconds.
-    node_wait: float | None = Field(default=None, ge=0)
+    node_wait: Annotated[float | None, _FREE_HARMLESS] = Field(default=None, ge=0)
     #: The ``[pod]`` table: where pods run, in the words of a pod's spec.
-    pod: dict[str, Any] = {}
+    pod: Annotated[dict[str, Any], _FREE] = {}
 
-    baseline: str | None = None
-    margin: float = Field(default=0.05, gt=0, lt=1)
-    until_decided: bool = False
-    these_tasks: bool = False
+    baseline: Annotated[str | None, _DESIGN] = None
+    #: What verdicts rest on.
+    metric: Annotated[Literal["pass_rate", "mean_reward", "cost", "tokens"], _DESIGN] = "pass_rate"
+    margin: Annotated[float, _DESIGN] = Field(default=0.05, gt=0, lt=1)
+    until_decided: Annotated[bool, _FIXED_HARMLESS] = False
+    these_tasks: Annotated[bool, _DESIGN] = False
 
     @field_validator("task", "conditions", "judge", "allow_env", "allow_mount", mode="before")
     @classmethod
     def _split_commas(cls, value: object) -> object:
-        items = [value] if isinstance(value, str) else value
-        if isinstance(items, list | tuple) and all(isinstance(item, str) for item in items):
-            return tuple(part.strip() for item in items for part in item.split(",") if part.strip())
-        return value
+        return _as_list(value)
 
     @field_validator("preset", "network", "sandbox", mode="before")
     @classmethod
     def _ignore_case(cls, value: object) -> object:
         return value.lower() if isinstance(value, str) else value
+
+    @field_validator("metric", mode="before")
+    @classmethod
+    def _accept_other_spellings(cls, value: object) -> object:
+        name = value.lower().replace("-", "_") if isinstance(value, str) else value
+        return "cost" if name == "cost_usd" else "mean_reward" if name == "reward" else name
+
+    @field_validator("tasks", mode="before")
+    @classmethod
+    def _accept_path(cls, value: object) -> object:
+        return str(value) if isinstance(value, Path) else value
 
     @field_validator("db", "cache_dir", "variants_dir", "agent_path")
     @classmethod
@@ -98,38 +170,78 @@ class Settings(BaseModel):
         return value and value.expanduser()
 
 
+POLICIES: dict[str, Policy] = {
+    name: next(each for each in field.metadata if isinstance(each, Policy))
+    for name, field in Settings.model_fields.items()
+}
+
+
+def settings_that(*on_resume: OnResume) -> list[str]:
+    """The names of the settings that declare one of these."""
+    return [name for name, policy in POLICIES.items() if policy.on_resume in on_resume]
+
+
 def load_settings(**flags: object) -> Settings:
-    """Merge the three sources. A flag that is ``None`` was not given."""
+    """Merge the three sources, for a command that uses one agent and model: the first."""
+    return load_run_settings(flags)[0]
+
+
+def load_run_settings(
+    flags: Mapping[str, object], stored: Mapping[str, object] | None = None
+) -> list[Settings]:
+    """The settings of each combination of agent and model. A flag that is ``None`` was not given.
+
+    ``stored`` holds the settings of an earlier study, which only the flags outrank.
+    """
     values: dict[str, object] = {}
     for source, layer in [
         (str(SETTINGS_FILE), _from_file()),
-        ("JUROR_* variables", _from_environment()),
+        ("JUROR_* variables", EnvSettingsSource(_Variables)()),
+        ("stored settings", stored or {}),
         ("options", {name: value for name, value in flags.items() if value is not None}),
     ]:
+        _refuse_unknown(source, layer)
         try:
-            Settings.model_validate(layer)
+            _combinations(layer)
         except ValidationError as error:
             raise JurorError(f"{source}: {explain(error)}.") from error
         values |= layer
-    return Settings.model_validate(values)
+    return _combinations(values)
+
+
+class _Variables(BaseSettings, Settings):
+    model_config = SettingsConfigDict(
+        env_prefix="JUROR_", env_ignore_empty=True, enable_decoding=False
+    )
+
+
+def _combinations(values: Mapping[str, object]) -> list[Settings]:
+    choices = {}
+    for name in (name for name in CROSSED if name in values):
+        listed = _as_list(values[name])
+        several = list(dict.fromkeys(listed)) if isinstance(listed, tuple) else []
+        choices[name] = several or [values[name]]
+    return [
+        Settings.model_validate({**values, **dict(zip(choices, chosen, strict=True))})
+        for chosen in itertools.product(*choices.values())
+    ]
+
+
+def _as_list(value: object) -> object:
+    """Text, or a list of texts, as a tuple of the parts between commas."""
+    items = [value] if isinstance(value, str) else value
+    if isinstance(items, list | tuple) and all(isinstance(item, str) for item in items):
+        return tuple(part.strip() for item in items for part in item.split(",") if part.strip())
+    return value
 
 
 def _from_file() -> dict[str, object]:
-    if not SETTINGS_FILE.exists():
-        return {}
-    values = {
-        key.lower().replace("-", "_"): value for key, value in read_toml(SETTINGS_FILE).items()
-    }
+    values = read_toml(SETTINGS_FILE) if SETTINGS_FILE.exists() else {}
+    return {key.lower().replace("-", "_"): value for key, value in values.items()}
+
+
+def _refuse_unknown(source: str, values: Mapping[str, object]) -> None:
     for key in values.keys() - Settings.model_fields.keys():
         close = difflib.get_close_matches(key, list(Settings.model_fields), n=1)
         hint = f" Did you mean '{close[0]}'?" if close else ""
-        raise JurorError(f"{SETTINGS_FILE}: unknown setting '{key}'.{hint}")
-    return values
-
-
-def _from_environment() -> dict[str, object]:
-    return {
-        name: value
-        for name in Settings.model_fields
-        if (value := os.environ.get(f"JUROR_{name.upper()}"))
-    }
+        raise JurorError(f"{source}: unknown setting '{key}'.{hint}")

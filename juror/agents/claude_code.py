@@ -10,6 +10,7 @@ from juror.agents.hosted.agent import Access, HostedAgent, Logs
 from juror.agents.hosted.offers import listed_names, require_same, require_whole, texts_after
 from juror.agents.hosted.process import Launch
 from juror.agents.hosted.programs import Package, find_program
+from juror.agents.registry import NATIVE_MODELS
 from juror.models.account import REQUEST_TIMEOUT
 from juror.models.gateway.requests import Request
 from juror.models.meter import Meter
@@ -46,7 +47,7 @@ class ClaudeCode(HostedAgent):
     name = "claude-code"
 
     def __init__(self, settings: Settings, meter: Meter) -> None:
-        super().__init__(settings, meter, native_endpoint(settings, "anthropic/claude-sonnet-5-5"))
+        super().__init__(settings, meter, native_endpoint(settings, NATIVE_MODELS[self.name]))
         self._effort = chosen_effort(settings, _EFFORTS)
         self.program = find_program(_PACKAGE, settings)
         self.version = self.program.version

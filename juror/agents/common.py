@@ -10,6 +10,10 @@ from juror.settings import SETTINGS_FILE, Settings
 from juror.trajectories.atif import FinalMetrics, total
 
 
+class WrongProvider(JurorError):
+    """An agent's CLI does not speak the protocol of the model's provider."""
+
+
 def required_model(settings: Settings, example: str = "openai/gpt-5.5") -> str:
     if not settings.model:
         key = f"{example.partition('/')[0].upper()}_API_KEY"
@@ -26,7 +30,7 @@ def native_endpoint(settings: Settings, example: str) -> Endpoint:
     provider = example.partition("/")[0]
     endpoint = find_endpoint(required_model(settings, example), settings.api_base, assume=provider)
     if endpoint.provider != provider and endpoint.api_base is None:
-        raise JurorError(
+        raise WrongProvider(
             f"the {settings.agent} agent cannot talk to {endpoint.provider}. Choose a model such "
             f"as {example}, or give an --api-base that speaks {provider}'s protocol."
         )

@@ -25,6 +25,25 @@ AGENTS = {
     "oracle": "juror.agents.oracle:Oracle",
     "reader": "juror.agents.reader:Reader",
 }
+_WITHOUT_MODEL = ("nop", "oracle", "reader")
+#: The CLIs that speak one provider's protocol, each with a model of that provider.
+NATIVE_MODELS = {"claude-code": "anthropic/claude-sonnet-5-5", "codex": "openai/gpt-5.5"}
+
+
+def uses_model(agent: str) -> bool:
+    return _spelled(agent) not in _WITHOUT_MODEL
+
+
+def can_use_its_model(settings: Settings) -> bool:
+    """Whether the agent speaks the model's protocol. Opening the agent reports any other fault."""
+    from juror.agents.common import WrongProvider, native_endpoint
+
+    try:
+        if example := NATIVE_MODELS.get(_spelled(settings.agent)):
+            native_endpoint(settings, example)
+    except JurorError as error:
+        return not isinstance(error, WrongProvider)
+    return True
 
 
 @contextmanager
@@ -72,8 +91,12 @@ def _client(settings: Settings, meter: Meter) -> ModelClient:
     return connect(required_model(settings), settings, meter=meter, reasoning_effort=effort)
 
 
+def _spelled(name: str) -> str:
+    return name.lower().replace("_", "-")
+
+
 def _path_of(name: str) -> str:
-    if path := AGENTS.get(name.lower().replace("_", "-")):
+    if path := AGENTS.get(_spelled(name)):
         return path
     close = difflib.get_close_matches(name, list(AGENTS), n=1)
     hint = f"Did you mean '{close[0]}'?" if close else f"Choose one of: {', '.join(AGENTS)}."

@@ -28,8 +28,9 @@ def demo(
     """Run a whole study on the bundled suite, with no model and no key."""
     from juror.cli.output import note
     from juror.cli.study import run_and_report
-    from juror.settings import load_settings
-    from juror.study.doctor import examine_docker
+    from juror.preflight.doctor import examine_docker
+    from juror.settings import Settings, load_settings
+    from juror.study.design import new_study
 
     # Only the machine's settings apply: a configured model or judge must not be paid for here.
     given = load_settings(
@@ -43,8 +44,5 @@ def demo(
             machine["sandbox"] = "local"
     if machine["sandbox"] == "local":
         note("Using the local sandbox: plain processes in scratch folders, with no isolation.")
-    repeats = load_settings(trials=trials).trials
-    settings = type(given)(
-        **machine, agent="reader", judge=("heuristic",), trials=repeats, concurrency=4
-    )
-    run_and_report(settings, as_json=as_json)
+    flags = {**machine, "agent": "reader", "judge": "heuristic", "trials": trials, "concurrency": 4}
+    run_and_report(new_study(flags, Settings().model_dump()), as_json=as_json)

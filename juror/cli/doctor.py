@@ -10,8 +10,8 @@ def register(app: Typer) -> None:
 
 
 def doctor(
-    agent: options.Agent = None,
-    model: options.AgentModel = None,
+    agent: options.Agents = None,
+    model: options.AgentModels = None,
     api_base: options.ApiBase = None,
     sandbox: options.Sandbox = None,
     registry: options.Registry = None,
@@ -28,20 +28,21 @@ def doctor(
     from dataclasses import asdict
 
     from juror.cli.output import print_json, print_table
-    from juror.settings import load_settings
-    from juror.study.doctor import examine
+    from juror.preflight.doctor import examine
+    from juror.settings import load_run_settings
 
-    settings = load_settings(
-        agent=agent,
-        model=model,
-        api_base=api_base,
-        sandbox=sandbox,
-        registry=registry,
-        namespace=namespace,
-        kube_context=kube_context,
-        db=db,
-    )
-    findings = examine(settings)
+    flags = {
+        "agent": agent,
+        "model": model,
+        "api_base": api_base,
+        "sandbox": sandbox,
+        "registry": registry,
+        "namespace": namespace,
+        "kube_context": kube_context,
+        "db": db,
+    }
+    runs = load_run_settings(flags)
+    settings, findings = runs[0], examine(runs)
     if as_json:
         print_json([asdict(finding) for finding in findings])
     else:

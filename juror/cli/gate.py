@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from juror.cli.options import Baseline, Db, Json, Margin, RunId, TheseTasks
+from juror.cli.options import Baseline, Db, Json, Margin, Metric, RunId, TheseTasks
 from juror.cli.report import (
     STDOUT,
     Against,
@@ -25,6 +25,7 @@ def register(app: typer.Typer) -> None:
 def gate(
     run: RunId = None,
     baseline: Baseline = None,
+    metric: Metric = None,
     margin: Margin = None,
     these_tasks: TheseTasks = None,
     against: Against = None,
@@ -40,14 +41,14 @@ def gate(
     from dataclasses import asdict
 
     from juror.cli.output import console, print_json
+    from juror.report.gate import apply_gate, gate_junit, gate_markdown, runs_to_judge
     from juror.report.terminal import say, say_note
     from juror.settings import load_settings
     from juror.store.database import Store
-    from juror.study.gate import apply_gate, gate_junit, gate_markdown, runs_to_judge
 
     store = Store(load_settings(db=db).db)
     reports = [
-        load_report(db, each, baseline, margin, these_tasks, against, pass_mark)[1]
+        load_report(db, each, baseline, metric, margin, these_tasks, against, pass_mark)[1]
         for each in runs_to_judge(store, run, against)
     ]
     check_targets([markdown, junit], store, as_json=as_json)

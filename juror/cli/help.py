@@ -19,12 +19,12 @@ _COMMAND_TOPICS = {
 }
 _OPTION_TOPICS = {
     "The study": "--tasks --task --trials --conditions --seed --rewriter --preset --reward "
-    "--pass-mark",
+    "--pass-mark --like",
     "Models": "--agent --model --api-base --reasoning-effort --max-steps --agent-path "
     "--agent-version --judge --budget",
     "Sandboxes": "--sandbox --concurrency --retries --network --registry --namespace "
     "--kube-context --allow-env --allow-mount --allow-privileged --withhold",
-    "The comparison": "--baseline --margin --these-tasks --until-decided",
+    "The comparison": "--baseline --metric --margin --these-tasks --until-decided",
 }
 #: A longer list of options is split by topic.
 _ONE_LIST = 25

@@ -19,18 +19,22 @@ Suite = Annotated[
 TaskGlobs = Annotated[
     list[str] | None, Option("--task", metavar="GLOB", help="Only these tasks; can be repeated.")
 ]
-Agent = Annotated[
-    str | None,
+Agents = Annotated[
+    list[str] | None,
     Option(
         "--agent",
         metavar="NAME",
         help="builtin (default), claude-code, codex, command, oracle, nop, reader, "
-        "or module:Class.",
+        "or module:Class; can be repeated.",
     ),
 ]
-AgentModel = Annotated[
-    str | None,
-    Option("--model", metavar="MODEL", help="The agent's model, such as openai/gpt-5.5."),
+AgentModels = Annotated[
+    list[str] | None,
+    Option(
+        "--model",
+        metavar="MODEL",
+        help="The agent's model, such as openai/gpt-5.5; can be repeated.",
+    ),
 ]
 ApiBase = Annotated[
     str | None, Option("--api-base", metavar="URL", help="The address of the model's API.")
@@ -49,9 +53,17 @@ Preset = Annotated[
 Baseline = Annotated[
     str | None, Option("--baseline", metavar="CONDITION", help="The condition to compare with.")
 ]
+Metric = Annotated[
+    str | None,
+    Option(
+        "--metric",
+        metavar="NAME",
+        help="What verdicts rest on: pass_rate (default), mean_reward, cost or tokens.",
+    ),
+]
 Margin = Annotated[
     float | None,
-    Option("--margin", help="The smallest difference in pass rate that matters. [default: 0.05]"),
+    Option("--margin", help="The smallest difference that matters, as a share. [default: 0.05]"),
 ]
 Budget = Annotated[
     float | None, Option("--budget", metavar="USD", help="Stop when this much is spent.")

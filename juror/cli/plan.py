@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Option
 
-from juror.cli.options import Baseline, Db, Json, TaskGlobs, TheseTasks
+from juror.cli.options import Baseline, Db, Json, Metric, TaskGlobs, TheseTasks
 from juror.errors import JurorError, explain
 
 if TYPE_CHECKING:
+    from juror.report.pilot import Pilot
     from juror.settings import Settings
-    from juror.study.pilot import Pilot
 
 
 def register(app: typer.Typer) -> None:
@@ -20,9 +20,7 @@ def register(app: typer.Typer) -> None:
 def plan(
     effect: Annotated[
         float | None,
-        Option(
-            help="The difference in pass rate to detect; 0.1 is 10 points. [default: the margin]"
-        ),
+        Option(help="The difference to detect; 0.1 is 10 points, or 10%. [default: the margin]"),
     ] = None,
     power: Annotated[float, Option(help="The chance of detecting it to aim for.")] = 0.8,
     tasks: Annotated[
@@ -32,6 +30,7 @@ def plan(
     trials: Annotated[int | None, Option(help="Repeats of each task. [default: 5]")] = None,
     conditions: Annotated[str | None, Option(metavar="LIST", help="As for `juror run`.")] = None,
     baseline: Baseline = None,
+    metric: Metric = None,
     these_tasks: TheseTasks = None,
     until_decided: Annotated[
         bool | None, Option("--until-decided", help="Plan for a run that may stop early.")
@@ -61,9 +60,9 @@ def plan(
     from pydantic import ValidationError
 
     from juror.cli.output import console, print_json
+    from juror.report.planning import make_plan, plan_tables
     from juror.report.terminal import print_table, say
     from juror.settings import load_settings
-    from juror.study.planning import make_plan, plan_tables
 
     count = int(tasks) if tasks and tasks.removeprefix("-").isdecimal() else None
     settings = load_settings(
@@ -73,6 +72,7 @@ def plan(
         trials=trials,
         conditions=conditions,
         baseline=baseline,
+        metric=metric,
         these_tasks=these_tasks,
         until_decided=until_decided,
         concurrency=concurrency,
@@ -117,10 +117,10 @@ def plan(
 def _find_pilot(settings: "Settings", run_id: str | None, *, required: bool) -> "Pilot | None":
     """Unless one is asked for, only a run of a model with some verdicts serves as a pilot."""
     from juror.outcomes import Outcome
+    from juror.report.pilot import read_pilot
     from juror.store.database import Store, stored_version
     from juror.store.results import list_runs, read_results
     from juror.store.runs import find_run
-    from juror.study.pilot import read_pilot
 
     if not required and (not stored_version(settings.db) or not list_runs(Store(settings.db))):
         return None
@@ -129,7 +129,7 @@ def _find_pilot(settings: "Settings", run_id: str | None, *, required: bool) -> 
     scored = any(trial.outcome != Outcome.ERROR for trial in results.trials)
     if not required and (results.run.uses_model is False or not scored):
         return None
-    return read_pilot(results, settings.baseline)
+    return read_pilot(results, settings.baseline, settings.metric)
 
 
 def _conditions(settings: "Settings", pilot: "Pilot | None") -> list[str]:

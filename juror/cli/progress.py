@@ -17,7 +17,7 @@ from rich.progress import (
 
 from juror.cli.output import console
 from juror.cli.warnings import warnings_shown_by
-from juror.observer import Observer
+from juror.events import Event, Observer, StageProgress, StepDone, TrialFinished, Warned
 from juror.outcomes import Outcome
 from juror.report.text import printable
 
@@ -25,7 +25,7 @@ _LOG_EVERY_SEC = 30
 _MOST_SILENCE_SEC = 60.0
 
 
-class _Display(Observer):
+class _Display:
     def __init__(self, progress: Progress) -> None:
         self._progress = progress
         self._bar = progress.add_task("Starting", total=None, tally="")
@@ -33,28 +33,35 @@ class _Display(Observer):
         self._outcomes: Counter[Outcome] = Counter()
         self._logged = 0.0
 
-    def stage(self, title: str, total: int, done: int = 0) -> None:
+    def show(self, event: Event) -> None:
+        match event:
+            case StageProgress(title, total, done):
+                self._show_stage(title, total, done)
+            case StepDone():
+                self._progress.advance(self._bar)
+                self._log()
+            case TrialFinished():
+                self._show_trial(event)
+            case Warned(message):
+                text = f"warning: {printable(message)}"
+                self._progress.console.print(text, style="yellow", soft_wrap=True)
+
+    def _show_stage(self, title: str, total: int, done: int) -> None:
         if title != self._title:
             self._title, self._logged = title, 0
             self._progress.reset(self._bar, description=title, tally="")
         self._progress.update(self._bar, total=total, completed=done)
         self._log()
 
-    def advance(self, outcome: Outcome | None = None, spent: float | None = None) -> None:
-        self._progress.advance(self._bar)
-        if outcome:
-            self._outcomes[outcome] += 1
-            tally = [f"{self._outcomes[each]} {each}" for each in Outcome]
-            cost = [] if spent is None else [f"${spent:.2f}"]
-            self._progress.update(self._bar, tally=", ".join(tally + cost))
+    def _show_trial(self, finished: TrialFinished) -> None:
+        self._outcomes[finished.outcome] += 1
+        tally = [f"{self._outcomes[each]} {each}" for each in Outcome]
+        cost = [] if finished.spent_usd is None else [f"${finished.spent_usd:.2f}"]
+        self._progress.update(self._bar, advance=1, tally=", ".join(tally + cost))
         self._log()
 
-    def warn(self, message: str) -> None:
-        text = f"warning: {printable(message)}"
-        self._progress.console.print(text, style="yellow", soft_wrap=True)
-
     @contextmanager
-    def signs_of_life(self) -> Iterator[None]:
+    def heartbeat(self) -> Iterator[None]:
         """One build or trial can take many minutes, and a silent log looks like a hang."""
         over = threading.Event()
 
@@ -95,6 +102,7 @@ def display() -> Iterator[Observer]:
         refresh_per_second=4,
         disable=not out.is_terminal,
     )
-    observer = _Display(progress)
-    with warnings_shown_by(observer.warn), progress, observer.signs_of_life():
+    shown = _Display(progress)
+    observer = Observer(shown.show)
+    with warnings_shown_by(observer.warn), progress, shown.heartbeat():
         yield observer

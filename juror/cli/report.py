@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Option
 
-from juror.cli.options import Baseline, Db, Json, Margin, RunId, TheseTasks
+from juror.cli.options import Baseline, Db, Json, Margin, Metric, RunId, TheseTasks
 from juror.cli.targets import refuse_to_overwrite
 from juror.errors import JurorError
 
@@ -40,6 +40,7 @@ def register(app: typer.Typer) -> None:
 def report(
     run: RunId = None,
     baseline: Baseline = None,
+    metric: Metric = None,
     margin: Margin = None,
     these_tasks: TheseTasks = None,
     against: Against = None,
@@ -76,7 +77,7 @@ def report(
         )
     if not (run or against or markdown or csv or as_json) and _report_without_trials(db, html):
         return
-    store, found = load_report(db, run, baseline, margin, these_tasks, against, pass_mark)
+    store, found = load_report(db, run, baseline, metric, margin, these_tasks, against, pass_mark)
     check_targets([html, markdown, csv], store, as_json=as_json)
     documents = {}
     if csv:
@@ -121,6 +122,7 @@ def load_report(
     db: Path | None,
     run: str | None,
     baseline: str | None,
+    metric: str | None,
     margin: float | None,
     these_tasks: bool | None,
     against: str | None,
@@ -131,8 +133,9 @@ def load_report(
     from juror.settings import load_settings
     from juror.store.database import Store
 
-    settings = load_settings(db=db, baseline=baseline, margin=margin, these_tasks=these_tasks)
-    chosen = settings.model_dump(include={"baseline", "margin", "these_tasks"}, exclude_unset=True)
+    flags = {"baseline": baseline, "metric": metric, "margin": margin, "these_tasks": these_tasks}
+    settings = load_settings(db=db, **flags)
+    chosen = settings.model_dump(include=set(flags), exclude_unset=True)
     if against:
         chosen["baseline"] = baseline
     store = Store(settings.db)

@@ -21,13 +21,14 @@ def run(
         list[str] | None,
         Option(
             metavar="LIST",
-            help="Of none, source, flat, pd and NAME=PATH[@REVISION]. [default: none,flat,pd]",
+            help="Of none, source, flat, pd, placebo, NAME=PATH[@REVISION] and "
+            "NAME=file.py:PARADIGM. [default: none,flat,pd]",
         ),
     ] = None,
     reward: options.Reward = None,
     pass_mark: options.PassMark = None,
-    agent: options.Agent = None,
-    model: options.AgentModel = None,
+    agent: options.Agents = None,
+    model: options.AgentModels = None,
     api_base: options.ApiBase = None,
     reasoning_effort: Annotated[
         str | None, Option(metavar="LEVEL", help="Passed on to the agent's model.")
@@ -66,12 +67,16 @@ def run(
         Option("--until-decided", help="Stop before --trials once the answer is clear."),
     ] = None,
     baseline: options.Baseline = None,
+    metric: options.Metric = None,
     margin: options.Margin = None,
     these_tasks: options.TheseTasks = None,
     db: options.Db = None,
     dry_run: Annotated[
         bool, Option("--dry-run", help="Show the plan; build, store and spend nothing.")
     ] = False,
+    like: Annotated[
+        str | None, Option(metavar="RUN", help="Repeat a stored study; other flags change it.")
+    ] = None,
     resume: Annotated[bool, Option("--resume", help="Finish a run that was stopped.")] = False,
     run_id: options.RunId = None,
     retry_errors: Annotated[
@@ -81,19 +86,22 @@ def run(
     as_json: options.Json = False,
 ) -> None:
     """Run matched trials, analyse them and print the deltas."""
-    flags = {name: value for name, value in locals().items() if value is not None}
+    options_given = dict(locals())
 
     from juror.cli.study import run_and_report, show_preview
-    from juror.settings import Settings, load_settings
-    from juror.study.resume import StoredRun
+    from juror.settings import Settings
+    from juror.study.design import new_study, repeated_study, resumed_study
 
-    settings = load_settings(**{key: flags[key] for key in flags if key in Settings.model_fields})
+    flags = {name: value for name, value in options_given.items() if name in Settings.model_fields}
     if (run_id or retry_errors) and not resume:
         raise JurorError("--run and --retry-errors go with --resume.")
-    stored = StoredRun.find(settings, run_id) if resume else None
-    if stored:
-        settings = stored.settings(settings, flags)
-    if dry_run:
-        show_preview(settings, stored, as_json=as_json)
+    if resume and like:
+        raise JurorError("--like starts a new study and --resume finishes one. Give one of them.")
+    if resume:
+        study = resumed_study(flags, run_id)
     else:
-        run_and_report(settings, stored, as_json=as_json, retry_errors=retry_errors)
+        study = repeated_study(flags, like) if like else new_study(flags)
+    if dry_run:
+        show_preview(study, as_json=as_json)
+    else:
+        run_and_report(study, as_json=as_json, retry_errors=retry_errors)

@@ -12,7 +12,7 @@ from juror.cli.targets import refuse_to_overwrite
 from juror.errors import JurorError
 
 if TYPE_CHECKING:
-    from juror.observer import Observer
+    from juror.events import Observer
     from juror.quality.learned.card import Card
     from juror.quality.learned.weakening.pairs import Method
     from juror.settings import Settings

@@ -25,13 +25,13 @@ def build(
 
     from juror.cli.output import print_json
     from juror.cli.progress import display
+    from juror.preflight.images import publish_images
     from juror.settings import load_settings
-    from juror.study.images import build_images
     from juror.study.screening import nothing_to_run
 
     settings = load_settings(tasks=tasks, task=task, registry=registry, network=network)
     with display() as observer:
-        images = build_images(settings, observer)
+        images = publish_images(settings, observer)
     if not any(found.image or found.failed for found in images):
         raise nothing_to_run({found.name: str(found.problem) for found in images})
     if as_json:

@@ -33,8 +33,8 @@ def check(
 
     from juror.cli.output import note, print_json, print_table
     from juror.cli.progress import display
+    from juror.preflight.task_check import check_tasks
     from juror.settings import load_settings
-    from juror.study.check import check_tasks
 
     del flags["as_json"]
     settings = load_settings(**flags)

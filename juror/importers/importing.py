@@ -8,6 +8,7 @@ from pathlib import Path
 from juror.analysis.analyze import analyze_run
 from juror.analysis.judge.choose import connect_judges, wants_heuristic
 from juror.errors import JurorError
+from juror.events import Observer
 from juror.importers.discover import discover
 from juror.importers.merging import slot_of
 from juror.importers.model import Found, Options, RunChange, Summary
@@ -18,7 +19,6 @@ from juror.importers.rewards import check_scale
 from juror.importers.staging import TRAJECTORIES, Intake
 from juror.importers.tasks import complete_from_tasks
 from juror.models.meter import Meter
-from juror.observer import Observer
 from juror.outcomes import Fault
 from juror.settings import Settings
 from juror.skills.find import find_skills

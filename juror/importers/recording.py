@@ -88,10 +88,10 @@ class Recorder:
         """Link the runs that this import is split into, and those already linked to them."""
         self._runs.append(run)
         if len({each.id for each in self._runs}) > 1:
-            groups = {each.import_group or each.id for each in self._runs}
+            groups = {each.study_id or each.id for each in self._runs}
             for each in self._session.imported_runs():
-                if (each.import_group or each.id) in groups:
-                    each.import_group = min(groups)
+                if (each.study_id or each.id) in groups:
+                    each.study_id = min(groups)
 
     def _pass_mark(self, run: Run, stored: Sequence[Attempt]) -> float | None:
         """A run has one pass mark, which is set with its first rewards."""

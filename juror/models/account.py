@@ -34,7 +34,7 @@ class _Brake:
     until: float = 0.0
 
 
-#: The calls that share a meter are one run's, so its agent and its judge back off together.
+#: The calls that share a meter are one study's, so its agents and its judge back off together.
 _brakes: WeakKeyDictionary[Meter, dict[Endpoint, _Brake]] = WeakKeyDictionary()
 
 
@@ -52,7 +52,7 @@ class Account:
         price = find_price(endpoint.full_name, settings.prices)
         if price is None and meter.limit is not None:
             raise JurorError(ask_for_price(endpoint.full_name))
-        brake = _brakes.setdefault(meter, {}).setdefault(endpoint, _Brake())
+        brake = _brakes.setdefault(meter.whole, {}).setdefault(endpoint, _Brake())
         return cls(endpoint, meter, settings.provider_wait, price, brake)
 
     def settle(self, tokens: Tokens | None, guess: Tokens) -> Usage:

@@ -17,15 +17,20 @@ class Meter:
         self._lock = threading.Lock()
 
     @property
+    def whole(self) -> "Meter":
+        """The meter of all the spending that the limit applies to."""
+        return self
+
+    @property
     def exhausted(self) -> bool:
         # A sum of floats can land a hair under the limit that it has reached.
-        return self.limit is not None and self.spent >= self.limit * (1 - 1e-9)
+        return self.limit is not None and self.whole.spent >= self.limit * (1 - 1e-9)
 
     def covers(self, dollars: float) -> bool:
         """Whether this much more could be spent."""
         if self.limit is None:
             return True
-        return not self.exhausted and self.spent + dollars <= self.limit * (1 + 1e-9)
+        return not self.exhausted and self.whole.spent + dollars <= self.limit * (1 + 1e-9)
 
     def check(self) -> None:
         """Raise unless another call may start."""
@@ -38,3 +43,19 @@ class Meter:
     def charge(self, dollars: float) -> None:
         with self._lock:
             self.spent += dollars
+
+
+class RunMeter(Meter):
+    """One run's part of a study's spending. The limit is that of the whole study."""
+
+    def __init__(self, study: Meter, spent: float = 0) -> None:
+        super().__init__(study.limit, spent)
+        self._study = study
+
+    @property
+    def whole(self) -> Meter:
+        return self._study
+
+    def charge(self, dollars: float) -> None:
+        super().charge(dollars)
+        self._study.charge(dollars)

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from juror.errors import JurorError
+from juror.events import Observer
 from juror.extras import require_extra
-from juror.observer import Observer
 from juror.quality.metrics import LEARNED, METRICS
 from juror.quality.places import body_document, description_lines, first_body_line
 from juror.quality.spec import check_format

@@ -7,8 +7,8 @@ from pathlib import Path
 from statistics import fmean
 
 from juror.errors import JurorError
+from juror.events import Observer
 from juror.files import exact_digest
-from juror.observer import Observer
 from juror.quality.assess import Assessor
 from juror.report.build import build_report
 from juror.report.comparisons import without_skills

@@ -1,13 +1,13 @@
 """Build the report of a stored run."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import numpy as np
 
 from juror.errors import JurorError
-from juror.report.arms import build_arms, conditions_of, is_unscored
+from juror.report.arms import Arms, build_arms, conditions_of, is_unscored
 from juror.report.comparisons import (
     Comparison,
     check_baseline,
@@ -19,10 +19,20 @@ from juror.report.confounds import Caveat, Side, find_confound
 from juror.report.contrasts import break_down, contrast_metrics, contrast_tasks
 from juror.report.looks import allow_for_looks, next_level
 from juror.report.metrics import METRICS, PASS_RATE, Metric
-from juror.report.model import Report, RunInfo, VariantCheck, Verdict
+from juror.report.model import (
+    Report,
+    RunInfo,
+    Sequential,
+    StudyEffects,
+    TopUps,
+    VariantCheck,
+    Verdict,
+)
 from juror.report.notes import write_notes
 from juror.report.rewards import reward_range, with_pass_mark
+from juror.report.siblings import Sibling, compare_siblings
 from juror.report.summaries import summarise_conditions, summarise_tasks
+from juror.report.verdict_metric import VerdictMetric, verdict_metric
 from juror.report.verdicts import reach_verdicts
 from juror.settings import Settings
 from juror.stats.effects import Method
@@ -35,11 +45,40 @@ from juror.store.tables.runs import Run
 _T = TypeVar("_T")
 
 
+@dataclass(frozen=True)
+class _Choices:
+    """What the user asks of a report. ``None`` leaves a choice to the run's own settings."""
+
+    baseline: str | None
+    metric: str | None
+    margin: float | None
+    these_tasks: bool | None
+
+
+@dataclass(frozen=True)
+class _Compared:
+    """A run's trials, paired up and decided."""
+
+    results: Results
+    baseline: str | None
+    arms: Arms
+    matched: dict[Comparison, Pairs]
+    #: For each condition with skills, the one without that its normalised gain is measured from.
+    unaided: dict[str, str]
+    metric: VerdictMetric
+    margin: float
+    method: Method
+    verdicts: list[Verdict]
+    sequential: Sequential | None
+    top_ups: TopUps | None
+
+
 def build_report(
     store: Store,
     run_id: str | None = None,
     *,
     baseline: str | None = None,
+    metric: str | None = None,
     margin: float | None = None,
     these_tasks: bool | None = None,
     against: str | None = None,
@@ -50,49 +89,23 @@ def build_report(
     With ``against``, each condition is compared with its namesake in that other run.
     ``pass_mark`` is for a run that needs one and has none.
     """
-    results = with_pass_mark(read_results(store, find_run(store, run_id).id), pass_mark)
-    run, other = results.run, None
-    conditions = conditions_of(run, results.trials)
-    info = _describe(results)
-    sides = {name: Side(results, name) for name in conditions}
-    none = without_skills(conditions)
-    unaided = {name: none for name in conditions if none and name != none}
-    if against is None:
-        baseline = check_baseline(_chosen(baseline, run, "baseline", None), conditions, run.id)
-        comparisons = choose_comparisons(conditions, baseline)
-    else:
+    own = with_pass_mark(read_results(store, find_run(store, run_id).id), pass_mark)
+    other = None
+    if against is not None:
         if baseline is not None:
             raise JurorError(
                 "--against compares each condition with its namesake. Drop --baseline."
             )
         other = with_pass_mark(read_results(store, find_run(store, against).id), pass_mark)
-        results, comparisons = _side_by_side(results, other)
-        theirs = {each.condition: each.baseline for each in comparisons}
-        conditions += theirs.values()
-        sides |= {n: Side(other, n.removesuffix(f"@{other.run.id}")) for n in theirs.values()}
-        if none in theirs:
-            unaided |= {theirs[name]: theirs[none] for name in theirs if name != none}
-    margin = _chosen(margin, run, "margin", Settings.model_fields["margin"].default)
-    rewards = reward_range(results.trials)
-
-    arms = build_arms(results.trials, conditions, unscored=is_unscored(run, results.trials))
-    matched = {comparison: arms.pairs(comparison) for comparison in comparisons}
-    caveats = _caveats(comparisons, sides)
-    matched |= {each: _without_trials(matched[each]) for each in caveats if caveats[each].withholds}
-    unaided = {n: base for n, base in unaided.items() if not find_confound(sides[base], sides[n])}
-    if any(trial.outcome is None for trial in results.trials):
-        caveats = dict.fromkeys(comparisons, _no_pass_mark(*rewards)) | {
-            each: caveat for each, caveat in caveats.items() if caveat.withholds
-        }
-    look, sequential, top_ups = allow_for_looks(
-        [run, other.run] if other else [run], [matched[each] for each in matched if each.primary]
-    )
-    method = Method(look, _chosen(these_tasks, run, "these_tasks", False))
+    choices = _Choices(baseline, metric, margin, these_tasks)
+    compared = _compare(own, other, choices)
+    results, arms, matched = compared.results, compared.arms, compared.matched
+    method, unaided, verdicts = compared.method, compared.unaided, compared.verdicts
+    info, rewards = _describe(own), reward_range(results.trials)
 
     summaries = summarise_conditions(arms, results, method, unaided)
     tasks = summarise_tasks(arms, results.trials, results.tasks, unaided)
     contrasts = contrast_metrics(matched, method, unit_rewards=rewards == (0, 1))
-    verdicts = reach_verdicts(matched, method, margin, caveats, next_level(run, top_ups))
     measured = {
         name for each in summaries for name, value in each.values.items() if value is not None
     }
@@ -100,9 +113,10 @@ def build_report(
     report = Report(
         run=info,
         against=_describe(other) if other else None,
-        headline=_headline(verdicts, conditions),
+        headline=_headline(verdicts, list(arms.by_condition)),
         verdicts=verdicts,
-        margin=margin,
+        metric=compared.metric.name,
+        margin=compared.margin,
         notes=[],
         metrics=[_define(m, info.pass_mark) for m in METRICS.values() if m.name in measured],
         conditions=summaries,
@@ -116,11 +130,82 @@ def build_report(
             for each in results.variants
         ],
         spend=results.spend,
-        sequential=sequential,
-        top_ups=top_ups,
+        sequential=compared.sequential,
+        top_ups=compared.top_ups,
         reward_range=rewards,
+        study=None if other else _across_siblings(store, compared, pass_mark),
     )
-    return replace(report, notes=write_notes(report, results, other, baseline))
+    return replace(report, notes=write_notes(report, results, other, compared.baseline))
+
+
+def _compare(results: Results, other: Results | None, choices: _Choices) -> _Compared:
+    run, baseline = results.run, None
+    conditions = conditions_of(run, results.trials)
+    sides = {name: Side(results, name) for name in conditions}
+    none = without_skills(conditions)
+    unaided = {name: none for name in conditions if none and name != none}
+    if other is None:
+        baseline = _chosen(choices.baseline, run, "baseline", None)
+        baseline = check_baseline(baseline, conditions, run.id)
+        comparisons = choose_comparisons(conditions, baseline)
+    else:
+        results, comparisons = _side_by_side(results, other)
+        theirs = {each.condition: each.baseline for each in comparisons}
+        conditions += theirs.values()
+        sides |= {n: Side(other, n.removesuffix(f"@{other.run.id}")) for n in theirs.values()}
+        if none in theirs:
+            unaided |= {theirs[name]: theirs[none] for name in theirs if name != none}
+    margin = _chosen(choices.margin, run, "margin", Settings.model_fields["margin"].default)
+    rewards = reward_range(results.trials)
+    metric = verdict_metric(_chosen(choices.metric, run, "metric", PASS_RATE), rewards)
+
+    arms = build_arms(results.trials, conditions, unscored=is_unscored(run, results.trials))
+    matched = {comparison: arms.pairs(comparison) for comparison in comparisons}
+    caveats = _caveats(comparisons, sides)
+    matched |= {each: _without_trials(matched[each]) for each in caveats if caveats[each].withholds}
+    unaided = {n: base for n, base in unaided.items() if not find_confound(sides[base], sides[n])}
+    if metric.name == PASS_RATE and any(trial.outcome is None for trial in results.trials):
+        caveats = dict.fromkeys(comparisons, _no_pass_mark(*rewards)) | {
+            each: caveat for each, caveat in caveats.items() if caveat.withholds
+        }
+    look, sequential, top_ups = allow_for_looks(
+        [run, other.run] if other else [run], [matched[each] for each in matched if each.primary]
+    )
+    method = Method(look, _chosen(choices.these_tasks, run, "these_tasks", False))
+    verdicts = reach_verdicts(matched, method, metric, margin, caveats, next_level(run, top_ups))
+    return _Compared(
+        results,
+        baseline,
+        arms,
+        matched,
+        unaided,
+        metric,
+        margin,
+        method,
+        verdicts,
+        sequential,
+        top_ups,
+    )
+
+
+def _across_siblings(store: Store, own: _Compared, pass_mark: float | None) -> StudyEffects | None:
+    """The run's primary comparisons, in it and in each sibling that has their conditions."""
+    primary = [each for each in own.matched if each.primary]
+    choices = _Choices(own.baseline, own.metric.name, own.margin, own.method.these_tasks)
+    runs = [own]
+    for sibling in own.results.siblings:
+        if primary and primary[0].baseline in sibling.conditions:
+            results = read_results(store, sibling.id)
+            results = with_pass_mark(results, None if results.pass_mark else pass_mark)
+            runs.append(_compare(results, None, choices))
+    runs.sort(key=lambda each: each.results.run.created_at)
+    sides = [
+        Sibling(
+            each.results.run, each.arms.tasks, each.matched, each.verdicts, each.metric, each.method
+        )
+        for each in runs
+    ]
+    return compare_siblings(sides, primary) if len(runs) > 1 else None
 
 
 def _chosen(given: _T | None, run: Run, setting: str, default: _T) -> _T:

@@ -41,25 +41,35 @@ def check_baseline(
 def choose_comparisons(conditions: Sequence[str], baseline: str | None) -> list[Comparison]:
     """Each other condition against ``baseline``, primary ones first.
 
-    By default the ways of writing a skill are compared with each other, and each with ``none``.
+    By default the ways of writing a skill are compared with each other, and each with the controls:
+    ``none`` and ``placebo``. With one way alone, those comparisons are the primary ones.
     """
     none = without_skills(conditions)
+    controls = list(filter(None, [none, _named("placebo", conditions)]))
     if (baseline := check_baseline(baseline, conditions)) is not None:
         others = sorted(
-            (name for name in conditions if name != baseline), key=lambda name: name == none
+            (name for name in conditions if name != baseline), key=controls.__contains__
         )
-        # That no skills do worse than the baseline is no regression, and must not fail a gate.
-        return [Comparison(baseline, name, name != none or len(others) == 1) for name in others]
-    written = _with_skills(conditions)
-    if len(written) < 2:
-        return [Comparison(none, name) for name in written] if none else []
-    usual = _usual_baseline(written)
-    comparisons = [Comparison(usual, name) for name in written if name != usual]
-    return comparisons + [Comparison(none, name, primary=False) for name in written if none]
+        # That a control does worse than the baseline is no regression, and must not fail a gate.
+        only_controls = set(others) <= set(controls)
+        return [
+            Comparison(baseline, name, only_controls or name not in controls) for name in others
+        ]
+    written = [name for name in conditions if name not in controls]
+    comparisons = []
+    if len(written) > 1:
+        usual = _usual_baseline(written)
+        comparisons = [Comparison(usual, name) for name in written if name != usual]
+    comparisons += [Comparison(c, name, len(written) == 1) for c in controls for name in written]
+    if len(controls) == 2:
+        comparisons.append(Comparison(controls[0], controls[1], primary=not written))
+    return comparisons
 
 
 def sounds_like_baseline(name: str) -> bool:
-    return name.casefold() in ("flat", *_BASELINE_NAMES) or bool(_NO_SKILLS.fullmatch(name))
+    return name.casefold() in ("flat", "placebo", *_BASELINE_NAMES) or bool(
+        _NO_SKILLS.fullmatch(name)
+    )
 
 
 def namesakes(ours: Sequence[str], theirs: Sequence[str]) -> dict[str, str]:

@@ -8,7 +8,7 @@ from juror.stats.boundary import FIXED, Look, TopUp, top_up_share
 from juror.stats.effects import PASSED
 from juror.stats.estimates import ALPHA
 from juror.stats.samples import Pairs
-from juror.stats.stopping import Rule
+from juror.stats.stopping import StoppingRule
 from juror.store.tables.runs import Run, RunStatus
 
 #: Fewer pairs cannot give a verdict, so a look at them risked nothing.
@@ -53,7 +53,7 @@ def _pairs_by(pairs: Pairs, last: int) -> int:
 def _planned(run: Run) -> tuple[Look, Sequential | None]:
     if not run.stopping:
         return FIXED, None
-    rule = Rule.model_validate(run.stopping)
+    rule = StoppingRule.model_validate(run.stopping)
     look = rule.look(len(rule.schedule) if run.status == RunStatus.COMPLETE else rule.looks)
     # While errors are retried, the rule still holds the reason that it had before.
     stopped = rule.stopped if run.status == RunStatus.STOPPED_EARLY else None

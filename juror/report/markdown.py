@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from juror.report.model import Note, Report
-from juror.report.tables import Table, describe_run, report_tables
+from juror.report.tables import Table, describe_run, report_tables, study_sentences
 from juror.report.text import one_line
 
 # What would start emphasis, HTML, maths or a link, or end a table's cell.
@@ -16,6 +16,7 @@ _BLOCK = re.compile(r"^(\d+(?=[.)] )|(?=#|[+-][ -]))")
 def render_markdown(report: Report, *, full: bool = False) -> str:
     blocks = [f"# Run {escape(report.run.id)}", f"**{escape(report.headline)}**"]
     blocks += [escape(verdict.sentence) for verdict in report.verdicts if not verdict.primary]
+    blocks += map(escape, study_sentences(report))
     blocks += [escape(". ".join(describe_run(report)) + "."), markdown_notes(report.notes)]
     blocks += [markdown_table(table) for table in report_tables(report, full=full)]
     return "\n\n".join(filter(None, blocks)) + "\n"

@@ -6,6 +6,7 @@ Rates are fractions, and what was not measured is ``None``.
 from dataclasses import dataclass
 
 from juror.report.metrics import PASS_RATE, Dimension, Metric
+from juror.report.verdict_metric import VerdictMetric, verdict_metric
 from juror.stats.effects import Decision, Effect
 from juror.stats.estimates import Covers
 from juror.stats.passes import PassK
@@ -126,9 +127,10 @@ class Lost:
 
     baseline_errors: int
     errors: int
-    #: The pass rate's delta and its lower limit, had every error gone against the condition.
+    #: The delta and its limits, had every error gone against the condition.
     worst_delta: float | None
     worst_ci_low: float | None
+    worst_ci_high: float | None
     #: The delta, had every error gone its way.
     best_delta: float | None
     could_change_verdict: bool
@@ -147,7 +149,7 @@ class Needed:
 
 @dataclass(frozen=True)
 class Verdict:
-    """What one comparison of pass rates shows."""
+    """What one comparison shows, on the report's ``metric``."""
 
     baseline: str
     condition: str
@@ -164,6 +166,43 @@ class Verdict:
     matched: bool
     #: Why no number of trials would give a verdict, if that is so. ``decision`` is ``undecided``.
     withheld: str | None
+    #: What the margin is a share of: 1, the rewards' range, or the baseline's mean amount.
+    scale: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunEffect(Effect):
+    """A primary comparison in one run of a study, on the report's ``metric``."""
+
+    run_id: str
+    #: Its model, its agent or both: whatever tells it from the other runs.
+    name: str
+    baseline: str
+    condition: str
+    decision: Decision
+    sentence: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class EffectDifference(Effect):
+    """The effect in run ``second`` less that in ``first``, each as a share of its ``scale``."""
+
+    first: str
+    second: str
+    baseline: str
+    condition: str
+    #: ``p_value``, corrected for all the study's differences.
+    p_holm: float | None
+    differs: bool
+    sentence: str
+
+
+@dataclass(frozen=True)
+class StudyEffects:
+    """The same comparisons in each run of a study that has several agents or models."""
+
+    effects: list[RunEffect]
+    differences: list[EffectDifference]
 
 
 @dataclass(frozen=True)
@@ -218,6 +257,8 @@ class Report:
     headline: str
     #: One for each comparison, the primary ones first.
     verdicts: list[Verdict]
+    #: The name of the metric that the verdicts rest on.
+    metric: str
     margin: float
     notes: list[Note]
     #: Those that were measured, in the order of their dimensions.
@@ -235,6 +276,8 @@ class Report:
     top_ups: TopUps | None
     #: 0 to 1, or as much wider as the rewards go. For mean rewards, the margin is a share of it.
     reward_range: tuple[float, float]
+    #: ``None`` for a run that has no siblings.
+    study: StudyEffects | None = None
 
     @property
     def judges(self) -> list[str]:
@@ -242,6 +285,10 @@ class Report:
         return list(
             dict.fromkeys(run.judge for run in (self.run, self.against) if run and run.judge)
         )
+
+    @property
+    def verdict_metric(self) -> VerdictMetric:
+        return verdict_metric(self.metric, self.reward_range)
 
     def contrast(self, baseline: str, condition: str, metric: str = PASS_RATE) -> Contrast | None:
         for each in self.contrasts:

@@ -7,9 +7,10 @@ from statistics import fmean
 from juror.outcomes import Flag, Outcome
 from juror.report.arms import is_unscored
 from juror.report.comparisons import sounds_like_baseline, without_skills
-from juror.report.metrics import MEAN_REWARD, Unit
+from juror.report.metrics import MEAN_REWARD, PASS_RATE, Unit
 from juror.report.model import Contrast, Note, Report, RunInfo, Verdict
 from juror.report.numbers import change, counted, interval, level
+from juror.report.verdict_metric import verdict_metric
 from juror.stats.effects import Decision
 from juror.stats.estimates import ALPHA
 from juror.stats.stopping import Stop
@@ -37,7 +38,7 @@ def write_notes(
     writers = (
         _about_run,
         _about_looks,
-        _about_import,
+        _about_siblings,
         _about_trials,
         _about_rewards,
         _about_pairs,
@@ -122,14 +123,16 @@ def _about_looks(report: Report, results: Results) -> Iterator[Note]:
         yield Note("stopped_early" if sequential.stopped else "sequential", text)
 
 
-def _about_import(report: Report, results: Results) -> Iterator[Note]:
+def _about_siblings(report: Report, results: Results) -> Iterator[Note]:
     if others := [r for r in results.siblings if not report.against or r.id != report.against.id]:
+        imported = report.run.origin == "import"
         text = (
-            f"This is one of {len(results.siblings) + 1} runs from one import. Conditions are "
-            "compared only within a run, which has one agent and model. `juror report --run ID` "
-            f"shows the others: {some_of([name_run(run) for run in others])}."
+            f"This is one of {len(results.siblings) + 1} runs from one "
+            f"{'import' if imported else 'study'}. Conditions are compared only within a run, "
+            "which has one agent and model. `juror report --run ID` shows the others: "
+            f"{some_of([name_run(run) for run in others])}."
         )
-        yield Note("split_import", text, warning=True)
+        yield Note("split_import" if imported else "study", text, warning=imported)
 
 
 def name_run(run: Run | RunInfo) -> str:
@@ -213,6 +216,15 @@ def _about_rewards(report: Report, results: Results) -> Iterator[Note]:
         yield Note("no_pass_mark", text, warning=True)
     for verdict in (each for each in report.verdicts if each.primary):
         rate = report.contrast(verdict.baseline, verdict.condition)
+        if report.metric != PASS_RATE:
+            if rate and (rate.delta or 0) < 0 and rate.p_holm is not None and rate.p_holm < ALPHA:
+                figures = verdict_metric(PASS_RATE).figures(rate)
+                text = (
+                    f"The verdict rests on {report.verdict_metric.words}, and {verdict.condition} "
+                    f"passes less often than {verdict.baseline} ({figures})."
+                )
+                yield Note("lower_pass_rate", text, warning=True)
+            continue
         if rate and rate.baseline_mean == rate.mean == 0:
             text = (
                 f"No matched trial of {verdict.condition} or {verdict.baseline} passed, so the "

@@ -14,6 +14,7 @@ from juror.store.results import FileUse
 _MOST_TASKS = 100
 _MOST_GROUPS = 20
 _MOST_FILES = 40
+_MOST_DIFFERENCES = 6
 #: Further conditions go in a further table. Half as many fit if their names are long.
 _CONDITIONS_ACROSS = 6
 #: A longer name over a column of figures would squeeze the labels of the rows.
@@ -87,7 +88,7 @@ def report_tables(report: Report, *, full: bool = False, brief: bool = False) ->
         tables.append(_tasks(report).shortened(None if full else _MOST_TASKS))
     if not brief:
         tables.append(_files(report).shortened(None if full else _MOST_FILES))
-    tables.append(pass_rate_table(report))
+    tables += [pass_rate_table(report), *study_tables(report)]
     return [table for table in tables if table.rows]
 
 
@@ -155,6 +156,58 @@ def pass_rate_table(report: Report) -> Table:
     header = ["", "Delta", "95% interval", "p", "Holm p", "Pairs", "Errors"]
     caption = "Errors are those of the two conditions, in the order named."
     return Table("Pass rate, in points", header, rows, caption=caption)
+
+
+def study_tables(report: Report) -> list[Table]:
+    """The effect with each agent or model of a study, and how those effects differ."""
+    if not report.study:
+        return []
+    metric = report.verdict_metric
+    unit = metric.metric.unit
+    effects = [
+        [
+            f"{each.name}: {each.condition} - {each.baseline}",
+            change(each.delta, unit),
+            interval(each.ci_low, each.ci_high, unit),
+            f"{each.pairs:,}",
+            each.decision,
+        ]
+        for each in report.study.effects
+    ]
+    differences = [
+        [
+            f"{each.second} - {each.first}: {each.condition} - {each.baseline}",
+            change(each.delta),
+            interval(each.ci_low, each.ci_high),
+            p_text(each.p_holm),
+            f"{each.tasks:,}",
+        ]
+        for each in report.study.differences
+    ]
+    in_points = "in points" if metric.bounds else "in points of each baseline's mean"
+    return [
+        Table(
+            f"{metric.metric.label}, by agent and model",
+            ["", "Delta", "95% interval", "Pairs", "Verdict"],
+            effects,
+        ),
+        Table(
+            f"Differences between the effects, {in_points}",
+            ["", "Delta", "95% interval", "Holm p", "Tasks"],
+            differences,
+            caption="One effect being decided and another not does not show that they differ.",
+        ),
+    ]
+
+
+def study_sentences(report: Report) -> list[str]:
+    """Each run's verdict by name, then the differences. Of many, only those that are shown."""
+    if not report.study:
+        return []
+    differences = report.study.differences
+    few = len(differences) <= _MOST_DIFFERENCES
+    shown = [each for each in differences if few or each.differs]
+    return [each.sentence for each in report.study.effects] + [each.sentence for each in shown]
 
 
 def _contrasts(report: Report, verdict: Verdict) -> Table:

@@ -10,7 +10,7 @@ from rich.table import Table as Grid
 from rich.text import Text
 
 from juror.report.model import Note, Report
-from juror.report.tables import Table, describe_run, report_tables
+from juror.report.tables import Table, describe_run, report_tables, study_sentences
 from juror.report.text import one_line
 from juror.stats.effects import Decision
 
@@ -41,6 +41,10 @@ def print_report(report: Report, *, full: bool = False, brief: bool = False) -> 
         )
     if not report.verdicts:
         say(console, report.headline, "bold")
+    if sentences := study_sentences(report):
+        console.print()
+        for sentence in sentences:
+            say(console, sentence, "bold")
 
 
 def say(console: Console, text: str, style: str = "") -> None:

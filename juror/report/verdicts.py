@@ -1,4 +1,4 @@
-"""What each comparison of pass rates shows, in one sentence."""
+"""Decide each comparison, and say what it shows in one sentence."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -11,11 +11,12 @@ from juror.report.comparisons import Comparison
 from juror.report.confounds import Caveat
 from juror.report.contrasts import Matched
 from juror.report.model import Lost, Needed, Verdict
-from juror.report.numbers import change, counted, interval, points
-from juror.stats.effects import PASSED, Decision, Effect, Method, decide
+from juror.report.numbers import counted
+from juror.report.verdict_metric import VerdictMetric
+from juror.stats.effects import Changes, Decision, Effect, Method, decide
 from juror.stats.estimates import ALPHA, Covers
-from juror.stats.power import Spread, Study
-from juror.stats.samples import Pairs, Sample
+from juror.stats.power import PowerModel
+from juror.stats.samples import Pairs
 
 #: Repeats are easier to come by than tasks, and are advised unless they take this much more.
 _REPEATS_PREFERRED = 3
@@ -24,6 +25,7 @@ _REPEATS_PREFERRED = 3
 def reach_verdicts(
     matched: Matched,
     method: Method,
+    metric: VerdictMetric,
     margin: float,
     caveats: Mapping[Comparison, Caveat],
     top_up_alpha: float,
@@ -31,28 +33,35 @@ def reach_verdicts(
     """``top_up_alpha`` is the level that the run would be tested at after more repeats."""
     primary = [comparison.primary for comparison in matched]
     decide_all = partial(decide, margin=margin, primary=primary)
-    samples = [pairs.differences(PASSED) for pairs in matched.values()]
-    effects = [method.effect(sample) for sample in samples]
-    decisions = decide_all(effects)
+    changes = [metric.changes(pairs) for pairs in matched.values()]
+    gains = [each.gain(method) for each in changes]
+    decisions = decide_all(gains)
     narrower = replace(method, these_tasks=True)
-    on_these_tasks = decide_all([narrower.effect(sample) for sample in samples])
+    on_these_tasks = decide_all([each.gain(narrower) for each in changes])
     undecided = [
         c for c, each in zip(matched, decisions, strict=True) if each is Decision.UNDECIDED
     ]
     verdicts = []
     for index, (comparison, pairs) in enumerate(matched.items()):
-        effect, decision, caveat = effects[index], decisions[index], caveats.get(comparison)
+        effect, decision = changes[index].effect(method), decisions[index]
+        caveat = caveats.get(comparison)
         needed, withheld = None, caveat.reason if caveat and caveat.withholds else None
         if decision is Decision.UNDECIDED and effect.pairs:
             rivals = sum(each.primary or not comparison.primary for each in undecided)
-            needed = _needed(samples[index], margin, effect.covers, rivals, top_up_alpha)
+            needed = _needed(changes[index], margin, effect.covers, rivals, top_up_alpha)
         if withheld:
-            lost = Lost(0, 0, None, None, None, could_change_verdict=False)
+            lost = Lost(0, 0, None, None, None, None, could_change_verdict=False)
             title = f"{comparison.condition} against {comparison.baseline}"
             sentence = f"There is no verdict on {title}: {withheld}."
         else:
-            lost = _lost(pairs, effects, index, method, decide_all)
-            sentence = _sentence(comparison, effect, decision, margin, needed, lost)
+            lost = _lost(pairs, metric, gains, index, method, decide_all)
+            within = max(abs(gains[index].ci_low or 0), abs(gains[index].ci_high or 0)) < margin
+            sentence = _sentence(comparison, metric, effect, decision, margin, within)
+            if decision is Decision.UNDECIDED and effect.ci_low is not None:
+                sentence += f"; {_advice(needed, effect.tasks)}"
+            if lost.could_change_verdict and effect.ci_low is not None:
+                errors = counted(lost.baseline_errors + lost.errors, "trial")
+                sentence += f", but the {errors} lost to errors could change that"
             sentence += f"; {caveat.reason}." if caveat else "."
         verdicts.append(
             Verdict(
@@ -67,6 +76,7 @@ def reach_verdicts(
                 needed=needed,
                 matched=pairs.matched,
                 withheld=withheld,
+                scale=changes[index].scale,
             )
         )
     return verdicts
@@ -74,41 +84,44 @@ def reach_verdicts(
 
 def _lost(
     pairs: Pairs,
-    effects: list[Effect],
+    metric: VerdictMetric,
+    gains: list[Effect],
     index: int,
     method: Method,
     decide_all: Callable[[list[Effect]], list[Decision]],
 ) -> Lost:
     """Decide again with each error as the worst and as the best that it could have been."""
-    worst = method.effect(pairs.imputed(PASSED, baseline=1, condition=0))
-    best = method.effect(pairs.imputed(PASSED, baseline=0, condition=1))
+    extremes = [metric.with_errors_as(pairs, worst=worst) for worst in (True, False)]
     decisions = {
-        decide_all([*effects[:index], effect, *effects[index + 1 :]])[index]
-        for effect in (effects[index], worst, best)
+        decide_all([*gains[:index], gain, *gains[index + 1 :]])[index]
+        for gain in (gains[index], *(each.gain(method) for each in extremes))
     }
+    worst, best = (each.effect(method) for each in extremes)
     return Lost(
-        baseline_errors=int(np.isnan(pairs.baseline.columns[PASSED]).sum()),
-        errors=int(np.isnan(pairs.condition.columns[PASSED]).sum()),
+        baseline_errors=int(np.isnan(pairs.baseline.columns[metric.column]).sum()),
+        errors=int(np.isnan(pairs.condition.columns[metric.column]).sum()),
         worst_delta=worst.delta,
         worst_ci_low=worst.ci_low,
+        worst_ci_high=worst.ci_high,
         best_delta=best.delta,
         could_change_verdict=len(decisions) > 1,
     )
 
 
 def _needed(
-    differences: Sample, margin: float, covers: Covers, rivals: int, top_up_alpha: float
+    changes: Changes, margin: float, covers: Covers, rivals: int, top_up_alpha: float
 ) -> Needed | None:
     """If the delta is the true one, the interval must shrink to clear zero or to fit the margin."""
-    distance = max(abs(differences.mean), margin - abs(differences.mean))
-    study = Study(distance, Spread.of(differences), ALPHA / rivals, covers is Covers.THESE_TASKS)
+    differences, distance = changes.differences, max(changes.size, margin - changes.size)
+    these_tasks = covers is Covers.THESE_TASKS
+    model = PowerModel(distance, changes.spread, ALPHA / rivals, these_tasks, changes.binary)
     tasks = len(differences.tasks)
     repeats = math.ceil(len(differences) / tasks)
     designs = []
     # More repeats top this run up. More tasks make a new run.
-    if enough := replace(study, alpha=top_up_alpha / rivals).repeats_needed(tasks):
+    if enough := replace(model, alpha=top_up_alpha / rivals).repeats_needed(tasks):
         designs.append((tasks * enough / _REPEATS_PREFERRED, tasks, max(enough, repeats + 1)))
-    if covers is Covers.SIMILAR_TASKS and (enough := study.tasks_needed(repeats)):
+    if covers is Covers.SIMILAR_TASKS and (enough := model.tasks_needed(repeats)):
         designs.append((enough * repeats, max(enough, tasks + 1), repeats))
     if not designs:
         return None
@@ -118,37 +131,28 @@ def _needed(
 
 def _sentence(
     comparison: Comparison,
+    metric: VerdictMetric,
     effect: Effect,
     decision: Decision,
     margin: float,
-    needed: Needed | None,
-    lost: Lost,
+    within_margin: bool,
 ) -> str:
-    condition, baseline = comparison.condition, comparison.baseline
-    if effect.delta is None or effect.ci_low is None or effect.ci_high is None:
-        return f"{condition} against {baseline} is undecided: no matched pair has two verdicts"
-    scope = describe_scope(effect.covers, effect.tasks)
-    figures = (
-        f"{change(effect.delta)} points, 95% interval {interval(effect.ci_low, effect.ci_high)}"
-    )
+    condition, baseline, on = comparison.condition, comparison.baseline, metric.qualifier
+    if effect.ci_low is None:
+        lack = "no matched pair has two verdicts"
+        if on:
+            lack = "too few pairs differ" if effect.pairs else "no matched pair has two values"
+        return f"{condition} against {baseline} is undecided{on}: {lack}"
+    ending = f"{on} on {describe_scope(effect.covers, effect.tasks)} ({metric.figures(effect)})"
     if decision is Decision.UNDECIDED:
-        text = f"{condition} against {baseline} is undecided on {scope} ({figures})"
+        text = f"{condition} against {baseline} is undecided{ending}"
         if effect.p_value is not None and effect.p_value < ALPHA:
             text += " once the other comparisons are allowed for"
-        text += f"; {_advice(needed, effect.tasks)}"
-    elif decision is Decision.EQUIVALENT:
-        text = (
-            f"{condition} and {baseline} are equivalent within {points(margin)} on {scope} "
-            f"({figures})"
-        )
-    else:
-        text = f"{condition} is {decision} than {baseline} on {scope} ({figures})"
-        if max(-effect.ci_low, effect.ci_high) < margin:
-            text += f", by less than the margin of {points(margin)}"
-    if lost.could_change_verdict:
-        errors = counted(lost.baseline_errors + lost.errors, "trial")
-        text += f", but the {errors} lost to errors could change that"
-    return text
+        return text
+    if decision is Decision.EQUIVALENT:
+        return f"{condition} and {baseline} are equivalent within {metric.share(margin)}{ending}"
+    small = f", by less than the margin of {metric.share(margin)}" if within_margin else ""
+    return f"{condition} is {decision} than {baseline}{ending}{small}"
 
 
 def describe_scope(covers: Covers, tasks: int) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, diags_array
 
-from juror.observer import Observer
+from juror.events import Observer
 from juror.routing.library import IndexedSkill
 from juror.routing.words import count_matrix, count_terms
 

@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import pairwise
 
 from juror.errors import JurorError
-from juror.observer import Observer
+from juror.events import Observer
 from juror.report.numbers import counted
 from juror.routing.benchmark import Benchmark, RoutingTask
 from juror.routing.library import SkillLibrary

@@ -8,7 +8,8 @@ import numpy as np
 
 from juror.stats.boundary import FIXED, Look, TopUp
 from juror.stats.estimates import ALPHA, ROUNDING, Covers, Kind, estimate_delta, estimate_rate
-from juror.stats.samples import Arm, Floats, Pairs, Sample
+from juror.stats.power import Spread
+from juror.stats.samples import Arm, Floats, Pairs, Sample, UnpairedDifferences
 
 #: The column that is 1 for a pass, 0 for a failure and NaN for an error.
 PASSED = "passed"
@@ -105,6 +106,57 @@ class Method:
         return effect
 
 
+@dataclass(frozen=True)
+class Changes:
+    """The differences that a verdict rests on, and how to read them against the margin."""
+
+    differences: Sample
+    kind: Kind = Kind.SCORE
+    #: What the margin is a share of: 1 for a pass rate, or the baseline's mean for a cost.
+    scale: float = 1
+    lower_is_better: bool = False
+    #: Whether each trial either passed or failed.
+    binary: bool = True
+
+    def effect(self, method: Method) -> Effect:
+        return method.effect(self.differences, self.kind)
+
+    def gain(self, method: Method) -> Effect:
+        """The effect as a share of ``scale``, and positive where the condition is better."""
+        effect, factor = self.effect(method), (-1 if self.lower_is_better else 1) / self.scale
+        if effect.delta is None:
+            return effect
+        if effect.ci_low is not None and effect.ci_high is not None:
+            low, high = sorted((effect.ci_low * factor, effect.ci_high * factor))
+            effect = replace(effect, ci_low=low, ci_high=high)
+        return replace(effect, delta=effect.delta and effect.delta * factor)
+
+    @property
+    def size(self) -> float:
+        """How far the mean is from zero, as a share of ``scale``."""
+        return abs(self.differences.mean) / self.scale
+
+    @property
+    def spread(self) -> Spread:
+        raw = Spread.of(self.differences)
+        return Spread(raw.within / self.scale**2, raw.between / self.scale**2)
+
+
+def difference_of_effects(first: Sample, second: Sample, kind: Kind, method: Method) -> Effect:
+    """How much larger the second effect is, given each one's differences.
+
+    The two were measured on the same tasks, but in trials that are not matched with each other.
+    """
+    both = UnpairedDifferences.of(first, second)
+    # A difference of two differences runs from -2 to 2, which is not the range of a score.
+    effect = method.effect(both, Kind.COUNT if kind is Kind.SCORE else kind)
+    unpaired = any(isinstance(each, UnpairedDifferences) for each in (first, second))
+    if unpaired and effect.covers is Covers.THESE_TASKS:
+        # Such differences hold only each task's mean, and hide how much its repeats vary.
+        return replace(effect, ci_low=None, ci_high=None, p_value=None)
+    return effect
+
+
 def holm(p_values: Sequence[float | None]) -> list[float | None]:
     """Holm's step-down correction. A missing p-value is no test, and stays missing."""
     tested = sorted((p, index) for index, p in enumerate(p_values) if p is not None)
@@ -128,7 +180,7 @@ def correct(effects: Sequence[Effect], primary: Sequence[bool]) -> list[float | 
 def decide(
     effects: Sequence[Effect], margin: float, primary: Sequence[bool] | None = None
 ) -> list[Decision]:
-    """What each comparison of pass rates shows. Unless told otherwise, all are primary."""
+    """What each comparison's gain shows. Unless told otherwise, all are primary."""
     corrected = correct(effects, [True] * len(effects) if primary is None else primary)
     return [_decide(effect, p, margin) for effect, p in zip(effects, corrected, strict=True)]
 

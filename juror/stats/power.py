@@ -1,4 +1,4 @@
-"""The chance that a design detects a difference in pass rate, and the design that is enough."""
+"""The chance that a design detects a difference, and the design that is enough."""
 
 import bisect
 import math
@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from juror.stats.estimates import ALPHA, Covers, critical_value, least_error
+from juror.stats.estimates import ALPHA, ROUNDING, Covers, critical_value, least_error
 from juror.stats.samples import Sample
 
 TARGET_POWER = 0.8
@@ -19,7 +19,7 @@ _EXACT_UP_TO = 2_000
 
 @dataclass(frozen=True)
 class Spread:
-    """The two variances of a matched pair's difference, which is -1, 0 or 1."""
+    """The two variances of a matched pair's difference."""
 
     #: Between repeats of one task. More repeats average it away.
     within: float
@@ -42,17 +42,23 @@ class Spread:
 
 
 @dataclass(frozen=True)
-class Study:
+class PowerModel:
     """All that power depends on, but for the numbers of tasks and repeats."""
 
-    #: The size of the true difference in pass rate.
+    #: The size of the true difference.
     effect: float
     spread: Spread
     alpha: float = ALPHA
     these_tasks: bool = False
+    #: Whether each trial passes or fails, as opposed to having a reward or a cost.
+    binary: bool = True
 
     def power(self, tasks: int, repeats: int) -> float:
         """The chance of the right verdict, better or worse."""
+        if not self.binary:
+            error, df = self._error(tasks, repeats)
+            critical = critical_value(df, self.alpha)
+            return float(special.stdtr(df, self.effect / error - critical)) if df > 1 else 0.0
         if Covers.of(tasks, self.these_tasks) is Covers.THESE_TASKS:
             return self._over_pairs(tasks, repeats)
         return self._over_tasks(tasks, repeats)
@@ -65,12 +71,25 @@ class Study:
 
     def half_width(self, tasks: int, repeats: int) -> float:
         """How far the interval typically reaches on each side."""
+        if not self.binary:
+            error, df = self._error(tasks, repeats)
+            return critical_value(max(df, 1), self.alpha) * error
         within, between = self.spread.within, self.spread.between
         if Covers.of(tasks, self.these_tasks) is Covers.THESE_TASKS:
             pairs, z = tasks * repeats, critical_value(math.inf, self.alpha)
             return max(z * math.sqrt((within + between) / pairs), z * z / (pairs + z * z))
         error = max(math.sqrt((between + within / repeats) / tasks), least_error(tasks, tasks - 1))
         return critical_value(tasks - 1, self.alpha) * error
+
+    def _error(self, tasks: int, repeats: int) -> tuple[float, int]:
+        """For a reward or an amount: the standard error, and its degrees of freedom."""
+        within, between = self.spread.within, self.spread.between
+        if Covers.of(tasks, self.these_tasks) is Covers.THESE_TASKS:
+            units, variance = tasks * repeats, within + between
+        else:
+            units, variance = tasks, between + within / repeats
+        least = self.effect * least_error(units, max(units - 1, 1))
+        return max(math.sqrt(variance / units), least, ROUNDING), units - 1
 
     def _over_tasks(self, tasks: int, repeats: int) -> float:
         """The t test's power, averaged over the standard errors that a sample may show."""

@@ -176,9 +176,9 @@ def _retries(session: Session, run_id: str) -> dict[str, dict[str, int]]:
 
 
 def _siblings(session: Session, run: Run) -> list[Run]:
-    if run.import_group is None:
+    if run.study_id is None:
         return []
-    query = select(Run).where(Run.import_group == run.import_group, Run.id != run.id)
+    query = select(Run).where(Run.study_id == run.study_id, Run.id != run.id)
     return list(session.exec(query.order_by(col(Run.created_at))))
 
 

@@ -9,34 +9,16 @@ import hashlib
 import json
 import os
 import shlex
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from platformdirs import user_state_path
 
-from juror.settings import SETTINGS_FILE, Settings
+from juror.settings import POLICIES, SETTINGS_FILE, Settings
 from juror.store.attempts import stored_variants
 from juror.store.database import Store
 from juror.store.tables.runs import Run, Variant
-
-#: Settings that may come from anyone. Every other one, a new one too, must be the user's choice:
-#: it may pick a key or its receiver, run code, or name a path to read or write.
-_HARMLESS = {
-    *("task", "trials", "seed", "reward", "pass_mark", "preset", "max_steps", "reasoning_effort"),
-    *("prices", "provider_wait", "budget", "concurrency", "retries", "withhold", "node_wait"),
-    *("baseline", "margin", "until_decided", "these_tasks"),
-}
-#: For some of the others, the values that do none of that.
-_HARMLESS_IF: dict[str, Callable[[Any], bool]] = {
-    "tasks": lambda suite: suite == "examples",
-    "conditions": lambda specs: not any("=" in spec for spec in specs),
-    "agent": lambda name: name in ("builtin", "oracle", "nop", "reader"),
-    "judge": lambda names: set(names) <= {"heuristic"},
-    "network": lambda mode: mode != "host",
-}
-_WITHOUT_FLAG = {"skillsbench_url", "default_image", "variants_dir", "judge_api_base"}
 
 
 def remember(*choice: object) -> None:
@@ -64,11 +46,8 @@ def is_own(store: Store, run: Run) -> bool:
 
 def needing_choice(stored: Settings) -> list[str]:
     """The names of the settings that must not be taken from another's run."""
-    return [
-        name
-        for name, value in stored
-        if name not in _HARMLESS and not (name in _HARMLESS_IF and _HARMLESS_IF[name](value))
-    ]
+    harmless = ((name, POLICIES[name].harmless, value) for name, value in stored)
+    return [name for name, rule, value in harmless if not (rule(value) if callable(rule) else rule)]
 
 
 def how_to_choose(name: str, value: object) -> str:
@@ -76,13 +55,14 @@ def how_to_choose(name: str, value: object) -> str:
     if isinstance(value, dict):
         return f"a [{name}] table in {SETTINGS_FILE}, which was {json.dumps(value)}"
     text = shlex.quote(",".join(value) if isinstance(value, tuple) else str(value))
-    if name in _WITHOUT_FLAG:
+    if not POLICIES[name].has_flag:
         return f"JUROR_{name.upper()}={text}"
     return f"--{name.replace('_', '-')} {text}"
 
 
 def _choices_in(run: Run, variants: Iterable[Variant]) -> tuple[object, ...]:
-    settings = {name: value for name, value in run.settings.items() if name not in _HARMLESS}
+    harmless = {name for name, policy in POLICIES.items() if policy.harmless is True}
+    settings = {name: value for name, value in run.settings.items() if name not in harmless}
     skills = sorted({json.dumps([v.task, v.condition, v.path, v.digest]) for v in variants})
     return ("run", run.id, run.agent, run.model, run.suite_commit, settings, skills)
 

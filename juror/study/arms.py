@@ -12,13 +12,15 @@ from juror.skills.private import private_paths, report_left_out
 from juror.store.bundles import keep
 from juror.store.database import Store
 from juror.store.tables.runs import Variant
-from juror.study.conditions import Condition
+from juror.study.conditions import Condition, Unchanged
 from juror.tasks.model import Task
-from juror.variants.paradigms import PARADIGMS
+from juror.variants.layout import Paradigm
 
 
 @dataclass
-class Arm:
+class ArmSkills:
+    """The skills of one task under one condition."""
+
     condition: str
     folder: Path
     evidence: Path | None = None
@@ -54,16 +56,17 @@ class Arm:
         )
 
 
-def build_arms(
+def build_skills(
     task: Task, conditions: Sequence[Condition], settings: Settings, rewriter: ModelClient | None
-) -> list[Arm]:
+) -> list[ArmSkills]:
     """An arm for each condition that gives this task any skills."""
-    arms = [Arm(c.name, c.skills) for c in conditions if c.skills]
+    arms = [ArmSkills(c.name, folder) for c in conditions if (folder := c.own_folder(task.name))]
     if task.skills is None:
         return arms
     report_left_out(task.skills, private := private_paths(task.skills))
-    arms += [Arm(c.name, task.skills, private=private) for c in conditions if c.kind == "source"]
-    if paradigms := {c.name: PARADIGMS[c.name] for c in conditions if c.kind == "paradigm"}:
+    as_written = [c.name for c in conditions if c.skills is Unchanged.SOURCE]
+    arms += [ArmSkills(name, task.skills, private=private) for name in as_written]
+    if paradigms := {c.name: c.skills for c in conditions if isinstance(c.skills, Paradigm)}:
         from juror.variants.build import build_bundle
 
         out = settings.variants_dir / task.name
@@ -74,7 +77,7 @@ def build_arms(
             # A variant that passed its check has no file but the source's. Another may have any.
             added = () if made.preserved else private_paths(made.folder)
             arms.append(
-                Arm(
+                ArmSkills(
                     name,
                     made.folder,
                     made.evidence,

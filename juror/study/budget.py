@@ -1,4 +1,4 @@
-"""Decide whether a budget can pay for one more matched set.
+"""The rule that begins a matched set only if the budget can pay for it.
 
 An attempt that the budget cuts short is paid for and thrown away, so sets run side by side only
 while the budget would cover them even if they cost far more than earlier ones.
@@ -8,12 +8,45 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from juror.models.meter import Meter
+from juror.store.tables.runs import RunStatus
+from juror.study.allocate import FinishedSet, MatchedSet, Rule, RunProgress
 from juror.study.background_judge import BackgroundJudge
 
 #: A task that has run may cost this many times its dearest set so far.
 _KNOWN_TASK_MARGIN = 1.5
 #: A task that has not may cost ``1 + _NEW_TASK_MARGIN / tasks seen`` times the dearest set of all.
 _NEW_TASK_MARGIN = 50
+
+
+class WithinBudget:
+    """Follows another rule while the money lasts."""
+
+    def __init__(
+        self, rule: Rule, runs: Sequence[RunProgress], meter: Meter, judge: BackgroundJudge | None
+    ) -> None:
+        self._rule = rule
+        #: For each run, how many of its finished sets the forecast knows of.
+        self._counted = {run: len(run.finished) for run in runs}
+        finished = (each for run in runs for each in run.finished)
+        earlier = [(_work(each), each.cost_usd) for each in finished if each.cost_usd is not None]
+        self._forecast = CostForecast(meter, earlier, judge)
+
+    def next_set(self) -> MatchedSet | RunStatus | None:
+        if not isinstance(answer := self._rule.next_set(), MatchedSet):
+            return answer
+        for run, counted in self._counted.items():
+            for each in run.finished[counted:]:
+                self._forecast.finish_set(_work(each), each.cost_usd)
+            self._counted[run] = len(run.finished)
+        under_way = [_work(each) for run in self._counted for each in run.under_way.values()]
+        if self._forecast.can_pay(_work(answer), under_way):
+            return answer
+        return None if under_way else RunStatus.OUT_OF_BUDGET
+
+
+def _work(matched: MatchedSet | FinishedSet) -> str:
+    """To the forecast, one task by two models is two tasks, since their costs differ."""
+    return f"{matched.run_id}/{matched.task}"
 
 
 @dataclass
@@ -32,7 +65,9 @@ class _Costs:
         return self.total / self.sets
 
 
-class Budget:
+class CostForecast:
+    """What the next sets will cost, going by the finished ones."""
+
     def __init__(
         self,
         meter: Meter,
@@ -57,10 +92,8 @@ class Budget:
         self._record(task, cost)
         self._finished.add(cost)
 
-    def admits(self, task: str, under_way: Sequence[str]) -> bool:
+    def can_pay(self, task: str, under_way: Sequence[str]) -> bool:
         """With no set under way, this may wait for the judge, to learn what is really left."""
-        if self._meter.limit is None:
-            return True
         if not self._all.sets:
             return not under_way and not self._meter.exhausted
         if not self._affords(task, under_way) and not under_way and self._judge:

@@ -1,18 +1,19 @@
-"""Build and survey the environments of many tasks. One that fails does not stop the others."""
+"""Build and scan the images of many tasks. One that fails does not stop the others."""
 
 from collections.abc import Callable, Mapping
-from typing import TypeVar
+from dataclasses import dataclass
+from typing import Generic, TypeVar
 
 from tenacity import retry, retry_if_exception, stop_after_attempt
 
 from juror.errors import JurorError
-from juror.observer import Observer
+from juror.events import Observer
 from juror.outcomes import ErrorKind, Fault, Remedy
 from juror.parallel import parallel_map
 from juror.sandboxes.base import Backend, Environment
 from juror.settings import Settings
 from juror.tasks.model import Task
-from juror.trials.attempt import Rig
+from juror.trials.attempt import RunContext
 from juror.trials.bundle import Bundle
 from juror.trials.disk import SharedDisk
 from juror.trials.ready import ReadyTask, stamp
@@ -24,55 +25,58 @@ Made = TypeVar("Made")
 _AT_ONCE = 4
 
 
-def build_all(
-    backend: Backend, tasks: list[Task], refused: dict[str, str], observer: Observer
-) -> dict[str, Environment]:
+@dataclass(frozen=True)
+class ByTask(Generic[Made]):
+    made: dict[str, Made]
+    #: For each task whose work failed, the reason.
+    refused: dict[str, str]
+
+
+def build_images(backend: Backend, tasks: list[Task], observer: Observer) -> ByTask[Environment]:
     observer.stage("Building images", len(tasks))
     # Builds have time limits, which they would miss if they had to share a processor.
     at_once = min(_AT_ONCE, max(1, backend.capacity().cpus // 2))
-    return for_each({task.name: task for task in tasks}, backend.build, refused, observer, at_once)
+    return for_each({task.name: task for task in tasks}, backend.build, observer, at_once)
 
 
-def survey_all(
-    rig: Rig,
+def scan_images(
+    context: RunContext,
     environments: Mapping[str, Environment],
     settings: Settings,
-    refused: dict[str, str],
+    disk: SharedDisk,
     observer: Observer,
-) -> dict[str, ReadyTask]:
-    disk = SharedDisk()
-
+) -> ByTask[ReadyTask]:
     @retry(
         retry=retry_if_exception(_is_engine_fault),
-        stop=stop_after_attempt(rig.retries + 1),
+        stop=stop_after_attempt(context.retries + 1),
         reraise=True,
     )
-    def look(environment: Environment) -> ReadyTask:
-        source = Bundle.read(environment.task.skills)
+    def scan(environment: Environment) -> ReadyTask:
+        source, backend = Bundle.read(environment.task.skills), context.backend
         found = survey(
-            rig.backend,
+            backend,
             environment,
             source,
-            rig.agent.skills_folder,
-            owner=rig.owner,
+            context.agent.skills_folder,
+            owner=context.run_id,
             cache_dir=settings.cache_dir,
         )
-        reference = ReferenceSandboxes(rig.backend, environment, found, rig.owner, rig.cancelled)
+        reference = ReferenceSandboxes(
+            backend, environment, found, context.run_id, context.cancelled
+        )
         return ReadyTask(environment, found, source, stamp(environment.task), reference, disk)
 
     observer.stage("Finding skills in the images", len(environments))
-    at_once = 1 if settings.network == "host" else _AT_ONCE
-    return for_each(environments, look, refused, observer, at_once)
+    return for_each(environments, scan, observer, 1 if settings.network == "host" else _AT_ONCE)
 
 
 def for_each(
     tasks: Mapping[str, Given],
     work: Callable[[Given], Made],
-    refused: dict[str, str],
     observer: Observer,
     at_once: int = _AT_ONCE,
-) -> dict[str, Made]:
-    """Work on a few tasks at a time. Those that fail are added to ``refused``, with the reason."""
+) -> ByTask[Made]:
+    """Work on a few tasks at a time."""
 
     def run(name: str) -> Made | Exception:
         try:
@@ -81,6 +85,7 @@ def for_each(
             return error
 
     made: dict[str, Made] = {}
+    refused = {}
     for name, result in parallel_map(run, tasks, at_once):
         if not isinstance(result, Exception):
             made[name] = result
@@ -90,7 +95,7 @@ def for_each(
         else:
             raise result
         observer.advance()
-    return {name: made[name] for name in tasks if name in made}
+    return ByTask({name: made[name] for name in tasks if name in made}, refused)
 
 
 def _concerns_one_task(error: Exception) -> bool:

@@ -1,5 +1,6 @@
 """What a run would do, found without building, storing or spending anything."""
 
+from collections import Counter
 from contextlib import ExitStack
 from dataclasses import dataclass
 
@@ -9,13 +10,10 @@ from juror.errors import JurorError
 from juror.models.meter import Meter
 from juror.sandboxes.limits import fit
 from juror.sandboxes.registry import open_backend
-from juror.settings import Settings
 from juror.skills.private import private_paths, report_left_out
 from juror.store.database import stored_version
-from juror.study.conditions import parse_conditions
-from juror.study.resume import StoredRun, task_digests
-from juror.study.screening import require_isolation, screen
-from juror.tasks.suites import resolve_suite
+from juror.study.design import Study
+from juror.study.screening import require_isolation, require_measurable, screen
 
 
 @dataclass(frozen=True)
@@ -31,8 +29,11 @@ class PlannedTask:
 class Preview:
     suite: str
     commit: str | None
+    #: These two are the first run's.
     agent: str
     model: str | None
+    #: The agent and the model of each run.
+    runs: list[tuple[str, str | None]]
     conditions: list[str]
     repeats: int
     #: Those still to run.
@@ -45,50 +46,54 @@ class Preview:
     problems: list[str]
 
 
-def preview(settings: Settings, stored: StoredRun | None = None) -> Preview:
+def preview(study: Study) -> Preview:
+    settings, suite, conditions = study.settings, study.suite, study.conditions
     stored_version(settings.db)
-    conditions = parse_conditions(settings)
-    suite = resolve_suite(settings, stored.run.suite_commit if stored else None)
-    meter, agent, backend, problems = Meter(settings.budget), None, None, []
+    backend, problems = None, []
+    try:
+        backend = open_backend(settings)
+    except JurorError as error:
+        problems.append(str(error))
+    agents, runs = [], []
     with ExitStack() as stack:
-        try:
-            agent = stack.enter_context(open_agent(settings, meter))
-            judges = connect_judges(settings, agent.model, meter)
-            if stored:
-                stored.require_no_private_files(suite, conditions)
-                stored.check(task_digests(suite), conditions, agent, next(iter(judges), None))
-        except JurorError as error:
-            problems.append(str(error))
-        try:
-            backend = open_backend(settings)
-            if agent:
-                require_isolation(backend, agent, conditions, settings)
-        except JurorError as error:
-            problems.append(str(error))
-        screened = screen(suite, conditions, backend, agent)
+        for run in study.runs:
+            meter, model = Meter(settings.budget), run.settings.model
+            try:
+                agents.append(agent := stack.enter_context(open_agent(run.settings, meter)))
+                model = agent.model
+                grader = next(iter(connect_judges(run.settings, model, meter)), None)
+                require_measurable(run.settings, agent)
+                if run.stored:
+                    run.stored.require_unchanged(suite, conditions, agent, grader)
+                if backend:
+                    require_isolation(backend, agent, conditions, settings)
+            except JurorError as error:
+                problems.append(str(error))
+            runs.append((run.settings.agent, model))
+        screened = screen(suite, conditions, backend, agents)
 
-    done = stored.history.done if stored else {}
-    left = {task.name: settings.trials * len(conditions) for task in screened.tasks}
-    for name, _, _ in done:
-        left[name] = left.get(name, 1) - 1
-    planned = []
+    done = Counter(key[0] for run in study.runs if run.stored for key in run.stored.history.done)
+    planned = settings.trials * len(conditions) * len(study.runs)
+    left = {task.name: planned - done[task.name] for task in screened.tasks}
+    tasks = []
     for task in screened.tasks:
         if task.skills:
             report_left_out(task.skills, private_paths(task.skills))
         limits, notes = fit(task.limits, backend.capacity()) if backend else (task.limits, [])
-        planned.append(
+        tasks.append(
             PlannedTask(task.name, limits.cpus, limits.memory_mb, task.agent.timeout_sec, notes)
         )
     return Preview(
         suite=suite.name,
         commit=suite.commit,
-        agent=settings.agent,
-        model=agent.model if agent else settings.model,
+        agent=runs[0][0],
+        model=runs[0][1],
+        runs=runs,
         conditions=[condition.name for condition in conditions],
         repeats=settings.trials,
-        trials=sum(left[task.name] for task in planned),
-        most_agent_hours=sum(left[task.name] * task.agent_timeout_sec for task in planned) / 3600,
-        tasks=planned,
+        trials=sum(left.values()),
+        most_agent_hours=sum(left[task.name] * task.agent_timeout_sec for task in tasks) / 3600,
+        tasks=tasks,
         refused=screened.refused,
-        problems=problems,
+        problems=list(dict.fromkeys(problems)),
     )

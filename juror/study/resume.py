@@ -1,4 +1,4 @@
-"""Take up a stored run again, but only as the same study."""
+"""Go on with a stored study, or repeat it, without silently making it another study."""
 
 import hashlib
 import json
@@ -17,79 +17,131 @@ from juror.agents.base import Agent
 from juror.errors import JurorError, explain
 from juror.files import exact_digest, read_text
 from juror.models.base import ModelClient
-from juror.settings import Settings
+from juror.settings import CROSSED, OnResume, Settings, settings_that
 from juror.skills.private import private_paths
 from juror.store import trust
 from juror.store.attempts import History, history, stored_tasks, stored_variants
 from juror.store.database import Store
+from juror.store.results import list_siblings
 from juror.store.runs import find_run
 from juror.store.tables.runs import Run, RunTask, Variant
-from juror.study.arms import build_arms
+from juror.study.arms import build_skills
 from juror.study.conditions import Condition, parse_conditions
+from juror.study.versions import OwnSkills
 from juror.tasks.evals import evals_file, skill_of
 from juror.tasks.model import Task
 from juror.tasks.snapshots import is_skill
 from juror.tasks.suites import Suite, resolve_suite
 
-#: Settings that make the study what it is. Tasks and conditions are compared by content.
-_FIXED = (
-    *("agent", "agent_version", "command", "max_steps", "model", "reasoning_effort"),
-    *("preset", "rewriter", "sandbox", "seed", "default_image", "until_decided", "withhold"),
+_NOT_STORED = set(settings_that(OnResume.NOT_STORED))
+_CONSENT = settings_that(OnResume.CONSENT)
+_BY_FLAG = set(
+    settings_that(OnResume.BY_FLAG, OnResume.BY_FLAG_UNLESS_SEQUENTIAL, OnResume.WHILE_UNSCORED)
 )
-#: A sequential rule is valid only for the design that it was set up for.
-_FIXED_BY_RULE = ("trials", "baseline", "margin", "these_tasks")
-#: Given anew each time, so that a database cannot grant anything, and the same each time.
-_CONSENT = ("allow_env", "allow_mount", "allow_privileged")
-#: Only a flag changes these: what juror.toml says was there for the run's own flags to outrank.
-_BY_FLAG_ONLY = {
-    *("tasks", "task", "conditions", "trials", "budget", "judge", "api_base", "judge_api_base"),
-    *("baseline", "margin", "these_tasks", "network", "reward", "pass_mark"),
-}
-_NOT_STORED = {"db", "cache_dir"}
+
+
+@dataclass(frozen=True)
+class StoredStudy:
+    #: The oldest first.
+    runs: tuple["StoredRun", ...]
+
+    @classmethod
+    def find(cls, settings: Settings, run_id: str | None) -> "StoredStudy":
+        store = Store(settings.db)
+        named = find_run(store, run_id)
+        runs = sorted([named, *list_siblings(store, named)], key=lambda run: run.created_at)
+        return cls(tuple(StoredRun.read(store, run) for run in runs))
+
+    def settings_to_resume(
+        self, given: Sequence[Settings], flags: Collection[str]
+    ) -> list[Settings]:
+        """Each run's own settings, under those that the user gives now."""
+        unscored = any(run.history.unscored for run in self.runs)
+        if len(given) == len(self.runs) == 1:
+            return [self.runs[0].settings_to_resume(given[0], flags, unscored=unscored)]
+        named = [name for name in CROSSED if name in given[0].model_fields_set]
+        for name in CROSSED:
+            before, now = self._all(name), _distinct(given, name)
+            if name in named and set(before) != set(now):
+                self.runs[0].refuse([f"{name} was {','.join(before)} and is now {','.join(now)}"])
+        self._require_choices(given)
+        own = ({name: getattr(run.settings, name) for name in named} for run in self.runs)
+        return [
+            run.settings_to_resume(given[0].model_copy(update=values), flags, unscored=unscored)
+            for run, values in zip(self.runs, own, strict=True)
+        ]
+
+    def values_to_repeat(
+        self, given: Sequence[Settings], flags: Collection[str]
+    ) -> dict[str, object]:
+        """The stored settings that a repetition takes over. Consent is never among them."""
+        chosen = self._require_choices(given)
+        local = given[0].model_fields_set.intersection(settings_that(OnResume.FREE))
+        values = self.runs[0].settings.model_dump()
+        values |= {name: self._all(name) or None for name in CROSSED}
+        new_providers = _providers(_distinct(given, "model")) - _providers(self._all("model"))
+        if "model" in flags and new_providers:
+            del values["api_base"]  # That server must not be sent another provider's key.
+        if "agent" in flags:
+            del values["agent_path"], values["agent_version"]
+        dropped = {*_NOT_STORED, *_CONSENT, *chosen, *local}
+        return {name: value for name, value in values.items() if name not in dropped}
+
+    def _all(self, name: str) -> list[str]:
+        return _distinct([run.settings for run in self.runs], name)
+
+    def _require_choices(self, given: Sequence[Settings]) -> set[str]:
+        shown = {name: tuple(self._all(name)) for name in CROSSED}
+        foreign = (run for run in self.runs if not run.is_own)
+        return {name for run in foreign for name in run.require_choices(given[0], shown)}
 
 
 @dataclass(frozen=True)
 class StoredRun:
     store: Store
     run: Run
+    settings: Settings
     tasks: dict[str, RunTask]
     variants: list[Variant]
     history: History
+    #: Whether this user chose its settings, so that they can be trusted.
+    is_own: bool
 
     @classmethod
-    def find(cls, settings: Settings, run_id: str | None) -> "StoredRun":
-        store = Store(settings.db)
-        run = find_run(store, run_id)
+    def read(cls, store: Store, run: Run) -> "StoredRun":
         if run.origin != "run":
             raise JurorError(
-                f"run {run.id} was imported, so it cannot resume. Name one with --run."
+                f"run {run.id} was imported, so it cannot resume or be repeated. "
+                "Name one that juror ran."
             )
         if not re.fullmatch(r"[\w-]+", run.id):  # It names a folder and labels containers.
             raise JurorError(f"{store.path}: {run.id!r} is not an id that juror gives a run.")
-        return cls(
-            store,
-            run,
-            stored_tasks(store, run.id),
-            stored_variants(store, run.id),
-            history(store, run.id),
-        )
-
-    def settings(self, given: Settings, flags: Collection[str]) -> Settings:
-        """The run's own settings, under those that the user gives now."""
-        stored = {key: value for key, value in self.run.settings.items() if key not in _NOT_STORED}
+        stored = {key: value for key, value in run.settings.items() if key not in _NOT_STORED}
         try:
-            before = Settings.model_validate(stored)
+            settings = Settings.model_validate(stored)
         except ValidationError as error:
-            raise JurorError(f"run {self.run.id}: stored settings: {explain(error)}.") from error
-        own = trust.is_own(self.store, self.run)
-        from_user = (given.model_fields_set - _BY_FLAG_ONLY.difference(flags)) | {*_CONSENT}
-        if not own:
-            from_user |= self._require_choices(before, given)
+            raise JurorError(f"run {run.id}: stored settings: {explain(error)}.") from error
+        tasks, variants = stored_tasks(store, run.id), stored_variants(store, run.id)
+        is_own = trust.is_own(store, run)
+        return cls(store, run, settings, tasks, variants, history(store, run.id), is_own)
+
+    def settings_to_resume(
+        self, given: Settings, flags: Collection[str], *, unscored: bool
+    ) -> Settings:
+        """``unscored`` says that the study stopped to ask how to score a trial."""
+        before = self.settings
+        from_user = (given.model_fields_set - _BY_FLAG.difference(flags)) | {*_CONSENT}
+        if not self.is_own:
+            from_user |= self.require_choices(given, {})
+        stored = before.model_dump(exclude=_NOT_STORED)
         merged = Settings.model_validate(stored | given.model_dump(include=from_user))
-        fixed = [*_FIXED, *_CONSENT, *(_FIXED_BY_RULE if before.until_decided else ())]
-        # A run that cannot score a trial stops to ask for these, and a wrong answer can be mended.
-        if not self.history.unscored:
-            fixed += ["reward"] if before.pass_mark is None else ["reward", "pass_mark"]
+        fixed = settings_that(OnResume.FIXED, OnResume.CONSENT)
+        if before.until_decided:
+            fixed += settings_that(OnResume.BY_FLAG_UNLESS_SEQUENTIAL)
+        if not unscored:
+            # A run without a pass mark may still be given one.
+            scoring = settings_that(OnResume.WHILE_UNSCORED)
+            fixed += [name for name in scoring if name != "pass_mark" or before.pass_mark]
         changes = [
             f"{name} was {getattr(before, name)!r} and is now {getattr(merged, name)!r}"
             for name in fixed
@@ -97,16 +149,21 @@ class StoredRun:
         ]
         if merged.trials < before.trials:
             changes.append(f"trials was {before.trials}, and can only grow")
-        self._refuse(changes)
-        if not own and merged.sandbox == "local":
+        self.refuse(changes)
+        if not self.is_own and merged.sandbox == "local":
             self._require_shipped_skills(merged)
         return merged
 
-    def _require_choices(self, stored: Settings, given: Settings) -> set[str]:
-        """The settings that the user must give for another's run. Refuses if one is missing."""
+    def require_choices(self, given: Settings, shown: Mapping[str, object]) -> set[str]:
+        """The settings that the user must give for another's run. Refuses if one is missing.
+
+        ``shown`` has the values to suggest where they are not this run's alone.
+        """
+        stored = self.settings
         names = [name for name in trust.needing_choice(stored) if name not in _CONSENT]
+        names = [name for name in names if name not in _NOT_STORED]
         missing = [
-            f"\n  {trust.how_to_choose(name, getattr(stored, name))}"
+            f"\n  {trust.how_to_choose(name, shown.get(name, getattr(stored, name)))}"
             for name in names
             if name not in given.model_fields_set and getattr(stored, name) != getattr(given, name)
         ]
@@ -126,7 +183,7 @@ class StoredRun:
             shipped = {
                 arm.digest
                 for task in resolve_suite(anew).tasks
-                for arm in build_arms(task, conditions, anew, None)
+                for arm in build_skills(task, conditions, anew, None)
             }
         if any(variant.path and variant.digest not in shipped for variant in self.variants):
             raise JurorError(
@@ -134,27 +191,37 @@ class StoredRun:
                 "sandbox would run stored skills that this juror does not ship. Start a new run."
             )
 
-    def check(
-        self,
-        digests: Mapping[str, str | None],
-        conditions: Sequence[Condition],
-        agent: Agent,
-        grader: ModelClient | None,
-    ) -> None:
-        """Refuse if a task, a skill or the agent is no longer what the stored trials had."""
-        run = self.run
+    def changed_inputs(self, suite: Suite, conditions: Sequence[Condition]) -> list[str]:
+        """How the tasks and the user's own skills differ from those that this run had."""
+        digests = task_digests(suite)
         changes = [
             f"the task {name} {'changed' if name in digests else 'is gone'}"
             for name, task in self.tasks.items()
             if task.digest and digests.get(name) != task.digest
         ]
         changes += [f"the task {name} is new" for name in digests if name not in self.tasks]
-        if sorted(c.name for c in conditions) != sorted(run.conditions):
-            changes.append(f"the conditions were {','.join(run.conditions)}")
-        own = {c.name: exact_digest(c.skills) for c in conditions if c.skills}
-        for variant in self.variants:
-            if own.get(variant.condition, variant.digest) != variant.digest:
-                changes.append(f"the skills of '{variant.condition}' changed")
+        if sorted(c.name for c in conditions) != sorted(self.run.conditions):
+            changes.append(f"the conditions were {','.join(self.run.conditions)}")
+        own = {c.name: c for c in conditions if isinstance(c.skills, OwnSkills)}
+        digest_of = cache(lambda folder: folder and exact_digest(folder))
+        changes += [
+            f"the skills of '{each.condition}' changed"
+            for each in self.variants
+            if each.condition in own
+            and digest_of(own[each.condition].own_folder(each.task)) != each.digest
+        ]
+        return list(dict.fromkeys(changes))
+
+    def require_unchanged(
+        self,
+        suite: Suite,
+        conditions: Sequence[Condition],
+        agent: Agent,
+        grader: ModelClient | None,
+    ) -> None:
+        """Refuse if a task, a skill or the agent is no longer what the stored trials had."""
+        self._require_no_private_files(suite, conditions)
+        run, changes = self.run, self.changed_inputs(suite, conditions)
         for path, digest in {(v.path, v.digest) for v in self.variants}:
             copy = self.store.locate(path) if path else None
             if copy and (not copy.is_dir() or exact_digest(copy) != digest):
@@ -163,9 +230,9 @@ class StoredRun:
             changes.append(f"{agent.name} was {run.agent_version} and is now {agent.version}")
         if grader and (others := self.history.graders - {grader.name}):
             changes.append(f"its evals were graded by {', '.join(sorted(others))}")
-        self._refuse(changes)
+        self.refuse(changes)
 
-    def require_no_private_files(self, suite: Suite, conditions: Sequence[Condition]) -> None:
+    def _require_no_private_files(self, suite: Suite, conditions: Sequence[Condition]) -> None:
         """Earlier releases installed them. The other trials must neither get them nor differ."""
         evals = evals_file(Path(suite.name))
         by_task = {task.name: skill_of(evals) if evals else task.skills for task in suite.tasks}
@@ -186,12 +253,20 @@ class StoredRun:
                         "be read. Start a new run."
                     )
 
-    def _refuse(self, changes: list[str]) -> None:
+    def refuse(self, changes: list[str]) -> None:
         if changes:
             listed = "; ".join(list(dict.fromkeys(changes))[:5])
             raise JurorError(
                 f"run {self.run.id} cannot resume: {listed}. Undo that, or start a new run."
             )
+
+
+def _distinct(settings: Sequence[Settings], name: str) -> list[str]:
+    return list(dict.fromkeys(filter(None, (getattr(each, name) for each in settings))))
+
+
+def _providers(models: Sequence[str]) -> set[str]:
+    return {model.partition("/")[0].lower() if "/" in model else "" for model in models}
 
 
 def task_digests(suite: Suite) -> dict[str, str | None]:

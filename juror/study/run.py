@@ -1,90 +1,170 @@
-"""Run a study from its settings to its analysed results."""
+"""Run a study: prepare it, store it, run its trials and analyse them."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from functools import cache
 from threading import Event
 
 from filelock import FileLock, Timeout
 
-from juror.agents.oracle import Oracle
-from juror.agents.registry import open_agent
 from juror.analysis.analyze import analyze_run
 from juror.analysis.judge.choose import wants_heuristic
 from juror.errors import JurorError
-from juror.models.meter import Meter
-from juror.observer import Observer
+from juror.events import Observer
 from juror.outcomes import ErrorKind, Fault
 from juror.settings import Settings
-from juror.store.attempts import rescore, save, stored_variants, update_run
+from juror.store.attempts import history, rescore, stored_variants, update_run
 from juror.store.database import Store, stored_version
 from juror.store.tables.runs import RunStatus
-from juror.study import setup
+from juror.study.allocate import RunProgress
 from juror.study.background_judge import BackgroundJudge
-from juror.study.environments import survey_all
-from juror.study.ledger import RunLedger
-from juror.study.probes import probe_tasks
-from juror.study.resume import StoredRun
-from juror.study.screening import nothing_to_run
-from juror.study.sequential import should_stop
-from juror.study.setup import Study
-from juror.trials.attempt import Rig
+from juror.study.capacity import HostLimits, allow_many_open_files
+from juror.study.design import Study
+from juror.study.execute import Execution
+from juror.study.prepare import ConnectedRun, Prepared, connect_runs, prepare
+from juror.study.recorder import Recorder, reopen_errors
+from juror.study.rows import store_study
 from juror.trials.bundle import Bundle
-from juror.trials.capacity import Room, allow_many_open_files
-from juror.trials.ready import ReadyTask
-from juror.trials.rewards import Scoring
-from juror.trials.scheduler import Scheduler
 
 
 def run_study(
-    settings: Settings,
-    observer: Observer,
-    stored: StoredRun | None = None,
-    *,
-    retry_errors: bool = False,
-) -> tuple[Store, str]:
-    """Start a run, or finish a stored one. Returns where it is and its id."""
-    stored_version(settings.db)  # Refuses a foreign file before any work is done.
-    meter = Meter(settings.budget, (stored.run.spent_usd or 0) if stored else 0)
-    with open_agent(settings, meter) as agent, ExitStack() as held:
-        study = setup.prepare(settings, agent, meter, stored, observer)
-        run = stored.run if stored else setup.new_run(study)
-        scoring = Scoring(settings.reward, settings.pass_mark)
-        rig = Rig(study.backend, agent, run.id, settings.retries, study.grader, scoring)
+    study: Study, observer: Observer, *, retry_errors: bool = False
+) -> tuple[Store, list[str]]:
+    """Start a study, or finish a stored one. Returns where it is, and the ids of its runs."""
+    stored_version(study.settings.db)  # Refuses a foreign file before any work is done.
+    stored = study.runs[0].stored
+    with connect_runs(study) as runs, ExitStack() as held:
         if stored:
-            held.enter_context(_alone(stored.store, run.id))
+            held.enter_context(_only_process(stored.store, runs[0].id))
             # Before the build, which on a cluster starts pods: orphans may have all the room.
-            rig.backend.remove_leftovers(run.id)
-        held.callback(_sweep, rig)
-        setup.build(study, observer)
-        store = stored.store if stored else Store(settings.db, create=True)
-        with nullcontext() if stored else _alone(store, run.id), store.kept_open():
-            setup.record(study, store, run)
-            try:
-                if stored:
-                    rescore(store, run.id, scoring)
-                _Execution(study, store, rig, meter, observer).run(retry_errors=retry_errors)
-            except Fault as fault:
-                cause = str(fault).rstrip(".")
-                raise JurorError(f"the run stopped: {cause}. {_way_on(store, rig)}") from fault
-            except KeyboardInterrupt:
-                observer.warn(_way_on(store, rig))
+            for run in runs:
+                run.context.backend.remove_leftovers(run.id)
+        held.callback(_remove_leftovers, runs)
+        prepared = prepare(study, runs, observer)
+        store = stored.store if stored else Store(study.settings.db, create=True)
+        with nullcontext() if stored else _only_process(store, runs[0].id), store.kept_open():
+            store_study(store, study, runs, prepared)
+            with _resumable(store, runs, observer):
+                recorders = [
+                    _recorder(store, study, run, prepared, observer, retry_errors=retry_errors)
+                    for run in runs
+                ]
+                statuses = _run_trials(store, study, runs, recorders, observer)
+                analysed = _analyze(store, runs, observer)
+    if RunStatus.OUT_OF_BUDGET in statuses or not analysed:
+        meter = runs[0].meter.whole
+        observer.warn(
+            f"${meter.spent:.2f} of the budget of ${meter.limit:g} is spent, too much for "
+            f"another set. {_how_to_resume(store, runs, ' --budget MORE')}"
+        )
+    return store, [run.id for run in runs]
+
+
+def _run_trials(
+    store: Store,
+    study: Study,
+    runs: Sequence[ConnectedRun],
+    recorders: Sequence[Recorder],
+    observer: Observer,
+) -> list[RunStatus]:
+    def judge_stored_trials(stop: Event) -> float:
+        return sum(analyze_run(store, r.id, r.judges, stop=stop).cost_usd or 0 for r in runs)
+
+    settings, first = study.settings, runs[0]
+    host = HostLimits.of(first.context.backend, recorders[0].ready, settings)
+    allow_many_open_files()
+    progress = [each.progress for each in recorders]
+    arms = sum(len(names) for each in progress for names in each.conditions.values())
+    done = sum(len(each.history.done) for each in progress)
+    observer.stage("Running trials", settings.trials * arms, done)
+    keeps_pace = first.judges and settings.budget
+    with BackgroundJudge(judge_stored_trials) if keeps_pace else nullcontext() as judge:
+        statuses = Execution(recorders, study.rule, first.meter.whole, judge, observer).run(host)
+        for run_id, status in statuses.items():
+            update_run(store, run_id, status=status)
+        if judge:
+            observer.stage("Reading trajectories", 1)
+            judge.wait()
+    return list(statuses.values())
+
+
+def _recorder(
+    store: Store,
+    study: Study,
+    run: ConnectedRun,
+    prepared: Prepared,
+    observer: Observer,
+    *,
+    retry_errors: bool,
+) -> Recorder:
+    """Trials use the run's own copies of the skills. A rejected variant gets no trials."""
+    ready = prepared.ready[run.id]
+    read = cache(lambda path: Bundle.read(store.locate(path)))
+    bundles = {task: {each.name: Bundle() for each in study.conditions} for task in ready}
+    for variant in (each for each in stored_variants(store, run.id) if each.task in ready):
+        if variant.preserved is False or not variant.path:
+            del bundles[variant.task][variant.condition]
+        else:
+            bundles[variant.task][variant.condition] = read(variant.path)
+    if run.plan.stored:
+        rescore(store, run.id, run.context.scoring)
+    earlier = history(store, run.id)
+    if retry_errors:
+        reopen_errors(earlier)
+    conditions = {task: list(names) for task, names in bundles.items()}
+    progress = RunProgress(store, run.id, run.plan.settings, conditions, earlier)
+    return Recorder(progress, run.context, ready, bundles, run.meter, observer)
+
+
+def _analyze(store: Store, runs: Sequence[ConnectedRun], observer: Observer) -> bool:
+    """Returns whether the budget sufficed."""
+
+    def show(done: int, total: int) -> None:
+        observer.stage("Reading trajectories", total, done)
+
+    sufficed = True
+    for run in runs:
+        heuristic = wants_heuristic(run.plan.settings)
+        try:
+            summary = analyze_run(store, run.id, run.judges, heuristic=heuristic, on_progress=show)
+        except Fault as fault:
+            if fault.kind is not ErrorKind.BUDGET:
                 raise
-            finally:
-                with suppress(JurorError):
-                    update_run(store, run.id, spent_usd=meter.spent or None)
-    return store, run.id
-
-
-def _way_on(store: Store, rig: Rig, more: str = "") -> str:
-    db = "" if store.path == Settings().db else f" --db {shlex.quote(str(store.path))}"
-    return f"Finished trials are kept; go on with `juror run --resume --run {rig.owner}{db}{more}`."
+            update_run(store, run.id, status=RunStatus.OUT_OF_BUDGET)
+            sufficed = False
+        else:
+            for warning in summary.warnings:
+                observer.warn(warning)
+    return sufficed
 
 
 @contextmanager
-def _alone(store: Store, run_id: str) -> Iterator[None]:
-    """Be the only process at work on this run."""
+def _resumable(store: Store, runs: Sequence[ConnectedRun], observer: Observer) -> Iterator[None]:
+    """However the work ends, save what it cost and say how to go on."""
+    try:
+        yield
+    except Fault as fault:
+        cause = str(fault).rstrip(".")
+        raise JurorError(f"the run stopped: {cause}. {_how_to_resume(store, runs)}") from fault
+    except KeyboardInterrupt:
+        observer.warn(_how_to_resume(store, runs))
+        raise
+    finally:
+        with suppress(JurorError):
+            for run in runs:
+                update_run(store, run.id, spent_usd=run.meter.spent or None)
+
+
+def _how_to_resume(store: Store, runs: Sequence[ConnectedRun], more: str = "") -> str:
+    db = "" if store.path == Settings().db else f" --db {shlex.quote(str(store.path))}"
+    command = f"juror run --resume --run {runs[-1].id}{db}{more}"
+    return f"Finished trials are kept; go on with `{command}`."
+
+
+@contextmanager
+def _only_process(store: Store, run_id: str) -> Iterator[None]:
+    """Refuse if another process is at work on the study whose first run this is."""
     lock = FileLock(store.locate(f"{run_id}/.lock"), timeout=0)
     try:
         lock.acquire()
@@ -96,135 +176,7 @@ def _alone(store: Store, run_id: str) -> Iterator[None]:
         lock.release()
 
 
-def _sweep(rig: Rig) -> None:
+def _remove_leftovers(runs: Sequence[ConnectedRun]) -> None:
     with suppress(Fault):
-        rig.backend.remove_leftovers(rig.owner)
-
-
-class _Execution:
-    def __init__(
-        self, study: Study, store: Store, rig: Rig, meter: Meter, observer: Observer
-    ) -> None:
-        self._study = study
-        self._settings = study.settings
-        self._store = store
-        self._rig = rig
-        self._meter = meter
-        self._observer = observer
-        #: The tasks whose solution has been run to test their verifier.
-        self._solutions_tried: set[str] = set()
-
-    def run(self, *, retry_errors: bool) -> None:
-        keeps_pace = self._study.judges and self._settings.budget
-        with BackgroundJudge(self._judge) if keeps_pace else nullcontext() as judge:
-            status = self._run_trials(judge, retry_errors=retry_errors)
-            update_run(self._store, self._rig.owner, status=status)
-            if judge:
-                self._observer.stage("Reading trajectories", 1)
-                judge.wait()
-        try:
-            self._analyze()
-        except Fault as fault:
-            if fault.kind is not ErrorKind.BUDGET:
-                raise
-            status = RunStatus.OUT_OF_BUDGET
-            update_run(self._store, self._rig.owner, status=status)
-        if status is RunStatus.OUT_OF_BUDGET:
-            self._observer.warn(
-                f"${self._meter.spent:.2f} of the budget of ${self._meter.limit:g} is spent, too "
-                f"much for another set. {_way_on(self._store, self._rig, ' --budget MORE')}"
-            )
-
-    def _run_trials(self, judge: BackgroundJudge | None, *, retry_errors: bool) -> RunStatus:
-        study, settings, rig = self._study, self._settings, self._rig
-        ready = survey_all(rig, study.environments, settings, study.refused, self._observer)
-        study.require_same_tasks()
-        study.strangers = {name: task.survey.strangers for name, task in ready.items()}
-        save(self._store, setup.task_rows(study, rig.owner))
-        if not ready:
-            raise nothing_to_run(study.refused)
-        bundles = self._bundles(list(ready))
-        ledger = RunLedger(self._store, rig, ready, bundles, self._meter, self._observer, judge)
-        if retry_errors:
-            ledger.retry_errors()
-        limits = {name: task.environment.limits for name, task in ready.items()}
-        room = Room(
-            rig.backend.capacity(), limits, settings.concurrency, settings.network == "host"
-        )
-        allow_many_open_files()
-        total = settings.trials * sum(map(len, bundles.values()))
-        self._observer.stage("Running trials", total, ledger.done)
-
-        step = 1 if settings.until_decided else settings.trials
-        for first in range(1, settings.trials + 1, step):
-            if not self._run_repeats(range(first, first + step), ledger, ready, room):
-                ledger.check_verifiers()
-                return RunStatus.OUT_OF_BUDGET
-            if settings.until_decided and should_stop(self._store, rig.owner, first):
-                return RunStatus.STOPPED_EARLY
-        return RunStatus.COMPLETE
-
-    def _run_repeats(
-        self, repeats: range, ledger: RunLedger, ready: dict[str, ReadyTask], room: Room
-    ) -> bool:
-        """Run what is open of these repeats, and say whether all of it could be run."""
-        while True:
-            sets = ledger.open_sets(repeats, self._settings.seed)
-            try:
-                finished = Scheduler(ledger, room, self._rig.cancelled).run(sets)
-            except Fault as fault:
-                if fault.kind is not ErrorKind.BUDGET:
-                    raise
-                finished = False
-            sound = self._try_solutions({t: ready[t] for t in ledger.in_doubt if t in ready}, room)
-            for task in sound:
-                ledger.verifier_is_sound(task)
-            if finished:
-                ledger.check_provider()
-            # Trials without a verdict may have paused the run. If they were failures, it goes on.
-            if finished or not sound or ledger.stop:
-                return finished
-
-    def _try_solutions(self, tasks: dict[str, ReadyTask], room: Room) -> list[str]:
-        """Those of these tasks whose verifier gives a verdict on their own solution."""
-        untried = {
-            name: ready
-            for name, ready in tasks.items()
-            if ready.environment.task.solution and name not in self._solutions_tried
-        }
-        if not untried or isinstance(self._rig.agent, Oracle):
-            return []
-        self._solutions_tried.update(untried)
-        self._observer.warn(f"testing the verifier of {', '.join(untried)} on the task's solution")
-        folder = self._store.locate(f"{self._rig.owner}/.solutions")
-        records = probe_tasks(self._rig, [Oracle()], untried, room, folder, Observer())
-        return [task for (task, _), record in records.items() if record.verdict]
-
-    def _bundles(self, tasks: list[str]) -> dict[str, dict[str, Bundle]]:
-        """Each task's skills by condition, from the run's own copies, rejected variants apart."""
-        read = cache(lambda path: Bundle.read(self._store.locate(path)))
-        bundles = {task: {c.name: Bundle() for c in self._study.conditions} for task in tasks}
-        for variant in stored_variants(self._store, self._rig.owner):
-            if variant.task in bundles and (variant.preserved is False or not variant.path):
-                del bundles[variant.task][variant.condition]
-            elif variant.task in bundles:
-                bundles[variant.task][variant.condition] = read(variant.path)
-        return bundles
-
-    def _judge(self, stop: Event) -> float:
-        summary = analyze_run(self._store, self._rig.owner, self._study.judges, stop=stop)
-        return summary.cost_usd or 0
-
-    def _analyze(self) -> None:
-        def show(done: int, total: int) -> None:
-            self._observer.stage("Reading trajectories", total, done)
-
-        summary = analyze_run(
-            self._store,
-            self._rig.owner,
-            self._study.judges,
-            heuristic=wants_heuristic(self._settings),
-            on_progress=show,
-        )
-        for warning in summary.warnings:
-            self._observer.warn(warning)
+        for run in runs:
+            run.context.backend.remove_leftovers(run.id)

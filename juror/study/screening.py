@@ -5,9 +5,12 @@ from dataclasses import dataclass
 
 from juror.agents.base import Agent
 from juror.errors import JurorError
+from juror.models.endpoints import find_endpoint
+from juror.models.prices import find_price
 from juror.sandboxes.base import Backend
-from juror.settings import Settings
+from juror.settings import SETTINGS_FILE, Settings
 from juror.study.conditions import Condition
+from juror.study.versions import OwnSkills
 from juror.tasks.model import Task
 from juror.tasks.suites import Suite
 
@@ -20,21 +23,27 @@ class Screened:
 
 
 def screen(
-    suite: Suite, conditions: Sequence[Condition], backend: Backend | None, agent: Agent | None
+    suite: Suite, conditions: Sequence[Condition], backend: Backend | None, agents: Sequence[Agent]
 ) -> Screened:
-    """Without a backend or an agent, what they would object to is left unchecked."""
+    """A task that one agent cannot run is run by none, so that their effects stay comparable."""
     refused = dict(suite.broken)
+    own = [each for each in conditions if isinstance(each.skills, OwnSkills)]
     for task in suite.tasks:
         reasons = [f"juror cannot provide {what}" for what in task.unsupported]
         try:
             reasons += backend.objections(task) if backend else []
         except JurorError as error:
             reasons.append(str(error))
-        if agent and agent.name == "oracle" and task.solution is None:
+        if any(agent.name == "oracle" for agent in agents) and task.solution is None:
             reasons.append("it has no solution for the oracle to run")
-        alike = len(conditions) > 1 and not any(c.kind == "own" for c in conditions)
-        if agent and agent.model and alike and task.skills is None:
+        alike = len(conditions) > 1 and not own
+        if any(agent.model for agent in agents) and alike and task.skills is None:
             reasons.append("it has no skills, so its conditions would not differ")
+        reasons += [
+            f"'{each.name}' has no version for it, in {each.origin}/{task.name}"
+            for each in own
+            if not each.own_folder(task.name)
+        ]
         if reasons:
             refused[task.name] = "; ".join(reasons)
     return Screened([task for task in suite.tasks if task.name not in refused], refused)
@@ -44,13 +53,26 @@ def require_isolation(
     backend: Backend, agent: Agent, conditions: Sequence[Condition], settings: Settings
 ) -> None:
     """Outside a container, only commands that ship with juror may run."""
-    own = settings.rewriter or any(condition.kind == "own" for condition in conditions)
+    own = settings.rewriter or any(condition.origin for condition in conditions)
     if not backend.isolated and (own or not agent.scripted):
         what = "skills that juror does not ship" if own else f"the agent '{agent.name}'"
         raise JurorError(
             f"the {backend.name} sandbox isolates nothing, so it does not run {what}. "
             "Use --sandbox docker."
         )
+
+
+def require_measurable(settings: Settings, agent: Agent) -> None:
+    """Refuse a ``--metric`` for which the trials would have no value."""
+    if settings.metric in ("cost", "tokens") and agent.scripted:
+        raise JurorError(f"--metric {settings.metric}: the agent '{agent.name}' uses no model.")
+    if settings.metric == "cost" and settings.model:
+        name = find_endpoint(settings.model, settings.api_base).full_name
+        if not find_price(name, settings.prices):
+            raise JurorError(
+                f'--metric cost: the price of {name} is not known. Add [prices."{name}"] to '
+                f"{SETTINGS_FILE}, or use --metric tokens."
+            )
 
 
 def nothing_to_run(refused: dict[str, str]) -> JurorError:

@@ -22,6 +22,18 @@ class Version:
         return f"{self.path}@{self.commit}" if self.commit else str(self.path)
 
 
+@dataclass(frozen=True)
+class OwnSkills:
+    """A frozen copy of a user's version: a folder of skills, or one such folder for each task."""
+
+    folder: Path
+    by_task: bool = False
+
+    def folder_for(self, task: str) -> Path | None:
+        folder = self.folder / task if self.by_task else self.folder
+        return folder if folder.is_dir() else None
+
+
 def locate_versions(places: Mapping[str, str], suite: str) -> dict[str, Version]:
     """Read each ``PATH``, ``PATH@REVISION`` or ``REVISION``.
 
@@ -35,32 +47,30 @@ def locate_versions(places: Mapping[str, str], suite: str) -> dict[str, Version]
     return {name: version or _bare(name, places[name], paths) for name, version in located.items()}
 
 
-def freeze_versions(versions: Mapping[str, Version], settings: Settings) -> dict[str, Path]:
-    """Copy each version into the cache as a folder of skills, without its evals."""
+def freeze_versions(versions: Mapping[str, Version], settings: Settings) -> dict[str, OwnSkills]:
+    """Copy each version into the cache, without its evals."""
     cache = settings.cache_dir / "conditions"
     mark_as_copies(cache)
     with tempfile.TemporaryDirectory(dir=cache, prefix=".") as scratch:
-        drafts = _drafts(versions, Path(scratch), settings)
-        return {name: keep(draft, cache) for name, draft in drafts.items()}
-
-
-def _drafts(versions: Mapping[str, Version], scratch: Path, settings: Settings) -> dict[str, Path]:
-    folders = {
-        name: _files(version, scratch / "revisions" / name) for name, version in versions.items()
-    }
-    single = {name: folder for name, folder in folders.items() if is_skill(folder)}
-    shared_name = _shared_name(single) if single else ""
-    drafts = {name: scratch / "drafts" / name for name in versions}
-    for name, folder in folders.items():
-        skills = {shared_name: folder} if name in single else _skills_in(folder)
-        if not skills:
-            raise JurorError(
-                f"{versions[name]}: no SKILL.md in it or in its folders. "
-                f"'{name}=' takes one skill's folder or a folder of skills."
-            )
-        for skill_name, skill in skills.items():
-            copy_skill(skill, drafts[name] / skill_name, settings)
-    return drafts
+        folders = {
+            name: _files(version, Path(scratch, "revisions", name))
+            for name, version in versions.items()
+        }
+        single = {name: folder for name, folder in folders.items() if is_skill(folder)}
+        shared_name = _shared_name(single) if single else ""
+        frozen = {}
+        for name, folder in folders.items():
+            for_all = {shared_name: folder} if name in single else _skills_in(folder)
+            if not (skills := for_all or _skills_by_task(folder)):
+                raise JurorError(
+                    f"{versions[name]}: no SKILL.md in it or in its folders. '{name}=' takes one "
+                    "skill's folder, a folder of skills, or a folder that holds <task>/<skill>."
+                )
+            draft = Path(scratch, "drafts", name)
+            for path, skill in skills.items():
+                copy_skill(skill, draft / path, settings)
+            frozen[name] = OwnSkills(keep(draft, cache), by_task=not for_all)
+        return frozen
 
 
 def _with_path(name: str, place: str) -> Version | None:
@@ -139,3 +149,12 @@ def _skills_in(folder: Path) -> dict[str, Path]:
         if skills := {child.name: child for child in children if is_skill(child)}:
             return skills
     return {}
+
+
+def _skills_by_task(folder: Path) -> dict[str, Path]:
+    return {
+        f"{task.name}/{name}": skill
+        for task in sorted(folder.iterdir())
+        if task.is_dir() and not task.name.startswith(".")
+        for name, skill in _skills_in(task).items()
+    }

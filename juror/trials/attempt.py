@@ -30,12 +30,13 @@ from juror.trials.verification import Verification
 
 
 @dataclass(frozen=True)
-class Rig:
+class RunContext:
     """What all attempts of a run have in common."""
 
     backend: Backend
     agent: Agent
-    owner: str
+    #: It labels the run's containers, so that leftovers can be found.
+    run_id: str
     #: How often a faulty trial or verifier is run again.
     retries: int
     grader: ModelClient | None = None
@@ -63,17 +64,19 @@ class Record:
     verifier_runs: int = 0
 
 
-def attempt(rig: Rig, ready: ReadyTask, bundle: Bundle, seed: int, paths: TrialPaths) -> Record:
+def run_attempt(
+    context: RunContext, ready: ReadyTask, bundle: Bundle, seed: int, paths: TrialPaths
+) -> Record:
     """Run one attempt. Whatever goes wrong becomes the record's fault."""
     record, start = Record(datetime.now(UTC).isoformat()), time.monotonic()
     try:
         ready.check_unchanged()
         try:
-            _Attempt(rig, ready, paths, record).run(bundle, seed)
+            _Attempt(context, ready, paths, record).run(bundle, seed)
         finally:
             ready.check_unchanged()
         if record.verdict:
-            record.reward = rig.scoring.reward(record.verdict.rewards)
+            record.reward = context.scoring.reward(record.verdict.rewards)
     except (Exception, SystemExit) as error:
         record.fault = _as_fault(error, began=record.seconds is not None)
         if record.fault.kind is not ErrorKind.REWARD_UNCLEAR:
@@ -83,7 +86,7 @@ def attempt(rig: Rig, ready: ReadyTask, bundle: Bundle, seed: int, paths: TrialP
                 write_atomically(paths.folder / "traceback.txt", traceback.format_exc())
     if Flag.FILLED_DISK in record.flags:
         record.verdict, record.reward, record.fault = None, 0, None
-    if record.fault and not record.verdict and rig.cancelled.is_set():
+    if record.fault and not record.verdict and context.cancelled.is_set():
         record.fault = Fault(ErrorKind.INTERRUPTED, "the run was stopped")
     record.total_seconds = time.monotonic() - start
     return record
@@ -108,29 +111,31 @@ def _has_credit(scoring: Scoring, verdict: Verdict) -> bool:
 
 
 class _Attempt:
-    def __init__(self, rig: Rig, ready: ReadyTask, paths: TrialPaths, record: Record) -> None:
-        self._rig = rig
+    def __init__(
+        self, context: RunContext, ready: ReadyTask, paths: TrialPaths, record: Record
+    ) -> None:
+        self._context = context
         self._ready = ready
         self._task = ready.environment.task
         self._paths = paths
         self._record = record
 
     def run(self, bundle: Bundle, seed: int) -> None:
-        rig, ready, task = self._rig, self._ready, self._task
-        starting = rig.backend.start(
+        context, ready, task = self._context, self._ready, self._task
+        starting = context.backend.start(
             ready.environment,
-            owner=rig.owner,
-            toolkits=rig.agent.toolkits(ready.environment.architecture),
+            owner=context.run_id,
+            toolkits=context.agent.toolkits(ready.environment.architecture),
             blank_folders=[place.path for place in ready.survey.places if place.blank],
         )
         with starting as sandbox, ExitStack() as stack:
-            shell = Shell(sandbox, task.agent.user, task.agent.env, cancelled=rig.cancelled)
+            shell = Shell(sandbox, task.agent.user, task.agent.env, cancelled=context.cancelled)
             if ready.survey.await_entrypoint and not entrypoint_hands_over(shell, seconds=120):
                 raise Fault(ErrorKind.SETUP, "the image's ENTRYPOINT did not finish starting")
             make_ready(shell, task)
-            flags, isolated = self._record.flags, rig.backend.isolated
+            flags, isolated = self._record.flags, context.backend.isolated
             arena = stack.enter_context(Arena(shell, ready, self._paths, flags, isolated=isolated))
-            agents_shell = arena.install(bundle, for_solution=isinstance(rig.agent, Oracle))
+            agents_shell = arena.install(bundle, for_solution=isinstance(context.agent, Oracle))
 
             deadline = time.monotonic() + task.agent.timeout_sec
             work = self._work(replace(agents_shell, deadline=deadline), bundle, seed)
@@ -139,12 +144,12 @@ class _Attempt:
             if Flag.TIMED_OUT in flags:
                 deadline = min(deadline, time.monotonic())
             verification = Verification(
-                task, rig.scoring, self._paths, flags, rig.retries, rig.cancelled
+                task, context.scoring, self._paths, flags, context.retries, context.cancelled
             )
             try:
                 self._hand_over(arena, deadline, broke_sandbox=broke_sandbox)
-                if task.expectations and rig.grader:
-                    verdict = verification.by_model(shell, trajectory, rig.grader)
+                if task.expectations and context.grader:
+                    verdict = verification.by_model(shell, trajectory, context.grader)
                 else:
                     verdict = verification.by_script(arena)
             except Fault as fault:
@@ -154,7 +159,7 @@ class _Attempt:
             finally:
                 self._record.verifier_runs = verification.runs
             # A late kill can only have helped the agent, so it voids a reward but not a zero.
-            if _has_credit(rig.scoring, verdict):
+            if _has_credit(context.scoring, verdict):
                 arena.curfew.check_kept()
             self._record.verdict = verdict
 
@@ -167,7 +172,7 @@ class _Attempt:
         )
         home = root + survey.home
         start, record.seconds = time.monotonic(), 0
-        work = self._rig.agent.run(
+        work = self._context.agent.run(
             Assignment(self._task, shell, home, skills, seed, self._paths.agent_logs)
         )
         record.seconds = time.monotonic() - start - work.waited

@@ -10,7 +10,7 @@ from juror.report.build import build_report
 from juror.settings import Settings
 from juror.stats.effects import PASSED
 from juror.store.runs import find_run
-from juror.study.sequential import should_stop, start_rule
+from juror.study.until_decided import should_stop, start_rule
 from tests.support.cli import juror
 from tests.support.synthetic import marked_run
 

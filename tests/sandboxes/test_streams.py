@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from juror.sandboxes.archives import pack, unpack
 from juror.sandboxes.duplex import Duplex
 from juror.sandboxes.frames import Frames, new_mark
-from juror.trials.capacity import allow_many_open_files
+from juror.study.capacity import allow_many_open_files
 
 
 @given(st.binary(max_size=200), st.binary(max_size=50), st.integers(1, 40))

@@ -11,7 +11,7 @@ from benchmarks import simulate
 from benchmarks.simulated_suites import Suite, flips, lopsided, paper
 from juror.stats.boundary import Look, plan_looks
 from juror.stats.effects import PASSED
-from juror.stats.power import Spread, Study
+from juror.stats.power import PowerModel, Spread
 
 
 @pytest.mark.parametrize("schedule", [(1, 2), (1, 2, 3, 4, 5), (2, 3, 5, 6, 7)])
@@ -38,19 +38,19 @@ def test_there_are_at_most_five_looks_and_the_last_is_at_the_end():
 
 def test_power_on_many_tasks_is_statsmodels_for_the_t_test():
     expected = TTestPower().power(0.03 / np.sqrt(0.02 + 0.2 / 5), nobs=400, alpha=0.05)
-    assert Study(0.03, Spread(0.2, 0.02)).power(400, 5) == pytest.approx(expected, abs=0.005)
+    assert PowerModel(0.03, Spread(0.2, 0.02)).power(400, 5) == pytest.approx(expected, abs=0.005)
 
 
 @pytest.mark.parametrize("tasks", [1, 3, 82])
 def test_the_repeats_needed_reach_the_power_and_one_fewer_does_not(tasks):
-    study = Study(0.1, Spread(0.3, 0.005))
+    study = PowerModel(0.1, Spread(0.3, 0.005))
     repeats = study.repeats_needed(tasks)
     assert study.power(tasks, repeats - 1) < 0.8 <= study.power(tasks, repeats)
 
 
 def test_repeats_cannot_make_up_for_too_few_tasks_unless_only_those_tasks_matter():
-    assert Study(0.05, Spread(0.2, 0.04)).repeats_needed(20) is None
-    assert Study(0.05, Spread(0.2, 0.04), these_tasks=True).repeats_needed(20) < 50
+    assert PowerModel(0.05, Spread(0.2, 0.04)).repeats_needed(20) is None
+    assert PowerModel(0.05, Spread(0.2, 0.04), these_tasks=True).repeats_needed(20) < 50
 
 
 def test_the_spread_of_a_large_pilot_is_the_true_one():
@@ -83,4 +83,4 @@ def test_a_thirteen_point_effect_is_decided_with_half_the_trials():
     st.floats(0.001, 1), st.floats(0, 0.5), st.floats(0, 1), st.integers(1, 12), st.integers(1, 900)
 )
 def test_power_is_a_probability_whatever_is_assumed(effect, within, between, tasks, repeats):
-    assert 0 <= Study(effect, Spread(within, between)).power(tasks, repeats) <= 1
+    assert 0 <= PowerModel(effect, Spread(within, between)).power(tasks, repeats) <= 1

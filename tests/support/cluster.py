@@ -20,10 +20,10 @@ from pathlib import Path
 import yaml
 from filelock import FileLock
 
+from juror.events import Observer
 from juror.extras import has_extra
-from juror.observer import Observer
+from juror.preflight.images import publish_images
 from juror.settings import Settings
-from juror.study.images import build_images
 from tests.support.needs import REPO, docker_problem
 from tests.support.studies import SKILLS_AT_HOME, write_task
 
@@ -127,7 +127,7 @@ def namespace():
 
 def load(*suites):
     """Put on the nodes exactly the images that ``juror tasks build`` names."""
-    built = [build_images(Settings(tasks=suite), Observer()) for suite in suites]
+    built = [publish_images(Settings(tasks=suite), Observer()) for suite in suites]
     names = {found.image for images in built for found in images}
     with subprocess.Popen(["docker", "save", *sorted(names)], stdout=subprocess.PIPE) as saving:
         importer = shlex.split(os.environ["TEST_CLUSTER_IMPORT"])

@@ -42,7 +42,7 @@ def copies(suite, count, folder):
 
 
 def _using(open_backend):
-    return patch("juror.study.setup.open_backend", open_backend)
+    return patch("juror.study.prepare.open_backend", open_backend)
 
 
 class _Recorder(DockerBackend):

@@ -2,12 +2,13 @@ import threading
 import time
 from collections import Counter
 
+from juror.trials.plan import matched_sets
+
 from juror.sandboxes.base import Capacity
+from juror.study.capacity import Room
+from juror.study.scheduler import Scheduler
 from juror.tasks.model import Limits
 from juror.trials.attempt import Record
-from juror.trials.capacity import Room
-from juror.trials.plan import matched_sets
-from juror.trials.scheduler import Scheduler
 
 ARMS = {task: ["none", "flat", "pd"] for task in "abcd"}
 

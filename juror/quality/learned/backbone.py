@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from juror.errors import JurorError
+from juror.events import Observer
 from juror.models.hub import LocalModel, best_device
-from juror.observer import Observer
 from juror.store.vectors import Vector, VectorCache
 
 #: How a window's tokens become one state.

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from juror.errors import JurorError
-from juror.observer import Observer
+from juror.events import Observer
 from juror.quality.learned.backbone import Backbone
 from juror.quality.learned.calibration import recalibrated
 from juror.quality.learned.card import Card, Chosen

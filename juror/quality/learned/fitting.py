@@ -6,7 +6,7 @@ from itertools import product
 
 import numpy as np
 
-from juror.observer import Observer
+from juror.events import Observer
 from juror.quality.learned.backbone import POOLINGS
 from juror.quality.learned.calibration import calibrate
 from juror.quality.learned.direction import Direction, excess, project, rows_of, units_for

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from juror.errors import JurorError
+from juror.events import Observer
 from juror.files import file_hash
 from juror.models.hub import LocalModel, fetch_model
-from juror.observer import Observer
 from juror.quality.learned.backbone import Backbone
 from juror.quality.learned.card import Card
 from juror.quality.learned.corpus import SKILL_CHARACTERS, Text

@@ -6,7 +6,7 @@ from itertools import combinations
 from pathlib import Path
 
 from juror.errors import JurorError
-from juror.observer import Observer
+from juror.events import Observer
 from juror.quality.learned.corpus import SKILL_CHARACTERS, Source, Splits, Text, texts_of
 from juror.skills.find import search_skills
 from juror.skills.load import folder_name, load_skill

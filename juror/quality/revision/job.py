@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from juror.errors import JurorError
+from juror.events import Observer
 from juror.files import write_atomically
 from juror.models.ask import CachedModel, FileCache
 from juror.models.base import Completion, Message, ModelClient
 from juror.models.client import connect
 from juror.models.meter import Meter
-from juror.observer import Observer
 from juror.outcomes import ErrorKind, Fault
 from juror.quality.assess import Assessor
 from juror.quality.revision import folder

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
+from juror.events import Observer
 from juror.models.ask import CachedModel, UnusableReply
-from juror.observer import Observer
 from juror.quality.assess import Assessor
 from juror.quality.places import description_lines
 from juror.quality.revision.description import description_faults

@@ -69,6 +69,8 @@ class Overview:
         self.labels = {each.name: tables.metric_label(report, each) for each in report.metrics}
         self.by_condition = list(tables.condition_tables(report))
         self.pass_rates = tables.pass_rate_table(report)
+        self.study_tables = [table for table in tables.study_tables(report) if table.rows]
+        self.study_sentences = tables.study_sentences(report)
         self.heuristic = HEURISTIC in report.judges
         self.comparisons = [_compare(report, verdict) for verdict in report.verdicts]
 

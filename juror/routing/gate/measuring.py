@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from juror.observer import Observer
+from juror.events import Observer
 from juror.routing.benchmark import Benchmark
 from juror.routing.comparison import compare
 from juror.routing.evaluation import Evaluation, evaluate

@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from juror.errors import JurorError
+from juror.events import Observer
 from juror.extras import require_extra
 from juror.files import write_atomically
-from juror.observer import Observer
 from juror.report.numbers import counted
 from juror.routing.benchmark import TEST, Benchmark
 from juror.routing.documents import results_jsonl

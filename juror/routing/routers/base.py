@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from juror.observer import Observer
+from juror.events import Observer
 from juror.routing.benchmark import RoutingTask
 from juror.routing.bm25 import Bm25
 from juror.routing.library import SkillLibrary

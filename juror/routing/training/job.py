@@ -8,8 +8,8 @@ from importlib.metadata import version
 from pathlib import Path
 
 from juror.errors import JurorError
+from juror.events import Observer
 from juror.models.hub import LocalModel, best_device
-from juror.observer import Observer
 from juror.routing.benchmark import RoutingTask
 from juror.routing.gate.folder import (
     MANIFEST,

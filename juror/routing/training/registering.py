@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 from juror import __version__
 from juror.errors import JurorError
+from juror.events import Observer
 from juror.models.hub import LocalModel
-from juror.observer import Observer
 from juror.routing.gate.checks import shortfall
 from juror.routing.gate.folder import (
     HELD_OUT,

@@ -9,9 +9,9 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from juror.errors import JurorError
+from juror.events import Observer
 from juror.models.ask import CachedModel, UnusableReply, parse
 from juror.models.base import ContextFull
-from juror.observer import Observer
 from juror.outcomes import ErrorKind, Fault
 from juror.parallel import parallel_map
 from juror.routing.benchmark import RoutingTask

@@ -61,8 +61,8 @@ class Run(SQLModel, table=True):
     looks: list[int] = Field(
         default_factory=list, sa_type=JSON, sa_column_kwargs={"server_default": "[]"}
     )
-    #: The same for all the runs that one import was split into.
-    import_group: str | None = None
+    #: Shared by the runs of one study or one import: one for each agent and model. NULL if alone.
+    study_id: str | None = None
 
 
 class RunTask(SQLModel, table=True):

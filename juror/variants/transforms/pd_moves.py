@@ -18,8 +18,9 @@ from juror.variants.quotes import heading_label, is_emphatic, rule_quote
 
 # Sizes are in lines, and a long line counts as if it were wrapped at this width.
 _LINE_CHARACTERS = 100
-#: A skill of less is not divided.
+#: A skill with fewer lines or characters is not divided: extra reads would outweigh the saving.
 _SMALLEST_SKILL = 60
+_FEWEST_CHARACTERS = 5000
 #: A root of more is divided again, under tighter limits.
 _LONG_ROOT = 250
 #: The text between a heading and its subsections stays in the root, up to this size.
@@ -30,7 +31,8 @@ _LARGE_SUBSECTION = 40
 
 _CRITICAL = re.compile(
     r"(?i)\b(?:critical(?![ -](?:path|value|point|thinking|section|css))|mandatory|important"
-    r"|non-?negotiables?|iron law|(?:hard|golden) (?:rules?|gates?))\b|重要|必须|禁止"
+    r"|non-?negotiables?|iron law|(?:hard|golden) (?:rules?|gates?)|read (?:this |me )?first)\b"
+    r"|重要|必须|禁止"
     r"|(?-i:\b(?:MUST|REQUIRED|STOP|WARNING)\b)"
 )
 _RULES = re.compile(
@@ -54,9 +56,10 @@ _PROCEDURE = re.compile(
     r"|framework|how (?:to use|(?:it|this skill) works))\b|^\W*(?:basic )?usage\W*$|流程|步骤"
 )
 _FIRST = re.compile(r"(?i)\W*(?:before|first|always|(?:start|begin) (?:by|with))\b")
-_STEP = re.compile(r"(?i)\W*(?:step|phase|stage)\s*\d|第.步")
+_STEP = re.compile(r"(?i)\W*(?:step|phase|stage)\s*[a-z]?\d|第.步")
 _EXAMPLE = re.compile(r"(?i)\b(?:examples?|samples?|templates?|troubleshooting|advanced)\b")
 _NUMBERED = re.compile(r"\W*\d+[.):]\s")
+_CHECKBOX = re.compile(r"\s*[-*] \[[ xX]\]")
 _FILE_NAME = re.compile(r"[\w-]+\.\w+")
 _FLOWCHART = re.compile(r"\s*```(?:dot|mermaid)\s+(?:digraph|flowchart|graph)\b")
 # "Values above 9" and "below the limit" are comparisons, and point to no text.
@@ -108,7 +111,8 @@ class Move:
 
 def choose_moves(source: Contents, document: Document) -> dict[Section, Move]:
     """The moves for a ``SKILL.md``, each under its section."""
-    if size(document, 0, len(document.blocks)) < _SMALLEST_SKILL:
+    characters = sum(len(block.text) for block in document.blocks)
+    if size(document, 0, len(document.blocks)) < _SMALLEST_SKILL or characters < _FEWEST_CHARACTERS:
         return {}
     tops = [section for section in document.sections if section.level and not section.parent]
     for limits in (_USUAL, _TIGHT):
@@ -190,6 +194,8 @@ class _Chooser:
             yield from self.among(children, general=False)
             return
         long_lead = size(self.document, section.start, section.stop) > _LEAD
+        # A step's own text is the procedure's outline, and its subsections are the detail.
+        keep_lead |= is_step and bool(children)
         with_lead = (long_lead or not children) and not (keep_lead or self._is_pinned(section))
         move = Move(section, with_lead, free, is_step)
         moved = sum(size(self.document, *each) for each in move.ranges)
@@ -223,13 +229,13 @@ class _Chooser:
         return bool(has_rules) and not self._is_mostly_code(section)
 
     def _must_stay(self, section: Section) -> bool:
-        """Whether a section's own text is critical, or would be untrue in another file."""
+        """Whether a section's own text is critical, is a step's checklist, or must not move."""
         if _is_critical(section):
             return True
-        blocks = self.document.blocks
+        blocks, is_step = self.document.blocks, _STEP.match(plain(section.title))
         for index in range(section.start + 1, section.stop):
             block = blocks[index]
-            if OWN_FOLDER.search(block.text):
+            if OWN_FOLDER.search(block.text) or (is_step and _CHECKBOX.match(block.text)):
                 return True
             if is_emphatic(block) and not rule_quote(self.document, index):
                 return True

@@ -8,7 +8,7 @@ import pytest
 from safetensors.numpy import save_file
 
 from juror.errors import JurorError
-from juror.observer import Observer
+from juror.events import Observer
 from juror.quality.learned import stored
 from juror.quality.learned.scorer import Scorer
 from juror.quality.learned.sources import read_splits

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from juror.errors import JurorError
-from juror.observer import Observer
+from juror.events import Observer
 from juror.quality.learned.corpus import Source, Splits, texts_of, without_copies
 from juror.quality.learned.sources import read_splits
 from tests.support.backbones import made_up_skill, write_skills

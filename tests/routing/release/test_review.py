@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 
 from juror.errors import JurorError
+from juror.events import Observer
 from juror.models.ask import CachedModel, FileCache
 from juror.models.client import connect
 from juror.models.meter import Meter
-from juror.observer import Observer
 from juror.routing.benchmark import RoutingTask
 from juror.routing.library import IndexedSkill, assemble
 from juror.routing.training.mining import Confusion

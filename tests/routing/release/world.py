@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
+from juror.events import Observer
 from juror.extras import has_extra
 from juror.models.hub import fetch_model
-from juror.observer import Observer
 from juror.routing.gate.folder import ReleaseFolder, model_folder
 from juror.routing.gate.ledger import LEDGER_NAME, Ledger
 from juror.routing.gate.records import Manifest, Recipe, Thresholds, TrainedModel

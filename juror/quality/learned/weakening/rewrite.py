@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 from pydantic import BaseModel
 
 from juror.errors import JurorError
+from juror.events import Observer
 from juror.models.ask import CachedModel, UnusableReply, parse
 from juror.models.base import ContextFull, Message
-from juror.observer import Observer
 from juror.outcomes import ErrorKind, Fault
 from juror.parallel import parallel_map
 from juror.quality.learned.corpus import Text

@@ -21,7 +21,7 @@ _GROUP_SPLIT_RUNS = """
         SELECT DISTINCT run_id, substr(import_key, 1, instr(import_key, '/')) AS source
         FROM attempts WHERE import_key IS NOT NULL AND run_id GLOB '2???????-??????-??????'
     )
-    UPDATE runs SET import_group = (
+    UPDATE runs SET study_id = (
         SELECT min(other.run_id) FROM sources AS own JOIN sources AS other USING (source)
         WHERE own.run_id = runs.id
     )"""
@@ -29,7 +29,7 @@ _GROUP_SPLIT_RUNS = """
 
 def upgrade() -> None:
     op.add_column("runs", sa.Column("looks", sa.JSON(), nullable=False, server_default="[]"))
-    op.add_column("runs", sa.Column("import_group", sa.String()))
+    op.add_column("runs", sa.Column("study_id", sa.String()))
     op.add_column(
         "attempts", sa.Column("matched", sa.Boolean(), nullable=False, server_default="1")
     )

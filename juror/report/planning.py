@@ -5,14 +5,15 @@ from dataclasses import dataclass, replace
 
 from juror.errors import JurorError
 from juror.report.comparisons import choose_comparisons
-from juror.report.metrics import Unit
-from juror.report.numbers import MISSING, counted, level, points
+from juror.report.metrics import PASS_RATE, Unit
+from juror.report.numbers import MISSING, counted, level
+from juror.report.pilot import Assumptions, Pilot, Source, assume
 from juror.report.tables import Table
+from juror.report.verdict_metric import verdict_metric
 from juror.settings import Settings
 from juror.stats.boundary import FIXED, Look, plan_looks
 from juror.stats.estimates import Covers, bisect
-from juror.stats.power import MOST_REPEATS, Spread, Study, least
-from juror.study.pilot import Assumptions, Pilot, Source, assume
+from juror.stats.power import MOST_REPEATS, PowerModel, Spread, least
 
 _LABELS = {"given": "As given", "repeats": "Same tasks", "tasks": "Same repeats"}
 
@@ -33,6 +34,7 @@ class Design:
 
 @dataclass(frozen=True)
 class Plan:
+    metric: str
     effect: float
     target_power: float
     conditions: list[str]
@@ -56,29 +58,38 @@ def make_plan(
     settings: Settings,
 ) -> Plan:
     assumed, sources = assume(stated, pilot)
+    metric = verdict_metric(settings.metric)
+    binary = metric.name == PASS_RATE
+    if binary and (assumed.noise > 0.5 or assumed.spread > 1):
+        raise JurorError("options: for a pass rate, noise is at most 0.5, and spread at most 1.")
+    if not binary and "default" in (sources["noise"], sources["spread"]):
+        raise JurorError(
+            f"A plan for {metric.words} needs a pilot run with two conditions and two repeats, "
+            "or both --noise and --spread."
+        )
     comparisons = choose_comparisons(conditions, settings.baseline)
     if not comparisons:
         raise JurorError("A plan needs two conditions to compare. Name them with --conditions.")
     tasks, repeats = assumed.tasks, settings.trials
     spread, primary = Spread(assumed.noise, assumed.spread**2), sum(c.primary for c in comparisons)
 
-    def study_of(repeats: int, these: bool = settings.these_tasks) -> Study:
+    def model_of(repeats: int, these: bool = settings.these_tasks) -> PowerModel:
         """With --until-decided the level depends on the looks, and so on the repeats."""
         schedule = plan_looks(repeats)
         look = Look(schedule, len(schedule) - 1) if settings.until_decided else FIXED
-        return Study(effect, spread, look.alpha / primary, these)
+        return PowerModel(effect, spread, look.alpha / primary, these, binary)
 
     def repeats_needed(these: bool) -> int | None:
-        return least(lambda n: study_of(n, these=these).power(tasks, n) >= target, MOST_REPEATS)
+        return least(lambda n: model_of(n, these=these).power(tasks, n) >= target, MOST_REPEATS)
 
-    study = study_of(repeats)
+    model = model_of(repeats)
     sizes = {
         "given": (tasks, repeats),
         "repeats": (tasks, repeats_needed(settings.these_tasks)),
-        "tasks": (study.tasks_needed(repeats, target), repeats),
+        "tasks": (model.tasks_needed(repeats, target), repeats),
     }
     designs = [
-        _design(varies, size[0], size[1], len(conditions), study_of(size[1]), assumed)
+        _design(varies, size[0], size[1], len(conditions), model_of(size[1]), assumed)
         for varies, size in sizes.items()
         if size[0] and size[1]
     ]
@@ -90,7 +101,10 @@ def make_plan(
         )
     if settings.until_decided:
         notes.append("With --until-decided, trials, cost and time are the most that a run takes.")
+    if metric.lower_is_better:
+        notes.append("A few very dear trials widen a real interval, so the power may be lower.")
     return Plan(
+        metric=metric.name,
         effect=effect,
         target_power=target,
         conditions=list(conditions),
@@ -98,14 +112,14 @@ def make_plan(
         assumptions=assumed.model_dump(),
         sources=sources,
         designs=designs,
-        detectable_effect=_detectable(study, tasks, repeats, target),
+        detectable_effect=_detectable(model, tasks, repeats, target),
         notes=notes,
-        sentence=_sentence(study, designs, target),
+        sentence=_sentence(metric.share(effect) + metric.qualifier, designs, target),
     )
 
 
 def _design(
-    varies: str, tasks: int, repeats: int, conditions: int, study: Study, assumed: Assumptions
+    varies: str, tasks: int, repeats: int, conditions: int, model: PowerModel, assumed: Assumptions
 ) -> Design:
     trials = tasks * repeats * conditions
     cost, minutes = assumed.cost_per_trial, assumed.minutes_per_trial
@@ -114,25 +128,25 @@ def _design(
         tasks=tasks,
         repeats=repeats,
         trials=trials,
-        power=study.power(tasks, repeats),
+        power=model.power(tasks, repeats),
         cost_usd=None if cost is None else trials * cost,
         hours=None if minutes is None else trials * minutes / 60 / min(assumed.concurrency, trials),
-        covers=Covers.of(tasks, study.these_tasks),
+        covers=Covers.of(tasks, model.these_tasks),
     )
 
 
-def _detectable(study: Study, tasks: int, repeats: int, target: float) -> float | None:
+def _detectable(model: PowerModel, tasks: int, repeats: int, target: float) -> float | None:
     def enough(effect: float) -> bool:
-        return replace(study, effect=effect).power(tasks, repeats) >= target
+        return replace(model, effect=effect).power(tasks, repeats) >= target
 
     return bisect(enough, 0, 1) if enough(1) else None
 
 
-def _sentence(study: Study, designs: list[Design], target: float) -> str:
+def _sentence(effect: str, designs: list[Design], target: float) -> str:
     given, *others = designs
     text = (
         f"With {counted(given.tasks, 'task')} and {counted(given.repeats, 'repeat')}, "
-        f"the chance of detecting {points(study.effect)} is {_percent(given.power)}"
+        f"the chance of detecting {effect} is {_percent(given.power)}"
     )
     if not others:
         return f"{text}, and no study of a practical size reaches {target:.0%}."
@@ -161,12 +175,15 @@ def _percent(power: float) -> str:
 
 
 def plan_tables(plan: Plan) -> list[Table]:
-    assumed = plan.assumptions
+    assumed, metric = plan.assumptions, verdict_metric(plan.metric)
+    noise = ("Noise: two like trials disagree", level(assumed["noise"]))
+    if metric.name != PASS_RATE:
+        noise = ("Noise: the variance of a pair's difference", f"{assumed['noise']:.3g}")
     spread, minutes = assumed["spread"], assumed["minutes_per_trial"]
     shown = {
         "tasks": ("Tasks", f"{assumed['tasks']:,}"),
-        "noise": ("Noise: two like trials disagree", level(assumed["noise"])),
-        "spread": ("Spread of the tasks' effects", points(spread or 0)),
+        "noise": noise,
+        "spread": ("Spread of the tasks' effects", metric.share(spread or 0)),
         "cost_per_trial": ("Cost per trial", level(assumed["cost_per_trial"], Unit.USD)),
         "minutes_per_trial": (
             "Minutes per trial",
@@ -193,7 +210,7 @@ def plan_tables(plan: Plan) -> list[Table]:
     ]
     caption = f"Trials are those of all conditions: {', '.join(plan.conditions)}."
     if plan.detectable_effect:
-        effect = points(plan.detectable_effect)
+        effect = metric.share(plan.detectable_effect)
         caption += f" As given, {effect} is the least effect with {plan.target_power:.0%} power."
     return [
         Table(
@@ -202,7 +219,7 @@ def plan_tables(plan: Plan) -> list[Table]:
             basis,
         ),
         Table(
-            f"To detect {points(plan.effect)} of pass rate",
+            f"To detect {metric.share(plan.effect)} of {metric.words}",
             ["", "Tasks", "Repeats", "Trials", "Power", "Cost", "Hours", "Covers"],
             designs,
             caption=caption,

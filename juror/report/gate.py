@@ -9,7 +9,7 @@ from juror.errors import JurorError
 from juror.report.markdown import escape, markdown_notes, markdown_table
 from juror.report.model import Note, Report, Verdict
 from juror.report.notes import describe_reward, name_run, reward_shift, some_of
-from juror.report.numbers import change, counted, interval, points
+from juror.report.numbers import counted
 from juror.report.tables import pass_rate_table, task_delta_table
 from juror.report.text import one_line
 from juror.stats.effects import Decision
@@ -58,6 +58,7 @@ class Gate:
     passed: bool
     #: The worst of the checks'.
     status: Status
+    metric: str
     margin: float
     #: One for each primary comparison of each run.
     checks: list[Check]
@@ -65,12 +66,12 @@ class Gate:
 
 
 def runs_to_judge(store: Store, run_id: str | None, against: str | None) -> list[str]:
-    """The run that is named, or else the latest, after any others from the same import."""
+    """The run that is named, or else the latest, after any others of the same study or import."""
     run = find_run(store, run_id)
     others = [] if run_id else [each for each in list_siblings(store, run) if each.id != against]
     if others and against:
         raise JurorError(
-            "--against compares one run with another, but the latest import made several: "
+            "--against compares one run with another, but the latest study or import has several: "
             f"{some_of([name_run(each) for each in (*others, run)])}. Name one with --run."
         )
     return [each.id for each in (*others, run)]
@@ -93,32 +94,49 @@ def apply_gate(reports: Sequence[Report]) -> Gate:
         ]
     status = max((check.status for check in checks), key=list(Status).index)
     latest = reports[-1]
-    return Gate(latest.run.id, status is Status.PASSED, status, latest.margin, checks, warnings)
+    return Gate(
+        latest.run.id,
+        status is Status.PASSED,
+        status,
+        latest.metric,
+        latest.margin,
+        checks,
+        warnings,
+    )
 
 
 def _notes(report: Report, judged: Sequence[Report]) -> list[Note]:
-    """A gate that judges all the runs of an import need not point to the others."""
+    """A gate that judges all of a study's or import's runs need not point to the others."""
     return [note for note in report.notes if note.kind != "split_import" or len(judged) == 1]
 
 
 def _check(report: Report, verdict: Verdict) -> Check:
     baseline, condition = verdict.baseline, verdict.condition
-    rate = report.contrast(baseline, condition)
-    if rate is None or rate.delta is None or rate.ci_low is None:
+    metric, margin, lost = report.verdict_metric, report.margin, verdict.lost
+    rate = report.contrast(baseline, condition, metric.name)
+    if verdict.withheld or rate is None or rate.delta is None or rate.ci_low is None:
         return Check(Status.TOO_LITTLE_EVIDENCE, verdict.sentence, baseline, condition)
-    margin, lost = report.margin, verdict.lost
-    figures = f"({change(rate.delta)} points, 95% interval {interval(rate.ci_low, rate.ci_high)})"
-    loss = f"a loss of more than {points(margin)}"
+
+    def loss_at(*values: float | None) -> float:
+        """The largest loss that these deltas stand for, as the share that the margin limits."""
+        sign = 1 if metric.lower_is_better else -1
+        return max((sign * v / verdict.scale for v in values if v is not None), default=0)
+
+    figures = f"({metric.figures(rate)})"
+    kind = "rise" if metric.lower_is_better else "loss"
+    loss = f"a {kind} of more than {metric.share(margin)}{metric.qualifier}"
     status = Status.TOO_LITTLE_EVIDENCE
-    if verdict.decision is Decision.WORSE and rate.delta < -margin:
+    if verdict.decision is Decision.WORSE and loss_at(rate.delta) > margin:
         status = Status.REGRESSION
         text = (
-            f"{condition} is worse than {baseline}, and the delta is beyond the margin {figures}."
+            f"{condition} is worse than {baseline}{metric.qualifier}, and the delta is beyond the "
+            f"margin {figures}."
         )
+    # Whatever the metric, a change that does the work clearly worse does not pass.
     elif (reward := reward_shift(report, verdict)) and (reward.delta or 0) < 0:
         status = Status.REGRESSION
         text = f"With partial credit, {describe_reward(reward)}, by more than the margin."
-    elif rate.ci_low <= -margin:
+    elif loss_at(rate.ci_low, rate.ci_high) >= margin:
         text = (
             f"{condition} against {baseline}: {loss} cannot be ruled out {figures}. "
             f"{_REMEDIES[verdict.covers]}"
@@ -133,7 +151,7 @@ def _check(report: Report, verdict: Verdict) -> Check:
             f"{condition} against {baseline}: {condition} has no trial of {some_of(missing)}, "
             f"which could hide {loss} {figures}."
         )
-    elif lost.worst_ci_low is not None and lost.worst_ci_low <= -margin:
+    elif loss_at(lost.worst_ci_low, lost.worst_ci_high) >= margin:
         errors = counted(lost.baseline_errors + lost.errors, "trial")
         text = (
             f"{condition} against {baseline}: the {errors} lost to errors could hide {loss} "

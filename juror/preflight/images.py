@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from juror.observer import Observer
+from juror.events import Observer
 from juror.sandboxes.kubernetes.fitness import objections
 from juror.sandboxes.kubernetes.images import Publisher
 from juror.settings import Settings
@@ -22,9 +22,9 @@ class TaskImage:
     failed: bool = False
 
 
-def build_images(settings: Settings, observer: Observer) -> list[TaskImage]:
+def publish_images(settings: Settings, observer: Observer) -> list[TaskImage]:
     suite = resolve_suite(settings)
-    screened = screen(suite, [], None, None)
+    screened = screen(suite, [], None, [])
     left_out = screened.refused
     wanted: dict[str, Task] = {}
     for task in screened.tasks:
@@ -34,10 +34,9 @@ def build_images(settings: Settings, observer: Observer) -> list[TaskImage]:
             wanted[task.name] = task
     for note in (*suite.notes, *(f"{name} will not run: {why}" for name, why in left_out.items())):
         observer.warn(note)
-    failures: dict[str, str] = {}
     observer.stage("Building images", len(wanted))
-    built = for_each(wanted, Publisher(settings).publish, failures, observer)
-    images = [TaskImage(name, image) for name, image in built.items()]
+    built = for_each(wanted, Publisher(settings).publish, observer)
+    images = [TaskImage(name, image) for name, image in built.made.items()]
     images += [TaskImage(name, None, why) for name, why in left_out.items()]
-    images += [TaskImage(name, None, why, failed=True) for name, why in failures.items()]
+    images += [TaskImage(name, None, why, failed=True) for name, why in built.refused.items()]
     return sorted(images, key=lambda image: image.name)

@@ -4,10 +4,13 @@ import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Self
 
-from juror.sandboxes.base import Capacity
+from juror.events import Trial
+from juror.sandboxes.base import Backend, Capacity
+from juror.settings import Settings
 from juror.tasks.model import Limits
-from juror.trials.plan import Trial
+from juror.trials.ready import ReadyTask
 
 #: The share of the host's memory that trials may claim.
 _MEMORY_SHARE = 0.8
@@ -16,13 +19,18 @@ _OPEN_FILES = 10_240
 
 
 @dataclass(frozen=True)
-class Room:
+class HostLimits:
     host: Capacity
     limits: Mapping[str, Limits]
     #: The user's number, which overrides the host's capacity.
     concurrency: int | None = None
     #: On the host's network, two trials of a task would want the same ports.
     one_per_task: bool = False
+
+    @classmethod
+    def of(cls, backend: Backend, tasks: Mapping[str, ReadyTask], settings: Settings) -> Self:
+        limits = {name: task.environment.limits for name, task in tasks.items()}
+        return cls(backend.capacity(), limits, settings.concurrency, settings.network == "host")
 
     def clashes(self, trial: Trial, running: Sequence[Trial]) -> bool:
         return self.one_per_task and any(other.task == trial.task for other in running)

@@ -6,17 +6,18 @@ from pathlib import Path
 
 from juror.agents.nop import Nop
 from juror.agents.oracle import Oracle
-from juror.observer import Observer
+from juror.events import Observer
 from juror.outcomes import Fault, Outcome
 from juror.sandboxes.registry import open_backend
 from juror.settings import Settings
 from juror.store.runs import new_run_id
-from juror.study.environments import build_all, survey_all
+from juror.study.capacity import HostLimits
+from juror.study.environments import build_images, scan_images
 from juror.study.probes import probe_tasks
 from juror.study.screening import screen
 from juror.tasks.suites import resolve_suite
-from juror.trials.attempt import Record, Rig
-from juror.trials.capacity import Room
+from juror.trials.attempt import Record, RunContext
+from juror.trials.disk import SharedDisk
 from juror.trials.rewards import Scoring
 
 _EXPECTED = {"oracle": Outcome.PASSED, "nop": Outcome.FAILED}
@@ -40,20 +41,21 @@ def check_tasks(settings: Settings, observer: Observer) -> list[TaskCheck]:
     graded = [task.name for task in suite.tasks if task.expectations]
     suite = replace(suite, tasks=tuple(task for task in suite.tasks if not task.expectations))
     scoring = Scoring(settings.reward, settings.pass_mark)
-    rig = Rig(backend, Oracle(), f"check-{new_run_id()}", settings.retries, scoring=scoring)
-    folder = settings.cache_dir / "checks" / rig.owner
-    screened = screen(suite, [], backend, rig.agent)
-    refused = screened.refused
+    context = RunContext(
+        backend, Oracle(), f"check-{new_run_id()}", settings.retries, scoring=scoring
+    )
+    folder = settings.cache_dir / "checks" / context.run_id
+    screened = screen(suite, [], backend, [context.agent])
     try:
-        environments = build_all(backend, screened.tasks, refused, observer)
-        ready = survey_all(rig, environments, settings, refused, observer)
-        limits = {name: task.environment.limits for name, task in ready.items()}
-        room = Room(backend.capacity(), limits, settings.concurrency, settings.network == "host")
+        images = build_images(backend, screened.tasks, observer)
+        scans = scan_images(context, images.made, settings, SharedDisk(), observer)
+        ready, refused = scans.made, screened.refused | images.refused | scans.refused
+        host = HostLimits.of(backend, ready, settings)
         observer.stage("Checking tasks", len(_EXPECTED) * len(ready))
-        records = probe_tasks(rig, [Oracle(), Nop()], ready, room, folder, observer)
+        records = probe_tasks(context, [Oracle(), Nop()], ready, host, folder, observer)
     finally:
         with suppress(Fault):
-            backend.remove_leftovers(rig.owner)
+            backend.remove_leftovers(context.run_id)
     checks = [
         _check(name, records[name, "oracle"], records[name, "nop"], scoring, folder)
         for name in ready

@@ -1,7 +1,7 @@
 """What this machine has of all that a study needs."""
 
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from juror.agents.registry import diagnose
@@ -24,7 +24,9 @@ class Finding:
     detail: str
 
 
-def examine(settings: Settings) -> list[Finding]:
+def examine(runs: Sequence[Settings]) -> list[Finding]:
+    """``runs`` has the settings of each agent and model."""
+    settings = runs[0]
     git = shutil.which("git")
     return [
         *(_examine_cluster if settings.sandbox == "kubernetes" else examine_docker)(settings),
@@ -32,7 +34,7 @@ def examine(settings: Settings) -> list[Finding]:
         *_examine_leftovers(settings),
         Finding("git", bool(git), git or "Install git, which fetches suites such as skillsbench."),
         _examine_database(settings),
-        *(Finding(*found) for found in diagnose(settings)),
+        *(Finding(*found) for run in runs for found in diagnose(run)),
         _examine_ml(),
     ]
 

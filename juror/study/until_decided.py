@@ -1,4 +1,4 @@
-"""Looks at a run's results: those that ``--until-decided`` plans, and those before a resume."""
+"""``--until-decided``: run one repeat at a time, and stop once the answer is clear."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,17 +6,41 @@ from typing import Any
 from juror.errors import JurorError
 from juror.report.arms import build_arms, conditions_of
 from juror.report.comparisons import check_baseline, choose_comparisons
+from juror.report.rewards import reward_range
+from juror.report.verdict_metric import verdict_metric
 from juror.settings import Settings
 from juror.stats.boundary import plan_looks
-from juror.stats.effects import PASSED
-from juror.stats.stopping import Rule, reason_to_stop
+from juror.stats.stopping import StoppingRule, reason_to_stop
 from juror.store.database import Store
-from juror.store.results import last_attempt_id, read_trials, save_stopping
+from juror.store.results import read_trials, save_stopping
 from juror.store.runs import find_run
-from juror.store.tables.runs import Run, RunStatus
+from juror.store.tables.runs import RunStatus
+from juror.study.allocate import Grid, MatchedSet, RunProgress
 
 #: With fewer, not even a win in every pair would be a decision.
 _FEWEST_PAIRS = 5
+
+
+class UntilDecided:
+    def __init__(self, progress: RunProgress) -> None:
+        self._progress = progress
+        self._repeat = 1
+        self._grid = Grid(progress, [1])
+        self._ending: RunStatus | None = None
+
+    def next_set(self) -> MatchedSet | RunStatus | None:
+        progress = self._progress
+        while not self._ending:
+            if (answer := self._grid.next_set()) is not RunStatus.COMPLETE:
+                return answer
+            if should_stop(progress.store, progress.run_id, self._repeat):
+                self._ending = RunStatus.STOPPED_EARLY
+            elif self._repeat >= progress.settings.trials:
+                self._ending = RunStatus.COMPLETE
+            else:
+                self._repeat += 1
+                self._grid = Grid(progress, [self._repeat])
+        return self._ending
 
 
 def start_rule(settings: Settings, conditions: Sequence[str], tasks: int) -> dict[str, Any]:
@@ -34,23 +58,14 @@ def start_rule(settings: Settings, conditions: Sequence[str], tasks: int) -> dic
             "--until-decided could never decide so small a run early. --trials is the most repeats "
             f"to run: make it {least} or more."
         )
-    rule = Rule(
+    rule = StoppingRule(
         schedule=plan_looks(settings.trials),
         baseline=baseline,
+        metric=settings.metric,
         margin=settings.margin,
         these_tasks=settings.these_tasks,
     )
     return rule.model_dump(mode="json")
-
-
-def looks_so_far(store: Store, run: Run) -> list[int]:
-    """The value of ``run.looks`` for a stored run that is about to go on.
-
-    A run that ended has shown its report, which is a look. One that was interrupted has not.
-    """
-    if run.status == RunStatus.UNFINISHED:
-        return run.looks
-    return sorted({*run.looks, last_attempt_id(store)})
 
 
 def should_stop(store: Store, run_id: str, repeats_done: int) -> bool:
@@ -61,7 +76,7 @@ def should_stop(store: Store, run_id: str, repeats_done: int) -> bool:
     run = find_run(store, run_id)
     if not run.stopping:
         return False
-    rule = Rule.model_validate(run.stopping)
+    rule = StoppingRule.model_validate(run.stopping)
     taken = rule.looks - 1 if rule.stopped else rule.looks
     if repeats_done not in rule.schedule[taken:-1]:
         return False
@@ -72,12 +87,9 @@ def should_stop(store: Store, run_id: str, repeats_done: int) -> bool:
         choose_comparisons(conditions, rule.baseline),
     )
     rule.looks = rule.schedule.index(repeats_done) + 1
+    metric = verdict_metric(rule.metric, reward_range(trials))
     rule.stopped = reason_to_stop(
-        [
-            arms.pairs(comparison).differences(PASSED)
-            for comparison in comparisons
-            if comparison.primary
-        ],
+        [metric.changes(arms.pairs(each)) for each in comparisons if each.primary],
         rule.look(rule.looks),
         rule.margin,
         these_tasks=rule.these_tasks,

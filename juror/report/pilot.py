@@ -11,7 +11,10 @@ from pydantic import BaseModel, ConfigDict, Field
 from juror.errors import JurorError
 from juror.report.arms import Arms, build_arms, conditions_of
 from juror.report.comparisons import choose_comparisons
+from juror.report.metrics import PASS_RATE
 from juror.report.numbers import counted
+from juror.report.rewards import reward_range
+from juror.report.verdict_metric import VerdictMetric, verdict_metric
 from juror.stats.effects import PASSED
 from juror.stats.estimates import ENOUGH_TASKS
 from juror.stats.power import MOST_TASKS, Spread
@@ -28,10 +31,11 @@ class Assumptions(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     tasks: int = Field(default=82, ge=1, le=MOST_TASKS)
-    #: The variance of a pair's difference within a task: how often two like trials disagree.
-    noise: float = Field(default=0.2, ge=0, le=0.5)
+    #: The variance of a pair's difference within a task: how often two like trials disagree,
+    #: if they pass or fail. This and ``spread`` are on the margin's scale.
+    noise: float = Field(default=0.2, ge=0, le=1e3)
     #: The standard deviation of the tasks' true effects.
-    spread: float = Field(default=0.15, ge=0, le=1)
+    spread: float = Field(default=0.15, ge=0, le=1e3)
     cost_per_trial: float | None = Field(default=None, ge=0, le=1e6)
     minutes_per_trial: float | None = Field(default=None, ge=0, le=1e6)
     concurrency: int = Field(default=4, ge=1)
@@ -46,14 +50,16 @@ class Pilot:
     warnings: list[str] = field(default_factory=list)
 
 
-def read_pilot(results: Results, baseline: str | None) -> Pilot:
+def read_pilot(results: Results, baseline: str | None, metric_name: str) -> Pilot:
     run = results.run
     conditions = conditions_of(run, results.trials)
     arms = build_arms(results.trials, conditions)
-    verdicts = sum(len(arm.sample(PASSED)) for arm in arms.by_condition.values())
+    metric = verdict_metric(metric_name, reward_range(results.trials))
+    verdicts = sum(len(arm.sample(metric.column)) for arm in arms.by_condition.values())
     if not verdicts:
         raise JurorError(
-            f"Run {run.id} has no verdict to plan from. Name another with --run, or use --no-pilot."
+            f"Run {run.id} has no {'verdict' if metric.bounds else metric.words} to plan from. "
+            "Name another with --run, or use --no-pilot."
         )
     measured: dict[str, float | None] = {
         "tasks": len(arms.tasks),
@@ -70,7 +76,10 @@ def read_pilot(results: Results, baseline: str | None) -> Pilot:
         warnings.append(
             f"The pilot has only {counted(verdicts, 'verdict')}, so these figures are rough."
         )
-    measured |= _variation(arms, baseline)
+    if metric.name == PASS_RATE:
+        measured |= _variation(arms, baseline)
+    else:
+        measured |= _variation_of(metric, arms, baseline)
     known = {name: value for name, value in measured.items() if value is not None}
     return Pilot(run.id, conditions, known, warnings)
 
@@ -105,6 +114,16 @@ def _variation(arms: Arms, baseline: str | None) -> dict[str, float]:
             found["noise"] = min(0.5, spread.within * usual.noise / (usual.noise + usual.spread**2))
             found["spread"] = min(1.0, math.sqrt(spread.within - found["noise"]))
     return found
+
+
+def _variation_of(metric: VerdictMetric, arms: Arms, baseline: str | None) -> dict[str, float]:
+    """A reward or an amount has no default to fall back on, so it needs pairs with repeats."""
+    comparisons = choose_comparisons(list(arms.by_condition), baseline)
+    found = [metric.changes(arms.pairs(each)) for each in comparisons if each.primary]
+    changes = max(found, key=lambda each: len(each.differences), default=None)
+    if not (changes and changes.differences and changes.differences.counts.max() > 1):
+        return {}
+    return {"noise": changes.spread.within, "spread": math.sqrt(changes.spread.between)}
 
 
 def _cost(results: Results, arms: Arms) -> float | None:

@@ -1,0 +1,111 @@
+"""What a study is, and how one comes from the user's settings."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from juror.agents.registry import can_use_its_model, uses_model
+from juror.errors import JurorError
+from juror.report.comparisons import check_baseline
+from juror.settings import Settings, load_run_settings
+from juror.study.allocate import Grid, Rule, RunProgress
+from juror.study.conditions import Condition, parse_conditions
+from juror.study.resume import StoredRun, StoredStudy
+from juror.study.until_decided import UntilDecided
+from juror.tasks.suites import Suite, resolve_suite
+
+
+@dataclass(frozen=True)
+class PlannedRun:
+    """One agent with one model. It gets the study's tasks under all its conditions."""
+
+    settings: Settings
+    #: The run to go on with, on a resume.
+    stored: StoredRun | None = None
+
+
+@dataclass(frozen=True)
+class Study:
+    """All that says what to run. Making one builds, stores and spends nothing."""
+
+    runs: tuple[PlannedRun, ...]
+    suite: Suite
+    conditions: tuple[Condition, ...]
+    #: Makes the rule that picks a run's next matched set.
+    rule: Callable[[RunProgress], Rule]
+    #: What the user should know before it starts.
+    notes: tuple[str, ...] = ()
+
+    @property
+    def settings(self) -> Settings:
+        """Those of the first run. The others differ only in agent and model."""
+        return self.runs[0].settings
+
+
+def new_study(flags: Mapping[str, object], preset: Mapping[str, object] | None = None) -> Study:
+    """``preset`` has values that outrank the variables and ``juror.toml``, but not the flags."""
+    runs, notes = _choose_runs(load_run_settings(flags, preset))
+    return _design(runs, None, notes)
+
+
+def resumed_study(flags: Mapping[str, object], run_id: str | None) -> Study:
+    """The study that a stored run belongs to, by default the latest run."""
+    given = load_run_settings(flags)
+    stored = StoredStudy.find(given[0], run_id)
+    settings = stored.settings_to_resume(given, _given(flags))
+    runs = [PlannedRun(*each) for each in zip(settings, stored.runs, strict=True)]
+    return _design(runs, stored.runs[0].run.suite_commit, [])
+
+
+def repeated_study(flags: Mapping[str, object], run_id: str) -> Study:
+    """A new study like a stored one, but for what the flags change."""
+    given = load_run_settings(flags)
+    stored, flagged = StoredStudy.find(given[0], run_id), _given(flags)
+    runs, notes = _choose_runs(load_run_settings(flags, stored.values_to_repeat(given, flagged)))
+    original = stored.runs[0]
+    study = _design(runs, None if "tasks" in flagged else original.run.suite_commit, notes)
+    if flagged & {"tasks", "task", "conditions"}:
+        return study
+    changes = original.changed_inputs(study.suite, study.conditions)
+    notes = [f"this is not quite like run {run_id}: {change}" for change in changes]
+    return replace(study, notes=(*study.notes, *notes))
+
+
+def _given(flags: Mapping[str, object]) -> set[str]:
+    return {name for name, value in flags.items() if value is not None}
+
+
+def _design(runs: Sequence[PlannedRun], commit: str | None, notes: Sequence[str]) -> Study:
+    settings = runs[0].settings
+    conditions = parse_conditions(settings)
+    check_baseline(settings.baseline, [each.name for each in conditions])
+    suite = resolve_suite(settings, commit)
+    rule = UntilDecided if settings.until_decided else Grid
+    return Study(tuple(runs), suite, conditions, rule, (*suite.notes, *notes))
+
+
+def _choose_runs(combinations: Sequence[Settings]) -> tuple[list[PlannedRun], list[str]]:
+    """The combinations of agent and model that can run, and a note on each that cannot."""
+    if len(combinations) == 1:
+        return [PlannedRun(combinations[0])], []
+    first = combinations[0]
+    if len({each.agent for each in combinations}) > 1 and (first.agent_path or first.agent_version):
+        raise JurorError("--agent-path and --agent-version are for one agent. Give one --agent.")
+    usable = [each for each in combinations if can_use_its_model(each)]
+    with_model = [each for each in usable if uses_model(each.agent)]
+    for agent in {each.agent for each in combinations} - {each.agent for each in usable}:
+        raise JurorError(f"--agent: {agent} can talk to none of the models. Add one, or drop it.")
+    models = {each.model for each in combinations}
+    for model in models - {each.model for each in with_model} if len(models) > 1 else ():
+        raise JurorError(f"--model: none of the agents uses {model}. Add one, or drop it.")
+    # One judge grades all runs, or a difference between models could be one between graders.
+    judge = first.judge or tuple(each.model for each in with_model[:1] if each.model)
+    chosen = {}
+    for each in usable:
+        model = each.model if uses_model(each.agent) else None
+        chosen[each.agent, model] = each.model_copy(update={"model": model, "judge": judge})
+    notes = [
+        f"{each.agent} cannot talk to {each.model}, so that combination is left out"
+        for each in combinations
+        if each not in usable
+    ]
+    return [PlannedRun(each) for each in chosen.values()], notes
