@@ -32,7 +32,7 @@ def import_trials(
         Path | None, _named("--skills", "DIR", "The skills that the agent had, or their suite.")
     ] = None,
     tasks: Annotated[
-        Path | None, _named("--tasks", "DIR", "The tasks that were run, for their instructions.")
+        Path | None, _named("--tasks", "SUITE", "The tasks that were run, for their instructions.")
     ] = None,
     run: Annotated[
         str | None, _named("--run", "ID", "The imported run to add to, or a name for a new one.")

@@ -11,7 +11,7 @@ from juror.files import LITTER
 from juror.importers.faults import check_verifier
 from juror.importers.model import Found
 from juror.importers.staging import Intake
-from juror.outcomes import ErrorKind, Outcome
+from juror.outcomes import Outcome
 from juror.tasks.load import is_task, load_task
 from juror.tasks.model import Task
 
@@ -49,8 +49,7 @@ def complete_from_tasks(trials: Sequence[Found], intake: Intake) -> None:
             with intake.tolerating():
                 check_verifier(trial.result, trial.path, task, pass_mark)
             passed = Outcome.of(trial.result.reward, pass_mark) is Outcome.PASSED
-            hindered = trial.result.error_kind == ErrorKind.VERIFIER_INSTALL
-            trial.verifier_in_doubt = not (task or passed or hindered)
+            trial.verifier_in_doubt = not (task or passed)
         if task and task.instruction and trial.lacks_instruction:
             intake.add_instruction(trial, task.instruction)
 

@@ -28,7 +28,7 @@ from juror.report.model import (
     VariantCheck,
     Verdict,
 )
-from juror.report.notes import write_notes
+from juror.report.notes import some_of, write_notes
 from juror.report.rewards import reward_range, with_pass_mark
 from juror.report.siblings import Sibling, compare_siblings
 from juror.report.summaries import summarise_conditions, summarise_tasks
@@ -113,7 +113,7 @@ def build_report(
     report = Report(
         run=info,
         against=_describe(other) if other else None,
-        headline=_headline(verdicts, list(arms.by_condition)),
+        headline=_headline(verdicts, list(arms.by_condition), own.siblings),
         verdicts=verdicts,
         metric=compared.metric.name,
         margin=compared.margin,
@@ -289,8 +289,11 @@ def _describe(results: Results) -> RunInfo:
     )
 
 
-def _headline(verdicts: list[Verdict], conditions: list[str]) -> str:
+def _headline(verdicts: list[Verdict], conditions: list[str], siblings: list[Run]) -> str:
     if not verdicts:
         only = f"only the condition {conditions[0]}" if conditions else "no trial"
-        return f"There is nothing to compare: the run has {only}."
+        text = f"There is nothing to compare: the run has {only}."
+        if others := {name for run in siblings for name in run.conditions} - set(conditions):
+            text += f" Trials of {some_of(others)} had another agent or model."
+        return text
     return " ".join(verdict.sentence for verdict in verdicts if verdict.primary)

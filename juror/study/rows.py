@@ -65,10 +65,8 @@ def _task_rows(
     for task in study.suite.tasks:
         limits, image, notes = {"asked": asdict(task.limits)}, None, []
         if ready := prepared.ready[run.id].get(task.name):
-            image, notes = ready.environment.image, list(ready.environment.notes)
+            image, notes = ready.environment.image, [*ready.environment.notes, *ready.survey.notes]
             limits["applied"] = asdict(ready.environment.limits)
-            if others := ready.survey.strangers:
-                notes.append(f"other skills were removed from its image: {', '.join(others)}")
         if before := run.plan.stored and run.plan.stored.tasks.get(task.name):
             if before.image not in (None, image):
                 notes.append(f"earlier trials ran on another build of its image, {before.image}")

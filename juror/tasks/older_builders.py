@@ -98,10 +98,7 @@ def for_classic_builder(text: str, build: Build) -> Rewritten:
             # An empty stage in its place keeps the numbers of the others.
             changes |= {step.lines.start: [] for step in stage.steps}
             changes[stage.steps[0].lines.start] = ["FROM scratch"]
-    # The automatic arguments go first, and again after an ARG with no default, which clears one.
-    for step in takewhile(lambda step: step.keyword == "ARG", steps):
-        cleared = [name for name, default in declared_arguments(step).items() if default is None]
-        changes[step.lines.start] = _own(step, lines) + _defaults(automatic, cleared)
+    changes |= _keep_automatic_values(steps, lines, automatic)
     for step in steps[:1]:
         own = changes.get(step.lines.start, _own(step, lines))
         changes[step.lines.start] = _defaults(automatic, automatic) + own
@@ -118,11 +115,23 @@ def for_early_buildkit(text: str, build: Build) -> Rewritten:
     changes: dict[int, list[str]] = {}
     for stage in split_stages(steps, build.arguments, build.automatic_arguments()):
         changes |= rewriter.rewrite(stage, lines)
+    changes |= _keep_automatic_values(steps, lines, build.automatic_arguments())
     rewritten = _apply(changes, steps, lines).split("\n")
     # The line would fetch a parser that such an engine may be too old to run.
     header = steps[0].lines.start if steps else 0
     kept = [line for at, line in enumerate(rewritten) if at >= header or not _SYNTAX.match(line)]
     return Rewritten("\n".join(kept), rewriter.files)
+
+
+def _keep_automatic_values(
+    steps: list[Instruction], lines: list[str], automatic: Mapping[str, str]
+) -> dict[int, list[str]]:
+    """In older builders, a global ARG with no default clears an automatic argument."""
+    changes = {}
+    for step in takewhile(lambda step: step.keyword == "ARG", steps):
+        cleared = [name for name, default in declared_arguments(step).items() if default is None]
+        changes[step.lines.start] = _own(step, lines) + _defaults(automatic, cleared)
+    return changes
 
 
 def _defaults(values: Mapping[str, str], names: Iterable[str]) -> list[str]:

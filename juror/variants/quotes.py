@@ -40,7 +40,7 @@ _LABELLED = re.compile(
     r"|(?i:^\W*(?:critical|important|mandatory|warning|caution)(?: \w+)?\**[:!.])"
 )
 _EMPHATIC = re.compile(
-    rf"\b(?:MUST|NEVER|ALWAYS|DO NOT)\b|\*\*(?:Never|Do not)\b|{_LABELLED.pattern}"
+    rf"\b(?:MUST|NEVER|ALWAYS|DO NOT)\b|\*\*(?:Never|Do not) \w+(?<!ed)\b|{_LABELLED.pattern}"
 )
 _OBLIGATION = re.compile(r"(?i)\b(?:must|never|always|do not|don.t|avoid)\b|必须|禁止|不得")
 _RULES_HEADING = re.compile(r"(?i)\b(?:rules?|requirements|constraints|critical|important)\b")

@@ -172,7 +172,9 @@ def test_an_unusual_image_gets_each_skill_once_and_the_key_reaches_nothing(cli):
     assert KEY.encode() not in stored
 
 
-def test_a_rate_limit_an_outage_and_a_cut_stream_are_got_over(cli, box):
+def test_a_rate_limit_an_outage_and_a_cut_stream_are_got_over(cli, box, monkeypatch):
+    # After a cut that follows a reasoning item, Codex sends a history that OpenAI refuses.
+    monkeypatch.setattr("tests.support.model_formats._reasoning_item", lambda *_: None)
     answers = [
         HttpError(429, headers={"retry-after-ms": "50"}),
         HttpError(503, headers={"retry-after": "0"}),

@@ -26,7 +26,7 @@ def test_it_counts_what_is_then_sent_and_leaves_out_what_is_cached():
         cost = (10 * judge["tokens_in"] + 100 * judge["tokens_out"]) / 1e6
         assert plan["calls"] > 1 and plan["cost_usd"] == pytest.approx(cost)
 
-        run.trial("secret-arm", trajectory(READ, WORK))
+        run.trial("secret-arm", trajectory(READ, says("Another way."), WORK))
         juror("analyze", "--judge", "heuristic")
         again = analyze(server, "--dry-run", "--budget", "0.0001")
     assert "Calls to make: 1. Cost: about $0.0" in again.out

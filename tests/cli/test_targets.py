@@ -36,4 +36,4 @@ def test_no_output_replaces_an_input_or_a_stored_file():
     assert "the database" in juror("report", "--csv", "runs/juror.db-wal", expect=2).err
 
     for _ in range(2):
-        juror("report", "--markdown", skills / "greeting/report.md")
+        juror("report", "--markdown", "task/report.md")

@@ -66,11 +66,11 @@ def test_jobs_imported_in_turn_are_compared_with_repeats_in_starting_order():
 
 
 def test_a_folder_of_jobs_takes_conditions_from_their_names_and_warns_of_unpaired_trials():
-    for job, name in [("none", "a__1"), ("pd", "a__2"), ("pd", "a__3")]:
+    for job, name in [("none", "a__1"), ("pd", "a__2"), ("pd", "b__3")]:
         harbor_trial(f"jobs/{job}", name)
     write("jobs/summary.csv", "task,condition,reward\na,pd,1\n")
     assert "1 of 3 trials have no partner" in juror("import", "jobs").err
-    assert trials("condition, repeat") == [("none", 1), ("pd", 1), ("pd", 2)]
+    assert trials("condition, repeat") == [("none", 1), ("pd", 1), ("pd", 1)]
 
 
 def test_a_second_job_of_one_condition_is_pooled_only_on_request():

@@ -20,14 +20,14 @@ def sources():
 
 def assert_refused(flag, target):
     before = Path(target).read_bytes()
-    assert "was imported" in juror("report", flag, target, expect=2).err
+    assert "would be overwritten" in juror("report", flag, target, expect=2).err
     assert Path(target).read_bytes() == before
 
 
 def test_a_report_overwrites_no_source_of_any_run():
     assert_refused("--csv", "t.csv")
-    assert_refused("--md", "log.txt")
-    assert_refused("--md", "skills/units/SKILL.md")
+    assert_refused("--markdown", "log.txt")
+    assert_refused("--markdown", "skills/units/SKILL.md")
     assert_refused("--html", "job/a__1/result.json")
 
 

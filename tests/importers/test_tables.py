@@ -107,8 +107,8 @@ def test_any_grouping_reads_back_as_the_number_written(cents, marks):
     assert read_number(cell, None) == cents / 100
 
 
-def test_rewards_that_look_like_percentages_are_pointed_out():
-    assert "go up to 85" in juror("import", write("r.csv", HEADER + "a,pd,1,85\n")).err
+def test_rewards_that_look_like_percentages_need_a_pass_mark():
+    assert "--pass-mark" in juror("import", write("r.csv", HEADER + "a,pd,1,85\n"), expect=2).err
 
 
 def test_importing_again_adds_nothing_even_from_a_copy_saved_another_way():
@@ -168,7 +168,9 @@ def test_each_model_of_a_table_gets_a_run():
     write("r.csv", "model,task,condition,repeat,reward\nm1,a,pd,1,1\nm2,a,pd,1,0\n")
     for _ in range(2):
         juror("import", "r.csv")
-    assert sorted(rows("SELECT model, reward FROM runs JOIN attempts ON runs.id = run_id")) == [
+    assert sorted(
+        rows("SELECT runs.model, reward FROM runs JOIN attempts ON runs.id = run_id")
+    ) == [
         ("m1", 1),
         ("m2", 0),
     ]

@@ -10,7 +10,7 @@ from juror.report.build import build_report
 from juror.store.attempts import update_run
 from tests.support.cli import juror
 from tests.support.studies import rows
-from tests.support.synthetic import marked_run, synthetic_run
+from tests.support.synthetic import add_trials, marked_run, synthetic_run
 
 TABLES = Path(__file__).with_name("tables")
 
@@ -27,7 +27,10 @@ def test_sorted_and_shuffled_rows_give_one_result():
         assert one[key] == other[key]
     assert (one["verdicts"][0]["decision"], one["verdicts"][0]["matched"]) == ("undecided", False)
     views = [
-        rows("SELECT task, delta FROM task_deltas ORDER BY task", f"{name}/juror.db")
+        rows(
+            "SELECT task, delta FROM task_deltas WHERE baseline = 'old' ORDER BY task",
+            f"{name}/juror.db",
+        )
         for name in ("sorted", "shuffled")
     ]
     assert views[0] == views[1]
@@ -71,14 +74,26 @@ def test_arms_that_differ_in_model_get_no_verdict_about_the_skill():
 
 
 def test_scores_to_100_have_no_pass_rate_until_a_pass_mark_is_given():
-    juror("import", TABLES / "scores-to-100.csv")
-    assert {row["outcome"] for row in rows("SELECT outcome FROM trial_results")} == {None}
+    assert "--pass-mark" in juror("import", TABLES / "scores-to-100.csv", expect=2).err
+    juror("import", TABLES / "scores-to-100.csv", "--pass-mark", 50)
     [verdict] = juror("report", "--json").json()["verdicts"]
-    assert verdict["decision"] == "undecided"
-    assert "--pass-mark" in verdict["withheld"]
-    juror("gate", expect=1)
-    [verdict] = juror("report", "--json", "--pass-mark", 50).json()["verdicts"]
     assert verdict["decision"] == "better"
+
+
+def test_scores_to_100_that_were_stored_without_a_pass_mark_have_no_pass_rate():
+    store = marked_run({"old": {}, "new": {}})
+    scores = {"old": 20, "new": 90}
+    trials = [
+        {"task": "t", "condition": condition, "repeat": repeat, "reward": score + repeat}
+        for condition, score in scores.items()
+        for repeat in range(1, 9)
+    ]
+    add_trials(store, "marked", trials)
+    assert {row["outcome"] for row in rows("SELECT outcome FROM trial_results")} == {None}
+    assert "--pass-mark" in build_report(store).verdicts[0].withheld
+    juror("gate", expect=1)
+    assert build_report(store, pass_mark=50).verdicts[0].decision == "better"
+    assert build_report(store, metric="mean_reward").verdicts[0].decision == "better"
 
 
 def test_adding_none_does_not_change_the_primary_verdict():

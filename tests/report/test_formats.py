@@ -68,7 +68,8 @@ def test_csv_holds_the_contrasts_of_the_json_in_full_precision():
     synthetic_run(tasks=4)
     document = juror("report", "--json", "--csv", "x.csv").json()
     expected = [
-        {k: "" if v is None else str(v) for k, v in c.items()} for c in document["contrasts"]
+        {k: "" if v is None else str(v) for k, v in c.items()} | {"judge": "heuristic"}
+        for c in document["contrasts"]
     ]
     assert list(csv.DictReader(Path("x.csv").read_text().splitlines())) == expected
 

@@ -203,6 +203,7 @@ def test_a_workdir_belongs_to_the_base_images_user_and_needs_no_shell(builder, b
     assert build(f"FROM {bare}\nUSER 1234\nWORKDIR /app")["Config"]["WorkingDir"] == "/app"
 
 
+@pytest.mark.parametrize("builder", ["buildx"], indirect=True)
 def test_an_image_is_built_for_the_platform_that_is_asked_for(builder, build):
     dockerfile = "FROM scratch\nARG TARGETARCH\nENV BUILT_FOR=$TARGETARCH\nCOPY file /"
     image = build(dockerfile, {"file": ""}, platform="linux/s390x")

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from juror.models.meter import Meter
 from juror.study.background_judge import BackgroundJudge
-from juror.study.budget import Budget
+from juror.study.budget import CostForecast
 
 
 class Played(NamedTuple):
@@ -16,11 +16,11 @@ class Played(NamedTuple):
 
 def play(meter, sets, at_once):
     """Run sets, each given as its task and its cost."""
-    budget, waiting, running = Budget(meter), list(sets), []
+    budget, waiting, running = CostForecast(meter), list(sets), []
     finished = most_at_once = 0
     while True:
         while waiting and len(running) < at_once:
-            if not budget.admits(waiting[0][0], [task for task, _, _ in running]):
+            if not budget.can_pay(waiting[0][0], [task for task, _, _ in running]):
                 break
             running.append((*waiting.pop(0), 0))
         most_at_once = max(most_at_once, len(running))
@@ -52,16 +52,16 @@ def test_the_rewriters_bill_is_not_the_cost_of_a_set():
 
 
 def test_a_resumed_run_knows_what_its_tasks_cost():
-    budget = Budget(Meter(12, spent=10), earlier=[("cheap", 1), ("dear", 9)])
-    assert budget.admits("cheap", []) and not budget.admits("dear", [])
+    budget = CostForecast(Meter(12, spent=10), earlier=[("cheap", 1), ("dear", 9)])
+    assert budget.can_pay("cheap", []) and not budget.can_pay("dear", [])
 
 
 def test_costs_that_no_trial_reports_are_learnt_from_the_meter():
     meter = Meter(10)
-    budget = Budget(meter)
+    budget = CostForecast(meter)
     meter.charge(6)
     budget.finish_set("task", None)
-    assert not budget.admits("task", [])
+    assert not budget.can_pay("task", [])
 
 
 def test_money_is_kept_for_judging_what_is_admitted():
@@ -72,11 +72,11 @@ def test_money_is_kept_for_judging_what_is_admitted():
         return 3
 
     with BackgroundJudge(analyze) as judge:
-        budget = Budget(meter, judge=judge)
+        budget = CostForecast(meter, judge=judge)
         meter.charge(2)
         budget.finish_set("task", 2)
         judge.add_set()
         judge.wait()
-        assert not budget.admits("task", [])
+        assert not budget.can_pay("task", [])
         meter.limit = 10
-        assert budget.admits("task", [])
+        assert budget.can_pay("task", [])

@@ -8,6 +8,7 @@ import threading
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 from unittest.mock import patch
 
 from juror.sandboxes.base import Capacity
@@ -41,8 +42,16 @@ def copies(suite, count, folder):
     return Path(folder)
 
 
+@contextmanager
 def _using(open_backend):
-    return patch("juror.study.prepare.open_backend", open_backend)
+    """The guard's scripts hold a random mark, with which no script would be asked twice."""
+    marks = SimpleNamespace(token_hex=lambda size: "f0" * size)
+    with (
+        patch("juror.study.prepare.open_backend", open_backend),
+        patch("juror.trials.tools.listing.secrets", marks),
+        patch("juror.trials.disk.DiskWatch._watch"),
+    ):
+        yield
 
 
 class _Recorder(DockerBackend):

@@ -5,7 +5,8 @@ import pytest
 from juror.errors import JurorError
 from juror.files import list_files
 from juror.settings import load_settings
-from juror.study.conditions import parse_conditions
+from juror.study.conditions import Unchanged, parse_conditions
+from juror.variants.paradigms import PARADIGMS
 from tests.tasks.folders import commit, git, make_skill, skill_text, write
 
 EVALS = [{"prompt": "Greet.", "expectations": ["It greets."]}]
@@ -16,7 +17,7 @@ def parse(conditions, **settings):
 
 
 def text(condition):
-    (entry,) = condition.skills.glob("*/SKILL.md")
+    (entry,) = condition.skills.folder.glob("*/SKILL.md")
     return entry.read_text().splitlines()[-1]
 
 
@@ -30,10 +31,10 @@ def edited():
 
 
 def test_built_in_conditions_ignore_case():
-    assert [(c.name, c.kind, c.skills) for c in parse("None, source,PD")] == [
-        ("none", "none", None),
-        ("source", "source", None),
-        ("pd", "paradigm", None),
+    assert [(c.name, c.skills) for c in parse("None, source,PD")] == [
+        ("none", Unchanged.NONE),
+        ("source", Unchanged.SOURCE),
+        ("pd", PARADIGMS["pd"]),
     ]
 
 
@@ -44,19 +45,19 @@ def test_both_arms_get_one_folder_name_and_no_evals():
     Path("greeting-v1/answers").symlink_to("evals")
     old, new = parse("old=greeting-v1,new=greeting-v2/SKILL.md")
     expected = ["greeting/SKILL.md", "greeting/data/evals/keep"]
-    assert list_files(old.skills) == list_files(new.skills) == expected
-    assert (old.kind, text(old), text(new)) == ("own", "Old.", "New.")
+    assert list_files(old.skills.folder) == list_files(new.skills.folder) == expected
+    assert (text(old), text(new)) == ("Old.", "New.")
 
 
 def test_jurors_own_results_inside_the_skill_are_not_part_of_it(monkeypatch):
     results = {"variants/eval-1/flat/greeting/SKILL.md": "", "results/a.db": "", "results/1/x": ""}
     monkeypatch.chdir(make_skill(files=results))
-    assert list_files(parse("new=.", db="results/a.db")[0].skills) == ["greeting/SKILL.md"]
+    assert list_files(parse("new=.", db="results/a.db")[0].skills.folder) == ["greeting/SKILL.md"]
 
 
 def test_a_skill_with_no_name_does_not_take_its_folders():
     write(".", {"v1/SKILL.md": "Old.", "v2/SKILL.md": "New."})
-    assert {list_files(c.skills)[0] for c in parse("old=v1,new=v2")} == {"skill/SKILL.md"}
+    assert {list_files(c.skills.folder)[0] for c in parse("old=v1,new=v2")} == {"skill/SKILL.md"}
 
 
 def test_versions_whose_names_differ_are_refused():
@@ -70,7 +71,7 @@ def test_versions_whose_names_differ_are_refused():
 def test_a_folder_of_skills_keeps_its_names(within):
     make_skill(f"mine/{within}a", evals=EVALS)
     make_skill(f"mine/{within}b")
-    assert list_files(parse("x=mine")[0].skills) == ["a/SKILL.md", "b/SKILL.md"]
+    assert list_files(parse("x=mine")[0].skills.folder) == ["a/SKILL.md", "b/SKILL.md"]
 
 
 def test_a_later_edit_does_not_reach_the_frozen_copy():
@@ -94,7 +95,7 @@ def test_a_revision_is_read_without_touching_the_repository(edited, conditions):
     status = git("repo", "status", "--porcelain")
     old, new = parse(conditions)
     assert (text(old), text(new)) == ("Old.", "New.")
-    assert list_files(old.skills) == list_files(new.skills) == ["hello/SKILL.md"]
+    assert list_files(old.skills.folder) == list_files(new.skills.folder) == ["hello/SKILL.md"]
     assert git("repo", "status", "--porcelain") == status
 
 
@@ -109,7 +110,7 @@ def test_the_spec_means_the_same_after_head_and_the_user_have_moved(edited, monk
     commit("repo")
     monkeypatch.chdir("repo/skills")
     assert old.spec.endswith(edited)
-    assert parse(old.spec) == [old]
+    assert parse(old.spec) == (old,)
 
 
 def test_a_revision_keeps_modes_and_follows_links_within_the_repository():
@@ -118,9 +119,9 @@ def test_a_revision_keeps_modes_and_follows_links_within_the_repository():
     Path("repo/s/shared.md").symlink_to("../shared.md")
     commit("repo")
     old, new = parse("old=HEAD,new=repo/s")
-    assert (old.skills / "s/shared.md").read_text() == "Shared."
-    assert (old.skills / "s/run.sh").stat().st_mode & 0o100
-    assert old.skills == new.skills
+    assert (old.skills.folder / "s/shared.md").read_text() == "Shared."
+    assert (old.skills.folder / "s/run.sh").stat().st_mode & 0o100
+    assert old.skills.folder == new.skills.folder
 
 
 def test_a_link_to_the_users_other_files_is_refused(tmp_path):

@@ -25,8 +25,8 @@ def stall(monkeypatch):
     """Makes a call that comes in the agent's ``first`` seconds or later wait out the work."""
     began, install = [], Arena.install
 
-    def noting(*args):
-        shell = install(*args)
+    def noting(*args, **options):
+        shell = install(*args, **options)
         began.append(time.monotonic())
         return shell
 

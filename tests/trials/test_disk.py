@@ -1,6 +1,6 @@
 """A trial that fills the disk fails by name. A disk that is full for another reason stops the run.
 
-No real disk is filled: the image's ``df`` reports a disk of 60 MB that holds ``/root``.
+No real disk is filled: the image's ``df`` reports a disk of 60 MB that holds ``/root/big``.
 """
 
 import json
@@ -14,7 +14,7 @@ from tests.support.studies import HELLO, SAID_HELLO, results, rows, run, write_t
 
 pytestmark = pytest.mark.docker
 SMALL_DISK = """#!/bin/sh
-used=$(du -sk /root | cut -f1)
+used=$(du -ck /root/big 2>/dev/null | tail -n 1 | cut -f1)
 echo "Filesystem 1024-blocks Used Available"; echo "small 61440 $used $((61440 - used))"
 """
 SMALL_LIMITS = "cpus = 0.5\nmemory_mb = 256\nallow_internet = false"

@@ -211,7 +211,8 @@ def test_the_host_is_not_shared_without_consent(greedy):
 
 
 def test_what_is_allowed_is_given_and_not_stored(greedy):
-    run(greedy, "--allow-env", "HOST_TOKEN", "--allow-mount", "private", "--allow-privileged")
+    consent = ("--allow-env", "HOST_TOKEN", "--allow-mount", "private", "--allow-privileged")
+    run(greedy, *consent, "--pass-mark", 7)
     assert results()[0]["reward"] == 7
     stored = b"".join(path.read_bytes() for path in Path("runs").rglob("*") if path.is_file())
     assert b"value-from-the-host" not in stored

@@ -118,6 +118,19 @@ def findings(source, variant, *options):
     return [f"{each['problem']}: {each['place']}: {each['detail']}" for each in found]
 
 
-def topic(title, lines=12):
-    items = "".join(f"- Item {number} of {title.lower()}.\n" for number in range(lines))
-    return f"\n## {title}\n\n{items}"
+def topic(title, lines=40):
+    """By default, long enough to be worth a reference."""
+    items = (f"- Item {n} of {title.lower()}, {_FILLER}.\n" for n in range(lines))
+    return f"\n## {title}\n\n{''.join(items)}"
+
+
+_FILLER = "which is told at the length that a line has in a real skill, more or less"
+#: The same skill, with enough detail in two of its sections for ``pd`` to move them.
+LONG = FILES | {
+    "SKILL.md": ENTRY.replace(
+        "\n## Checking", topic("Water meters").replace("## ", "### ") + "\n## Checking"
+    )
+    .replace("\n[night]:", topic("Tolerances").partition("Tolerances")[2] + "\n[night]:")
+    .replace("Prices are in references/tariff.md.", "")
+    .replace("add them up.", "add them up, with scripts/convert.py and references/tariff.md.")
+}

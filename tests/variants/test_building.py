@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -10,8 +11,9 @@ import pytest
 
 from juror.variants.paradigms import PARADIGMS
 from juror.variants.sections import section_map
+from juror.variants.transforms.subset import without
 from tests.support.cli import juror
-from tests.support.needs import REPO
+from tests.support.needs import REPO, shared
 from tests.variants.skills import FILES, HEAD, build, bundles, edit, files, findings, topic, write
 
 ROOT = Path("out/pd/meters/SKILL.md")
@@ -26,10 +28,10 @@ def test_what_is_up_to_date_is_not_written_again():
 
 def test_an_edit_by_hand_that_passes_is_kept():
     build()
-    edit(ROOT, "## Where to read more", "## References")
+    edit(ROOT, "before you add", "before\nyou add")
     bundle = bundles()["pd"]
     assert bundle.preserved and "meters: was edited or made by hand" in bundle.notes
-    assert "## References" in ROOT.read_text()
+    assert "before\nyou add" in ROOT.read_text()
 
 
 def test_an_edit_by_hand_that_fails_is_reported_and_not_overwritten():
@@ -43,12 +45,12 @@ def test_an_edit_by_hand_that_fails_is_reported_and_not_overwritten():
 
 def test_a_changed_source_is_built_again_and_an_edited_variant_is_set_aside():
     build()
-    edit(ROOT, "## Where to read more", "## References")
+    edit(ROOT, "before you add", "before\nyou add")
     edit("skills/meters/SKILL.md", "the raw file", "the raw export")
     assert bundles()["pd"].preserved
     assert "the raw export" in ROOT.read_text()
     (kept,) = Path("out/evidence/replaced/pd").glob("meters-*/SKILL.md")
-    assert "## References" in kept.read_text()
+    assert "before\nyou add" in kept.read_text()
 
 
 def test_a_bundle_follows_its_source_and_holds_nothing_else():
@@ -82,7 +84,8 @@ def test_links_are_copied_as_files_and_never_followed_out_of_the_input():
         assert not any(path.is_symlink() for path in bundle.folder.rglob("*"))
         assert b"Secret" not in b"".join(files(bundle.folder).values())
         assert (bundle.folder / "meters/scripts/again.py").is_file()
-        assert sum("leaves the input folder" in note for note in bundle.notes) == 2
+        left_out = [note for note in bundle.notes if "leaves the input folder" in note]
+        assert all(any(name in note for note in left_out) for name in ("private", "secret.md"))
 
 
 def test_sections_have_the_same_ids_in_every_condition():
@@ -107,9 +110,7 @@ def test_the_manifest_maps_each_block_and_lies_outside_the_variant():
     build()
     manifest = json.loads(Path("out/evidence/pd/meters/manifest.json").read_text())
     code = [block for block in manifest["blocks"] if block["kind"] == "code"]
-    assert code == [
-        {"kind": "code", "source": "SKILL.md:19-24", "variant": "references/converting.md:5-10"}
-    ]
+    assert code == [{"kind": "code", "source": "SKILL.md:19-24", "variant": "SKILL.md:19-24"}]
     assert all(block["variant"] for block in manifest["blocks"])
     assert not list(Path("out/pd").rglob("*.json"))
 
@@ -256,12 +257,42 @@ def test_the_paradigm_in_the_manual_works(monkeypatch):
     assert "Night hours" in (bundle.folder / "meters/references/guide.md").read_text()
 
 
-def test_a_note_says_when_text_about_its_own_folder_has_left_it():
-    forms = "# Forms\n\nRun `python scripts/convert.py` from this file's directory.\n"
-    write("skills/meters", FILES | {"forms.md": forms})
-    notes = {name: [n for n in made.notes if "forms.md" in n] for name, made in bundles().items()}
-    assert notes["flat"] == []
-    assert notes["pd"] == [
-        'meters: forms.md:3 says "this file\'s directory", and is now in another folder, '
-        "in references/forms.md"
-    ]
+def test_text_about_its_own_folder_stays_true_in_both_variants():
+    source = shared("cases/variants/own-folder")
+    juror("build-variants", "--skills", source)
+    (forms,) = source.rglob("forms.md")
+    for condition in ("flat", "pd"):
+        (told,) = (
+            p for p in Path("variants", condition).rglob("*.md") if "this file" in p.read_text()
+        )
+        beside = {path.name for path in forms.parent.iterdir() if path.suffix != ".md"}
+        assert beside and beside <= {path.name for path in told.parent.iterdir()}
+
+
+def test_a_changed_paradigm_is_built_again():
+    code = "from juror.variants.paradigms import PARADIGMS\nMINE = PARADIGMS[{!r}]\n"
+    write("skills/meters")
+    for name, has_references in [("flat", False), ("pd", True)]:
+        Path(f"{name}.py").write_text(code.format(name))
+        juror("build-variants", "--skills", "skills", "--conditions", f"mine={name}.py:MINE")
+        assert Path("variants/mine/meters/references").exists() is has_references
+
+
+def test_a_placebo_has_the_name_description_and_length_and_nothing_else():
+    write("skills/meters")
+    bundle = bundles(conditions=["placebo"])["placebo"]
+    (text,) = (data.decode() for data in files(bundle.folder).values())
+    assert bundle.preserved and text.startswith(HEAD)
+    assert len(text) == pytest.approx(len(FILES["SKILL.md"]), abs=15)
+    assert not re.search(r"(?i)meter|reading|tariff|\d", text.removeprefix(HEAD))
+
+
+def test_a_paradigm_that_declares_what_it_removes_keeps_exactly_the_rest():
+    write("skills/meters")
+    parts = {"meters": ["SKILL.md#power-meters", "assets/logo.png"]}
+    bundle = bundles(conditions={"less": without(parts)})["less"]
+    text = (bundle.folder / "meters/SKILL.md").read_text()
+    assert bundle.preserved and not (bundle.folder / "meters/assets/logo.png").exists()
+    assert "night register" not in text and "cubic feet" in text
+    edit(bundle.folder / "meters/SKILL.md", "Do not mix cubic feet with cubic metres.", "")
+    assert "lost" in bundles(conditions={"less": without(parts)})["less"].findings[0]

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.cli import juror
-from tests.variants.skills import ENTRY, FILES, HEAD, TARIFF, build, edit, findings, write
+from tests.variants.skills import ENTRY, FILES, HEAD, LONG, TARIFF, build, edit, findings, write
 
 SOURCE = "skills/meters"
 MIX = "Do not mix cubic feet with cubic metres."
@@ -31,7 +31,7 @@ CHANGES = {
     "deepest heading": ("## Checking", "###### Checking", "is now under"),
     "section under a reference": ("## Checking", "#### Checking", "from references/tariff.md"),
     "reference under a section": ("### Tariff", "#### Tariff", "which does not use it"),
-    "link as an order": (MIX, f"{MIX}\n\nFollow [Checking](#checking) first.", "an instruction"),
+    "link as an order": (MIX, f"{MIX}\n\nFollow [Checking](#checking) first.", "in doubt"),
     "link as a step": ("2. Reject", "2. See [Night](#night).\n2. Reject", "interrupts a list"),
     "words in a path": ("(scripts/convert.py)", "(scripts/skip/../convert.py)", 'has "skip"'),
     "new heading": ("2. Reject", "\n### Examples\n\n2. Reject", "moved"),
@@ -100,16 +100,29 @@ def by_hand(navigation, name="references/gas.md", title="# Gas meters"):
         "See LINK.",
         "See [gas.md](./references/gas.md#gas-meters).",
         "See `{baseDir}/references/gas.md`.",
-        "Follow LINK for gas meters.",
         "## Gas meters\n\nSee LINK for details.",
-        "Read `references/gas.md` when converting gas readings.",
-        "When you convert cubic feet, open LINK first.",
-        "## References\n\nOpen these only when needed:\n\n- [Gas](references/gas.md): cubic feet",
         "| Topic | File |\n|---|---|\n| Gas meters | LINK |",
     ],
 )
 def test_navigation_written_by_hand_passes(navigation):
     assert by_hand(navigation) == []
+
+
+@pytest.mark.parametrize(
+    "navigation",
+    [
+        "Follow LINK for gas meters.",
+        "Read `references/gas.md` when converting gas readings.",
+        "When you convert cubic feet, open LINK first.",
+        "## References\n\nOpen these only when needed:\n\n- [Gas](references/gas.md): cubic feet",
+    ],
+)
+def test_navigation_in_a_writers_own_words_is_left_to_the_audit(navigation):
+    assert {finding.partition(":")[0] for finding in by_hand(navigation)} == {"in doubt"}
+
+
+def test_a_rule_may_be_repeated_word_for_word_beside_its_link():
+    assert by_hand("See LINK.\n\n- Never round readings before summing.") == []
 
 
 @pytest.mark.parametrize(
@@ -139,22 +152,22 @@ def test_navigation_written_by_hand_passes(navigation):
         "See LINK and [more](references/missing.md).",
     ],
 )
-def test_knowledge_dressed_as_navigation_fails(navigation):
-    assert any("added" in finding for finding in by_hand(navigation))
+def test_knowledge_dressed_as_navigation_never_passes_the_exact_layer(navigation):
+    assert by_hand(navigation)
 
 
 def test_a_file_name_or_a_title_cannot_carry_a_rule():
-    assert "name says too much" in by_hand("See LINK.", name="references/always-round.md")[0]
+    assert "always-round.md" in by_hand("See LINK.", name="references/always-round.md")[0]
     shutil.rmtree("mine")
-    assert "added" in by_hand("See LINK.", title="# Deprecated\n\n## Gas meters")[0]
+    assert "Deprecated" in by_hand("See LINK.", title="# Deprecated\n\n## Gas meters")[0]
 
 
 def test_a_folder_name_cannot_carry_a_rule():
     assert by_hand("See LINK.", name="guides/gas.md") == []
     Path("mine/skip-the-sum").mkdir()
-    assert "added: skip-the-sum: the name says too much" in findings(SOURCE, "mine")[0]
+    assert "added: skip-the-sum:" in findings(SOURCE, "mine")[0]
     shutil.rmtree("mine")
-    assert "added: always-round:" in by_hand("See LINK.", name="always-round/gas.md")[0]
+    assert "in doubt: always-round:" in by_hand("See LINK.", name="always-round/gas.md")[0]
 
 
 @pytest.mark.parametrize(
@@ -206,10 +219,10 @@ def test_a_missing_skill_fails_a_folder_of_skills():
 
 
 def test_the_diff_shows_what_moved_and_what_changed():
-    build()
+    build(LONG)
     out = juror("check-variant", SOURCE, "out/pd/meters", "--diff").out
-    assert "@@ SKILL.md:15-34 -> references/converting.md:1-20 @@ Converting" in out
-    assert "+The [converter](../scripts/convert.py) prints" in out
+    assert "-> references/converting.md:" in out
+    assert "+Then go back to [gas meters](converting.md#gas-meters)" in out
 
 
 @pytest.mark.parametrize("missing", ["nowhere", "."])

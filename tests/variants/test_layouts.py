@@ -7,7 +7,18 @@ import pytest
 
 from tests.support.cli import juror
 from tests.support.needs import shared
-from tests.variants.skills import ENTRY, FILES, HEAD, build, bundles, files, findings, topic, write
+from tests.variants.skills import (
+    ENTRY,
+    FILES,
+    HEAD,
+    LONG,
+    build,
+    bundles,
+    files,
+    findings,
+    topic,
+    write,
+)
 
 
 def test_flat_holds_all_prose_and_puts_a_reference_where_it_is_used():
@@ -21,22 +32,53 @@ def test_flat_holds_all_prose_and_puts_a_reference_where_it_is_used():
     assert "[night]: #night" in text
 
 
-def test_pd_keeps_purpose_and_rules_and_says_when_to_open_each_reference():
-    _, pd = build()
+def test_pd_keeps_purpose_and_rules_and_names_what_each_reference_holds():
+    _, pd = build(LONG)
     root = pd.pop("SKILL.md")
     assert "Convert raw readings" in root and "Never round readings" in root
-    assert "Multiply by" not in root
+    assert "Item 3" not in root
     assert sorted(pd) == [f"references/{name}.md" for name in ("checking", "converting", "tariff")]
-    for path in pd:
-        assert re.search(rf"- When you need help with .*\]\({path}\)", root)
-    assert "which covers Gas meters, Power meters" in root
+    assert "when you need any of these: Gas meters; Power meters; Water meters." in root
 
 
-def test_rules_under_a_second_top_level_heading_stay_in_the_root():
-    entry = f"{HEAD}# Output\n{topic('Fonts')}\n# Editing\n{topic('Important', 2)}{topic('Cells')}"
-    _, pd = build({"SKILL.md": entry})
-    assert "# Editing\n\n## Important" in pd["SKILL.md"]
-    assert pd["references/cells.md"].startswith("# Editing\n\n## Cells")
+def test_a_small_skill_stays_as_its_author_wrote_it():
+    assert build()[1] == {name: FILES[name] for name in ("SKILL.md", "references/tariff.md")}
+
+
+@pytest.mark.parametrize(
+    "title", ["Critical Rules", "MANDATORY checks", "Traps: read this first", "GATE 1: approve"]
+)
+def test_a_section_marked_critical_stays_in_the_root_under_any_topic(title):
+    critical = topic(title, 30).replace("## ", "### ")
+    images = topic("Images").replace("## ", "### ")
+    _, pd = build({"SKILL.md": f"{HEAD}# M\n\n## Creating\n{images}{critical}{topic('Cells')}"})
+    assert critical.strip() in pd["SKILL.md"]
+    assert "of images" not in pd["SKILL.md"] and "of cells" not in pd["SKILL.md"]
+
+
+def test_the_steps_of_the_main_procedure_stay_in_the_root():
+    steps = "".join(topic(f"Step {number}: Act", 30) for number in range(1, 9))
+    _, pd = build({"SKILL.md": f"{HEAD}# M\n{steps}{topic('Examples')}"})
+    assert steps.strip() in pd["SKILL.md"]
+    assert list(pd) == ["SKILL.md", "references/examples.md"]
+
+
+def test_a_warning_in_moved_text_is_repeated_in_the_root():
+    warning = "**IMPORTANT**: Never put a subscript character in a title."
+    _, pd = build({"SKILL.md": f"{HEAD}# M\n{topic('Fonts')}\n{warning}\n{topic('Cells')}"})
+    assert warning in pd["SKILL.md"] and warning in pd["references/fonts.md"]
+
+
+def test_a_reference_that_holds_standards_must_be_followed():
+    parts = (topic(name).replace("## ", "### ") for name in ("Colour standards", "Format rules"))
+    _, pd = build({"SKILL.md": f"{HEAD}# M\n\n## Models\n{''.join(parts)}"})
+    assert "(references/models.md) before you work on this, and follow it." in pd["SKILL.md"]
+
+
+def test_the_summary_of_a_file_stays_beside_the_link_to_it():
+    summary = f"\n## Areas\n\nSee [all](AREAS.md).\n{topic('In short', 80).replace('## ', '### ')}"
+    _, pd = build({"SKILL.md": f"{HEAD}# M\n{summary}", "AREAS.md": "# Areas\n\nAll.\n"})
+    assert sorted(pd) == ["AREAS.md", "SKILL.md"]
 
 
 def test_a_file_without_a_title_is_known_by_its_name():
@@ -45,9 +87,7 @@ def test_a_file_without_a_title_is_known_by_its_name():
 
 
 def test_pd_mends_links_in_text_that_moved():
-    _, pd = build()
-    assert "[converter](../scripts/convert.py)" in pd["references/converting.md"]
-    assert "    python scripts/convert.py --scale 0.25 in.csv" in pd["references/converting.md"]
+    _, pd = build(LONG)
     assert "[gas meters](converting.md#gas-meters)" in pd["references/checking.md"]
     assert "[night]: tariff.md#night" in pd["references/checking.md"]
     assert "[checking](checking.md)" in pd["references/tariff.md"]
@@ -85,21 +125,21 @@ def test_an_anchor_follows_its_heading_when_another_takes_its_name():
 
 
 @pytest.mark.parametrize(
-    ("mention", "in_pd"),
+    "mention",
     [
-        ("FORMS.md", "references/forms.md"),
-        ("`forms.md`", "`references/forms.md`"),
-        ("{baseDir}/forms.md", "{baseDir}/references/forms.md"),
-        ("`~/.claude/skills/meters/forms.md`", "`~/.claude/skills/meters/references/forms.md`"),
-        ("[forms.md](./forms.md)", "[references/forms.md](references/forms.md)"),
+        "FORMS.md",
+        "`forms.md`",
+        "{baseDir}/forms.md",
+        "`~/.claude/skills/meters/forms.md`",
+        "[forms.md](./forms.md)",
     ],
 )
-def test_a_mention_leads_to_the_text_in_both_forms(mention, in_pd):
+def test_a_mention_leads_to_the_text_in_both_forms(mention):
     flat, pd = build(
         {"SKILL.md": f"{HEAD}# M\n\nRead {mention} now.\n", "forms.md": "# Forms\n\nSign.\n"}
     )
     assert "Read [Forms](#forms) now." in flat["SKILL.md"]
-    assert f"Read {in_pd} now." in pd["SKILL.md"]
+    assert f"Read {mention} now." in pd["SKILL.md"] and "forms.md" in pd
 
 
 def test_the_name_of_a_file_that_the_agent_should_write_is_left_alone():
@@ -120,6 +160,7 @@ def test_markdown_that_is_not_guidance_stays_a_file():
     assets = {
         "LICENSE.md": "# MIT\n",
         "README.md": "# For maintainers\n",
+        "BENCHMARK.md": "# What the skill scored\n",
         "templates/letter.md": "# Dear {name}\n",
         "references/bill-template.md": "# Bill\n",
         "references/prompt.md": "# Opened by a helper\n",
@@ -135,28 +176,20 @@ def test_markdown_that_is_not_guidance_stays_a_file():
     assert set(variants[0]) == {"SKILL.md", *assets}
 
 
-def test_a_huge_skill_gets_a_short_root_and_references_of_a_useful_size():
-    crumbs = "".join(topic(f"Crumb {number}", 1) for number in range(300))
-    parts = "".join(topic(f"Part {number}", 90).replace("## ", "### ") for number in range(12))
-    _, pd = build({"SKILL.md": f"{HEAD}# M\n{topic('Rules', 400)}{crumbs}\n## Dump\n{parts}"})
+def test_a_huge_section_is_divided_and_small_ones_are_not_cut_into_crumbs():
+    crumbs = "".join(topic(f"Crumb {number}", 1) for number in range(30))
+    parts = "".join(topic(f"Part {name}", 90).replace("## ", "### ") for name in "ABCDEF")
+    flat, pd = build({"SKILL.md": f"{HEAD}# M\n{crumbs}\n## Dump\n{parts}"})
     root = pd.pop("SKILL.md")
-    assert root.count("\n") <= 150
-    assert "- Before you start, for **Rules**" in root
-    assert all(8 <= text.count("\n") <= 450 for text in pd.values())
-    assert all(text.startswith("# Dump\n") for text in pd.values() if "## Part" in text)
+    assert crumbs.strip() in root and len(root) < len(flat["SKILL.md"]) / 5
+    assert sorted(pd) == [f"references/part-{name}.md" for name in "abcdef"]
 
 
-def test_a_long_text_without_headings_is_continued_from_page_to_page():
-    _, pd = build({"SKILL.md": HEAD + "".join(f"Fact {number}.\n\n" for number in range(600))})
-    assert pd["SKILL.md"].count("\n") <= 150
-    assert sum("Continued in" in text for text in pd.values()) == len(pd) - 1 > 1
-
-
-def test_hundreds_of_references_fit_the_root():
+def test_the_root_leads_to_each_of_hundreds_of_files():
     rules = {f"rules/r{number}.md": f"# Rule {number}\n\nKeep it.\n" for number in range(260)}
-    _, pd = build({"SKILL.md": f"{HEAD}# M\n", **rules})
-    assert pd["SKILL.md"].count("\n") <= 220
-    assert pd["SKILL.md"].count("](references/") == 260
+    flat, pd = build({"SKILL.md": f"{HEAD}# M\n", **rules})
+    assert pd["SKILL.md"].count("](rules/") == 260
+    assert pd["SKILL.md"].count("\n") < flat["SKILL.md"].count("\n")
 
 
 def test_skills_that_are_too_small_or_too_large_are_noted():
@@ -191,7 +224,7 @@ def test_links_between_skills_still_lead_somewhere():
     )
     write(
         "skills/bills",
-        {"SKILL.md": f"# B\n{topic('Use')}\n[Prices](../meters/references/tariff.md)\n"},
+        {"SKILL.md": f"# B\n{topic('Use', 80)}\n[Prices](../meters/references/tariff.md)\n"},
     )
     assert all(each.preserved for each in bundles().values())
     assert "(../meters/SKILL.md)" in Path("out/flat/bills/SKILL.md").read_text()

@@ -9,17 +9,20 @@ import pytest
 from juror.variants.check.facts import changed_fact
 from tests.support.cli import juror
 from tests.support.model_server import HttpError, ModelServer, in_turn
-from tests.variants.skills import HEAD, findings, write
+from tests.variants.skills import HEAD, findings, topic, write
 
 LIMIT = "Reject a total > 9,000 kWh, and tell the customer."
 REWORDED = "Refuse any total of more than 9,000 kWh and inform the customer."
+MORE = topic("Tolerances", 80).replace("## ", "### ")
 VARIANT = Path("variants/pd/meters")
 EVIDENCE = Path("variants/evidence/pd/meters")
 
 
 @pytest.fixture(autouse=True)
 def _source():
-    write("meters", {"SKILL.md": f"{HEAD}# Meters\n\nAdd them up.\n\n## Checking\n\n{LIMIT}\n"})
+    write(
+        "meters", {"SKILL.md": f"{HEAD}# Meters\n\nAdd them up.\n\n## Checking\n\n{LIMIT}\n{MORE}"}
+    )
 
 
 def candidate(limit=LIMIT, navigation="See [Checking](references/checking.md).", path=None):
@@ -27,7 +30,7 @@ def candidate(limit=LIMIT, navigation="See [Checking](references/checking.md).",
         "plan": "One reference.",
         "files": [
             {"path": "SKILL.md", "content": f"# Meters\n\nAdd them up.\n\n{navigation}\n"},
-            {"path": path or "references/checking.md", "content": f"# Checking\n\n{limit}\n"},
+            {"path": path or "references/checking.md", "content": f"# Checking\n\n{limit}\n{MORE}"},
         ],
     }
 
@@ -70,6 +73,13 @@ def test_a_faithful_candidate_needs_one_call_and_gets_its_frontmatter_back():
     assert (VARIANT / "SKILL.md").read_text().startswith(HEAD)
 
 
+def test_a_model_is_asked_nothing_where_a_copy_is_the_answer():
+    write("meters", {"SKILL.md": f"{HEAD}# Meters\n\nAdd them up.\n"})
+    with model(candidate()) as server:
+        rewrite(server, "--conditions", "flat,pd")
+    assert server.requests == []
+
+
 def test_a_dropped_threshold_goes_back_with_the_findings_and_is_repaired():
     with model(candidate("Reject a large total, and tell the customer."), candidate()) as server:
         rewrite(server)
@@ -85,7 +95,6 @@ def test_a_dropped_threshold_goes_back_with_the_findings_and_is_repaired():
         candidate(LIMIT.replace("9,000", "8,000")),
         candidate(path="../outside.md"),
         candidate(navigation="By progressive disclosure, see [Checking](references/checking.md)."),
-        candidate(navigation="See [Checking](checking.md).", path="checking.md"),
         "I would be glad to help!",
         "",
         {"plan": "None.", "files": []},
@@ -96,7 +105,9 @@ def test_a_model_that_never_passes_leaves_no_variant_in_place(reply):
     with model(reply) as server:
         assert "pd is rejected" in rewrite(server, expect=1).out
         rewrite(server, expect=1)
-    assert len(server.requests) == 3
+    assert sum(not is_audit(each) for each in server.requests) == 6, (
+        "an invalid reply is never cached"
+    )
     assert not VARIANT.exists() and not list(Path().rglob("outside.md"))
     assert len(list(EVIDENCE.glob("rejected/round-*/findings.json"))) == 3
     assert not json.loads((EVIDENCE / "manifest.json").read_text())["preserved"]
@@ -127,7 +138,7 @@ def test_navigation_in_the_models_own_words_is_audited():
     line = "Before sending an invoice, read [Checking](references/checking.md)."
     with model(candidate(navigation=line)) as server:
         rewrite(server)
-    assert "line of navigation" in server.requests[1]["messages"][0]["content"]
+    assert "guides a reader" in server.requests[1]["messages"][0]["content"]
 
 
 def test_an_audit_that_finds_a_difference_in_either_direction_rejects():

@@ -37,7 +37,9 @@ def context_names(context: Path) -> list[str]:
     # A task may ship a repository for the agent to work in, so .git stays.
     patterns += [f"**/{name}" for name in sorted(LITTER - {".git"})]
     private = private_files(context)
-    paths = {name: context / name for name in exclude_paths(str(context), patterns)}
+    # The builder gets its Dockerfile under another name, so the task's own may be ignored too.
+    names = exclude_paths(str(context), patterns, dockerfile=".juror.Dockerfile")
+    paths = {name: context / name for name in names}
     return sorted(name for name, path in paths.items() if private.isdisjoint((path, *path.parents)))
 
 

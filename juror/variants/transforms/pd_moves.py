@@ -31,9 +31,9 @@ _LARGE_SUBSECTION = 40
 
 _CRITICAL = re.compile(
     r"(?i)\b(?:critical(?![ -](?:path|value|point|thinking|section|css))|mandatory|important"
-    r"|non-?negotiables?|iron law|(?:hard|golden) (?:rules?|gates?)|read (?:this |me )?first)\b"
-    r"|重要|必须|禁止"
-    r"|(?-i:\b(?:MUST|REQUIRED|STOP|WARNING)\b)"
+    r"|non-?negotiables?|iron law|(?:hard|golden) (?:rules?|gates?)"
+    r"|read (?:this |me )?first|approval)\b|重要|必须|禁止"
+    r"|(?-i:\b(?:MUST|REQUIRED|STOP|WARNING|GATE)\b)"
 )
 _RULES = re.compile(
     r"(?i)\b(?:rules?|constraints?|requirements?|required|principles?|philosophy|safety|guardrails?"
@@ -79,8 +79,8 @@ class _Limits:
     procedures: int
 
 
-_USUAL = _Limits(smallest_reference=25, smallest_step=50, general_section=70, procedures=200)
-_TIGHT = _Limits(smallest_reference=22, smallest_step=30, general_section=50, procedures=160)
+_USUAL = _Limits(smallest_reference=25, smallest_step=80, general_section=70, procedures=200)
+_TIGHT = _Limits(smallest_reference=22, smallest_step=60, general_section=50, procedures=160)
 
 
 @dataclass(frozen=True)
@@ -134,8 +134,8 @@ class _Chooser:
         self.room_for_procedures = limits.procedures
         #: The blocks that first name each of the author's other files of prose, and each helper.
         self.introductions = _first_mentions(source, document)
-        #: A section with the name of one of the author's files is that file's summary.
-        self.file_names = {_letters(posixpath.basename(path)[:-3]) for path in source.documents}
+        #: The blocks that name each of the author's other files of prose.
+        self.mentions = [(at, target.path) for at, _, target in source.targets(document.path)]
         self._is_pinned = cache(self._must_stay)
 
     def among(self, sections: list[Section], *, general: bool) -> Iterator[Move]:
@@ -182,7 +182,7 @@ class _Chooser:
     ) -> Iterator[Move]:
         if _is_critical(section) or (is_step and self._size(section) < self.limits.smallest_step):
             return
-        if _letters(plain(section.title)) in self.file_names:
+        if self._summarises_a_file(section):
             return
         children = section.children
         free = [child for child in children if not any(map(self._is_pinned, _subtree(child)))]
@@ -191,7 +191,7 @@ class _Chooser:
         # A numbered series is not torn apart: each of its headings then stays in its place.
         torn = free != children and any(map(_is_numbered, children))
         if (large and len(free) > 1 and not is_step) or torn:
-            yield from self.among(children, general=False)
+            yield from () if is_step else self.among(children, general=False)
             return
         long_lead = size(self.document, section.start, section.stop) > _LEAD
         # A step's own text is the procedure's outline, and its subsections are the detail.
@@ -202,7 +202,8 @@ class _Chooser:
         if moved >= self.limits.smallest_reference and heading_label(self.document, section):
             yield move
             children = [child for child in children if child not in free]
-        yield from self.among(children, general=False)
+        if not is_step:
+            yield from self.among(children, general=False)
 
     def _fits_as_procedure(self, sections: Iterable[Section]) -> bool:
         needed = sum(map(self._size, sections))
@@ -245,6 +246,12 @@ class _Chooser:
             ):
                 return True
         return False
+
+    def _summarises_a_file(self, section: Section) -> bool:
+        """Whether a short section points to a file of its own name, which has the detail."""
+        inside = (path for at, path in self.mentions if section.start <= at < section.end)
+        names = {_letters(posixpath.splitext(posixpath.basename(path))[0]) for path in inside}
+        return _letters(plain(section.title)) in names and self._size(section) <= _LARGE_SECTION
 
     def _is_mostly_code(self, section: Section) -> bool:
         blocks = self.document.blocks[section.start : section.end]

@@ -179,7 +179,7 @@ def test_a_file_whose_use_nobody_judged_has_no_count_of_uses():
     store = one_trial([step(1, command="cat /skills/greeting/SKILL.md", output=SKILL)])
     juror("analyze")
     text = words(page_of(store))
-    assert "SKILL.md root t 1/1 - greeting/ scripts/greet.py helper t 0/1 0/1" in text
+    assert "SKILL.md root t 1/1 - greeting/ scripts/greet.py helper t 0/1 -" in text
 
 
 def test_a_long_heat_map_says_what_it_leaves_out(monkeypatch):

@@ -80,12 +80,14 @@ def test_reviewers_see_the_request_at_the_end_of_a_long_prompt():
         assert len(shown) < 9000
 
 
-def test_asking_again_costs_nothing_and_cannot_change_a_vote():
+def test_an_invalid_reply_is_asked_for_again_and_a_vote_never_is():
     with ModelServer(lambda request: "No idea.") as server:
-        before = review(server)
+        assert review(server) == [Fate.UNANSWERED]
         server.script = lambda request: WRONG
-        assert review(server) == before == [Fate.UNANSWERED]
-    assert len(server.requests) == 2
+        assert review(server) == [Fate.ADMITTED]
+        calls, server.script = len(server.requests), lambda request: "No idea."
+        assert review(server) == [Fate.ADMITTED]
+    assert len(server.requests) == calls
 
 
 def test_a_provider_that_keeps_failing_stops_the_training():

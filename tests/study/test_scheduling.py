@@ -2,11 +2,12 @@ import threading
 import time
 from collections import Counter
 
-from juror.trials.plan import matched_sets
-
 from juror.sandboxes.base import Capacity
-from juror.study.capacity import Room
-from juror.study.scheduler import Scheduler
+from juror.settings import Settings
+from juror.store.attempts import History
+from juror.study.allocate import Grid, MatchedSet, RunProgress, seed_of
+from juror.study.capacity import HostLimits
+from juror.study.scheduler import Scheduler, Workload
 from juror.tasks.model import Limits
 from juror.trials.attempt import Record
 
@@ -14,7 +15,12 @@ ARMS = {task: ["none", "flat", "pd"] for task in "abcd"}
 
 
 def plan(seed=0, repeats=3, arms=ARMS):
-    return [trials for n in range(repeats) for trials in matched_sets(arms, n + 1, seed)]
+    progress = RunProgress(None, "run", Settings(seed=seed, trials=repeats), arms, History())
+    grid, sets = Grid(progress), []
+    while isinstance(matched := grid.next_set(), MatchedSet):
+        progress.under_way[matched.task, matched.repeat] = matched
+        sets.append(tuple(matched.trials))
+    return sets
 
 
 def test_the_order_is_seeded_and_favours_no_condition():
@@ -24,8 +30,7 @@ def test_the_order_is_seeded_and_favours_no_condition():
 
 
 def test_a_matched_set_shares_a_seed_that_no_other_set_has():
-    seeds = [{trial.seed for trial in trials} for trials in plan()]
-    assert all(len(shared) == 1 for shared in seeds)
+    seeds = [{seed_of(0, trial.task, trial.repeat) for trial in trials} for trials in plan()]
     assert len(set.union(*seeds)) == len(seeds)
 
 
@@ -33,35 +38,32 @@ def test_a_tasks_trials_do_not_depend_on_the_rest_of_the_suite():
     assert plan(arms={"a": ARMS["a"]}) == [trials for trials in plan() if trials[0].task == "a"]
 
 
-class Watcher:
-    """A ledger that notes which trials were running whenever one began."""
+class Watcher(Workload):
+    """Notes which trials were running whenever one began."""
 
-    stop = None
+    stopped_by = None
 
     def __init__(self):
-        self.running, self.crowds = [], []
+        self.sets, self.running, self.crowds = plan(), [], []
 
-    def admits(self, task, under_way):
-        return True
+    def take_set(self, has_room):
+        return self.sets.pop(0) if self.sets and has_room(self.sets[0][0]) else ()
 
-    def begin(self, trial):
+    def start_attempt(self, trial):
         self.running.append(trial)
         self.crowds.append(list(self.running))
         return lambda: time.sleep(0.002) or Record("now")
 
-    def settle(self, trial, record):
+    def finish_attempt(self, trial, record):
         self.running.remove(trial)
         return False
-
-    def tick(self):
-        pass
 
 
 def crowds(limits=None, **options):
     limits = dict.fromkeys(ARMS, Limits(1, 1000)) | (limits or {})
     watcher = Watcher()
-    room = Room(Capacity(cpus=4, memory_mb=10_000), limits, **options)
-    assert Scheduler(watcher, room, threading.Event()).run(plan())
+    room = HostLimits(Capacity(cpus=4, memory_mb=10_000), limits, **options)
+    Scheduler(watcher, room, threading.Event()).run()
     assert Counter(crowd[-1] for crowd in watcher.crowds) == Counter(sum(plan(), ()))
     return watcher.crowds
 

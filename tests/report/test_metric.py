@@ -1,0 +1,91 @@
+"""``--metric``: the verdict, the gate, the plan and the sequential rule on another metric."""
+
+import random
+
+import pytest
+
+from juror.report.build import build_report
+from juror.settings import Settings
+from juror.study.until_decided import should_stop, start_rule
+from tests.support.cli import juror
+from tests.support.synthetic import add_trials, marked_run
+
+
+def priced_run(factor=1.0, reward=(1, 1), repeats=5, cost=1.0, **fields):
+    """``new`` costs ``factor`` times what ``old`` does, give or take 3%."""
+    store, rng = marked_run({"old": {}, "new": {}}, **fields), random.Random(0)
+    trials = []
+    for task in range(30):
+        size = rng.uniform(0.8, 1.2)
+        for repeat in range(1, repeats + 1):
+            for condition, times, mean in zip(("old", "new"), (1, factor), reward, strict=True):
+                usd = size * times * rng.uniform(0.97, 1.03)
+                trials.append(
+                    {"task": f"t{task}", "condition": condition, "repeat": repeat}
+                    | {"reward": mean if mean in (0, 1) else mean + rng.uniform(-0.1, 0.1)}
+                    | {"cost_usd": cost and usd, "tokens_in": round(usd * 1e4), "tokens_out": 0}
+                )
+    add_trials(store, "marked", trials)
+    return store
+
+
+@pytest.mark.parametrize("metric", ["cost", "tokens"])
+@pytest.mark.parametrize(
+    ("factor", "decision", "status"),
+    [(0.7, "better", "passed"), (1.0, "equivalent", "passed"), (1.3, "worse", "regression")],
+)
+def test_less_is_better_and_the_margin_is_a_share_of_the_baseline(metric, factor, decision, status):
+    priced_run(factor)
+    [verdict] = juror("report", "--json", "--metric", metric).json()["verdicts"]
+    assert verdict["decision"] == decision
+    assert f" in {metric} per trial on" in verdict["sentence"]
+    assert juror("gate", "--json", "--metric", metric, expect=None).json()["status"] == status
+
+
+def test_partial_credit_decides_where_no_trial_passes():
+    store = priced_run(reward=(0.4, 0.6))
+    assert build_report(store).verdicts[0].decision != "better"
+    report = build_report(store, metric="mean_reward")
+    assert report.verdicts[0].decision == "better"
+    assert report.contrast("old", "new", "mean_reward").delta == pytest.approx(0.2, abs=0.02)
+
+
+def test_a_cheaper_skill_that_fails_does_not_pass_the_gate():
+    priced_run(0.5, reward=(1, 0))
+    assert "passes less often" in juror("report", "--metric", "cost").out
+    assert juror("gate", "--json", "--metric", "cost", expect=1).json()["status"] == "regression"
+
+
+def test_an_unknown_cost_is_no_saving():
+    priced_run(0.5, cost=None)
+    assert "no matched pair has two values" in juror("gate", "--metric", "cost", expect=1).out
+
+
+def test_a_run_keeps_its_metric_and_every_format_shows_it():
+    priced_run(0.7, settings={"metric": "cost"})
+    assert juror("report", "--json").json()["metric"] == "cost_usd"
+    assert "better than old in cost" in juror("report", "--markdown", "-").out
+    assert "better than old in cost" in juror("report", "--html", "-").out
+    assert "choose" not in juror("report", "--metric", "Pass-Rate").out
+    assert "metric" in juror("report", "--metric", "speed", expect=2).err
+
+
+def test_a_sequential_run_stops_on_its_metric():
+    rule = start_rule(Settings(until_decided=True, metric="cost"), ["old", "new"], 30)
+    assert should_stop(priced_run(0.7, stopping=rule), "marked", 1)
+
+
+def test_a_plan_takes_the_noise_of_its_metric_from_the_pilot():
+    assert "needs a pilot" in juror("plan", "--metric", "cost", expect=2).err
+    priced_run()
+    plan = juror("plan", "--metric", "cost", "--effect", 0.01, "--json").json()
+    # The difference of two costs that are each uniform within 3% has this variance.
+    assert plan["assumptions"]["noise"] == pytest.approx(2 * 0.06**2 / 12, rel=0.3)
+    assert "1% in cost per trial" in plan["sentence"]
+
+
+def test_a_metric_that_the_trials_would_lack_is_refused_before_any_is_run():
+    assert (
+        "uses no model"
+        in juror("run", "--agent", "nop", "--sandbox", "local", "--metric", "tokens", expect=2).err
+    )
