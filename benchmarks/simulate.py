@@ -28,7 +28,15 @@ from benchmarks.simulated_suites import (
 )
 from juror.report.comparisons import choose_comparisons
 from juror.stats.boundary import FIXED, Look, TopUp, plan_looks
-from juror.stats.effects import PASSED, Changes, Decision, Effect, Method, decide
+from juror.stats.effects import (
+    PASSED,
+    Changes,
+    Decision,
+    Effect,
+    Method,
+    decide,
+    difference_of_effects,
+)
 from juror.stats.estimates import ALPHA, ENOUGH_TASKS, Kind, estimate_delta
 from juror.stats.power import PowerModel, Spread
 from juror.stats.samples import Pairs, Sample
@@ -170,6 +178,45 @@ def _false_among(
         wrong = [decision in _DIFFERS for decision in decide(effects, MARGIN, primary)]
         false.append((any(wrong[: sum(primary)]), any(wrong)))
     return np.mean(false, axis=0).tolist()
+
+
+def two_models(studies: int) -> Iterator[Row]:
+    """The test of whether two models' effects differ. Each model has its own draw of each task."""
+    yield ["Figure", "Suite", "Effects", "Design", *(f"{t} x {r}" for t, r in SIZES)], True
+    cases = [(p, e, e) for p in (paper, even, flips, lopsided) for e in (0.0, 0.13)]
+    for (population, *effects), sequential in product([*cases, (even, 0.0, 0.25)], (False, True)):
+        found = [_differs(population, effects, *size, sequential, studies) for size in SIZES]
+        alike = effects[0] == effects[1]
+        cells = ["False positives" if alike else "Power", population.__name__]
+        cells += [", ".join(f"{e:g}" for e in effects), "until decided" if sequential else "fixed"]
+        met = not alike or max(found) <= MOST_FALSE_POSITIVES
+        yield [*cells, *(f"{share:.1%}" for share in found)], met
+
+
+def _differs(
+    population: Population,
+    effects: Sequence[float],
+    tasks: int,
+    repeats: int,
+    sequential: bool,
+    studies: int,
+) -> float:
+    rng, found = _generator("two models", population.__name__, effects, tasks, repeats), 0
+    schedule = plan_looks(repeats) if sequential else (repeats,)
+    for _ in range(studies):
+        suites = [Suite.draw(rng, population, tasks, effect) for effect in effects]
+        if tasks < ENOUGH_TASKS and effects[0] == effects[1]:
+            suites[1] = suites[0]  # For a few tasks, the claim is about those tasks' own effects.
+        samples, looks = [], []
+        for suite in suites:
+            differences = suite.run(rng, repeats).differences(PASSED)
+            done = finish([differences], repeats, sequential)[1] if sequential else repeats
+            samples.append(differences.where(np.arange(len(differences)) < tasks * done))
+            looks.append(Look(schedule, schedule.index(done)))
+        method = Method(min(looks, key=lambda look: look.alpha))
+        p_value = difference_of_effects(*samples, Kind.SCORE, method).p_value
+        found += p_value is not None and p_value < ALPHA
+    return found / studies
 
 
 def _sorted_table(pairs: Pairs, baseline_repeats: int) -> Pairs:
@@ -375,7 +422,7 @@ PARTS = {
     part.__name__: part
     for part in (
         *(fixed, sequential, three_conditions, sorted_tables, top_ups, top_up_power),
-        *(savings, metrics, plan, plan_skewed),
+        *(two_models, savings, metrics, plan, plan_skewed),
     )
 }
 

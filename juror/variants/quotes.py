@@ -92,6 +92,11 @@ def is_emphatic(block: Block) -> bool:
     return block.kind is Kind.TEXT and bool(_EMPHATIC.search(without_marker(block.text)))
 
 
+def states_obligation(block: Block) -> bool:
+    """Whether a block gives an order in plain words, such as "do not" or "must"."""
+    return block.kind is Kind.TEXT and bool(_OBLIGATION.search(block.text))
+
+
 def is_labelled(block: Block) -> bool:
     """Whether the author ranked a block above other rules, as with "**Important:**"."""
     return block.kind is Kind.TEXT and bool(_LABELLED.search(without_marker(block.text)))

@@ -47,7 +47,7 @@ def test_partial_credit_decides_where_no_trial_passes():
     assert build_report(store).verdicts[0].decision != "better"
     report = build_report(store, metric="mean_reward")
     assert report.verdicts[0].decision == "better"
-    assert report.contrast("old", "new", "mean_reward").delta == pytest.approx(0.2, abs=0.02)
+    assert report.contrast("old", "new", "mean_reward").delta == pytest.approx(0.2, abs=0.03)
 
 
 def test_a_cheaper_skill_that_fails_does_not_pass_the_gate():

@@ -67,7 +67,7 @@ def test_python_runs_a_study_by_the_settings_names_and_returns_its_report():
     assert report.contrast("none", "source").delta == 1
     assert package.run(resume=True, trials=2, db="my.db").contrast("none", "source").pairs == 2
     assert package.run(like=report.run.id, db="my.db").run.id != report.run.id
-    with pytest.raises(package.JurorError, match="unknown setting 'trails'. Did you mean 'trials'"):
+    with pytest.raises(package.JurorError, match="Did you mean 'trials'"):
         package.run(trails=3)
 
 

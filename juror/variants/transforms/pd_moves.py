@@ -14,7 +14,7 @@ from juror.skills.contents import Contents
 from juror.skills.document import Document, Section, plain
 from juror.skills.markdown import Block, Kind
 from juror.skills.prose import OWN_FOLDER, is_helper
-from juror.variants.quotes import heading_label, is_emphatic, rule_quote
+from juror.variants.quotes import heading_label, is_emphatic, rule_quote, states_obligation
 
 # Sizes are in lines, and a long line counts as if it were wrapped at this width.
 _LINE_CHARACTERS = 100
@@ -197,6 +197,10 @@ class _Chooser:
         # A step's own text is the procedure's outline, and its subsections are the detail.
         keep_lead |= is_step and bool(children)
         with_lead = (long_lead or not children) and not (keep_lead or self._is_pinned(section))
+        # What every use needs is not parted from the sentence that introduces it.
+        introduces = any(block.text.endswith(":") for block in self._lead(section)[-1:])
+        if introduces and self._concerns_every_use(section):
+            return
         move = Move(section, with_lead, free, is_step)
         moved = sum(size(self.document, *each) for each in move.ranges)
         if moved >= self.limits.smallest_reference and heading_label(self.document, section):
@@ -215,7 +219,9 @@ class _Chooser:
         title = plain(section.title)
         steps = sum(bool(_STEP.match(plain(child.title))) for child in section.children)
         drawn = any(_FLOWCHART.match(block.text) for block in self._lead(section))
-        return bool(_PROCEDURE.search(title) or steps > 1 or drawn) and not _EXAMPLE.search(title)
+        listed = sum(bool(_NUMBERED.match(block.text)) for block in self._lead(section)) > 2
+        found = _PROCEDURE.search(title) or steps > 1 or drawn or (listed and not section.children)
+        return bool(found) and not _EXAMPLE.search(title)
 
     def _concerns_every_use(self, section: Section) -> bool:
         """Whether it gives the purpose or rules, or introduces another file of the skill."""
@@ -226,7 +232,12 @@ class _Chooser:
         if lines <= self.limits.general_section and not self.introductions.isdisjoint(blocks):
             return True
         stressed = any(is_emphatic(self.document.blocks[index]) for index in blocks)
-        has_rules = _RULES.search(title) or (stressed and lines <= self.limits.general_section // 2)
+        orders = sum(states_obligation(self.document.blocks[index]) for index in blocks)
+        has_rules = (
+            _RULES.search(title)
+            or (stressed and lines <= self.limits.general_section // 2)
+            or (orders > 1 and lines <= self.limits.general_section)
+        )
         return bool(has_rules) and not self._is_mostly_code(section)
 
     def _must_stay(self, section: Section) -> bool:
