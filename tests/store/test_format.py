@@ -1,5 +1,6 @@
 """What users have stored must open in every later release."""
 
+import json
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -13,6 +14,7 @@ from sqlmodel import SQLModel
 from juror.errors import JurorError
 from juror.store import schema, tables
 from juror.store.database import Store, stored_version
+from tests.support.cli import juror
 from tests.support.studies import rows
 
 CONTRACT = {
@@ -115,3 +117,18 @@ def test_measures_that_had_columns_of_their_own_keep_their_values(tmp_path, monk
         [4, 9, 1 / 3, 1 / 3, 0, 1, None],
         [None] * 7,
     ]
+
+
+def test_a_database_that_the_release_made_shows_all_that_it_showed_then():
+    released = Path(__file__).with_name("released")
+    Path("runs").mkdir()
+    change((released / "0003.sql").read_text())
+    assert stored_version(Path("runs/juror.db")) == "0003"
+
+    study = juror("report", "--json").json()["study"]
+    assert [(each["name"], each["delta"]) for each in study["effects"]] == [("m1", 1), ("m2", 0)]
+    for view, (columns, *before) in json.loads((released / "0003-views.json").read_text()).items():
+        now = [[row[column] for column in columns] for row in rows(f"SELECT * FROM {view}")]
+        assert sorted(now, key=repr) == sorted(before, key=repr), view
+    run_id = rows("SELECT id FROM runs WHERE origin = 'run'")[0]["id"]
+    assert "pd against flat" in juror("report", "--run", run_id).out
