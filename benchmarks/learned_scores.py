@@ -27,7 +27,7 @@ from juror.quality.learned.fit import fit
 from juror.quality.learned.scorer import Scorer
 from juror.quality.learned.sources import read_splits
 from juror.quality.learned.stored import SHIPPED, load_fit, save_fit
-from juror.quality.learned.tables import Table, tables
+from juror.quality.learned.tables import CardTable, tables
 from juror.quality.metrics import LEARNED
 from juror.settings import load_settings
 from juror.skills.find import find_skills
@@ -109,7 +109,9 @@ def agreement(skills: list[Skill], directions: Path | None) -> None:
         ]
     ]
     show(
-        Table(f"Agreement with the shipped directions, {len(skills)} skills", ["", *LEARNED], rows)
+        CardTable(
+            f"Agreement with the shipped directions, {len(skills)} skills", ["", *LEARNED], rows
+        )
     )
 
 
@@ -124,7 +126,7 @@ def extremes(skills: list[Skill], directions: Path | None) -> None:
         [m, *(f"{r:+.2f}" for r in row)]
         for m, row in zip(LEARNED, np.corrcoef(scores), strict=True)
     ]
-    show(Table("Correlation between the metrics", ["", *LEARNED], rows))
+    show(CardTable("Correlation between the metrics", ["", *LEARNED], rows))
 
 
 def additions(skills: list[Skill], directions: Path | None) -> None:
@@ -138,7 +140,7 @@ def additions(skills: list[Skill], directions: Path | None) -> None:
         )
         rows.append([metric, title, *(f"{each - before:+z.2f}" for each in after)])
     header = ["Metric", "Title", "TODO", "Trivia", "Empty words on the topic", "Real content"]
-    show(Table(f"Mean change of {len(skills)} skills, in standard deviations", header, rows))
+    show(CardTable(f"Mean change of {len(skills)} skills, in standard deviations", header, rows))
 
 
 def ratings(skills: list[Skill], directions: Path | None) -> None:
@@ -160,7 +162,7 @@ def ratings(skills: list[Skill], directions: Path | None) -> None:
         partial = np.corrcoef(unexplained(z, length), unexplained(one + other, length))[0, 1]
         rows.append([metric, *(f"{rho:+.2f}" for rho in (plain, partial, *others))])
     header = ["Metric", "Score", "Score, at equal length", "Between the readings", "Length only"]
-    show(Table(f"Spearman's rho with the ratings of {len(rated)} skills", header, rows))
+    show(CardTable(f"Spearman's rho with the ratings of {len(rated)} skills", header, rows))
 
 
 def unexplained(values: np.ndarray, by: list[int]) -> np.ndarray:
@@ -182,10 +184,10 @@ def backbones(args: argparse.Namespace) -> None:
         shares = [np.mean([f.pairs[m].accuracy for f in figures]) for m in ("blur", "transplant")]
         merit = np.mean([each.validation_merit for each in fitted.card.chosen.values()])
         rows.append([name, *(f"{share:.1%}" for share in shares), f"{merit:.3f}"])
-    show(Table("Means over the six metrics", ["Backbone", "blur", "transplant", "Merit"], rows))
+    show(CardTable("Means over the six metrics", ["Backbone", "blur", "transplant", "Merit"], rows))
 
 
-def show(table: Table) -> None:
+def show(table: CardTable) -> None:
     print(f"\n{table.title}:\n")
     for row in [table.header, ["---"] * len(table.header), *table.rows]:
         print(f"| {' | '.join(row)} |")

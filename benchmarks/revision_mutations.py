@@ -16,24 +16,24 @@ from juror.skills.contents import read_source
 from juror.skills.document import Document
 from juror.skills.find import find_skills
 from juror.skills.load import load_skill
-from juror.skills.markdown import Kind
+from juror.skills.markdown import BlockKind
 from juror.skills.tree import read_tree
 
 SECTION = "## When the input is unreadable\n\n1. Stop after 3 tries.\n2. Do not guess `x`.\n\n"
 #: For each edit: the kind of block, what it must hold, and what takes that part's place.
 ADDITIONS = {
-    "a new section": (Kind.HEADING, r"^(?=## )", SECTION),
-    "a new sentence": (Kind.TEXT, r"(?<=[a-z]\.)\Z", " Do not wait over 30 s."),
-    "a new list item": (Kind.TEXT, r"^(?=- \w)", "- Check the result twice.\n"),
+    "a new section": (BlockKind.HEADING, r"^(?=## )", SECTION),
+    "a new sentence": (BlockKind.TEXT, r"(?<=[a-z]\.)\Z", " Do not wait over 30 s."),
+    "a new list item": (BlockKind.TEXT, r"^(?=- \w)", "- Check the result twice.\n"),
 }
 LOSSES = {
-    "a paragraph or item dropped": (Kind.TEXT, r"(?s)^.*\w.*", ""),
-    "a sentence dropped": (Kind.TEXT, r"(?<=[a-z]\.) [A-Z][^.\n]{20,}\.\Z", ""),
-    "a word replaced": (Kind.TEXT, r"(?<=[a-z] )(?:must|before|all|and)(?= [a-z])", "maybe"),
-    "a number changed": (Kind.TEXT, r"(?<=[a-z] )(\d+)\b", r"\g<1>7"),
-    "a negation dropped": (Kind.TEXT, r"(?i)\b(?:not|never) ", ""),
-    "code altered": (Kind.CODE, r"(\n.*?\w)\b", r"\1x"),
-    "a table row dropped": (Kind.ROW, r"^.*\w.*", ""),
+    "a paragraph or item dropped": (BlockKind.TEXT, r"(?s)^.*\w.*", ""),
+    "a sentence dropped": (BlockKind.TEXT, r"(?<=[a-z]\.) [A-Z][^.\n]{20,}\.\Z", ""),
+    "a word replaced": (BlockKind.TEXT, r"(?<=[a-z] )(?:must|before|all|and)(?= [a-z])", "maybe"),
+    "a number changed": (BlockKind.TEXT, r"(?<=[a-z] )(\d+)\b", r"\g<1>7"),
+    "a negation dropped": (BlockKind.TEXT, r"(?i)\b(?:not|never) ", ""),
+    "code altered": (BlockKind.CODE, r"(\n.*?\w)\b", r"\1x"),
+    "a table row dropped": (BlockKind.ROW, r"^.*\w.*", ""),
 }
 
 

@@ -37,7 +37,7 @@ from juror.stats.effects import (
     decide,
     difference_of_effects,
 )
-from juror.stats.estimates import ALPHA, ENOUGH_TASKS, Kind, estimate_delta
+from juror.stats.estimates import ALPHA, ENOUGH_TASKS, ValueKind, estimate_delta
 from juror.stats.power import PowerModel, Spread
 from juror.stats.samples import Pairs, Sample
 from juror.stats.stopping import reason_to_stop
@@ -214,7 +214,7 @@ def _differs(
             samples.append(differences.where(np.arange(len(differences)) < tasks * done))
             looks.append(Look(schedule, schedule.index(done)))
         method = Method(min(looks, key=lambda look: look.alpha))
-        p_value = difference_of_effects(*samples, Kind.SCORE, method).p_value
+        p_value = difference_of_effects(*samples, ValueKind.SCORE, method).p_value
         found += p_value is not None and p_value < ALPHA
     return found / studies
 
@@ -273,7 +273,7 @@ def topped_up(differences: Sample, sizes: Sequence[int], *, allow: bool = True) 
         seen = Sample(differences.task[:size], differences.values[:size])
         look = TopUp(tuple(sizes[:number])) if allow and number > 1 else FIXED
         # The verdict needs only the p-value, and an interval would take most of the time.
-        estimate = estimate_delta(seen, Kind.SCORE, Method().covers(len(seen.tasks)))
+        estimate = estimate_delta(seen, ValueKind.SCORE, Method().covers(len(seen.tasks)))
         if estimate and look.adjust(estimate.p_value()) < ALPHA:
             return 1 if estimate.mean > 0 else -1
     return 0
@@ -365,9 +365,9 @@ def _metric_coverage(
             per_pass = (cost + true["cost"]) / (rate + suite.truth) - cost / rate
             gain = suite.truth / (1 - rate)
         for name, effect, truth in [
-            ("cost", method.effect(pairs.differences("cost"), Kind.AMOUNT), true["cost"]),
-            ("count", method.effect(pairs.differences("count"), Kind.COUNT), true["count"]),
-            ("share", method.effect(pairs.differences("share"), Kind.SCORE), true["share"]),
+            ("cost", method.effect(pairs.differences("cost"), ValueKind.AMOUNT), true["cost"]),
+            ("count", method.effect(pairs.differences("count"), ValueKind.COUNT), true["count"]),
+            ("share", method.effect(pairs.differences("share"), ValueKind.SCORE), true["share"]),
             ("cost per pass", method.per_pass(pairs, "cost"), per_pass),
             ("normalised gain", method.normalised_gain(pairs), gain),
         ]:

@@ -8,7 +8,7 @@ from xml.sax.saxutils import escape
 
 from juror.agents.base import Agent, Assignment, Work
 from juror.agents.common import final_metrics, stall_fault
-from juror.agents.tools import Output, describe_tools, parse_arguments, use_tool
+from juror.agents.tools import ToolOutput, describe_tools, parse_arguments, use_tool
 from juror.models import images
 from juror.models.base import (
     BadRequest,
@@ -176,7 +176,7 @@ class _Session:
         step.tool_calls = [*(step.tool_calls or []), call]
         step.observation = step.observation or atif.Observation()
         if is_cut:
-            output = Output(_CALL_CUT, is_error=True)
+            output = ToolOutput(_CALL_CUT, is_error=True)
         else:
             output = use_tool(request.name, arguments, self._shell)
 

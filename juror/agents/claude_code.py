@@ -6,15 +6,15 @@ import shlex
 
 from juror.agents.base import Assignment, OfferedSkill
 from juror.agents.common import chosen_effort, native_endpoint
-from juror.agents.hosted.agent import Access, HostedAgent, Logs
+from juror.agents.hosted.agent import GatewayAccess, HostedAgent, Logs
 from juror.agents.hosted.offers import listed_names, require_same, require_whole, texts_after
 from juror.agents.hosted.process import Launch
 from juror.agents.hosted.programs import Package, find_program
 from juror.agents.registry import NATIVE_MODELS
 from juror.models.account import REQUEST_TIMEOUT
-from juror.models.gateway.requests import Request
+from juror.models.gateway.requests import RelayedRequest
 from juror.models.meter import Meter
-from juror.sandboxes.shell import CHORE_TIMEOUT
+from juror.sandboxes.shell import INTERNAL_TIMEOUT
 from juror.settings import Settings
 from juror.skills.frontmatter import split_frontmatter
 from juror.trajectories.atif import Trajectory
@@ -58,7 +58,7 @@ class ClaudeCode(HostedAgent):
     def log_folder(self, home: str) -> str:
         return f"{_config(home)}/projects"
 
-    def launch(self, assignment: Assignment, access: Access) -> Launch:
+    def launch(self, assignment: Assignment, access: GatewayAccess) -> Launch:
         assert self.program
         argv = [
             *(self.program.command, "--print", "--verbose", "--output-format", "stream-json"),
@@ -82,7 +82,7 @@ class ClaudeCode(HostedAgent):
         }
         return Launch(f"unset {_DETOURS}\nexec {shlex.join(argv)}", env)
 
-    def check_offer(self, assignment: Assignment, request: Request) -> None:
+    def check_offer(self, assignment: Assignment, request: RelayedRequest) -> None:
         listing = "\n".join(texts_after(_LISTING, request))
         offered = listed_names(listing, assignment.skills)
         skills = [(posixpath.basename(posixpath.dirname(s.path)), s) for s in assignment.skills]
@@ -100,7 +100,9 @@ class ClaudeCode(HostedAgent):
 
 def _waits_for_a_path(skill: OfferedSkill, assignment: Assignment) -> bool:
     """Claude Code offers a skill with ``paths`` only once the agent touches a matching file."""
-    text = assignment.shell.as_root().run(f"cat {shlex.quote(skill.path)}", timeout=CHORE_TIMEOUT)
+    text = assignment.shell.as_root().run(
+        f"cat {shlex.quote(skill.path)}", timeout=INTERNAL_TIMEOUT
+    )
     lines = text.data.decode("utf-8-sig", errors="replace").splitlines()
     frontmatter, _ = split_frontmatter("\n".join(lines))
     return bool(frontmatter.get("paths")) and frontmatter.get("disable-model-invocation") != "true"

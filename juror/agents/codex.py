@@ -8,13 +8,13 @@ from pathlib import PurePosixPath
 
 from juror.agents.base import Assignment
 from juror.agents.common import chosen_effort, native_endpoint
-from juror.agents.hosted.agent import Access, HostedAgent, Logs
+from juror.agents.hosted.agent import GatewayAccess, HostedAgent, Logs
 from juror.agents.hosted.offers import require_same, require_whole, texts_after
 from juror.agents.hosted.process import Launch
 from juror.agents.hosted.programs import Package, find_program
 from juror.agents.registry import NATIVE_MODELS
 from juror.models.account import REQUEST_TIMEOUT
-from juror.models.gateway.requests import Request
+from juror.models.gateway.requests import RelayedRequest
 from juror.models.meter import Meter
 from juror.settings import Settings
 from juror.trajectories.atif import Trajectory
@@ -60,7 +60,7 @@ class Codex(HostedAgent):
     def log_folder(self, home: str) -> str:
         return f"{_codex_home(home)}/sessions"
 
-    def launch(self, assignment: Assignment, access: Access) -> Launch:
+    def launch(self, assignment: Assignment, access: GatewayAccess) -> Launch:
         assert self.program
         settings = _SETTINGS | {"model_providers.juror.base_url": f"{access.origin}/v1"}
         if self._effort:
@@ -79,7 +79,7 @@ class Codex(HostedAgent):
         env = {"CODEX_HOME": _codex_home(assignment.home), "JUROR_TOKEN": access.token}
         return Launch(f"{script} && exec {shlex.join(argv)} -", env | {"HOME": assignment.home})
 
-    def check_offer(self, assignment: Assignment, request: Request) -> None:
+    def check_offer(self, assignment: Assignment, request: RelayedRequest) -> None:
         listing = "\n".join(texts_after("<skills_instructions>", request))
         entries = [(_folder(e["path"]), e["description"]) for e in _ENTRY.finditer(listing)]
         require_same(
@@ -104,7 +104,7 @@ class Codex(HostedAgent):
         ]
         ours = " ".join(f"! -samefile {shlex.quote(skill.path)}" for skill in assignment.skills)
         script = f"find -L {shlex.join(roots)} -name SKILL.md {ours} -print0 2>/dev/null; :"
-        found = assignment.shell.as_root().chore(script).split(b"\0")
+        found = assignment.shell.as_root().run_internal(script).split(b"\0")
         return sorted({posixpath.normpath(path.decode(errors="replace")) for path in found if path})
 
 

@@ -10,13 +10,13 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from juror.agents.base import Assignment
 from juror.agents.common import required_model
-from juror.agents.hosted.agent import Access, HostedAgent, Logs
+from juror.agents.hosted.agent import GatewayAccess, HostedAgent, Logs
 from juror.agents.hosted.offers import require_same
 from juror.agents.hosted.process import Launch
 from juror.agents.hosted.programs import MOUNT, Provided
 from juror.errors import JurorError, explain
 from juror.models.endpoints import find_endpoint
-from juror.models.gateway.requests import Request
+from juror.models.gateway.requests import RelayedRequest
 from juror.models.meter import Meter
 from juror.settings import SETTINGS_FILE, Settings
 from juror.trajectories.atif import AgentInfo, Trajectory
@@ -65,7 +65,7 @@ class Command(HostedAgent):
     def log_folder(self, home: str) -> str:
         return f"{_FOLDER}/logs"
 
-    def launch(self, assignment: Assignment, access: Access) -> Launch:
+    def launch(self, assignment: Assignment, access: GatewayAccess) -> Launch:
         env = {
             "JUROR_BASE_URL": access.origin,
             "JUROR_TOKEN": access.token,
@@ -86,7 +86,7 @@ class Command(HostedAgent):
         script += f'exec bash -c {shlex.quote(self._cli.run)} <"$JUROR_PROMPT_FILE"'
         return Launch(script, env | self._cli.env)
 
-    def check_offer(self, assignment: Assignment, request: Request) -> None:
+    def check_offer(self, assignment: Assignment, request: RelayedRequest) -> None:
         """With no known form of listing, only a missing skill can be noticed."""
         sent = json.dumps(request.body, ensure_ascii=False)
         wanted = assignment.skills if self._cli.lists_skills else ()

@@ -45,7 +45,7 @@ def _solve(solution: Script, shell: Shell, env: dict[str, str]) -> tuple[str, Re
     result = shell.run(script, stdin=archive, env=env)
     if result.output.startswith(_LOCKED_OUT):
         user = shlex.quote(result.output.removeprefix(_LOCKED_OUT))
-        shell.as_root().chore(f"mkdir -p {folder} && chown -R {user} {folder}")
+        shell.as_root().run_internal(f"mkdir -p {folder} && chown -R {user} {folder}")
         result = shell.run(script, stdin=archive, env=env)
     if result.output.startswith(_LOCKED_OUT):
         raise Fault(ErrorKind.SETUP, f"the solution could not be unpacked at {target}")

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 
 from juror import __version__
 from juror.agents.base import Agent, Assignment, OfferedSkill, Work
-from juror.agents.reading import Recipe, commands_for, fits, read_page
+from juror.agents.reading import CommandRecipe, commands_for, fits, read_page
 from juror.agents.scripted import Log
 from juror.files import decode
 from juror.outcomes import Fault
@@ -51,7 +51,9 @@ def _work(assignment: Assignment, log: Log) -> str:
     return "Ran the skill's commands." if commands else "No skill says how to do this."
 
 
-def _study(skill: OfferedSkill, instruction: str, shell: Shell, log: Log) -> Iterator[Recipe]:
+def _study(
+    skill: OfferedSkill, instruction: str, shell: Shell, log: Log
+) -> Iterator[CommandRecipe]:
     """Open the skill, and each page that a fitting link leads to."""
     folder = posixpath.dirname(skill.path)
     pages = [skill.path]

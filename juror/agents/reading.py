@@ -32,7 +32,7 @@ class Link:
 
 
 @dataclass(frozen=True)
-class Recipe:
+class CommandRecipe:
     """The shell commands under one heading."""
 
     heading: str
@@ -43,8 +43,8 @@ class Recipe:
 
 
 @dataclass(frozen=True)
-class Page:
-    recipes: list[Recipe]
+class SkillPage:
+    recipes: list[CommandRecipe]
     links: list[Link]
 
 
@@ -55,25 +55,25 @@ def fits(passage: str, instruction: str) -> bool:
 
 
 @lru_cache(maxsize=256)  # Every repeat opens the same pages.
-def read_page(text: str, skill_folder: str) -> Page:
+def read_page(text: str, skill_folder: str) -> SkillPage:
     listings: dict[str, str] = {}
     links: list[Link] = []
-    recipes = [Recipe("", skill_folder, listings)]
+    recipes = [CommandRecipe("", skill_folder, listings)]
     lines = text.split("\n")
     tokens = MarkdownIt("commonmark").enable("table").parse(text)
     for at, token in enumerate(tokens):
         if token.type == "heading_open":
-            recipes.append(Recipe(tokens[at + 1].content, skill_folder, listings))
+            recipes.append(CommandRecipe(tokens[at + 1].content, skill_folder, listings))
         elif token.type == "fence" and (path := _FILE_NAME.fullmatch(recipes[-1].heading)):
             listings[path[1]] = token.content
         elif token.type == "fence" and token.info.strip().lower() in _SHELLS:
             recipes[-1].commands.append(token.content.strip())
         elif token.type == "inline" and token.map:
             links.extend(_links(token, " ".join(lines[slice(*token.map)])))
-    return Page([recipe for recipe in recipes if recipe.commands], links)
+    return SkillPage([recipe for recipe in recipes if recipe.commands], links)
 
 
-def commands_for(instruction: str, recipes: Sequence[Recipe]) -> list[str]:
+def commands_for(instruction: str, recipes: Sequence[CommandRecipe]) -> list[str]:
     """For each sentence in turn, the commands under the heading that fits it best."""
     commands: list[str] = []
     unused = list(recipes)
@@ -103,7 +103,7 @@ def _links(inline: Token, context: str) -> Iterator[Link]:
             yield Link(child.content, context, from_skill_folder=True)
 
 
-def _filled_in(recipe: Recipe, files: list[str]) -> Iterator[str]:
+def _filled_in(recipe: CommandRecipe, files: list[str]) -> Iterator[str]:
     """Each ``<placeholder.ext>`` becomes the next file of that kind that the instruction names."""
     chosen: dict[str, str] = {}
 

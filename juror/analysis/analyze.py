@@ -22,7 +22,7 @@ from juror.models.base import ModelClient
 from juror.outcomes import ErrorKind, Fault
 from juror.parallel import parallel_map
 from juror.store import analyses
-from juror.store.analyses import HEURISTIC, Rows, Totals, TrialRef
+from juror.store.analyses import HEURISTIC, AnalysisRows, Totals, TrialRef
 from juror.store.database import Store
 from juror.store.tables.analyses import Analysis
 from juror.trajectories.atif import total
@@ -184,14 +184,14 @@ class _Job:
             analyses.save(self._store, [rows])
             self._progress(done, len(refs))
 
-    def _task(self, ref: TrialRef, panel: Panel) -> Callable[[], Rows]:
+    def _task(self, ref: TrialRef, panel: Panel) -> Callable[[], AnalysisRows]:
         """The work on one trial, which any thread may do."""
         catalog, arm = self._reader.catalog(ref), (ref.task, ref.condition)
         if catalog and arm not in self._listed:
             self._listed.add(arm)
             analyses.save_files(self._store, file_rows(self._analysis, ref, catalog))
 
-        def work() -> Rows:
+        def work() -> AnalysisRows:
             _raise_if_stopped(self._stop)
             trial = self._reader.trial(ref, catalog)
             if trial is None:

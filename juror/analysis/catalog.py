@@ -31,7 +31,7 @@ class Resource(NamedTuple):
         return f"{self.skill}/{self.path}"
 
 
-class Role(StrEnum):
+class FileRole(StrEnum):
     ROOT = "root"
     REFERENCE = "reference"
     HELPER = "helper"
@@ -73,16 +73,16 @@ class Catalog:
             self._lines[resource] = None if "\0" in text else text.split("\n")
         return self._lines[resource]
 
-    def role(self, resource: Resource) -> Role:
+    def role(self, resource: Resource) -> FileRole:
         name = resource.path.lower()
         if resource.is_root:
-            return Role.ROOT
+            return FileRole.ROOT
         if resource in self.line_sections:
-            return Role.REFERENCE
+            return FileRole.REFERENCE
         is_helper = name.endswith(_CODE) or (
             name.startswith(("scripts/", "bin/")) and "." not in name
         )
-        return Role.HELPER if is_helper else Role.ASSET
+        return FileRole.HELPER if is_helper else FileRole.ASSET
 
 
 def read_catalog(folder: Path, evidence: Path | None = None) -> Catalog:

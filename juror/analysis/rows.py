@@ -8,7 +8,7 @@ from juror.analysis.catalog import Catalog
 from juror.analysis.judge.panel import AccessResult, agreement
 from juror.analysis.judged_trial import JudgedTrial
 from juror.analysis.measures import measure_trial
-from juror.store.analyses import HEURISTIC, Rows, TrialRef
+from juror.store.analyses import HEURISTIC, AnalysisRows, TrialRef
 from juror.store.tables.analyses import (
     Analysis,
     SectionUse,
@@ -19,11 +19,11 @@ from juror.store.tables.analyses import (
 )
 
 
-def trial_rows(analysis: Analysis, ref: TrialRef, trial: JudgedTrial | None) -> Rows:
+def trial_rows(analysis: Analysis, ref: TrialRef, trial: JudgedTrial | None) -> AnalysisRows:
     """``trial`` is ``None`` if it left no trajectory that can be read."""
     key: dict[str, Any] = {"analysis_id": analysis.id, "attempt_id": ref.attempt_id}
     if trial is None:
-        return Rows(TrialAnalysis(**key))
+        return AnalysisRows(TrialAnalysis(**key))
     summary = TrialAnalysis(
         **key,
         witnesses=SeenBy.BOTH if trial.parsed.witnessed else SeenBy.TRAJECTORY,
@@ -32,7 +32,7 @@ def trial_rows(analysis: Analysis, ref: TrialRef, trial: JudgedTrial | None) -> 
         unjudged=sum(result.unjudged for result in trial.results),
         measures=measure_trial(trial),
     )
-    return Rows(
+    return AnalysisRows(
         summary,
         [(_access_row(key, result), _vote_rows(result)) for result in trial.results],
         [SectionUse(**key, **asdict(section)) for section in trial.seen_sections],

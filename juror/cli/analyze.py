@@ -9,7 +9,7 @@ from juror.cli import options
 
 if TYPE_CHECKING:
     from juror.analysis.analyze import AnalysisSummary
-    from juror.analysis.judge.cost import Estimate
+    from juror.analysis.judge.cost import RunEstimate
 
 
 def register(app: Typer) -> None:
@@ -86,7 +86,7 @@ def spending(calls: int, cost: float | None) -> str:
     )
 
 
-def _show_estimate(estimate: "Estimate", budget: float | None, *, as_json: bool) -> None:
+def _show_estimate(estimate: "RunEstimate", budget: float | None, *, as_json: bool) -> None:
     from juror.cli.output import console, print_json, print_table, warn
     from juror.report.text import printable
 

@@ -9,7 +9,7 @@ from typer import Argument, Option
 from juror.cli.options import ApiBase, Budget, Db, Json, Judges, PassMark
 
 if TYPE_CHECKING:
-    from juror.importers.model import RunChange, Summary
+    from juror.importers.model import ImportSummary, RunChange
 
 _MOST_LINES = 20
 _NO_JUDGE = "no judge, so uptake is not measured (--judge MODEL)"
@@ -78,7 +78,7 @@ def import_trials(
         _print(summary, settings.db)
 
 
-def _print(summary: "Summary", db: Path) -> None:
+def _print(summary: "ImportSummary", db: Path) -> None:
     from juror.cli.output import next_report, print_table
     from juror.report.text import printable
 

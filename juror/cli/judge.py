@@ -11,7 +11,7 @@ from juror.cli.analyze import spending
 from juror.errors import JurorError
 
 if TYPE_CHECKING:
-    from juror.analysis.judge.audit import Audit
+    from juror.analysis.judge.audit import JudgeAudit
 
 
 def register(app: Typer) -> None:
@@ -75,7 +75,7 @@ def export(
 ) -> None:
     """Draw a sample of a run's accesses to label, blinded as the judge sees them."""
     from juror.analysis.judge.audit import draw_cases
-    from juror.analysis.judge.cases import Verdict
+    from juror.analysis.judge.cases import AccessVerdict
     from juror.cli.output import note, warn
     from juror.files import write_atomically
     from juror.settings import load_settings
@@ -95,14 +95,14 @@ def export(
             f"{store.path}: run {run_id} has no access to judge. Name another with --run."
         )
     write_atomically(out, "".join(case.line() for case in cases))
-    labels = ", ".join(verdict for verdict in Verdict if verdict is not Verdict.REUSED)
+    labels = ", ".join(verdict for verdict in AccessVerdict if verdict is not AccessVerdict.REUSED)
     note(
         f'Wrote {len(cases)} cases to {out}. Set each "label" to one of: {labels}.\n'
         f"Then: juror judge calibrate {out} --judge MODEL"
     )
 
 
-def _print(result: "Audit", source: str) -> None:
+def _print(result: "JudgeAudit", source: str) -> None:
     from juror.cli.output import console, print_table
     from juror.report.text import printable
 

@@ -58,8 +58,8 @@ def revise(
     from juror.cli.progress import display
     from juror.cli.revise_output import print_revision
     from juror.quality.assess import open_assessor, parse_metrics
-    from juror.quality.finding import skill_folder
-    from juror.quality.revision.job import Request, revise_skill
+    from juror.quality.find_skills import skill_folder
+    from juror.quality.revision.job import RevisionRequest, revise_skill
     from juror.settings import load_settings
     from juror.skills.load import load_skill
 
@@ -71,7 +71,7 @@ def revise(
         raise JurorError(
             "--metrics: A1 needs no model. `juror score` says what to mend, and where."
         )
-    request = Request(settings.model, judge, targets, rounds, out, rebuild)
+    request = RevisionRequest(settings.model, judge, targets, rounds, out, rebuild)
     with display() as observer:
         assessor = open_assessor(
             settings.cache_dir, None, directions, backbone, needed_for="juror revise"

@@ -13,7 +13,7 @@ from juror.cli.targets import refuse_to_overwrite
 from juror.errors import JurorError
 
 if TYPE_CHECKING:
-    from juror.routing.comparison import Comparison
+    from juror.routing.comparison import RouterComparison
     from juror.routing.evaluation import Evaluation
     from juror.routing.routers.base import Setup
 
@@ -157,7 +157,7 @@ def router_names(given: list[str] | None, setup: "Setup") -> list[str]:
 
 def _show(
     evaluations: "Sequence[Evaluation]",
-    comparisons: "Sequence[Comparison]",
+    comparisons: "Sequence[RouterComparison]",
     full: bool,
     jsonl: Path | None,
     markdown: Path | None,

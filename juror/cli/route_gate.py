@@ -11,7 +11,7 @@ from juror.cli.route_eval import router_names
 from juror.errors import JurorError
 
 if TYPE_CHECKING:
-    from juror.routing.gate.ledger import Ledger
+    from juror.routing.gate.ledger import ReleaseLedger
     from juror.routing.gate.reports import GateReport
     from juror.settings import Settings
 
@@ -89,7 +89,12 @@ def gate(
     from juror.routing.documents import results_jsonl
     from juror.routing.evaluation import Evaluation, evaluate
     from juror.routing.gate.merge import decide_merge
-    from juror.routing.gate.merge_inputs import Limits, check_apart, check_labels, checked_baseline
+    from juror.routing.gate.merge_inputs import (
+        MergeLimits,
+        check_apart,
+        check_labels,
+        checked_baseline,
+    )
     from juror.routing.gate.reports import check_output_dir, merge_report
     from juror.routing.inputs import load_inputs, load_library
     from juror.routing.library import SkillLibrary
@@ -105,8 +110,8 @@ def gate(
     if release:
         _gate_release(settings, release, blind_path, reuse_pilot, ledger, output_dir, as_json)
         return
-    limits = Limits(min_recall_at_k, max_negative_hit_rate)
-    if limits == Limits() and not baseline_skill_paths:
+    limits = MergeLimits(min_recall_at_k, max_negative_hit_rate)
+    if limits == MergeLimits() and not baseline_skill_paths:
         raise JurorError(
             "there is nothing to check. Give --min-recall-at-k, --max-negative-hit-rate, "
             "--baseline-skill-path or --release."
@@ -146,10 +151,10 @@ def gate(
     _deliver(report, results_jsonl(evaluation), output_dir, as_json)
 
 
-def open_ledger(path: Path | None, settings: "Settings") -> "Ledger":
-    from juror.routing.gate.ledger import LEDGER_NAME, Ledger
+def open_ledger(path: Path | None, settings: "Settings") -> "ReleaseLedger":
+    from juror.routing.gate.ledger import LEDGER_NAME, ReleaseLedger
 
-    return Ledger(path.expanduser() if path else settings.db.parent / LEDGER_NAME)
+    return ReleaseLedger(path.expanduser() if path else settings.db.parent / LEDGER_NAME)
 
 
 def _gate_release(

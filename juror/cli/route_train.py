@@ -12,8 +12,8 @@ from juror.errors import JurorError, explain
 
 if TYPE_CHECKING:
     from juror.models.meter import Meter
-    from juror.routing.gate.records import Manifest, Recipe
-    from juror.routing.training.review import Panel
+    from juror.routing.gate.records import Manifest, TrainingRecipe
+    from juror.routing.training.review import ReviewPanel
     from juror.settings import Settings
 
 
@@ -76,7 +76,7 @@ def train(
     from juror.routing.gate.thresholds import read_thresholds
     from juror.routing.inputs import load_inputs
     from juror.routing.training.job import train_release
-    from juror.routing.training.registering import ROUTERS, Plan
+    from juror.routing.training.registering import ROUTERS, TrainingPlan
     from juror.routing.training.split import split_benchmark
     from juror.settings import load_settings
 
@@ -92,7 +92,7 @@ def train(
         settings, suite, skill_paths, benchmark_path, merge_versions=merge_versions
     )
     benchmark = inputs.labelled().matching(settings.task if task else None)
-    plan = Plan(
+    plan = TrainingPlan(
         recipe=_recipe(settings.seed, seeds, epochs, batch_size, learning_rate),
         thresholds=read_thresholds(thresholds),
         benchmark=benchmark.name,
@@ -119,14 +119,16 @@ def train(
     note(f"Wrote {out}. Take its one attempt with: juror route gate {given}")
 
 
-def _recipe(first: int, seeds: int, epochs: int, batch_size: int, rate: float) -> "Recipe":
+def _recipe(first: int, seeds: int, epochs: int, batch_size: int, rate: float) -> "TrainingRecipe":
     from pydantic import ValidationError
 
-    from juror.routing.gate.records import Recipe
+    from juror.routing.gate.records import TrainingRecipe
 
     chosen = tuple(range(first, first + seeds))
     try:
-        return Recipe(seeds=chosen, epochs=epochs, batch_size=batch_size, learning_rate=rate)
+        return TrainingRecipe(
+            seeds=chosen, epochs=epochs, batch_size=batch_size, learning_rate=rate
+        )
     except ValidationError as error:
         raise JurorError(f"options: {explain(error)}.") from error
 
@@ -137,7 +139,7 @@ def _panel(
     api_base: str | None,
     settings: "Settings",
     meter: "Meter",
-) -> "Panel | None":
+) -> "ReviewPanel | None":
     if not reviewers:
         if adjudicator or api_base:
             flag = "--adjudicator" if adjudicator else "--api-base"
@@ -147,14 +149,14 @@ def _panel(
         raise JurorError("--reviewer: there are two reviews. Name a third with --adjudicator.")
     from juror.models.ask import CachedModel, FileCache
     from juror.models.client import connect
-    from juror.routing.training.review import Panel
+    from juror.routing.training.review import ReviewPanel
 
     cache = FileCache(settings.cache_dir)
     first, second, third = (
         CachedModel(connect(name, settings, api_base=api_base, meter=meter), cache)
         for name in (reviewers[0], reviewers[-1], adjudicator or reviewers[0])
     )
-    return Panel(first, second, third, settings.concurrency or 4)
+    return ReviewPanel(first, second, third, settings.concurrency or 4)
 
 
 def _print(manifest: "Manifest", held_out: int, notes: list[str]) -> None:

@@ -13,7 +13,7 @@ from juror.errors import JurorError
 if TYPE_CHECKING:
     from juror.quality.threshold import Threshold
     from juror.settings import Settings
-    from juror.store.scored import Scoring
+    from juror.store.scored import ScoredSet
 
 Directions = Annotated[
     Path | None,
@@ -92,7 +92,7 @@ def score(
     from juror.cli.progress import display
     from juror.cli.score_output import print_scoring, print_verdict, warn_of
     from juror.quality.assess import open_assessor, parse_metrics
-    from juror.quality.finding import find_all
+    from juror.quality.find_skills import find_all
     from juror.quality.metrics import METRICS
     from juror.settings import load_settings
     from juror.store.database import Store, stored_version
@@ -154,7 +154,7 @@ def _threshold(chosen: list[str] | None, least: float | None, strict: bool) -> "
     return Threshold([name for name in METRICS if name in wanted], least)
 
 
-def _save(scoring: "Scoring", settings: "Settings") -> None:
+def _save(scoring: "ScoredSet", settings: "Settings") -> None:
     """A checkout that cannot be written to can still be scored."""
     from juror.cli.output import warn
     from juror.store.database import Store

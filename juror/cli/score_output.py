@@ -12,7 +12,7 @@ from juror.report.numbers import counted
 from juror.report.terminal import print_table, say
 from juror.report.text import one_line
 from juror.skills.load import ENTRY
-from juror.store.scored import ScoredSkill, Scoring
+from juror.store.scored import ScoredSet, ScoredSkill
 
 _DETAILED = 10
 _WARNINGS = 20
@@ -21,7 +21,7 @@ _TITLE = 70
 _TYPICAL = 50
 
 
-def print_scoring(scoring: Scoring, *, full: bool) -> None:
+def print_scoring(scoring: ScoredSet, *, full: bool) -> None:
     out = console()
     if full or not scoring.run_id:
         print_table(out, scores.scores_table(scoring))
@@ -39,7 +39,7 @@ def print_scoring(scoring: Scoring, *, full: bool) -> None:
         say(out, scores.NOT_EVIDENCE, "dim")
 
 
-def print_verdict(scoring: Scoring, threshold: Threshold, unread: int, *, stderr: bool) -> bool:
+def print_verdict(scoring: ScoredSet, threshold: Threshold, unread: int, *, stderr: bool) -> bool:
     """Say who falls short, and return whether none does."""
     out = console(stderr=stderr)
     short = [(each, why) for each in scoring.skills if (why := threshold.shortfalls(each))]
@@ -61,7 +61,7 @@ def warn_of(messages: list[str]) -> None:
         warn(f"and {len(messages) - _WARNINGS:,} more.")
 
 
-def _print_uplift(out: Console, scoring: Scoring) -> None:
+def _print_uplift(out: Console, scoring: ScoredSet) -> None:
     for table in scores.uplift_tables(scoring):
         print_table(out, table)
     out.print()

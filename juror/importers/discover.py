@@ -15,12 +15,12 @@ from juror.importers.jobs.benchflow import (
 )
 from juror.importers.jobs.harbor import is_harbor, read_harbor
 from juror.importers.logs import read_logs
-from juror.importers.model import Found
+from juror.importers.model import FoundTrial
 from juror.importers.staging import LOG_SUFFIXES, Intake
 from juror.importers.tables.results import read_table
 from juror.trajectories.logs.atif import read_document
 from juror.trajectories.logs.events import Event
-from juror.trajectories.logs.sessions import Role, recognise
+from juror.trajectories.logs.sessions import LogRole, recognise
 
 _NOT_SEARCHED = LITTER | {"node_modules", ".venv", "__MACOSX"}
 _TABLES = {".csv", ".tsv"}
@@ -28,7 +28,7 @@ _PACKED = {".zip", ".tar", ".gz", ".tgz", ".zst", ".xz", ".bz2"}
 _WORKBOOKS = {".xlsx", ".xls", ".ods", ".numbers", ".parquet"}
 
 
-def discover(path: Path, intake: Intake, own: Collection[Path]) -> list[Found]:
+def discover(path: Path, intake: Intake, own: Collection[Path]) -> list[FoundTrial]:
     """The trials at ``path``. ``own`` are the database's folders, which are not input."""
     if path.is_dir():
         return _in_tree(path, intake, own)
@@ -48,7 +48,7 @@ def discover(path: Path, intake: Intake, own: Collection[Path]) -> list[Found]:
     with intake.tolerating():
         if log := recognise(path):
             subagents = path.with_suffix("") / "subagents"
-            others = sorted(subagents.glob("*.jsonl")) if log.role is Role.SAVED else []
+            others = sorted(subagents.glob("*.jsonl")) if log.role is LogRole.SAVED else []
             return read_logs(path.parent, [path, *others], intake)
         if suffix in (".json", ".jsonl"):
             raise JurorError(
@@ -58,8 +58,8 @@ def discover(path: Path, intake: Intake, own: Collection[Path]) -> list[Found]:
     return []
 
 
-def _in_tree(root: Path, intake: Intake, own: Collection[Path]) -> list[Found]:
-    trials: list[Found] = []
+def _in_tree(root: Path, intake: Intake, own: Collection[Path]) -> list[FoundTrial]:
+    trials: list[FoundTrial] = []
     files: list[Path] = []
     pending, seen = [root], set(own)
     while pending:
@@ -93,7 +93,7 @@ def _in_tree(root: Path, intake: Intake, own: Collection[Path]) -> list[Found]:
     return trials
 
 
-def _in_trial_folder(folder: Path, names: list[str], intake: Intake) -> list[Found] | None:
+def _in_trial_folder(folder: Path, names: list[str], intake: Intake) -> list[FoundTrial] | None:
     """The trial of a job that this folder holds; ``None`` if it is some other folder."""
     record, problem = _document(folder / "result.json", names)
     config, _ = _document(folder / "config.json", names)

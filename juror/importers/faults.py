@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from juror.files import read_text
-from juror.importers.model import Result
+from juror.importers.model import ImportedResult
 from juror.models.failures import Cause, classify
 from juror.outcomes import ErrorKind, Flag, Outcome
 from juror.tasks.model import Task
@@ -40,7 +40,7 @@ _USUAL_INSTALLS = "apt-get install; pip install pytest uv; uvx pytest; playwrigh
 _CURL_TO_ANY_SERVER = re.compile(r"^curl: \((?:7|22|28|56)\).*", re.MULTILINE)
 
 
-def apply_final_error(result: Result, message: str, *, had_acted: bool) -> None:
+def apply_final_error(result: ImportedResult, message: str, *, had_acted: bool) -> None:
     """Treat the error that ended the agent's log as juror does in its own trials."""
     cause = _cause(message)
     if cause is None:
@@ -65,7 +65,9 @@ def _cause(message: str) -> Cause | None:
     return cause if status or cause is not Cause.OUTAGE or _OUTAGE.search(message) else None
 
 
-def check_verifier(result: Result, trial: Path, task: Task | None, pass_mark: float | None) -> None:
+def check_verifier(
+    result: ImportedResult, trial: Path, task: Task | None, pass_mark: float | None
+) -> None:
     """A verifier that could not get its tools or data has not judged the agent."""
     gave_none = result.error_kind in (ErrorKind.NO_REWARD, ErrorKind.BAD_REWARD)
     if not gave_none and Outcome.of(result.reward, pass_mark) is not Outcome.FAILED:

@@ -11,10 +11,10 @@ from juror.errors import JurorError
 from juror.events import Observer
 from juror.importers.discover import discover
 from juror.importers.merging import slot_of
-from juror.importers.model import Found, Options, RunChange, Summary
+from juror.importers.model import FoundTrial, ImportSummary, Options, RunChange
 from juror.importers.naming import apply_names, check_options
 from juror.importers.placement import batches
-from juror.importers.recording import Recorder
+from juror.importers.recording import BatchWriter
 from juror.importers.rewards import check_scale
 from juror.importers.staging import TRAJECTORIES, Intake
 from juror.importers.tasks import complete_from_tasks
@@ -28,7 +28,7 @@ from juror.store.imports import importing
 
 def run_import(
     paths: Sequence[Path], options: Options, settings: Settings, observer: Observer
-) -> Summary:
+) -> ImportSummary:
     """Store what is at ``paths``, then analyse the trajectories that are new."""
     check_options(options)
     stored_version(settings.db)
@@ -56,13 +56,13 @@ def run_import(
     return summary
 
 
-def _store(paths: Sequence[Path], options: Options, db: Path) -> tuple[Store, Summary]:
+def _store(paths: Sequence[Path], options: Options, db: Path) -> tuple[Store, ImportSummary]:
     own = {(db.absolute().parent / name).resolve() for name in (TRAJECTORIES, "bundles")}
     if stored_version(db) is None:
         _check_not_in_use(own, paths)
     with tempfile.TemporaryDirectory(prefix="juror-import-") as scratch:
         intake = Intake(Path(scratch), options)
-        trials: list[Found] = []
+        trials: list[FoundTrial] = []
         for path in {path.resolve(): path for path in paths}.values():
             found = discover(path, intake, own)
             apply_names(path, found, options)
@@ -87,7 +87,7 @@ def _store(paths: Sequence[Path], options: Options, db: Path) -> tuple[Store, Su
             intake.summary.warn("each agent and model has a run of its own; --run NAME joins them.")
         store = Store(db, create=True)
         with importing(store) as session:
-            recorder = Recorder(store, session, intake)
+            recorder = BatchWriter(store, session, intake)
             for batch in planned:
                 recorder.record(batch)
             session.add_sources(sources)
@@ -110,7 +110,7 @@ def _is_copy(entry: Path) -> bool:
     return entry.name.startswith(".") or bool(re.fullmatch(r"[0-9a-f]{24}", entry.name))
 
 
-def _explain(change: RunChange, summary: Summary) -> None:
+def _explain(change: RunChange, summary: ImportSummary) -> None:
     if change.updated or change.removed:
         summary.warn(
             f"the source has changed since it was imported, and run {change.run_id} now follows "
@@ -123,13 +123,13 @@ def _explain(change: RunChange, summary: Summary) -> None:
         )
 
 
-def _nothing_found(summary: Summary) -> JurorError:
+def _nothing_found(summary: ImportSummary) -> JurorError:
     problems = summary.damaged or summary.warnings
     more = [f"... and {len(problems) - 10} more."] if len(problems) > 10 else []
     return JurorError("\n".join([*problems[:10], *more]) + " Nothing was imported.")
 
 
-def _check_batch(batch: Sequence[Found], options: Options, summary: Summary) -> None:
+def _check_batch(batch: Sequence[FoundTrial], options: Options, summary: ImportSummary) -> None:
     slots = {slot_of(trial) for trial in batch}
     if batch[0].origin == "table" and len(slots) < len(batch):
         raise JurorError(

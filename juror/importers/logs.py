@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
-from juror.importers.model import Found, Result, fingerprint, name_of
+from juror.importers.model import FoundTrial, ImportedResult, fingerprint, name_of
 from juror.importers.staging import Intake
 from juror.outcomes import ErrorKind
 from juror.trajectories.atif import Trajectory
@@ -20,8 +20,8 @@ _GENERIC = re.compile(
 )
 
 
-def read_logs(root: Path, files: Iterable[Path], intake: Intake) -> list[Found]:
-    trials: list[Found] = []
+def read_logs(root: Path, files: Iterable[Path], intake: Intake) -> list[FoundTrial]:
+    trials: list[FoundTrial] = []
     parts: set[Path] = set()
     alike: Counter[str] = Counter()
     for session in intake.sessions(files):
@@ -43,15 +43,15 @@ def read_logs(root: Path, files: Iterable[Path], intake: Intake) -> list[Found]:
     return [trial for trial in trials if trial.path.resolve() not in parts]
 
 
-def _trial(root: Path, path: Path, trajectory: Trajectory) -> Found:
-    return Found(
+def _trial(root: Path, path: Path, trajectory: Trajectory) -> FoundTrial:
+    return FoundTrial(
         origin="log",
         path=path,
         key="",
         suite="logs",
         task=_task(root, path),
         condition=DEFAULT_CONDITION,
-        result=Result(error_kind=ErrorKind.NO_REWARD, error="a log has no reward"),
+        result=ImportedResult(error_kind=ErrorKind.NO_REWARD, error="a log has no reward"),
         agent=trajectory.agent.name,
         agent_version=None if trajectory.agent.version == "unknown" else trajectory.agent.version,
         model=trajectory.agent.model_name,

@@ -5,29 +5,29 @@ from collections.abc import Callable, Sequence
 from dataclasses import fields
 
 from juror.errors import JurorError
-from juror.importers.model import Found, Result, RunChange, family
+from juror.importers.model import FoundTrial, ImportedResult, RunChange, family
 from juror.outcomes import ErrorKind, Outcome
 from juror.store.tables.runs import Attempt, AttemptState
 
 Slot = tuple[str, str, int]
-_FIELDS = [field.name for field in fields(Result)]
+_FIELDS = [field.name for field in fields(ImportedResult)]
 
 
-def slot_of(item: Attempt | Found) -> Slot:
+def slot_of(item: Attempt | FoundTrial) -> Slot:
     return item.task, item.condition, item.repeat or 0
 
 
-def same_result(stored: Attempt, found: Found) -> bool:
+def same_result(stored: Attempt, found: FoundTrial) -> bool:
     return all(getattr(stored, name) == getattr(found.result, name) for name in _FIELDS)
 
 
-def _describe(attempt: Attempt, found: Found) -> None:
+def _describe(attempt: Attempt, found: FoundTrial) -> None:
     """Set what says how a trial may be compared. A change in it is no new result."""
     attempt.matched = found.matched
     attempt.agent, attempt.model = found.agent or attempt.agent, found.model or attempt.model
 
 
-class Ledger:
+class RunAttempts:
     """The attempts of one run. An outdated one is marked, never deleted."""
 
     def __init__(
@@ -35,7 +35,7 @@ class Ledger:
     ) -> None:
         self.change = change
         self._pass_mark = pass_mark
-        self.new: list[tuple[Attempt, Found]] = []
+        self.new: list[tuple[Attempt, FoundTrial]] = []
         self._final = {slot_of(a): a for a in stored if a.state == AttemptState.FINAL}
         self._by_key = {a.import_key: a for a in stored if a.state != AttemptState.REPLACED}
         self._numbers: Counter[Slot] = Counter()
@@ -47,7 +47,7 @@ class Ledger:
     def results(self) -> list[Attempt]:
         return list(self._final.values())
 
-    def mirror(self, rows: Sequence[Found], sources: set[str]) -> None:
+    def mirror(self, rows: Sequence[FoundTrial], sources: set[str]) -> None:
         """Make the run say what a table says now. ``sources`` are that table's earlier forms."""
         for row in rows:
             stored = self._final.get(slot_of(row))
@@ -72,7 +72,9 @@ class Ledger:
             elif self.new:
                 stored.import_key = rows[0].key
 
-    def merge(self, trials: Sequence[Found], is_fuller: Callable[[Found, Attempt], bool]) -> None:
+    def merge(
+        self, trials: Sequence[FoundTrial], is_fuller: Callable[[FoundTrial, Attempt], bool]
+    ) -> None:
         """Add trials as the next repeats of their task and condition, in the order they began."""
         present = {trial.key for trial in trials}
         # When Harbor resumes a job, it deletes unfinished trials and runs them under new names.
@@ -98,7 +100,7 @@ class Ledger:
                 cell = (trial.task, trial.condition)
                 self._put(trial, (*cell, self._repeats[cell] + 1))
 
-    def _put(self, found: Found, slot: Slot, replacing: Attempt | None = None) -> None:
+    def _put(self, found: FoundTrial, slot: Slot, replacing: Attempt | None = None) -> None:
         attempt = Attempt(
             run_id=self.change.run_id,
             task=slot[0],

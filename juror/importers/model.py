@@ -30,7 +30,7 @@ class Options:
 
 
 @dataclass(slots=True)
-class Result:
+class ImportedResult:
     """How a trial went. The names are those of the ``attempts`` table."""
 
     reward: float | None = None
@@ -56,7 +56,7 @@ class Result:
 
 
 @dataclass(slots=True)
-class Found:
+class FoundTrial:
     """One attempt at a trial, as its source tells it."""
 
     origin: Origin
@@ -66,7 +66,7 @@ class Found:
     suite: str
     task: str
     condition: str
-    result: Result
+    result: ImportedResult
     #: Whether the source itself names the condition, which is otherwise a default.
     stated: bool = False
     #: Only a table says which repeat a trial is.
@@ -114,7 +114,7 @@ class RunChange:
 
 
 @dataclass
-class Summary:
+class ImportSummary:
     runs: list[RunChange] = field(default_factory=list)
     #: What could not be read, each with its file and the cause.
     damaged: list[str] = field(default_factory=list)

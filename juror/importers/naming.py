@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from juror.errors import JurorError
-from juror.importers.model import Found, Options
+from juror.importers.model import FoundTrial, Options
 from juror.skills.find import find_skills
 
 _FIELDS = {"{task}": "(?P<task>[^/]+?)", "{condition}": "(?P<condition>[^/]+?)", "*": "[^/]*"}
@@ -29,7 +29,7 @@ def check_options(options: Options) -> None:
         )
 
 
-def apply_names(root: Path, trials: Sequence[Found], options: Options) -> None:
+def apply_names(root: Path, trials: Sequence[FoundTrial], options: Options) -> None:
     """``--layout``, then ``--task`` and ``--condition``, take the place of the defaults."""
     stated = sorted({trial.condition for trial in trials if trial.stated})
     if options.condition and len(stated) > 1:
@@ -57,7 +57,7 @@ def _pattern(layout: str) -> re.Pattern[str]:
     return re.compile("".join(_FIELDS.get(part, re.escape(part)) for part in parts) + "(?:/|$)")
 
 
-def _from_layout(root: Path, trial: Found, layout: str) -> dict[str, str]:
+def _from_layout(root: Path, trial: FoundTrial, layout: str) -> dict[str, str]:
     base = root if root.is_dir() else root.parent
     relative = trial.path.relative_to(base).as_posix().encode(errors="replace").decode()
     stem = relative.removesuffix(trial.path.suffix) if trial.path.is_file() else relative

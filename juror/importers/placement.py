@@ -5,17 +5,17 @@ from collections.abc import Sequence
 
 from juror.errors import JurorError
 from juror.importers.merging import same_result, slot_of
-from juror.importers.model import Found, Summary, family
+from juror.importers.model import FoundTrial, ImportSummary, family
 from juror.store.imports import ImportSession
 from juror.store.tables.runs import Attempt, AttemptState, Run
 
 
-def batches(trials: Sequence[Found], *, one_run: bool) -> list[list[Found]]:
+def batches(trials: Sequence[FoundTrial], *, one_run: bool) -> list[list[FoundTrial]]:
     """Trials that belong together: one table, or the rest, and one agent and model.
 
     Pooling two models as repeats of each other would give a number that describes neither.
     """
-    groups: dict[tuple[str, str | None, str | None], list[Found]] = {}
+    groups: dict[tuple[str, str | None, str | None], list[FoundTrial]] = {}
     players = {(trial.agent, trial.model) for trial in trials}
     for trial in trials:
         agent, model = (None, None) if one_run else _player(trial, players)
@@ -25,7 +25,7 @@ def batches(trials: Sequence[Found], *, one_run: bool) -> list[list[Found]]:
 
 
 def _player(
-    trial: Found, players: set[tuple[str | None, str | None]]
+    trial: FoundTrial, players: set[tuple[str | None, str | None]]
 ) -> tuple[str | None, str | None]:
     """A trial that broke off may not name its model; it goes with the only one that fits."""
     fitting = [
@@ -51,7 +51,9 @@ def named_run(session: ImportSession, run_id: str) -> Run | None:
     return run
 
 
-def default_run(session: ImportSession, batch: Sequence[Found], summary: Summary) -> Run | None:
+def default_run(
+    session: ImportSession, batch: Sequence[FoundTrial], summary: ImportSummary
+) -> Run | None:
     """The run that has some of these trials already, or else one that they complete."""
     agent, model = joined([t.agent for t in batch]), joined([t.model for t in batch])
     runs = session.imported_runs()
@@ -84,7 +86,7 @@ def _includes(names: str | None, name: str | None) -> bool:
 
 
 def _holder(
-    session: ImportSession, batch: Sequence[Found], runs: Sequence[Run], alike: Sequence[Run]
+    session: ImportSession, batch: Sequence[FoundTrial], runs: Sequence[Run], alike: Sequence[Run]
 ) -> Run | None:
     """The run with most of these very trials, or else one with others of their job."""
     keys = {trial.key for trial in batch}
@@ -96,7 +98,7 @@ def _holder(
     return next((run for run in alike if run.id in held), None)
 
 
-def _completes(results: Sequence[Attempt], batch: Sequence[Found]) -> bool:
+def _completes(results: Sequence[Attempt], batch: Sequence[FoundTrial]) -> bool:
     """Whether the batch only fills empty cells. A table of several conditions is a study."""
     if batch[0].origin == "table" and len({trial.condition for trial in batch}) > 1:
         return False
@@ -106,7 +108,7 @@ def _completes(results: Sequence[Attempt], batch: Sequence[Found]) -> bool:
     return bare or not any((trial.task, trial.condition) in taken for trial in batch)
 
 
-def earlier_forms(stored: Sequence[Attempt], rows: Sequence[Found]) -> set[str]:
+def earlier_forms(stored: Sequence[Attempt], rows: Sequence[FoundTrial]) -> set[str]:
     """The tables in a run that this one continues: the same file, or one that it contains."""
     by_slot = {slot_of(row): row for row in rows}
     sizes: Counter[str] = Counter()

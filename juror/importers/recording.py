@@ -8,8 +8,8 @@ from pathlib import Path
 from juror import __version__
 from juror.errors import JurorError
 from juror.files import folder_digest
-from juror.importers.merging import Ledger
-from juror.importers.model import Found, RunChange, family
+from juror.importers.merging import RunAttempts
+from juror.importers.model import FoundTrial, RunChange, family
 from juror.importers.placement import default_run, earlier_forms, joined, named_run
 from juror.importers.skills import skill_folders
 from juror.importers.staging import Intake, fullness
@@ -23,7 +23,7 @@ from juror.store.tables.runs import Attempt, Run, RunStatus, RunTask, Variant
 _WITHOUT_MODEL = ("oracle", "nop", "reader")
 
 
-class Recorder:
+class BatchWriter:
     def __init__(self, store: Store, session: ImportSession, intake: Intake) -> None:
         self._store, self._session, self._intake = store, session, intake
         self._summary = intake.summary
@@ -32,29 +32,29 @@ class Recorder:
         self._artifacts: list[str] = []
         self._variants: list[tuple[Variant, Path]] = []
 
-    def record(self, batch: Sequence[Found]) -> None:
+    def record(self, batch: Sequence[FoundTrial]) -> None:
         run, change = self._open_run(batch)
         stored = self._session.attempts(run.id)
-        ledger = Ledger(change, stored, self._pass_mark(run, stored))
+        attempts = RunAttempts(change, stored, self._pass_mark(run, stored))
         agreeing = batch
         if batch[0].origin == "table":
-            ledger.mirror(batch, earlier_forms(stored, batch))
+            attempts.mirror(batch, earlier_forms(stored, batch))
         else:
             agreeing = self._adopt_names(batch, stored)
-            ledger.merge(batch, self._is_fuller)
-        self._describe(run, [found for _, found in ledger.new], ledger.results)
+            attempts.merge(batch, self._is_fuller)
+        self._describe(run, [found for _, found in attempts.new], attempts.results)
         self._add_tasks(run, batch)
-        self._add_skills(ledger, agreeing)
-        self._session.add(attempt for attempt, _ in ledger.new)
+        self._add_skills(attempts, agreeing)
+        self._session.add(attempt for attempt, _ in attempts.new)
         if change.skills_changed:
             self._session.outdate_analysis(run.id)
-        self._artifacts += [a.artifacts for a, _ in ledger.new if a.artifacts]
-        counts = Counter(result.condition for result in ledger.results)
-        errors = Counter(result.condition for result in ledger.results if result.reward is None)
+        self._artifacts += [a.artifacts for a, _ in attempts.new if a.artifacts]
+        counts = Counter(result.condition for result in attempts.results)
+        errors = Counter(result.condition for result in attempts.results if result.reward is None)
         change.trials = {condition: counts[condition] for condition in run.conditions}
         change.errors = {condition: errors[condition] for condition in run.conditions}
-        change.trajectories = sum(bool(result.artifacts) for result in ledger.results)
-        change.unmatched = _unmatched(ledger.results, len(run.conditions))
+        change.trajectories = sum(bool(result.artifacts) for result in attempts.results)
+        change.unmatched = _unmatched(attempts.results, len(run.conditions))
 
     def copy_files(self) -> None:
         """The last step before the commit, when nothing is left to refuse."""
@@ -64,7 +64,7 @@ class Recorder:
         for variant, folder in self._variants:
             variant.digest, variant.path = kept(folder)
 
-    def _open_run(self, batch: Sequence[Found]) -> tuple[Run, RunChange]:
+    def _open_run(self, batch: Sequence[FoundTrial]) -> tuple[Run, RunChange]:
         wanted = self._intake.options.run
         if wanted:
             known = named_run(self._session, wanted)
@@ -108,7 +108,9 @@ class Recorder:
         run.settings = run.settings | {"pass_mark": given}
         return given
 
-    def _adopt_names(self, batch: Sequence[Found], stored: Sequence[Attempt]) -> list[Found]:
+    def _adopt_names(
+        self, batch: Sequence[FoundTrial], stored: Sequence[Attempt]
+    ) -> list[FoundTrial]:
         """A trial keeps the names that it came in under, and passes them on to its job.
 
         Returns the trials that the user does not now take for another condition.
@@ -131,7 +133,7 @@ class Recorder:
                 trial.condition = jobs.get(family(trial.key), trial.condition)
         return agreeing
 
-    def _is_fuller(self, found: Found, stored: Attempt) -> bool:
+    def _is_fuller(self, found: FoundTrial, stored: Attempt) -> bool:
         """A copy that is damaged or cut short never takes the place of a good one."""
         # The task's scripts may have shown a verifier's fault that its output alone does not.
         if stored.error_kind == ErrorKind.VERIFIER_INSTALL and found.verifier_in_doubt:
@@ -139,7 +141,7 @@ class Recorder:
         new = fullness(found.result, self._intake.scratch)
         return new >= fullness(stored, self._store.folder)
 
-    def _describe(self, run: Run, new: Sequence[Found], results: Sequence[Attempt]) -> None:
+    def _describe(self, run: Run, new: Sequence[FoundTrial], results: Sequence[Attempt]) -> None:
         counts = Counter((result.task, result.condition) for result in results)
         present = dict.fromkeys(condition for _, condition in counts)
         order = dict.fromkeys([*run.conditions, *present])
@@ -154,7 +156,7 @@ class Recorder:
             if new and names and " + " in names:
                 self._summary.warn(f"run {run.id} mixes {names}, which also affects its deltas.")
 
-    def _add_tasks(self, run: Run, batch: Sequence[Found]) -> None:
+    def _add_tasks(self, run: Run, batch: Sequence[FoundTrial]) -> None:
         tasks = {task.task: task for task in self._session.tasks(run.id)}
         for trial in batch:
             if (task := tasks.get(trial.task)) is None:
@@ -167,11 +169,11 @@ class Recorder:
                 task.tags = list(trial.tags) or task.tags
         self._session.add(tasks.values())
 
-    def _add_skills(self, ledger: Ledger, batch: Sequence[Found]) -> None:
-        run_id, given = ledger.change.run_id, self._intake.options.skills
+    def _add_skills(self, attempts: RunAttempts, batch: Sequence[FoundTrial]) -> None:
+        run_id, given = attempts.change.run_id, self._intake.options.skills
         variants = {(v.task, v.condition): v for v in self._session.variants(run_id)}
         keys = {trial.key for trial in batch}
-        others = {(r.task, r.condition) for r in ledger.results if r.import_key not in keys}
+        others = {(r.task, r.condition) for r in attempts.results if r.import_key not in keys}
         for trial, folder in skill_folders(batch, self._intake):
             cell = (trial.task, trial.condition)
             variant = variants.get(cell)
@@ -189,7 +191,7 @@ class Recorder:
                 variant = variants[cell] = Variant(run_id=run_id, task=cell[0], condition=cell[1])
             variant.digest = digest
             self._variants.append((variant, folder))
-            ledger.change.skills_changed = True
+            attempts.change.skills_changed = True
         self._session.add(variants.values())
 
 

@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from juror.files import copy_folder
-from juror.importers.model import Found, fingerprint
+from juror.importers.model import FoundTrial, fingerprint
 from juror.importers.staging import Intake
 from juror.skills.find import find_skills
 from juror.skills.private import mark_as_copies, private_paths, report_left_out
@@ -14,7 +14,9 @@ from juror.skills.private import mark_as_copies, private_paths, report_left_out
 _Finder = Callable[[Path], list[Path]]
 
 
-def skill_folders(trials: Sequence[Found], intake: Intake) -> Iterator[tuple[Found, Path]]:
+def skill_folders(
+    trials: Sequence[FoundTrial], intake: Intake
+) -> Iterator[tuple[FoundTrial, Path]]:
     """Each trial whose skills are known, with a folder of them.
 
     ``--skills`` holds either the skills of all trials or a folder for each task or condition.
@@ -34,7 +36,7 @@ def skill_folders(trials: Sequence[Found], intake: Intake) -> Iterator[tuple[Fou
             intake.summary.warn(f"{given}: has no skills for {trial.task} in {trial.condition}.")
 
 
-def _own_folder(root: Path, trial: Found, find: _Finder) -> Path | None:
+def _own_folder(root: Path, trial: FoundTrial, find: _Finder) -> Path | None:
     """Where a suite, a folder of variants, or a tree like that of the logs has a task's skills."""
     groups = [folder.name for folder in trial.path.parents[:2]] if trial.origin == "log" else []
     tasks = list(filter(_is_plain, (trial.task, trial.task.rpartition("/")[2], *groups)))

@@ -9,13 +9,13 @@ from pathlib import Path
 from juror.errors import JurorError
 from juror.files import write_atomically
 from juror.importers.faults import apply_final_error
-from juror.importers.model import Found, Options, Result, Summary
+from juror.importers.model import FoundTrial, ImportedResult, ImportSummary, Options
 from juror.outcomes import ErrorKind
 from juror.store.tables.runs import Attempt
 from juror.trajectories.artifacts import TrialPaths
 from juror.trajectories.atif import FinalMetrics, Trajectory, total
 from juror.trajectories.logs.events import as_amount, as_object, as_text, flatten
-from juror.trajectories.logs.sessions import Session, group_sessions, recognise
+from juror.trajectories.logs.sessions import LogSession, group_sessions, recognise
 
 #: Beside the database.
 TRAJECTORIES = "imported"
@@ -28,7 +28,7 @@ class Intake:
     def __init__(self, scratch: Path, options: Options) -> None:
         self.scratch = scratch
         self.options = options
-        self.summary = Summary()
+        self.summary = ImportSummary()
         #: The logs that were read, the damaged ones included.
         self.logs: set[Path] = set()
 
@@ -42,7 +42,7 @@ class Intake:
         except PermissionError as error:
             self.summary.damaged.append(f"{error.filename}: cannot be read: {error.strerror}.")
 
-    def sessions(self, paths: Iterable[Path]) -> list[Session]:
+    def sessions(self, paths: Iterable[Path]) -> list[LogSession]:
         logs = []
         for path in paths:
             self.logs.add(path)
@@ -63,7 +63,7 @@ class Intake:
             )
         return trajectory
 
-    def attach(self, found: Found, trajectory: Trajectory) -> None:
+    def attach(self, found: FoundTrial, trajectory: Trajectory) -> None:
         """Keep a trial's trajectory, and take from it what the trial's record does not say."""
         result = found.result
         result.artifacts = self._hold(trajectory)
@@ -83,7 +83,7 @@ class Intake:
             if getattr(result, name) is None:
                 setattr(result, name, value)
 
-    def add_instruction(self, found: Found, instruction: str) -> None:
+    def add_instruction(self, found: FoundTrial, instruction: str) -> None:
         """Record the task's text in a trajectory that lacks it, for the judge."""
         held = TrialPaths(self.scratch / str(found.result.artifacts)).trajectory
         trajectory = Trajectory.model_validate_json(held.read_bytes())
@@ -96,9 +96,9 @@ class Intake:
         write_atomically(TrialPaths(self.scratch / artifacts).trajectory, content)
         return artifacts
 
-    def without_copies(self, trials: Iterable[Found]) -> list[Found]:
+    def without_copies(self, trials: Iterable[FoundTrial]) -> list[FoundTrial]:
         """Each trial once, in its fullest form."""
-        kept: dict[object, Found] = {}
+        kept: dict[object, FoundTrial] = {}
         for trial in trials:
             key = id(trial) if trial.origin == "table" else trial.key
             if (twin := kept.setdefault(key, trial)) is not trial:
@@ -106,7 +106,7 @@ class Intake:
                 self.summary.warn(f"{copy.path}: the same trial as {kept[key].path}; counted once.")
         return list(kept.values())
 
-    def _fullness(self, trial: Found) -> tuple[bool, int]:
+    def _fullness(self, trial: FoundTrial) -> tuple[bool, int]:
         return fullness(trial.result, self.scratch)
 
     def deliver(self, artifacts: str, folder: Path) -> None:
@@ -124,7 +124,7 @@ def instruction_of(trajectory: Trajectory) -> str | None:
     return recorded or "\n\n".join(flatten(step.message) for step in asked) or None
 
 
-def fullness(result: Result | Attempt, folder: Path) -> tuple[bool, int]:
+def fullness(result: ImportedResult | Attempt, folder: Path) -> tuple[bool, int]:
     """Orders two forms of one trial, so that one which is damaged or cut short comes lower."""
     file = TrialPaths(folder / result.artifacts).trajectory if result.artifacts else None
     ended = result.reward is not None or result.error_kind in _VOIDING

@@ -9,7 +9,7 @@ from pathlib import Path
 from juror.errors import JurorError
 from juror.files import LITTER
 from juror.importers.faults import check_verifier
-from juror.importers.model import Found
+from juror.importers.model import FoundTrial
 from juror.importers.staging import Intake
 from juror.outcomes import Outcome
 from juror.tasks.load import is_task, load_task
@@ -31,7 +31,7 @@ def task_folders(suite: Path) -> dict[str, Path]:
     return {name: paths[0] for name, paths in found.items() if len(paths) == 1}
 
 
-def complete_from_tasks(trials: Sequence[Found], intake: Intake) -> None:
+def complete_from_tasks(trials: Sequence[FoundTrial], intake: Intake) -> None:
     """Check each verifier's output, and give a log without its prompt the task's instruction."""
     given, pass_mark = intake.options.tasks, intake.options.pass_mark
     suite = given or intake.options.skills

@@ -39,7 +39,7 @@ _brakes: WeakKeyDictionary[Meter, dict[Endpoint, _Brake]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
-class Account:
+class ModelAccount:
     endpoint: Endpoint
     meter: Meter
     #: How long one call may wait out faults, in seconds.
@@ -48,7 +48,7 @@ class Account:
     _brake: _Brake
 
     @classmethod
-    def open(cls, endpoint: Endpoint, settings: Settings, meter: Meter) -> "Account":
+    def open(cls, endpoint: Endpoint, settings: Settings, meter: Meter) -> "ModelAccount":
         price = find_price(endpoint.full_name, settings.prices)
         if price is None and meter.limit is not None:
             raise JurorError(ask_for_price(endpoint.full_name))

@@ -13,7 +13,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from juror.models import catalogue, images, tokens
-from juror.models.account import Account
+from juror.models.account import ModelAccount
 from juror.models.base import (
     BadRequest,
     Completion,
@@ -29,7 +29,7 @@ from juror.models.failures import Cause, Failure
 from juror.models.meter import Meter
 from juror.models.prompts import Prompt
 from juror.models.replies import read_reply
-from juror.models.streams import Progress
+from juror.models.streams import StreamProgress
 from juror.models.transports import native_ollama, open_transport
 from juror.outcomes import ErrorKind, Fault
 from juror.settings import Settings
@@ -49,7 +49,7 @@ def connect(
 ) -> ModelClient:
     """Check the model's name, key and price. Nothing is sent until the first call."""
     endpoint = find_endpoint(model, api_base) if api_base else _beside_the_agent(model, settings)
-    return _Client(model, Account.open(endpoint, settings, meter or Meter()), reasoning_effort)
+    return _Client(model, ModelAccount.open(endpoint, settings, meter or Meter()), reasoning_effort)
 
 
 def _beside_the_agent(model: str, settings: Settings) -> Endpoint:
@@ -71,7 +71,7 @@ class _Call:
     allowed: float
     cancelled: threading.Event
     began: float = field(default_factory=time.monotonic)
-    progress: Progress = field(default_factory=Progress)
+    progress: StreamProgress = field(default_factory=StreamProgress)
     #: The usage of each request that the provider billed, answered or not.
     bills: list[Usage] = field(default_factory=list)
     broken_replies: int = 0
@@ -82,7 +82,7 @@ class _Call:
 
 
 class _Client:
-    def __init__(self, name: str, account: Account, reasoning_effort: str | None) -> None:
+    def __init__(self, name: str, account: ModelAccount, reasoning_effort: str | None) -> None:
         self.name = name
         self._account = account
         self._effort = reasoning_effort
@@ -189,7 +189,7 @@ class _Client:
         """Send and pay for one request. ``None`` if it must be sent again, to a new endpoint."""
         # The copy keeps litellm from editing the caller's messages, and drops half surrogates.
         sent = _encoded(prompt.request(endpoint, without))
-        progress = call.progress = Progress()
+        progress = call.progress = StreamProgress()
         try:
             received = _encoded(self._transport(endpoint)(json.loads(sent), progress))
         except Failure as failure:
@@ -236,7 +236,7 @@ def _in_time(call: _Call, ask: Callable[[], Completion]) -> Completion:
         except Exception as error:
             future.set_exception(error)
 
-    call.progress = Progress()
+    call.progress = StreamProgress()
     end = time.monotonic() + call.allowed
     if call.allowed > 0:
         threading.Thread(target=work, daemon=True).start()

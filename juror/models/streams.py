@@ -35,7 +35,7 @@ _IN_PIECES = {
 
 
 @dataclass
-class Progress:
+class StreamProgress:
     """How far an answer has come. One thread writes it, and others may read it."""
 
     heard_at: float = field(default_factory=time.monotonic)

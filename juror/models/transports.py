@@ -12,12 +12,19 @@ from juror.models import images, responses
 from juror.models.account import CONNECT_TIMEOUT, REQUEST_TIMEOUT
 from juror.models.endpoints import ANTHROPIC, OPENAI, Endpoint
 from juror.models.failures import Cause, Failure, classify, classify_error
-from juror.models.streams import DONE, Progress, cut_stream, data_of, join_chunks, split_events
+from juror.models.streams import (
+    DONE,
+    StreamProgress,
+    cut_stream,
+    data_of,
+    join_chunks,
+    split_events,
+)
 
 Json = Mapping[str, Any]
 #: Takes a Chat Completions request, less the model, and returns a whole reply in that form,
 #: whatever the provider's protocol. Raises ``Failure``.
-Transport = Callable[[Json, Progress], Any]
+Transport = Callable[[Json, StreamProgress], Any]
 
 #: Anthropic caches only what it is told to: here, the instructions and the conversation so far.
 _CACHE_POINTS = [{"location": "message", "role": "system"}, {"location": "message", "index": -1}]
@@ -79,7 +86,9 @@ def _openai_client(endpoint: Endpoint) -> Any:
     )
 
 
-def _through_openai(client: Any, endpoint: Endpoint, request: Json, progress: Progress) -> Any:
+def _through_openai(
+    client: Any, endpoint: Endpoint, request: Json, progress: StreamProgress
+) -> Any:
     import openai
 
     if endpoint.responses:
@@ -113,7 +122,9 @@ def _through_openai(client: Any, endpoint: Endpoint, request: Json, progress: Pr
         raise Failure(Cause.OUTAGE, endpoint.scrub(detail)) from None
 
 
-def _payloads(chunks: Iterable[bytes], endpoint: Endpoint, progress: Progress) -> Iterator[Any]:
+def _payloads(
+    chunks: Iterable[bytes], endpoint: Endpoint, progress: StreamProgress
+) -> Iterator[Any]:
     for event in split_events(chunks):
         # A comment keeps the line open, but is no sign that a model is at work.
         if data := endpoint.scrub(data_of(event.decode(errors="replace"))):
@@ -137,7 +148,9 @@ def _parsed(text: str) -> Json:
     return document
 
 
-def _through_litellm(litellm: Any, endpoint: Endpoint, request: Json, progress: Progress) -> Any:
+def _through_litellm(
+    litellm: Any, endpoint: Endpoint, request: Json, progress: StreamProgress
+) -> Any:
     options = {
         "model": endpoint.full_name,
         "api_base": endpoint.api_base,
@@ -188,7 +201,7 @@ def _for_provider(endpoint: Endpoint, request: Json) -> dict[str, Any]:
     return options
 
 
-def _unchanged_chunks(stream: Any, progress: Progress) -> list[Json]:
+def _unchanged_chunks(stream: Any, progress: StreamProgress) -> list[Json]:
     """Listen in on litellm's parser, which is given each chunk as the provider sent it."""
     chunks: list[Json] = []
     parse = stream.completion_stream.chunk_parser
@@ -204,7 +217,7 @@ def _unchanged_chunks(stream: Any, progress: Progress) -> list[Json]:
     return chunks
 
 
-def _join_with_litellm(litellm: Any, stream: Any, progress: Progress) -> Any:
+def _join_with_litellm(litellm: Any, stream: Any, progress: StreamProgress) -> Any:
     """litellm makes up a finish reason and token counts where a stream had none."""
     chunks = []
     for chunk in stream:
@@ -218,7 +231,7 @@ def _join_with_litellm(litellm: Any, stream: Any, progress: Progress) -> Any:
     return reply
 
 
-def _litellm_responses(litellm: Any, options: Json, request: Json, progress: Progress) -> Any:
+def _litellm_responses(litellm: Any, options: Json, request: Json, progress: StreamProgress) -> Any:
     def events(stream: Iterable[Any]) -> Iterator[Json]:
         for event in stream:
             payload = event.model_dump(mode="json", warnings=False)

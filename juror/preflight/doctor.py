@@ -18,13 +18,13 @@ from juror.tasks.suites import resolve_suite
 
 
 @dataclass(frozen=True)
-class Finding:
+class Diagnosis:
     name: str
     ok: bool
     detail: str
 
 
-def examine(runs: Sequence[Settings]) -> list[Finding]:
+def examine(runs: Sequence[Settings]) -> list[Diagnosis]:
     """``runs`` has the settings of each agent and model."""
     settings = runs[0]
     git = shutil.which("git")
@@ -32,51 +32,53 @@ def examine(runs: Sequence[Settings]) -> list[Finding]:
         *(_examine_cluster if settings.sandbox == "kubernetes" else examine_docker)(settings),
         *_examine_builds(settings),
         *_examine_leftovers(settings),
-        Finding("git", bool(git), git or "Install git, which fetches suites such as skillsbench."),
+        Diagnosis(
+            "git", bool(git), git or "Install git, which fetches suites such as skillsbench."
+        ),
         _examine_database(settings),
-        *(Finding(*found) for run in runs for found in diagnose(run)),
+        *(Diagnosis(*found) for run in runs for found in diagnose(run)),
         _examine_ml(),
     ]
 
 
-def examine_docker(settings: Settings) -> Iterator[Finding]:
+def examine_docker(settings: Settings) -> Iterator[Diagnosis]:
     """The engine, and the base images of the bundled suite."""
     try:
         backend = DockerBackend(settings)
         host = backend.capacity()
     except JurorError as error:
-        yield Finding("engine", False, str(error))
+        yield Diagnosis("engine", False, str(error))
         return
     version = backend.info["ServerVersion"]
-    yield Finding("engine", True, f"Docker {version}, {host.cpus} CPUs, {host.memory_mb} MB")
+    yield Diagnosis("engine", True, f"Docker {version}, {host.cpus} CPUs, {host.memory_mb} MB")
     bundled = resolve_suite(settings.model_copy(update={"tasks": "examples", "task": ()}))
     for name in sorted(_base_images(bundled.tasks)):
         if backend.images.find(name):
-            yield Finding("image", True, name)
+            yield Diagnosis("image", True, name)
         else:
-            yield Finding("image", False, f"{name} is missing. Get it with `docker pull {name}`.")
+            yield Diagnosis("image", False, f"{name} is missing. Get it with `docker pull {name}`.")
 
 
-def _examine_cluster(settings: Settings) -> Iterator[Finding]:
+def _examine_cluster(settings: Settings) -> Iterator[Diagnosis]:
     """A run on a cluster needs no engine here if its images were built elsewhere."""
     try:
         backend = open_backend(settings)
         room = backend.capacity()
     except JurorError as error:
-        yield Finding("cluster", False, str(error))
+        yield Diagnosis("cluster", False, str(error))
         return
     from juror.sandboxes.kubernetes.backend import KubernetesBackend
 
     assert isinstance(backend, KubernetesBackend)
     cluster = backend.cluster
     where = f"Kubernetes {backend.version} at {cluster.address}, namespace {cluster.namespace}"
-    yield Finding("cluster", True, f"{where}, room for {room.cpus} CPUs and {room.memory_mb} MB")
-    yield Finding("network policy", *backend.network_status())
+    yield Diagnosis("cluster", True, f"{where}, room for {room.cpus} CPUs and {room.memory_mb} MB")
+    yield Diagnosis("network policy", *backend.network_status())
     engine = next(examine_docker(settings))
-    yield Finding("image builder", engine.ok, engine.detail)
+    yield Diagnosis("image builder", engine.ok, engine.detail)
 
 
-def _examine_builds(settings: Settings) -> Iterator[Finding]:
+def _examine_builds(settings: Settings) -> Iterator[Diagnosis]:
     """Whether a build works, and the credential helpers that do not."""
     try:
         images = DockerBackend(settings).images
@@ -87,14 +89,16 @@ def _examine_builds(settings: Settings) -> Iterator[Finding]:
         images.check_builder()
     except JurorError as error:
         advice = "\nDOCKER_BUILDKIT=0 chooses the classic builder." if "buildx" in builder else ""
-        yield Finding("builds", False, f"A test build with {builder} failed: {error}{advice}")
+        yield Diagnosis("builds", False, f"A test build with {builder} failed: {error}{advice}")
     else:
-        yield Finding("builds", True, f"with {builder}")
+        yield Diagnosis("builds", True, f"with {builder}")
     for registry, cause in images.failing_logins().items():
-        yield Finding("login", False, f"{registry}: {cause}. Only that registry's images need it.")
+        yield Diagnosis(
+            "login", False, f"{registry}: {cause}. Only that registry's images need it."
+        )
 
 
-def _examine_leftovers(settings: Settings) -> list[Finding]:
+def _examine_leftovers(settings: Settings) -> list[Diagnosis]:
     """What runs that were killed left behind."""
     try:
         found = open_backend(settings).leftovers()
@@ -104,16 +108,16 @@ def _examine_leftovers(settings: Settings) -> list[Finding]:
     for each in found:
         state = "has ended. To remove them" if each.certain else "may still be going. If it is not"
         detail = f"{each.things} of run {each.owner}, which {state}: {each.removal}"
-        findings.append(Finding("leftovers", False, detail))
-    return findings or [Finding("leftovers", True, "none")]
+        findings.append(Diagnosis("leftovers", False, detail))
+    return findings or [Diagnosis("leftovers", True, "none")]
 
 
-def _examine_ml() -> Finding:
+def _examine_ml() -> Diagnosis:
     try:
         require_extra("ml", "Scoring beyond the format, or routing with a model,")
     except JurorError as error:
-        return Finding("ml extra", False, str(error))
-    return Finding("ml extra", True, "for the learned scores, and routers with a model")
+        return Diagnosis("ml extra", False, str(error))
+    return Diagnosis("ml extra", True, "for the learned scores, and routers with a model")
 
 
 def _base_images(tasks: Iterable[Task]) -> set[str]:
@@ -121,10 +125,10 @@ def _base_images(tasks: Iterable[Task]) -> set[str]:
     return {step.arguments for steps in recipes for step in steps if step.keyword == "FROM"}
 
 
-def _examine_database(settings: Settings) -> Finding:
+def _examine_database(settings: Settings) -> Diagnosis:
     try:
         version = stored_version(settings.db)
     except JurorError as error:
-        return Finding("database", False, str(error))
+        return Diagnosis("database", False, str(error))
     state = f"format {version}" if version else "made by the first run"
-    return Finding("database", True, f"{settings.db}, {state}")
+    return Diagnosis("database", True, f"{settings.db}, {state}")

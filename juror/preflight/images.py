@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from juror.events import Observer
-from juror.sandboxes.kubernetes.fitness import objections
 from juror.sandboxes.kubernetes.images import Publisher
+from juror.sandboxes.kubernetes.limitations import objections
 from juror.settings import Settings
 from juror.study.environments import for_each
 from juror.study.screening import screen

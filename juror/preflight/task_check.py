@@ -16,7 +16,7 @@ from juror.study.environments import build_images, scan_images
 from juror.study.probes import probe_tasks
 from juror.study.screening import screen
 from juror.tasks.suites import resolve_suite
-from juror.trials.attempt import Record, RunContext
+from juror.trials.attempt import AttemptResult, RunContext
 from juror.trials.disk import SharedDisk
 from juror.trials.rewards import Scoring
 
@@ -65,7 +65,9 @@ def check_tasks(settings: Settings, observer: Observer) -> list[TaskCheck]:
     return sorted(checks, key=lambda check: check.name)
 
 
-def _check(name: str, oracle: Record, nop: Record, scoring: Scoring, folder: Path) -> TaskCheck:
+def _check(
+    name: str, oracle: AttemptResult, nop: AttemptResult, scoring: Scoring, folder: Path
+) -> TaskCheck:
     if oracle.verdict and nop.fault and nop.fault.reward_if_sound is not None:
         nop = replace(nop, fault=None, reward=nop.fault.reward_if_sound)
     records = {"oracle": oracle, "nop": nop}

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 from juror.errors import JurorError
 from juror.events import Observer
 from juror.extras import require_extra
+from juror.quality.fields import body_document, description_lines, first_body_line
 from juror.quality.metrics import LEARNED, METRICS
-from juror.quality.places import body_document, description_lines, first_body_line
 from juror.quality.spec import check_format
 from juror.skills.load import Skill, folder_name, load_skill
-from juror.store.scored import Drag, ScoredSkill, Scoring
+from juror.store.scored import Drag, ScoredSet, ScoredSkill
 
 if TYPE_CHECKING:
     from juror.quality.learned.scorer import Score, Scorer
@@ -32,10 +32,10 @@ class Assessor:
     #: Why there is no scorer, though one was wanted.
     lack: str | None = None
 
-    def scoring(self, source: str, skills: list[ScoredSkill], warnings: list[str]) -> Scoring:
+    def scoring(self, source: str, skills: list[ScoredSkill], warnings: list[str]) -> ScoredSet:
         names = {metric.id: metric.name for metric in METRICS.values()}
         warnings = [_storable(text) for text in (self.lack, *warnings) if text]
-        scoring = Scoring(_storable(source), names, skills, warnings=warnings)
+        scoring = ScoredSet(_storable(source), names, skills, warnings=warnings)
         if not (scorer := self.scorer):
             return scoring
         return replace(

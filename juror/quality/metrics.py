@@ -5,7 +5,7 @@ from typing import Literal
 
 
 @dataclass(frozen=True)
-class Metric:
+class QualityMetric:
     id: str
     name: str
     dimension: str
@@ -19,7 +19,7 @@ class Metric:
 METRICS = {
     metric.id: metric
     for metric in (
-        Metric(
+        QualityMetric(
             "A1",
             "format validity",
             "applicability",
@@ -27,7 +27,7 @@ METRICS = {
             "Mend the frontmatter where it departs from the specification.",
             "rules",
         ),
-        Metric(
+        QualityMetric(
             "A2",
             "trigger clarity",
             "applicability",
@@ -36,7 +36,7 @@ METRICS = {
             "for it. Drop praise and generalities.",
             "description",
         ),
-        Metric(
+        QualityMetric(
             "B1",
             "consistency",
             "content quality",
@@ -45,7 +45,7 @@ METRICS = {
             "sections to another skill.",
             "both",
         ),
-        Metric(
+        QualityMetric(
             "B2",
             "technical specificity",
             "content quality",
@@ -53,7 +53,7 @@ METRICS = {
             "Replace general advice with the exact commands, parameters, values and units.",
             "body",
         ),
-        Metric(
+        QualityMetric(
             "C1",
             "workflow integrity",
             "execution guidance",
@@ -61,7 +61,7 @@ METRICS = {
             "Give the procedure as numbered steps, from the input to the finished result.",
             "body",
         ),
-        Metric(
+        QualityMetric(
             "C2",
             "input and output explicitness",
             "execution guidance",
@@ -69,7 +69,7 @@ METRICS = {
             "State what goes in and what comes out: formats, fields and types, with an example.",
             "body",
         ),
-        Metric(
+        QualityMetric(
             "D1",
             "failure awareness",
             "robustness",

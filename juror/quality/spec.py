@@ -7,7 +7,7 @@ from enum import StrEnum
 
 import yaml
 
-from juror.quality.places import description_field, fields_of, first_body_line, inside
+from juror.quality.fields import description_field, fields_of, first_body_line, inside
 from juror.skills.load import DESCRIPTION_LENGTH, ENTRY, NAME_LENGTH, Skill, folder_name
 from juror.store.scored import Remark
 
@@ -18,7 +18,7 @@ _MOST_EXPLAINED = 4000
 _FIELDS = ("name", "description", "license", "compatibility", "metadata", "allowed-tools")
 
 
-class Rule(StrEnum):
+class FormatRule(StrEnum):
     FILE_NAME = "file-name"
     FRONTMATTER = "frontmatter"
     YAML = "yaml"
@@ -33,9 +33,9 @@ class Rule(StrEnum):
 
 #: What is missing takes the rules about it along, so that leaving a field out never pays.
 _TAKES_ALONG = {
-    Rule.FRONTMATTER: set(Rule) - {Rule.FILE_NAME, Rule.BODY},
-    Rule.NAME: {Rule.NAME_FORM, Rule.NAME_FOLDER},
-    Rule.DESCRIPTION: {Rule.DESCRIPTION_LENGTH},
+    FormatRule.FRONTMATTER: set(FormatRule) - {FormatRule.FILE_NAME, FormatRule.BODY},
+    FormatRule.NAME: {FormatRule.NAME_FORM, FormatRule.NAME_FOLDER},
+    FormatRule.DESCRIPTION: {FormatRule.DESCRIPTION_LENGTH},
 }
 
 
@@ -47,9 +47,9 @@ class Validity:
     @property
     def score(self) -> float:
         """The share of the rules that are kept."""
-        broken = {Rule(each.rule) for each in self.violations if each.rule}
-        kept = set(Rule).difference(broken, *(_TAKES_ALONG.get(rule, ()) for rule in broken))
-        return len(kept) / len(Rule)
+        broken = {FormatRule(each.rule) for each in self.violations if each.rule}
+        kept = set(FormatRule).difference(broken, *(_TAKES_ALONG.get(rule, ()) for rule in broken))
+        return len(kept) / len(FormatRule)
 
 
 def check_format(skill: Skill) -> Validity:
@@ -62,16 +62,16 @@ def check_format(skill: Skill) -> Validity:
 
 def _remarks(skill: Skill) -> Iterator[Remark]:
     if skill.entry != ENTRY:
-        yield Remark(Rule.FILE_NAME, 1, f"the file must be named {ENTRY}, not {skill.entry}")
+        yield Remark(FormatRule.FILE_NAME, 1, f"the file must be named {ENTRY}, not {skill.entry}")
     if not skill.body.strip():
-        yield Remark(Rule.BODY, first_body_line(skill), "there are no instructions")
+        yield Remark(FormatRule.BODY, first_body_line(skill), "there are no instructions")
     lines = (skill.frontmatter.text + skill.body).rstrip("\n").count("\n") + 1
     if lines > _ADVISED_LINES:
         advice = f"has {lines:,} lines; the specification advises at most {_ADVISED_LINES}"
         yield Remark(None, _ADVISED_LINES + 1, f"{advice}. Move detail to references/")
     if not skill.frontmatter.text:
         message = "no frontmatter: start the file with name and description between --- lines"
-        yield Remark(Rule.FRONTMATTER, 1, message)
+        yield Remark(FormatRule.FRONTMATTER, 1, message)
         return
     keys = [(each.key, each.lines.start) for each in fields_of(skill.frontmatter)]
     yield from _syntax(skill, keys)
@@ -79,7 +79,7 @@ def _remarks(skill: Skill) -> Iterator[Remark]:
     for field, check in (("name", _name), ("description", _description)):
         yield from (Remark(rule, line_of.get(field, 1), text) for rule, text in check(skill))
     for field, text in _optional_fields(skill):
-        yield Remark(Rule.OPTIONAL_FIELDS, line_of.get(field, 1), text)
+        yield Remark(FormatRule.OPTIONAL_FIELDS, line_of.get(field, 1), text)
     if cut := _cut_by_comment(skill):
         advice = "YAML drops all from ' #' on as a comment. If it is none, quote the description"
         yield Remark(None, cut, advice)
@@ -90,17 +90,17 @@ def _remarks(skill: Skill) -> Iterator[Remark]:
 
 def _syntax(skill: Skill, keys: list[tuple[str, int]]) -> Iterator[Remark]:
     if not skill.frontmatter.text.startswith("---"):
-        yield Remark(Rule.YAML, 1, "the frontmatter must start on the first line")
+        yield Remark(FormatRule.YAML, 1, "the frontmatter must start on the first line")
     if not skill.frontmatter.valid:
         line, cause = _yaml_fault(inside(skill.frontmatter))
-        yield Remark(Rule.YAML, line, f"the frontmatter is not valid YAML: {cause}")
+        yield Remark(FormatRule.YAML, line, f"the frontmatter is not valid YAML: {cause}")
         return
     seen = set()
     for key, line in keys:
         if key.lower() in _FIELDS and key not in _FIELDS:
-            yield Remark(Rule.YAML, line, f"the key '{key}' must be in lower case")
+            yield Remark(FormatRule.YAML, line, f"the key '{key}' must be in lower case")
         elif key in seen:
-            yield Remark(Rule.YAML, line, f"the key '{key}' is given twice")
+            yield Remark(FormatRule.YAML, line, f"the key '{key}' is given twice")
         seen.add(key)
 
 
@@ -124,32 +124,41 @@ def _cut_by_comment(skill: Skill) -> int | None:
     return None
 
 
-def _name(skill: Skill) -> Iterator[tuple[Rule, str]]:
+def _name(skill: Skill) -> Iterator[tuple[FormatRule, str]]:
     written = skill.frontmatter.fields.get("name")
     if not isinstance(written, str) or not written.strip():
-        yield Rule.NAME, "the name must be text" if written else "there is no name"
+        yield FormatRule.NAME, "the name must be text" if written else "there is no name"
         return
     # As in the reference validator, letters of any script count, and macOS's forms of them.
     name, folder = (
         unicodedata.normalize("NFKC", each) for each in (written.strip(), folder_name(skill.folder))
     )
     if len(name) > NAME_LENGTH:
-        yield Rule.NAME_FORM, f"the name has {len(name):,} characters; the limit is {NAME_LENGTH}"
+        yield (
+            FormatRule.NAME_FORM,
+            f"the name has {len(name):,} characters; the limit is {NAME_LENGTH}",
+        )
     elif name != name.lower() or not all(part.isalnum() for part in name.split("-")):
-        yield Rule.NAME_FORM, f"the name '{name}' must be lower-case words joined by single hyphens"
+        yield (
+            FormatRule.NAME_FORM,
+            f"the name '{name}' must be lower-case words joined by single hyphens",
+        )
     if name != folder:
-        yield Rule.NAME_FOLDER, f"the name '{name[:NAME_LENGTH]}' must be its folder's, '{folder}'"
+        yield (
+            FormatRule.NAME_FOLDER,
+            f"the name '{name[:NAME_LENGTH]}' must be its folder's, '{folder}'",
+        )
 
 
-def _description(skill: Skill) -> Iterator[tuple[Rule, str]]:
+def _description(skill: Skill) -> Iterator[tuple[FormatRule, str]]:
     written = skill.frontmatter.fields.get("description")
     if written and not isinstance(written, str):
-        yield Rule.DESCRIPTION, "the description must be text: put it in quotes"
+        yield FormatRule.DESCRIPTION, "the description must be text: put it in quotes"
     elif not skill.description:
-        yield Rule.DESCRIPTION, "there is no description"
+        yield FormatRule.DESCRIPTION, "there is no description"
     elif (length := len(skill.description)) > DESCRIPTION_LENGTH:
         excess = f"has {length:,} characters; the limit is {DESCRIPTION_LENGTH:,}"
-        yield Rule.DESCRIPTION_LENGTH, f"the description {excess}"
+        yield FormatRule.DESCRIPTION_LENGTH, f"the description {excess}"
 
 
 def _optional_fields(skill: Skill) -> Iterator[tuple[str, str]]:

@@ -21,7 +21,7 @@ from juror.stats.effects import holm
 from juror.stats.estimates import ENOUGH_TASKS
 from juror.store.database import Store
 from juror.store.results import read_results
-from juror.store.scored import ScoredSkill, Scoring, Uplift
+from juror.store.scored import ScoredSet, ScoredSkill, Uplift
 from juror.store.tables.runs import Variant
 
 #: The report's notes that bear on a task's uplift too.
@@ -53,7 +53,7 @@ def score_run(
     metrics: Sequence[str],
     assessor: Assessor,
     observer: Observer,
-) -> Scoring:
+) -> ScoredSet:
     """Score the copies of the skills that the trials were given, never their sources."""
     report = _report(store, run_id, baseline)
     variants = read_results(store, report.run.id).variants

@@ -10,7 +10,7 @@ from juror.report.comparisons import Comparison
 from juror.report.metrics import METRICS, NORMALISED_GAIN, PASS_RATE, PER_PASS
 from juror.stats.effects import PASSED
 from juror.stats.samples import Arm, Pairs
-from juror.store.results import Trial
+from juror.store.results import TrialResult
 from juror.store.tables.runs import Run
 
 #: For each metric that is a plain mean, the column that it is the mean of.
@@ -36,17 +36,17 @@ class Arms:
         return Pairs.of(arms[comparison.baseline], arms[comparison.condition])
 
 
-def conditions_of(run: Run, trials: Sequence[Trial]) -> list[str]:
+def conditions_of(run: Run, trials: Sequence[TrialResult]) -> list[str]:
     return list(dict.fromkeys([*run.conditions, *(trial.condition for trial in trials)]))
 
 
-def is_unscored(run: Run, trials: Sequence[Trial]) -> bool:
+def is_unscored(run: Run, trials: Sequence[TrialResult]) -> bool:
     """Whether the run is logs alone: with no reward in it, but worth describing."""
     return run.origin == "import" and all(trial.outcome == "error" for trial in trials)
 
 
 def build_arms(
-    trials: Sequence[Trial], conditions: Sequence[str], *, unscored: bool = False
+    trials: Sequence[TrialResult], conditions: Sequence[str], *, unscored: bool = False
 ) -> Arms:
     """A trial that ended in an error gives no metric a value, unless the run is ``unscored``."""
     tasks = sorted({trial.task for trial in trials})

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from juror.outcomes import Outcome
-from juror.store.results import Results, Trial
+from juror.store.results import Results, TrialResult
 
 Factor = Literal["model", "agent"]
 #: For each task, how many trials had each name. ``None`` counts those that do not say.
@@ -20,7 +20,7 @@ class Side:
     condition: str
 
     @property
-    def trials(self) -> list[Trial]:
+    def trials(self) -> list[TrialResult]:
         return [trial for trial in self.results.trials if trial.condition == self.condition]
 
     @property

@@ -12,20 +12,20 @@ from juror.report.metrics import METRICS, NORMALISED_GAIN, PASS_RATE, PER_PASS, 
 from juror.report.model import Breakdown, Contrast, TaskDelta, TaskSummary
 from juror.report.summaries import by_task, mean_of
 from juror.stats.effects import PASSED, Effect, Method, correct
-from juror.stats.estimates import Kind
+from juror.stats.estimates import ValueKind
 from juror.stats.samples import Pairs, Sample, UnpairedDifferences
 
 Matched = Mapping[Comparison, Pairs]
 
-_KINDS = {Unit.FRACTION: Kind.SCORE, Unit.COUNT: Kind.COUNT}
+_KINDS = {Unit.FRACTION: ValueKind.SCORE, Unit.COUNT: ValueKind.COUNT}
 
 
 def contrast_metrics(matched: Matched, method: Method, *, unit_rewards: bool) -> list[Contrast]:
     """``unit_rewards`` says whether all rewards are from 0 to 1."""
-    kinds = _KINDS | {Unit.REWARD: Kind.SCORE if unit_rewards else Kind.COUNT}
+    kinds = _KINDS | {Unit.REWARD: ValueKind.SCORE if unit_rewards else ValueKind.COUNT}
     contrasts = []
     for metric in METRICS.values():
-        kind = kinds.get(metric.unit, Kind.AMOUNT)
+        kind = kinds.get(metric.unit, ValueKind.AMOUNT)
         found = [_compare(pairs, metric, kind, method) for pairs in matched.values()]
         corrected = correct([effect for effect, _, _ in found], [c.primary for c in matched])
         contrasts += [
@@ -48,7 +48,7 @@ def contrast_metrics(matched: Matched, method: Method, *, unit_rewards: bool) ->
 
 
 def _compare(
-    pairs: Pairs, metric: Metric, kind: Kind, method: Method
+    pairs: Pairs, metric: Metric, kind: ValueKind, method: Method
 ) -> tuple[Effect, float | None, float | None]:
     if metric.name == NORMALISED_GAIN:
         return method.normalised_gain(pairs), None, None

@@ -40,7 +40,7 @@ class Status(StrEnum):
 
 
 @dataclass(frozen=True)
-class Check:
+class GateCheck:
     status: Status
     message: str
     baseline: str | None = None
@@ -61,7 +61,7 @@ class Gate:
     metric: str
     margin: float
     #: One for each primary comparison of each run.
-    checks: list[Check]
+    checks: list[GateCheck]
     warnings: list[Note]
 
 
@@ -85,7 +85,7 @@ def apply_gate(reports: Sequence[Report]) -> Gate:
         found = [_check(report, verdict) for verdict in report.verdicts if verdict.primary]
         checks += [
             replace(check, message=label + check.message, run_id=report.run.id)
-            for check in found or [Check(Status.TOO_LITTLE_EVIDENCE, report.headline)]
+            for check in found or [GateCheck(Status.TOO_LITTLE_EVIDENCE, report.headline)]
         ]
         warnings += [
             replace(note, text=label + note.text)
@@ -110,12 +110,12 @@ def _notes(report: Report, judged: Sequence[Report]) -> list[Note]:
     return [note for note in report.notes if note.kind != "split_import" or len(judged) == 1]
 
 
-def _check(report: Report, verdict: Verdict) -> Check:
+def _check(report: Report, verdict: Verdict) -> GateCheck:
     baseline, condition = verdict.baseline, verdict.condition
     metric, margin, lost = report.verdict_metric, report.margin, verdict.lost
     rate = report.contrast(baseline, condition, metric.name)
     if verdict.withheld or rate is None or rate.delta is None or rate.ci_low is None:
-        return Check(Status.TOO_LITTLE_EVIDENCE, verdict.sentence, baseline, condition)
+        return GateCheck(Status.TOO_LITTLE_EVIDENCE, verdict.sentence, baseline, condition)
 
     def loss_at(*values: float | None) -> float:
         """The largest loss that these deltas stand for, as the share that the margin limits."""
@@ -160,7 +160,7 @@ def _check(report: Report, verdict: Verdict) -> Check:
     else:
         status = Status.PASSED
         text = f"{condition} against {baseline}: {loss} is ruled out {figures}."
-    return Check(status, text, baseline, condition, rate.delta, rate.ci_low, rate.ci_high)
+    return GateCheck(status, text, baseline, condition, rate.delta, rate.ci_low, rate.ci_high)
 
 
 def _tasks_without(report: Report, verdict: Verdict) -> list[str]:

@@ -14,7 +14,7 @@ from juror.report.verdict_metric import verdict_metric
 from juror.stats.effects import Decision
 from juror.stats.estimates import ALPHA
 from juror.stats.stopping import Stop
-from juror.store.results import Results, Trial
+from juror.store.results import Results, TrialResult
 from juror.store.tables.runs import Run, RunStatus
 
 HEURISTIC = "heuristic"
@@ -354,5 +354,5 @@ def _tallies(counts: dict[str, int]) -> str:
     return ", ".join(f"{number:,} {name}" for name, number in counts.items())
 
 
-def _measured(trials: Iterable[Trial], measure: str) -> list[float]:
+def _measured(trials: Iterable[TrialResult], measure: str) -> list[float]:
     return [value for trial in trials if (value := trial.measures.get(measure)) is not None]

@@ -6,10 +6,10 @@ from dataclasses import replace
 
 from juror.errors import JurorError
 from juror.outcomes import Outcome
-from juror.store.results import Results, Trial
+from juror.store.results import Results, TrialResult
 
 
-def reward_range(trials: Sequence[Trial]) -> tuple[float, float]:
+def reward_range(trials: Sequence[TrialResult]) -> tuple[float, float]:
     """0 to 1, or as much wider as the rewards go."""
     rewards = [t.reward for t in trials if t.reward is not None and t.outcome != Outcome.ERROR]
     return min([0.0, *rewards]), max([1.0, *rewards])

@@ -5,7 +5,7 @@ from collections import Counter
 
 from juror.report.numbers import MISSING, counted, p_text
 from juror.report.tables import Table
-from juror.store.scored import ScoredSkill, Scoring, Uplift
+from juror.store.scored import ScoredSet, ScoredSkill, Uplift
 
 NOT_EVIDENCE = "A higher score is not evidence that a skill helps: only trials show that."
 _ALPHA = 0.05
@@ -22,7 +22,7 @@ def format_text(skill: ScoredSkill) -> str:
     return counted(len(skill.violations), "fault") if skill.violations else "ok"
 
 
-def legend(scoring: Scoring) -> str:
+def legend(scoring: ScoredSet) -> str:
     names = ", ".join(f"{metric} {name}" for metric, name in scoring.metrics.items())
     if not scoring.backbone:
         return f"{names}."
@@ -36,7 +36,7 @@ def labels(skills: list[ScoredSkill]) -> list[str]:
     return [skill.name if names[skill.name] == 1 else skill.path for skill in skills]
 
 
-def scores_table(scoring: Scoring) -> Table:
+def scores_table(scoring: ScoredSet) -> Table:
     learned = list(scoring.metrics)[1:]
     if scoring.run_id:
         names = [f"{skill.task}, {skill.condition}: {skill.name}" for skill in scoring.skills]
@@ -65,7 +65,7 @@ def change_table(before: ScoredSkill, after: ScoredSkill, names: dict[str, str])
     return Table("Percentiles", ["Metric", "Before", "After", "Change in SD"], rows)
 
 
-def uplift_tables(scoring: Scoring) -> list[Table]:
+def uplift_tables(scoring: ScoredSet) -> list[Table]:
     return [
         Table(
             f"Scores and the uplift of {condition} over {baseline}",
@@ -82,7 +82,7 @@ def uplift_tables(scoring: Scoring) -> list[Table]:
     ]
 
 
-def uplift_verdict(scoring: Scoring) -> str:
+def uplift_verdict(scoring: ScoredSet) -> str:
     tested = [each for each in scoring.correlations if each.p_holm is not None]
     if not tested:
         return "This run cannot tell whether any score goes with uplift."

@@ -10,7 +10,7 @@ from juror.report.model import ConditionSummary, Summary, TaskSummary
 from juror.stats.effects import PASSED, Method
 from juror.stats.passes import pass_k
 from juror.stats.samples import Arm, Pairs, Sample
-from juror.store.results import Results, Trial
+from juror.store.results import Results, TrialResult
 from juror.store.tables.runs import RunTask
 
 Values = dict[str, float | None]
@@ -64,7 +64,10 @@ def summarise_conditions(
 
 
 def summarise_tasks(
-    arms: Arms, trials: Sequence[Trial], described: Sequence[RunTask], unaided: Mapping[str, str]
+    arms: Arms,
+    trials: Sequence[TrialResult],
+    described: Sequence[RunTask],
+    unaided: Mapping[str, str],
 ) -> list[TaskSummary]:
     outcomes: dict[tuple[str, str], Counter[str | None]] = defaultdict(Counter)
     for trial in trials:

@@ -9,7 +9,7 @@ from juror.report.arms import COLUMNS
 from juror.report.metrics import MEAN_REWARD, METRICS, PASS_RATE, Metric, Unit
 from juror.report.numbers import change, interval, points
 from juror.stats.effects import Changes, Effect
-from juror.stats.estimates import Kind
+from juror.stats.estimates import ValueKind
 from juror.stats.samples import Pairs, Sample
 
 #: The metric of the report that each value of ``--metric`` stands for.
@@ -47,12 +47,12 @@ class VerdictMetric:
         """The margin is a share of the range of a score, or of the baseline's mean amount."""
         differences = pairs.differences(self.column) if differences is None else differences
         if self.bounds:
-            kind = Kind.SCORE if self.bounds == (0, 1) else Kind.COUNT
+            kind = ValueKind.SCORE if self.bounds == (0, 1) else ValueKind.COUNT
             scale = self.bounds[1] - self.bounds[0]
             return Changes(differences, kind, scale, binary=self.name == PASS_RATE)
         baseline = pairs.having(self.column).baseline.sample(self.column)
         scale = (baseline.mean if baseline else 0) or 1
-        return Changes(differences, Kind.AMOUNT, scale, lower_is_better=True, binary=False)
+        return Changes(differences, ValueKind.AMOUNT, scale, lower_is_better=True, binary=False)
 
     def with_errors_as(self, pairs: Pairs, *, worst: bool) -> Changes:
         """Had each missing value gone against the condition, or else its way.

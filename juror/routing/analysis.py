@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from juror.routing.evaluation import Evaluation
-from juror.routing.metrics import Metrics, Routed, summarise
+from juror.routing.metrics import Routed, RoutingMetrics, summarise
 
 _FACETS = ("split", "category", "difficulty", "tag", "prompt length")
 _LONG_WORDS = 150
 
 
 @dataclass(frozen=True)
-class Confusion:
+class ConfusedPair:
     gold: str
     #: Not gold, yet selected above ``gold``.
     chosen: str
@@ -27,13 +27,13 @@ class Confusion:
 class Slice:
     facet: str
     value: str
-    metrics: Metrics
+    metrics: RoutingMetrics
     #: The tasks with any failure, and how many had each kind.
     failed: int
     failures: dict[str, int]
 
 
-def confusions(evaluation: Evaluation) -> list[Confusion]:
+def confusions(evaluation: Evaluation) -> list[ConfusedPair]:
     """The most frequent first, then those in which the wrong skill ranked highest."""
     found: dict[tuple[str, str], list[Routed]] = defaultdict(list)
     for routed in evaluation.results:
@@ -45,7 +45,7 @@ def confusions(evaluation: Evaluation) -> list[Confusion]:
         return -len(found[pair]), sum(each.ranking.index(pair[1]) for each in found[pair]), pair
 
     return [
-        Confusion(
+        ConfusedPair(
             gold,
             chosen,
             tuple(each.task.id for each in found[gold, chosen]),

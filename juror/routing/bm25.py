@@ -1,4 +1,4 @@
-"""BM25F over a skill's name, description and body. bm25s has neither fields nor query weights."""
+"""BM25F over a skill's name, description and body."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

@@ -33,7 +33,7 @@ class RouteDiff:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class RouterComparison:
     baseline: Evaluation
     candidate: Evaluation
     #: The candidate's value minus the baseline's, with a 95% interval over tasks.
@@ -58,7 +58,7 @@ def mismatch(baseline: Evaluation, tasks: Iterable[RoutingTask], top_k: int) -> 
     return None
 
 
-def compare(baseline: Evaluation, candidate: Evaluation) -> Comparison:
+def compare(baseline: Evaluation, candidate: Evaluation) -> RouterComparison:
     """Tasks are paired where their ids, prompts and labels are the same."""
     if problem := mismatch(baseline, (each.task for each in candidate.results), candidate.top_k):
         raise JurorError(problem)
@@ -68,7 +68,7 @@ def compare(baseline: Evaluation, candidate: Evaluation) -> Comparison:
     diffs = [_diff(before, after) for before, after in pairs if before.ranking != after.ranking]
     diffs.sort(key=lambda diff: ("regressed", "improved", "neutral").index(diff.change))
     effects = {metric: _effect(pairs, metric) for metric in COMPARED}
-    return Comparison(baseline, candidate, effects, tuple(diffs), tuple(notes))
+    return RouterComparison(baseline, candidate, effects, tuple(diffs), tuple(notes))
 
 
 def _caveats(baseline: Evaluation, candidate: Evaluation, pairs: int) -> Iterator[str]:

@@ -6,7 +6,7 @@ from dataclasses import asdict
 
 from juror.report.markdown import escape, markdown_table
 from juror.routing.analysis import confusions, slices
-from juror.routing.comparison import Comparison
+from juror.routing.comparison import RouterComparison
 from juror.routing.evaluation import Evaluation
 from juror.routing.tables import describe, evaluation_tables, with_baselines
 
@@ -14,7 +14,7 @@ FORMAT_VERSION = 1
 
 
 def evaluation_json(
-    evaluations: Sequence[Evaluation], comparisons: Sequence[Comparison] = ()
+    evaluations: Sequence[Evaluation], comparisons: Sequence[RouterComparison] = ()
 ) -> dict[str, object]:
     """The last evaluation's keys are at the top; any before it are under ``others``."""
     return {
@@ -25,7 +25,7 @@ def evaluation_json(
     }
 
 
-def comparison_json(comparison: Comparison) -> dict[str, object]:
+def comparison_json(comparison: RouterComparison) -> dict[str, object]:
     return {
         "baseline": comparison.baseline.id,
         "baseline_router": comparison.baseline.router.name,
@@ -75,7 +75,9 @@ def results_jsonl(*evaluations: Evaluation) -> str:
 
 
 def evaluation_markdown(
-    evaluations: Sequence[Evaluation], comparisons: Sequence[Comparison], most: int | None = None
+    evaluations: Sequence[Evaluation],
+    comparisons: Sequence[RouterComparison],
+    most: int | None = None,
 ) -> str:
     lines = [*run_lines(evaluations, comparisons), *all_notes(evaluations, comparisons)]
     blocks = ["# Skill routing", escape(f"{describe(evaluations[-1])}.")]
@@ -84,13 +86,17 @@ def evaluation_markdown(
     return "\n\n".join(blocks) + "\n"
 
 
-def run_lines(evaluations: Sequence[Evaluation], comparisons: Sequence[Comparison]) -> list[str]:
+def run_lines(
+    evaluations: Sequence[Evaluation], comparisons: Sequence[RouterComparison]
+) -> list[str]:
     runs = with_baselines(evaluations, comparisons)
     return [f"Run {each.id}: router {each.router.label}" for each in runs]
 
 
-def all_notes(evaluations: Sequence[Evaluation], comparisons: Sequence[Comparison]) -> list[str]:
-    sources: list[Evaluation | Comparison] = [*evaluations, *comparisons]
+def all_notes(
+    evaluations: Sequence[Evaluation], comparisons: Sequence[RouterComparison]
+) -> list[str]:
+    sources: list[Evaluation | RouterComparison] = [*evaluations, *comparisons]
     return list(dict.fromkeys(note for each in sources for note in each.notes))
 
 

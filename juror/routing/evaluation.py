@@ -11,7 +11,7 @@ from juror.events import Observer
 from juror.report.numbers import counted
 from juror.routing.benchmark import Benchmark, RoutingTask
 from juror.routing.library import SkillLibrary
-from juror.routing.metrics import Metrics, Routed, summarise
+from juror.routing.metrics import Routed, RoutingMetrics, summarise
 from juror.routing.routers.base import Ranking, Router, RouterInfo
 from juror.store.runs import new_run_id
 
@@ -36,7 +36,7 @@ class Evaluation:
     id: str = field(default_factory=new_run_id)
 
     @cached_property
-    def metrics(self) -> Metrics:
+    def metrics(self) -> RoutingMetrics:
         return summarise(self.results, self.top_k)
 
     @property

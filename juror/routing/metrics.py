@@ -81,7 +81,7 @@ class Routed:
 
 
 @dataclass(frozen=True)
-class Metrics:
+class RoutingMetrics:
     top_k: int
     tasks: int
     #: The denominator of the next five.
@@ -109,12 +109,12 @@ class Metrics:
     latency_p95_ms: float | None
 
 
-def summarise(results: Sequence[Routed], top_k: int) -> Metrics:
+def summarise(results: Sequence[Routed], top_k: int) -> RoutingMetrics:
     with_gold = sum(bool(each.task.gold) for each in results)
     with_negatives = sum(bool(each.task.negatives) for each in results)
     negative_hits = sum(bool(each.negatives_selected) for each in results)
     times = [each.latency_ms for each in results if each.latency_ms is not None]
-    return Metrics(
+    return RoutingMetrics(
         top_k=top_k,
         tasks=len(results),
         tasks_with_gold=with_gold,

@@ -6,10 +6,10 @@ from dataclasses import replace
 from juror.report.numbers import MISSING, counted, p_text
 from juror.report.tables import Table
 from juror.routing.analysis import confusions, slices
-from juror.routing.comparison import Comparison
+from juror.routing.comparison import RouterComparison
 from juror.routing.evaluation import Evaluation
 from juror.routing.library import some
-from juror.routing.metrics import Metrics, Routed
+from juror.routing.metrics import Routed, RoutingMetrics
 from juror.stats.estimates import ENOUGH_TASKS
 
 _TITLES = {
@@ -38,7 +38,9 @@ def describe(evaluation: Evaluation) -> str:
 
 
 def evaluation_tables(
-    evaluations: Sequence[Evaluation], comparisons: Sequence[Comparison], most: int | None = None
+    evaluations: Sequence[Evaluation],
+    comparisons: Sequence[RouterComparison],
+    most: int | None = None,
 ) -> list[Table]:
     """Every router's metrics and differences, then the failures of the last."""
     last = evaluations[-1]
@@ -51,7 +53,7 @@ def evaluation_tables(
 
 
 def with_baselines(
-    evaluations: Sequence[Evaluation], comparisons: Sequence[Comparison]
+    evaluations: Sequence[Evaluation], comparisons: Sequence[RouterComparison]
 ) -> list[Evaluation]:
     """Each run once."""
     runs = [*(each.baseline for each in comparisons), *evaluations]
@@ -84,7 +86,7 @@ def metrics_table(evaluations: Sequence[Evaluation]) -> Table:
     return Table("Metrics", header, rows, " ".join(_denominators(evaluations)))
 
 
-def comparison_table(comparison: Comparison) -> Table:
+def comparison_table(comparison: RouterComparison) -> Table:
     effects = {metric: each for metric, each in comparison.effects.items() if each.tasks}
     rows = [
         [
@@ -103,7 +105,7 @@ def comparison_table(comparison: Comparison) -> Table:
     return Table(_versus(comparison), header, rows, caption)
 
 
-def diffs_table(comparison: Comparison) -> Table:
+def diffs_table(comparison: RouterComparison) -> Table:
     rows = [
         [
             diff.task,
@@ -176,14 +178,14 @@ def _denominators(evaluations: Sequence[Evaluation]) -> Iterator[str]:
         yield "Negative Hit Rate is over the tasks that label a negative."
 
 
-def _negative_hits(metrics: Metrics) -> str:
+def _negative_hits(metrics: RoutingMetrics) -> str:
     if metrics.negative_hit_rate is None:
         return MISSING
     share = f"{metrics.negative_hits}/{metrics.tasks_with_negatives}"
     return f"{figure(metrics.negative_hit_rate)} ({share})"
 
 
-def _versus(comparison: Comparison) -> str:
+def _versus(comparison: RouterComparison) -> str:
     before, after = comparison.baseline, comparison.candidate
     same = before.router.name == after.router.name
     return f"{after.router.name} against {f'run {before.id}' if same else before.router.name}"

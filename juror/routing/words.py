@@ -10,7 +10,6 @@ from itertools import count
 
 import numpy as np
 import Stemmer
-from bm25s.stopwords import STOPWORDS_EN_PLUS
 from scipy.sparse import csr_array
 
 # Chinese and Japanese put no spaces between words, so each of their characters is a word.
@@ -21,7 +20,19 @@ _WORD = re.compile(rf"\bc(?:\+\+|#)|{_LETTER}{{2,}}|[{_UNSPACED}]")
 _ASCII = bytes(range(128))
 _PLAIN = string.ascii_lowercase + string.digits
 _SPACED = bytes(code if chr(code) in _PLAIN else ord(" ") for code in range(256))
-_NO_WORDS = frozenset(STOPWORDS_EN_PLUS).union(_PLAIN)
+#: The usual English stop words, with what is left of contractions such as "don't".
+_STOP_WORDS = (
+    "about above after again against ain all am an and any are aren as at be because been before "
+    "being below between both but by can couldn did didn do does doesn doing don down during each "
+    "few for from further had hadn has hasn have haven having he her here hers herself him "
+    "himself his how if in into is isn it its itself just ll ma me mightn more most mustn my "
+    "myself needn no nor not now of off on once only or other our ours ourselves out over own re "
+    "same shan she should shouldn so some such than that the their theirs them themselves then "
+    "there these they this those through to too under until up ve very was wasn we were weren "
+    "what when where which while who whom why will with won wouldn you your yours yourself "
+    "yourselves "
+)
+_NO_WORDS = frozenset([*_STOP_WORDS.split(), *_PLAIN])
 _local = threading.local()  # A stemmer may not be shared between threads.
 
 

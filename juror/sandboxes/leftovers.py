@@ -15,7 +15,7 @@ _MACHINE = hashlib.sha256(platform.node().encode(errors="replace")).hexdigest()[
 
 
 @dataclass(frozen=True)
-class Resource:
+class LabelledResource:
     #: Such as ``container``, ``network`` or ``pod``.
     kind: str
     name: str
@@ -40,7 +40,7 @@ def labels_for(owner: str) -> dict[str, str]:
 
 
 def find_leftovers(
-    resources: Iterable[Resource], removal: Callable[[str, list[str]], str]
+    resources: Iterable[LabelledResource], removal: Callable[[str, list[str]], str]
 ) -> list[Leftovers]:
     """Those of runs that are not at work here. ``removal`` writes the command for one kind."""
     by_owner = defaultdict(list)

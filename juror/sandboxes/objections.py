@@ -6,7 +6,7 @@ from juror.sandboxes.consent import grant
 from juror.sandboxes.docker.buildx import buildx_version
 from juror.settings import Settings
 from juror.tasks.model import Task
-from juror.tasks.older_builders import Build, NeedsBuildKit, for_classic_builder
+from juror.tasks.older_builders import BuildOptions, NeedsBuildKit, for_classic_builder
 
 
 def foreseen_objections(task: Task, settings: Settings) -> list[str]:
@@ -24,7 +24,7 @@ def foreseen_objections(task: Task, settings: Settings) -> list[str]:
 
 def _check_buildable(dockerfile: str) -> None:
     try:
-        for_classic_builder(dockerfile, Build())
+        for_classic_builder(dockerfile, BuildOptions())
     except NeedsBuildKit:
         if not buildx_version():
             raise

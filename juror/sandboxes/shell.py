@@ -12,12 +12,12 @@ from juror.outcomes import ErrorKind, Fault
 from juror.sandboxes import archives
 from juror.sandboxes.base import Channel, Sandbox
 from juror.sandboxes.frames import WRAPPER, Frames, new_mark
-from juror.sandboxes.line import Line
+from juror.sandboxes.persistent_shell import PersistentShell
 
 OUTPUT_LIMIT = 2**20
 DOWNLOAD_LIMIT = 16 * 2**20
 #: For juror's own commands, which never take long in a healthy sandbox.
-CHORE_TIMEOUT = 120.0
+INTERNAL_TIMEOUT = 120.0
 _POLL_SEC = 0.25
 #: A command that never began is safe to start again.
 _START_PAUSES = (0, 0.2, 1)
@@ -50,7 +50,7 @@ class Shell:
     #: No command runs past this ``time.monotonic()`` value.
     deadline: float = float("inf")
     cancelled: threading.Event = field(default_factory=threading.Event)
-    line: Line | None = None
+    persistent: PersistentShell | None = None
     #: Stops the agent's processes at once. Whoever sees the deadline pass calls it.
     at_deadline: Callable[[], None] = lambda: None
 
@@ -59,8 +59,8 @@ class Shell:
         return self.deadline - time.monotonic()
 
     def as_root(self) -> "Shell":
-        """For chores: no deadline, and none of this user's variables."""
-        return replace(self, user="0", env={}, deadline=float("inf"), line=None)
+        """For juror's own commands: no deadline, and none of this user's variables."""
+        return replace(self, user="0", env={}, deadline=float("inf"), persistent=None)
 
     def open(self, argv: Sequence[str], env: Mapping[str, str] | None = None) -> Channel:
         """Start a process to talk to, such as a relay. It starts in the root folder."""
@@ -86,11 +86,11 @@ class Shell:
             return Result(None, b"")
         end = min(self.deadline, time.monotonic() + timeout)
         script = _in_folder(script, cwd or self.sandbox.workdir)
-        stay = "stay" if self.line and self.line.stays else ""
+        stay = "stay" if self.persistent and self.persistent.stays else ""
         request = f"{len(stdin)} {stay}\n{script}\0".encode(errors="replace") + stdin
         for pause in _START_PAUSES:
             time.sleep(pause)
-            mark = self.line.mark if self.line else new_mark()
+            mark = self.persistent.mark if self.persistent else new_mark()
             stream = Frames(mark, limit, on_output)
             with self._wrapper(mark, {**self.env, **(env or {})}, stream) as channel:
                 _send(channel, request)
@@ -112,13 +112,13 @@ class Shell:
         said = capture.data().decode(errors="replace").strip()[:300]
         raise Fault(ErrorKind.SANDBOX_BROKEN, f"bash does not start in the sandbox: {said}")
 
-    def chore(
+    def run_internal(
         self,
         script: str,
         *,
         stdin: bytes = b"",
         limit: int = OUTPUT_LIMIT,
-        timeout: float = CHORE_TIMEOUT,
+        timeout: float = INTERNAL_TIMEOUT,
     ) -> bytes:
         """Run one of juror's own scripts, which must succeed."""
         result = self.run(script, stdin=stdin, timeout=timeout, cwd="/", limit=limit)
@@ -132,31 +132,36 @@ class Shell:
     def upload(self, entries: Mapping[str, Path | bytes], without: Collection[Path] = ()) -> None:
         """Put host files, folders or bytes at the given absolute paths, owned by this user."""
         real = {at: it.resolve() if isinstance(it, Path) else it for at, it in entries.items()}
-        self.chore("tar -xof - -C /", stdin=archives.pack(real, without=without))
+        self.run_internal("tar -xof - -C /", stdin=archives.pack(real, without=without))
 
     def download(self, folder: str, limit: int = DOWNLOAD_LIMIT) -> dict[str, bytes]:
         """A folder's regular files, as many as fit in ``limit`` bytes; none if it is missing."""
         script = f"cd {shlex.quote(folder)} 2>/dev/null || exit 0\n"
         script += f"{{ tar -cf - . | head -c {limit}; }} 2>/dev/null"
-        return archives.unpack(self.chore(script, limit=limit))
+        return archives.unpack(self.run_internal(script, limit=limit))
 
     @contextmanager
     def _wrapper(self, mark: str, env: dict[str, str], frames: Frames) -> Iterator[Channel]:
-        """A process to run one script in. Afterwards it goes back on the line, if it can."""
-        line, identity = self.line, (self.user, env)
+        """A process to run one script in. A persistent shell keeps it for the next, if it can."""
+        persistent, identity = self.persistent, (self.user, env)
         argv = ["bash", "-c", WRAPPER, "bash", mark]
-        channel = (line and line.take(identity)) or self.open(argv, env)
+        channel = (persistent and persistent.take(identity)) or self.open(argv, env)
         try:
             yield channel
-            end = time.monotonic() + (line.patience if line else 0)
-            while line and line.stays and frames.exit_code is not None and not frames.ready:
+            end = time.monotonic() + (persistent.patience if persistent else 0)
+            while (
+                persistent
+                and persistent.stays
+                and frames.exit_code is not None
+                and not frames.ready
+            ):
                 left = end - time.monotonic()
                 if left <= 0 or not (data := channel.receive(left)):
                     break
                 frames.feed(data)
         finally:
-            if line and frames.ready:
-                line.keep(identity, channel)
+            if persistent and frames.ready:
+                persistent.keep(identity, channel)
             else:
                 channel.close()
 
@@ -176,7 +181,7 @@ class Shell:
 
     def _signal(self, script: str) -> None:
         with closing(self.sandbox.open(["bash", "-c", script], user="0", env={})) as killer:
-            while killer.receive(CHORE_TIMEOUT):
+            while killer.receive(INTERNAL_TIMEOUT):
                 pass
 
 

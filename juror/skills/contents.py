@@ -11,7 +11,7 @@ from juror.files import read_text
 from juror.skills.document import Document
 from juror.skills.limits import PROSE_FILE_BYTES
 from juror.skills.load import Skill, folder_name, load_skill
-from juror.skills.markdown import Kind, closed_text
+from juror.skills.markdown import BlockKind, closed_text
 from juror.skills.paths import Paths, anchor_part
 from juror.skills.pointers import MARKDOWN_SUFFIXES, Form, Pointer
 from juror.skills.prose import held_in_place, may_be_prose
@@ -60,7 +60,7 @@ class Contents:
     @cached_property
     def code(self) -> set[str]:
         blocks = (block for document in self.documents.values() for block in document.blocks)
-        return {closed_text(block) for block in blocks if block.kind is Kind.CODE}
+        return {closed_text(block) for block in blocks if block.kind is BlockKind.CODE}
 
     @cached_property
     def outside(self) -> list[str]:

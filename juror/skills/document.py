@@ -8,7 +8,7 @@ from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 
-from juror.skills.markdown import DEFINITION, Block, Kind, split_blocks
+from juror.skills.markdown import DEFINITION, Block, BlockKind, split_blocks
 from juror.skills.pointers import definition_name, find_pointers
 
 _OWN_ANCHOR = re.compile(r"""<\w+\s[^<>]{0,199}?\b(?:id|name)=["']([^"']+)["']|\{#([\w-]+)\}""")
@@ -90,7 +90,7 @@ class Document:
         """Where each ``#anchor`` leads."""
         anchors = {section.anchor: section for section in self.sections if section.level}
         for index, block in enumerate(self.blocks):
-            if block.kind is not Kind.CODE and ("=" in block.text or "{#" in block.text):
+            if block.kind is not BlockKind.CODE and ("=" in block.text or "{#" in block.text):
                 # A tag on a line of its own marks what follows it.
                 marked = index + bool(ANCHOR_TAG.fullmatch(block.text))
                 section = self.section_of[min(marked, len(self.blocks) - 1)]
@@ -134,7 +134,7 @@ def _definitions(blocks: list[Block]) -> list[tuple[int, str, str]]:
     return [
         (index, definition_name(match[1]), match[2])
         for index, block in enumerate(blocks)
-        if block.kind is Kind.DEFINITION and (match := DEFINITION.fullmatch(block.text))
+        if block.kind is BlockKind.DEFINITION and (match := DEFINITION.fullmatch(block.text))
     ]
 
 

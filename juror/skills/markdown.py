@@ -20,7 +20,7 @@ _CODE_INDENT = 4
 _COMMENT_LINES = 1000
 
 
-class Kind(StrEnum):
+class BlockKind(StrEnum):
     HEADING = "heading"
     #: A paragraph, a list item or a quoted line.
     TEXT = "text"
@@ -33,7 +33,7 @@ class Kind(StrEnum):
 
 @dataclass(slots=True)
 class Block:
-    kind: Kind
+    kind: BlockKind
     #: The lines of the file that it takes, counted from 1.
     first: int
     last: int
@@ -86,7 +86,7 @@ class _Scanner:
             at += 1
         return blocks
 
-    def _cut(self, kind: Kind, start: int, stop: int) -> Block:
+    def _cut(self, kind: BlockKind, start: int, stop: int) -> Block:
         text = "\n".join(self.lines[start:stop])
         return Block(kind, self.first + start, self.first + stop - 1, text)
 
@@ -99,31 +99,33 @@ class _Scanner:
         if heading := _HEADING.fullmatch(line):
             self.margin = 0
             number, words = self.first + at, (heading[2] or "").strip()
-            return Block(Kind.HEADING, number, number, words, len(heading[1]))
+            return Block(BlockKind.HEADING, number, number, words, len(heading[1]))
         if _RULE.fullmatch(line):
-            return self._cut(Kind.RULE, at, at + 1)
+            return self._cut(BlockKind.RULE, at, at + 1)
         if line[0].isspace() and self._is_indented_code(at):
             return self._indented_code(at)
         if item := _ITEM.match(line):
             self.margin = len(item[0].expandtabs(_CODE_INDENT))
-            return self._cut(Kind.TEXT, at, self._paragraph_end(at))
+            return self._cut(BlockKind.TEXT, at, self._paragraph_end(at))
         return self._other(at, line.lstrip())
 
     def _other(self, at: int, words: str) -> Block:
         if words.startswith("|"):
-            return self._cut(Kind.ROW, at, at + 1)
+            return self._cut(BlockKind.ROW, at, at + 1)
         if words.startswith(">"):
-            return self._cut(Kind.TEXT, at, at + 1)
+            return self._cut(BlockKind.TEXT, at, at + 1)
         if words.startswith("<!--") and (stop := self._comment_end(at)):
-            return self._cut(Kind.CODE, at, stop)
+            return self._cut(BlockKind.CODE, at, stop)
         if DEFINITION.fullmatch(self.lines[at]):
-            return self._cut(Kind.DEFINITION, at, at + 1)
+            return self._cut(BlockKind.DEFINITION, at, at + 1)
         stop = self._paragraph_end(at)
         alone = stop == at + 1 < len(self.lines) and not (at and self.lines[at - 1].strip())
         if alone and not self.margin and (underline := _UNDERLINE.fullmatch(self.lines[stop])):
             level = 1 if "=" in underline[1] else 2
-            return Block(Kind.HEADING, self.first + at, self.first + stop, words.strip(), level)
-        return self._cut(Kind.TEXT, at, stop)
+            return Block(
+                BlockKind.HEADING, self.first + at, self.first + stop, words.strip(), level
+            )
+        return self._cut(BlockKind.TEXT, at, stop)
 
     def _paragraph_end(self, at: int) -> int:
         for stop in range(at + 1, len(self.lines)):
@@ -153,7 +155,7 @@ class _Scanner:
                 if indentation(self.lines[index]) < self.margin + _CODE_INDENT:
                     break
                 last = index
-        return self._cut(Kind.CODE, at, last + 1)
+        return self._cut(BlockKind.CODE, at, last + 1)
 
     def _fence(self, at: int, opener: re.Match[str]) -> Block:
         plain, holds_opener = self._fence_until(at, opener, nest=False)
@@ -178,8 +180,8 @@ class _Scanner:
                 holds_opener = True
                 depth += nest
             elif not (depth := depth - 1):
-                return self._cut(Kind.CODE, at, index + 1), holds_opener
-        block = self._cut(Kind.CODE, at, last + 1)
+                return self._cut(BlockKind.CODE, at, index + 1), holds_opener
+        block = self._cut(BlockKind.CODE, at, last + 1)
         block.missing_closer = "\n".join([" " * column + marks] * depth)
         return block, holds_opener
 

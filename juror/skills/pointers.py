@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from juror.skills.markdown import DEFINITION, Block, Kind
+from juror.skills.markdown import DEFINITION, Block, BlockKind
 
 MARKDOWN_SUFFIXES = (".md", ".markdown", ".mdx")
 
@@ -70,9 +70,9 @@ def definition_name(name: str) -> str:
 
 def find_pointers(block: Block, definitions: Mapping[str, str]) -> tuple[Pointer, ...]:
     """A block's pointers, in order. Code has none, and a plain link to the web is not one."""
-    if block.kind is Kind.CODE:
+    if block.kind is BlockKind.CODE:
         return ()
-    if block.kind is Kind.DEFINITION and (match := DEFINITION.fullmatch(block.text)):
+    if block.kind is BlockKind.DEFINITION and (match := DEFINITION.fullmatch(block.text)):
         pointer = Pointer(Form.ADDRESS, *match.span(2), match[2])
         return (pointer,) if pointer.local else ()
     if not (_MAY_POINT.search(block.text) or (definitions and "[" in block.text)):
@@ -106,7 +106,7 @@ def quoted_mentions(block: Block) -> Iterator[tuple[Pointer, str]]:
     """File names inside code, which must stay as they are, each with the code before it."""
     if not _MAY_POINT.search(block.text):
         return
-    if block.kind is Kind.CODE:
+    if block.kind is BlockKind.CODE:
         lines = block.text.split("\n")
     else:
         spans = (match["code"] for match in _TOKEN.finditer(block.text))

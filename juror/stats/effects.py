@@ -7,7 +7,7 @@ from enum import StrEnum
 import numpy as np
 
 from juror.stats.boundary import FIXED, Look, TopUp
-from juror.stats.estimates import ALPHA, ROUNDING, Covers, Kind, estimate_delta, estimate_rate
+from juror.stats.estimates import ALPHA, ROUNDING, Covers, ValueKind, estimate_delta, estimate_rate
 from juror.stats.power import Spread
 from juror.stats.samples import Arm, Floats, Pairs, Sample, UnpairedDifferences
 
@@ -52,7 +52,7 @@ class Method:
     def covers(self, tasks: int) -> Covers:
         return Covers.of(tasks, self.these_tasks)
 
-    def effect(self, differences: Sample, kind: Kind = Kind.SCORE) -> Effect:
+    def effect(self, differences: Sample, kind: ValueKind = ValueKind.SCORE) -> Effect:
         if not differences:
             return Effect()
         covers = self.covers(len(differences.tasks))
@@ -98,7 +98,7 @@ class Method:
         if not passes:
             return Effect()
         before, after = (_linearised(arm, column) for arm in arms)
-        effect = self.effect(pairs.subtract(before, after), Kind.AMOUNT)
+        effect = self.effect(pairs.subtract(before, after), ValueKind.AMOUNT)
         wins, ties, losses = _tally(_task_ratios(arms[1], column) - _task_ratios(arms[0], column))
         effect = replace(effect, wins=wins, ties=ties, losses=losses)
         if passes < _FEWEST_PASSES:
@@ -111,7 +111,7 @@ class Changes:
     """The differences that a verdict rests on, and how to read them against the margin."""
 
     differences: Sample
-    kind: Kind = Kind.SCORE
+    kind: ValueKind = ValueKind.SCORE
     #: What the margin is a share of: 1 for a pass rate, or the baseline's mean for a cost.
     scale: float = 1
     lower_is_better: bool = False
@@ -142,14 +142,14 @@ class Changes:
         return Spread(raw.within / self.scale**2, raw.between / self.scale**2)
 
 
-def difference_of_effects(first: Sample, second: Sample, kind: Kind, method: Method) -> Effect:
+def difference_of_effects(first: Sample, second: Sample, kind: ValueKind, method: Method) -> Effect:
     """How much larger the second effect is, given each one's differences.
 
     The two were measured on the same tasks, but in trials that are not matched with each other.
     """
     both = UnpairedDifferences.of(first, second)
     # A difference of two differences runs from -2 to 2, which is not the range of a score.
-    effect = method.effect(both, Kind.COUNT if kind is Kind.SCORE else kind)
+    effect = method.effect(both, ValueKind.COUNT if kind is ValueKind.SCORE else kind)
     unpaired = any(isinstance(each, UnpairedDifferences) for each in (first, second))
     if unpaired and effect.covers is Covers.THESE_TASKS:
         # Such differences hold only each task's mean, and hide how much its repeats vary.

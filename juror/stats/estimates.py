@@ -32,7 +32,7 @@ class Covers(StrEnum):
         return cls.THESE_TASKS if these_tasks or tasks < ENOUGH_TASKS else cls.SIMILAR_TASKS
 
 
-class Kind(Enum):
+class ValueKind(Enum):
     """What sort of value a metric takes in one trial."""
 
     #: A pass, a reward or a share.
@@ -92,18 +92,18 @@ def least_error(units: float, df: float) -> float:
     return (1 - math.pow(ALPHA, 1 / units)) / critical_value(df, ALPHA)
 
 
-def estimate_delta(differences: Sample, kind: Kind, covers: Covers) -> Estimate | None:
+def estimate_delta(differences: Sample, kind: ValueKind, covers: Covers) -> Estimate | None:
     """The mean of the per-task deltas; ``None`` if the data cannot say how uncertain it is."""
-    bounded = kind is Kind.SCORE and differences.largest <= 1
+    bounded = kind is ValueKind.SCORE and differences.largest <= 1
     binary = bounded and differences.is_binary
     if binary and covers is Covers.THESE_TASKS:
         return _tango(differences)
     units = _units(differences, covers)
-    step = max(units.largest, 1 if binary or kind is Kind.COUNT else 0)
+    step = max(units.largest, 1 if binary or kind is ValueKind.COUNT else 0)
     if len(units) < _FEWEST_VALUES or step < ROUNDING:
         return None
     bounds = (-1, 1) if bounded else _UNBOUNDED
-    return _student(units, step, bounds, long_tailed=kind is Kind.AMOUNT)
+    return _student(units, step, bounds, long_tailed=kind is ValueKind.AMOUNT)
 
 
 def estimate_rate(passed: Sample, covers: Covers) -> Estimate:

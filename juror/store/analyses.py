@@ -37,7 +37,7 @@ class TrialRef:
 
 
 @dataclass(frozen=True)
-class Rows:
+class AnalysisRows:
     """What is stored of one trial. It holds nothing of the trajectory but quotes."""
 
     trial: TrialAnalysis
@@ -146,7 +146,7 @@ def judge_failures(store: Store, run_id: str) -> list[tuple[int, str]]:
         return [(attempt, str(reason)) for attempt, reason in session.exec(query)]
 
 
-def save(store: Store, trials: Sequence[Rows]) -> None:
+def save(store: Store, trials: Sequence[AnalysisRows]) -> None:
     """Store trials, each in place of what its analysis held of it."""
     with store.writing() as session:
         for rows in trials:

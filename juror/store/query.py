@@ -18,13 +18,13 @@ _DESCRIBING_PRAGMAS = {"table_info", "table_xinfo", "table_list", "index_list", 
 
 
 @dataclass(frozen=True)
-class Answer:
+class QueryResult:
     columns: list[str]
     rows: Iterator[tuple[object, ...]]
 
 
 @contextmanager
-def query(store: Store, sql: str) -> Iterator[Answer]:
+def query(store: Store, sql: str) -> Iterator[QueryResult]:
     """The rows of one read-only statement, fetched as they are consumed."""
     with closing(store.connect()) as connection:
         connection.execute("PRAGMA query_only = ON")
@@ -35,7 +35,7 @@ def query(store: Store, sql: str) -> Iterator[Answer]:
             cursor = connection.execute(sql)
             if cursor.description is None:
                 raise JurorError("the query is empty. Try: SELECT * FROM task_deltas")
-            yield Answer([column[0] for column in cursor.description], cursor)
+            yield QueryResult([column[0] for column in cursor.description], cursor)
         except (sqlite3.Error, sqlite3.Warning) as error:
             raise _explain(error) from error
 

@@ -21,7 +21,7 @@ _RESULT_MEASURES = {
 
 
 @dataclass(frozen=True, slots=True)
-class Trial:
+class TrialResult:
     attempt_id: int
     task: str
     condition: str
@@ -85,7 +85,7 @@ class Results:
     run: Run
     tasks: list[RunTask]
     variants: list[Variant]
-    trials: list[Trial]
+    trials: list[TrialResult]
     files: list[FileUse]
     spend: Spend
     #: By condition and kind of fault, the attempts that a later one took the place of.
@@ -122,7 +122,7 @@ def list_runs(store: Store) -> list[Run]:
         return list(session.exec(select(Run).order_by(col(Run.created_at))))
 
 
-def read_trials(store: Store, run_id: str) -> list[Trial]:
+def read_trials(store: Store, run_id: str) -> list[TrialResult]:
     with store.reading() as session:
         return _trials(session, run_id)
 
@@ -142,7 +142,7 @@ def _rows(session: Session, sql: str, run_id: str) -> list[tuple[Any, ...]]:
     return [tuple(row) for row in session.connection().exec_driver_sql(sql, (run_id,))]
 
 
-def _trials(session: Session, run_id: str) -> list[Trial]:
+def _trials(session: Session, run_id: str) -> list[TrialResult]:
     sql = f"""
         SELECT t.id, t.task, t.condition, t.repeat, t.matched, t.agent, t.model, t.reward,
                r.outcome, t.error_kind, t.graded_by, r.judge, t.flags, m.measures,
@@ -155,7 +155,7 @@ def _trials(session: Session, run_id: str) -> list[Trial]:
     for row in _rows(session, sql, run_id):
         flags, measures = from_json(row[12]) or [], from_json(row[13] or "{}")
         measures.update(zip(_RESULT_MEASURES, row[14:], strict=True))
-        trials.append(Trial(*row[:12], flags=flags, measures=measures))  # type: ignore[misc]
+        trials.append(TrialResult(*row[:12], flags=flags, measures=measures))  # type: ignore[misc]
     return trials
 
 

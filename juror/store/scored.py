@@ -71,7 +71,7 @@ class Uplift:
 
 
 @dataclass(frozen=True)
-class Scoring:
+class ScoredSet:
     #: The folder, or the run's id.
     source: str
     #: The name of each metric, by its id.

@@ -12,7 +12,7 @@ from typing import NamedTuple, Self
 _GRACE_SEC = 5.0
 
 
-class Progress(NamedTuple):
+class JudgeProgress(NamedTuple):
     sets: int = 0
     spent: float = 0
 
@@ -25,7 +25,7 @@ class BackgroundJudge:
         self._stop = threading.Event()
         self._stored_sets = 0
         self._thread = threading.Thread(target=self._work, daemon=True)
-        self.progress = Progress()
+        self.progress = JudgeProgress()
 
     def __enter__(self) -> Self:
         self._thread.start()
@@ -56,7 +56,7 @@ class BackgroundJudge:
             with suppress(Exception):
                 cost = self._analyze(self._stop)
             with self._changed:
-                self.progress = Progress(sets, self.progress.spent + cost)
+                self.progress = JudgeProgress(sets, self.progress.spent + cost)
                 self._changed.notify_all()
 
     def _next_sets(self) -> int | None:

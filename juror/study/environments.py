@@ -16,9 +16,9 @@ from juror.tasks.model import Task
 from juror.trials.attempt import RunContext
 from juror.trials.bundle import Bundle
 from juror.trials.disk import SharedDisk
+from juror.trials.image_scan import scan_image
 from juror.trials.ready import ReadyTask, stamp
 from juror.trials.reference import ReferenceSandboxes
-from juror.trials.survey import survey
 
 Given = TypeVar("Given")
 Made = TypeVar("Made")
@@ -53,7 +53,7 @@ def scan_images(
     )
     def scan(environment: Environment) -> ReadyTask:
         source, backend = Bundle.read(environment.task.skills), context.backend
-        found = survey(
+        found = scan_image(
             backend,
             environment,
             source,

@@ -14,7 +14,7 @@ from juror.study.capacity import HostLimits
 from juror.study.probes import probe_tasks
 from juror.study.recorder import Recorder
 from juror.study.scheduler import Scheduler, Workload
-from juror.trials.attempt import Record
+from juror.trials.attempt import AttemptResult
 
 
 class Execution(Workload):
@@ -78,10 +78,10 @@ class Execution(Workload):
         recorder.begin_set(matched)
         return trials
 
-    def start_attempt(self, trial: Trial) -> Callable[[], Record]:
+    def start_attempt(self, trial: Trial) -> Callable[[], AttemptResult]:
         return self._recorders[trial.run_id].start_attempt(trial)
 
-    def finish_attempt(self, trial: Trial, record: Record) -> bool:
+    def finish_attempt(self, trial: Trial, record: AttemptResult) -> bool:
         recorder = self._recorders[trial.run_id]
         finished_before = len(recorder.progress.finished)
         again = recorder.finish_attempt(trial, record, stopping=bool(self.stopped_by))

@@ -12,7 +12,7 @@ from juror.outcomes import Fault, Remedy
 from juror.study.capacity import HostLimits
 from juror.study.scheduler import Scheduler, Workload
 from juror.trajectories.artifacts import TrialPaths
-from juror.trials.attempt import Record, RunContext, run_attempt
+from juror.trials.attempt import AttemptResult, RunContext, run_attempt
 from juror.trials.ready import ReadyTask
 
 
@@ -23,7 +23,7 @@ def probe_tasks(
     host: HostLimits,
     folder: Path,
     observer: Observer,
-) -> dict[tuple[str, str], Record]:
+) -> dict[tuple[str, str], AttemptResult]:
     """One trial of each task by each agent, with the source skills; by task and agent's name."""
     contexts = {agent.name: replace(context, agent=agent) for agent in agents}
     probes = _Probes(contexts, ready, folder, observer)
@@ -55,18 +55,18 @@ class _Probes(Workload):
             for agent, context in contexts.items()
         )
         self._attempts: Counter[Trial] = Counter()
-        self.records: dict[tuple[str, str], Record] = {}
+        self.records: dict[tuple[str, str], AttemptResult] = {}
 
     def take_set(self, has_room: Callable[[Trial], bool]) -> Sequence[Trial]:
         return [self._left.popleft()] if self._left and has_room(self._left[0]) else []
 
-    def start_attempt(self, trial: Trial) -> Callable[[], Record]:
+    def start_attempt(self, trial: Trial) -> Callable[[], AttemptResult]:
         self._attempts[trial] += 1
         folder = self._folder / trial.task / trial.condition / f"attempt-{self._attempts[trial]}"
         ready, context = self._ready[trial.task], self._contexts[trial.condition]
         return partial(run_attempt, context, ready, ready.source, 0, TrialPaths(folder))
 
-    def finish_attempt(self, trial: Trial, record: Record) -> bool:
+    def finish_attempt(self, trial: Trial, record: AttemptResult) -> bool:
         self.records[trial.task, trial.condition] = record
         if record.fault and record.fault.remedy is Remedy.STOP_RUN:
             self.stopped_by = self.stopped_by or record.fault

@@ -13,7 +13,7 @@ from juror.store.tables.runs import Attempt, AttemptState, SingleTest
 from juror.study.allocate import FinishedSet, MatchedSet, RunProgress, seed_of
 from juror.study.streaks import ProviderStreak, UnverifiedStreak
 from juror.trajectories.artifacts import TrialPaths
-from juror.trials.attempt import Record, RunContext, run_attempt
+from juror.trials.attempt import AttemptResult, RunContext, run_attempt
 from juror.trials.bundle import Bundle
 from juror.trials.ready import ReadyTask
 
@@ -59,7 +59,7 @@ class Recorder:
     def begin_set(self, matched: MatchedSet) -> None:
         self.progress.under_way[matched.task, matched.repeat] = matched
 
-    def start_attempt(self, trial: Trial) -> Callable[[], Record]:
+    def start_attempt(self, trial: Trial) -> Callable[[], AttemptResult]:
         self._history.attempts[trial.key] += 1
         paths = TrialPaths(self._store.locate(self._folder(trial)))
         # An attempt that was killed before it was stored may have left files under this number.
@@ -68,7 +68,7 @@ class Recorder:
         ready, bundle = self.ready[trial.task], self._bundles[trial.task][trial.condition]
         return partial(run_attempt, self.context, ready, bundle, self._seed(trial), paths)
 
-    def finish_attempt(self, trial: Trial, record: Record, *, stopping: bool) -> bool:
+    def finish_attempt(self, trial: Trial, record: AttemptResult, *, stopping: bool) -> bool:
         """Store an attempt, and say whether the trial needs another."""
         fault = record.fault
         again = self.context.tries_again(record, self._retries[trial])
@@ -114,7 +114,7 @@ class Recorder:
             self._saved_spending = self._meter.spent
             update_run(self._store, self.context.run_id, spent_usd=self._meter.spent or None)
 
-    def _store_attempt(self, trial: Trial, record: Record, state: AttemptState) -> None:
+    def _store_attempt(self, trial: Trial, record: AttemptResult, state: AttemptState) -> None:
         row = self._row(trial, record, state)
         tests = [
             SingleTest(attempt_id=0, name=test.name, status=test.status, message=test.message)
@@ -124,7 +124,7 @@ class Recorder:
         add_attempt(self._store, row, tests, set_size, self._meter.spent or None)
         self._history.add(row)
 
-    def _count_result(self, trial: Trial, record: Record) -> None:
+    def _count_result(self, trial: Trial, record: AttemptResult) -> None:
         reward, fault = record.reward, record.fault
         if not self.context.agent.scripted:
             self.unverified.add(trial.task, fault)
@@ -153,7 +153,7 @@ class Recorder:
     def _folder(self, trial: Trial) -> str:
         return f"{trial.run_id}/{trial}/attempt-{self._history.attempts[trial.key]}"
 
-    def _row(self, trial: Trial, record: Record, state: AttemptState) -> Attempt:
+    def _row(self, trial: Trial, record: AttemptResult, state: AttemptState) -> Attempt:
         verdict, fault, metrics = record.verdict, record.fault, record.metrics
         return Attempt(
             run_id=trial.run_id,

@@ -65,7 +65,7 @@ def _task_rows(
     for task in study.suite.tasks:
         limits, image, notes = {"asked": asdict(task.limits)}, None, []
         if ready := prepared.ready[run.id].get(task.name):
-            image, notes = ready.environment.image, [*ready.environment.notes, *ready.survey.notes]
+            image, notes = ready.environment.image, [*ready.environment.notes, *ready.scan.notes]
             limits["applied"] = asdict(ready.environment.limits)
         if before := run.plan.stored and run.plan.stored.tasks.get(task.name):
             if before.image not in (None, image):

@@ -13,7 +13,7 @@ from typing import Protocol
 from juror.events import Trial
 from juror.outcomes import Fault
 from juror.study.capacity import HostLimits
-from juror.trials.attempt import Record
+from juror.trials.attempt import AttemptResult
 
 _POLL_SEC = 1.0
 #: How long an interrupted run waits for its attempts to end and say what they spent.
@@ -32,11 +32,11 @@ class Workload(Protocol):
         """The trials of the next matched set, if there is one and its first trial has room."""
         ...
 
-    def start_attempt(self, trial: Trial) -> Callable[[], Record]:
+    def start_attempt(self, trial: Trial) -> Callable[[], AttemptResult]:
         """The trial's next attempt, to be called on another thread."""
         ...
 
-    def finish_attempt(self, trial: Trial, record: Record) -> bool:
+    def finish_attempt(self, trial: Trial, record: AttemptResult) -> bool:
         """Store an attempt, and say whether the trial needs another."""
         ...
 
@@ -52,7 +52,7 @@ class Scheduler:
         self._cancelled = cancelled
         self._waiting: list[Trial] = []
         self._running: list[Trial] = []
-        self._ended: queue.SimpleQueue[tuple[Trial, Record]] = queue.SimpleQueue()
+        self._ended: queue.SimpleQueue[tuple[Trial, AttemptResult]] = queue.SimpleQueue()
 
     def run(self) -> None:
         """Return once nothing runs and the workload has no set to give."""

@@ -56,7 +56,7 @@ class BaseImages:
 
 
 @dataclass(frozen=True)
-class Build:
+class BuildOptions:
     """All that decides a build, apart from its files."""
 
     arguments: Mapping[str, str] = field(default_factory=dict)
@@ -84,7 +84,7 @@ class Rewritten:
     images: tuple[str, ...] = ()
 
 
-def for_classic_builder(text: str, build: Build) -> Rewritten:
+def for_classic_builder(text: str, build: BuildOptions) -> Rewritten:
     steps, rewriter = parse(text), _Rewriter(escape_character(text), build, classic=True)
     automatic = {name: it for name, it in build.automatic_arguments().items() if name in text}
     stages = split_stages(steps, build.arguments, automatic)
@@ -108,7 +108,7 @@ def for_classic_builder(text: str, build: Build) -> Rewritten:
     return Rewritten(_apply(changes, steps, lines), rewriter.files, tuple(sorted(images)))
 
 
-def for_early_buildkit(text: str, build: Build) -> Rewritten:
+def for_early_buildkit(text: str, build: BuildOptions) -> Rewritten:
     """For engines before Docker 23, whose BuildKit lacks heredocs and ``COPY --link``."""
     steps, rewriter = parse(text), _Rewriter(escape_character(text), build, classic=False)
     lines = text.split("\n")
@@ -154,7 +154,7 @@ def _apply(changes: dict[int, list[str]], steps: list[Instruction], lines: list[
 @dataclass
 class _Rewriter:
     escape: str
-    build: Build
+    build: BuildOptions
     classic: bool
     files: dict[str, bytes] = field(default_factory=dict)
     #: The USER that each stage has come to; ``None`` is its base image's.

@@ -6,7 +6,8 @@ import posixpath
 import threading
 import time
 import traceback
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
@@ -20,12 +21,12 @@ from juror.sandboxes.base import Backend, OutOfMemory
 from juror.sandboxes.shell import Shell
 from juror.trajectories.artifacts import TrialPaths
 from juror.trajectories.atif import FinalMetrics
-from juror.trials.arena import Arena
 from juror.trials.bundle import Bundle
 from juror.trials.readiness import entrypoint_hands_over, make_ready
 from juror.trials.ready import ReadyTask
 from juror.trials.rewards import Scoring
-from juror.trials.verdict import Verdict
+from juror.trials.sandbox import TrialSandbox
+from juror.trials.verdict import VerifierResult
 from juror.trials.verification import Verification
 
 
@@ -43,18 +44,18 @@ class RunContext:
     scoring: Scoring = field(default_factory=Scoring)
     cancelled: threading.Event = field(default_factory=threading.Event)
 
-    def tries_again(self, record: "Record", earlier_faults: int) -> bool:
+    def tries_again(self, record: "AttemptResult", earlier_faults: int) -> bool:
         retryable = record.fault is not None and record.fault.remedy is Remedy.RETRY_TRIAL
         return retryable and earlier_faults < self.retries
 
 
 @dataclass
-class Record:
+class AttemptResult:
     """How an attempt went. It ends with either a reward or a fault."""
 
     started_at: str
     #: What the verifier said, even if that could not be scored.
-    verdict: Verdict | None = None
+    verdict: VerifierResult | None = None
     reward: float | None = None
     fault: Fault | None = None
     flags: set[Flag] = field(default_factory=set)
@@ -66,9 +67,9 @@ class Record:
 
 def run_attempt(
     context: RunContext, ready: ReadyTask, bundle: Bundle, seed: int, paths: TrialPaths
-) -> Record:
+) -> AttemptResult:
     """Run one attempt. Whatever goes wrong becomes the record's fault."""
-    record, start = Record(datetime.now(UTC).isoformat()), time.monotonic()
+    record, start = AttemptResult(datetime.now(UTC).isoformat()), time.monotonic()
     try:
         ready.check_unchanged()
         try:
@@ -103,7 +104,7 @@ def _as_fault(error: BaseException, *, began: bool) -> Fault:
     return Fault(ErrorKind.INTERNAL, detail)
 
 
-def _has_credit(scoring: Scoring, verdict: Verdict) -> bool:
+def _has_credit(scoring: Scoring, verdict: VerifierResult) -> bool:
     try:
         return scoring.reward(verdict.rewards) > 0
     except Fault:
@@ -112,7 +113,7 @@ def _has_credit(scoring: Scoring, verdict: Verdict) -> bool:
 
 class _Attempt:
     def __init__(
-        self, context: RunContext, ready: ReadyTask, paths: TrialPaths, record: Record
+        self, context: RunContext, ready: ReadyTask, paths: TrialPaths, record: AttemptResult
     ) -> None:
         self._context = context
         self._ready = ready
@@ -121,56 +122,49 @@ class _Attempt:
         self._record = record
 
     def run(self, bundle: Bundle, seed: int) -> None:
-        context, ready, task = self._context, self._ready, self._task
-        starting = context.backend.start(
-            ready.environment,
-            owner=context.run_id,
-            toolkits=context.agent.toolkits(ready.environment.architecture),
-            blank_folders=[place.path for place in ready.survey.places if place.blank],
-        )
-        with starting as sandbox, ExitStack() as stack:
-            shell = Shell(sandbox, task.agent.user, task.agent.env, cancelled=context.cancelled)
-            if ready.survey.await_entrypoint and not entrypoint_hands_over(shell, seconds=120):
-                raise Fault(ErrorKind.SETUP, "the image's ENTRYPOINT did not finish starting")
-            make_ready(shell, task)
-            flags, isolated = self._record.flags, context.backend.isolated
-            arena = stack.enter_context(Arena(shell, ready, self._paths, flags, isolated=isolated))
-            agents_shell = arena.install(bundle, for_solution=isinstance(context.agent, Oracle))
-
-            deadline = time.monotonic() + task.agent.timeout_sec
-            work = self._work(replace(agents_shell, deadline=deadline), bundle, seed)
-            trajectory, broke_sandbox = work.trajectory, work.fault is not None
+        """Start a sandbox, install the skills, run the agent, and verify its work."""
+        context, flags = self._context, self._record.flags
+        with (
+            self._start_sandbox() as shell,
+            TrialSandbox(
+                shell, self._ready, self._paths, flags, isolated=context.backend.isolated
+            ) as sandbox,
+        ):
+            agents_shell = sandbox.install(bundle, for_solution=isinstance(context.agent, Oracle))
+            deadline = time.monotonic() + self._task.agent.timeout_sec
+            work = self._run_agent(replace(agents_shell, deadline=deadline), bundle, seed)
             deadline += work.waited
             if Flag.TIMED_OUT in flags:
                 deadline = min(deadline, time.monotonic())
-            verification = Verification(
-                task, context.scoring, self._paths, flags, context.retries, context.cancelled
-            )
-            try:
-                self._hand_over(arena, deadline, broke_sandbox=broke_sandbox)
-                if task.expectations and context.grader:
-                    verdict = verification.by_model(shell, trajectory, context.grader)
-                else:
-                    verdict = verification.by_script(arena)
-            except Fault as fault:
-                if fault.kind is ErrorKind.SANDBOX_BROKEN:
-                    fault.reward_if_sound = 0
-                raise
-            finally:
-                self._record.verifier_runs = verification.runs
+            verdict = self._run_verifier(sandbox, shell, work, deadline)
             # A late kill can only have helped the agent, so it voids a reward but not a zero.
             if _has_credit(context.scoring, verdict):
-                arena.curfew.check_kept()
+                sandbox.deadline.require_on_time()
             self._record.verdict = verdict
 
-    def _work(self, shell: Shell, bundle: Bundle, seed: int) -> Work:
-        survey, root, record = self._ready.survey, shell.sandbox.root, self._record
-        folder = root + survey.skills_folder
+    @contextmanager
+    def _start_sandbox(self) -> Iterator[Shell]:
+        context, ready, task = self._context, self._ready, self._task
+        with context.backend.start(
+            ready.environment,
+            owner=context.run_id,
+            toolkits=context.agent.toolkits(ready.environment.architecture),
+            blank_folders=[location.path for location in ready.scan.locations if location.blank],
+        ) as sandbox:
+            shell = Shell(sandbox, task.agent.user, task.agent.env, cancelled=context.cancelled)
+            if ready.scan.await_entrypoint and not entrypoint_hands_over(shell, seconds=120):
+                raise Fault(ErrorKind.SETUP, "the image's ENTRYPOINT did not finish starting")
+            make_ready(shell, task)
+            yield shell
+
+    def _run_agent(self, shell: Shell, bundle: Bundle, seed: int) -> Work:
+        scan, root, record = self._ready.scan, shell.sandbox.root, self._record
+        folder = root + scan.skills_folder
         skills = tuple(
             OfferedSkill(card.name, card.description, posixpath.join(folder, card.entry))
             for card in bundle.skills
         )
-        home = root + survey.home
+        home = root + scan.home
         start, record.seconds = time.monotonic(), 0
         work = self._context.agent.run(
             Assignment(self._task, shell, home, skills, seed, self._paths.agent_logs)
@@ -178,31 +172,52 @@ class _Attempt:
         record.seconds = time.monotonic() - start - work.waited
         record.flags |= work.flags
         record.metrics = work.trajectory.final_metrics or FinalMetrics()
-        places = {root + place.path: place.source for place in survey.places}
+        locations = {root + location.path: location.source for location in scan.locations}
         work.trajectory.extra = (work.trajectory.extra or {}) | {
             "workdir": shell.sandbox.workdir,
             "home": home,
-            "env": {"PYTHONPATH": survey.pythonpath} if survey.pythonpath else {},
-            "skill_places": {folder: ""} | places | survey.copies,
+            "env": {"PYTHONPATH": scan.pythonpath} if scan.pythonpath else {},
+            "skill_places": {folder: ""} | locations | scan.copies,
         }
         work.trajectory.write(self._paths.trajectory)
         if work.fault and work.fault.kind is not ErrorKind.SANDBOX_BROKEN:
             raise work.fault
         return work
 
-    def _hand_over(self, arena: Arena, deadline: float, *, broke_sandbox: bool) -> None:
+    def _run_verifier(
+        self, sandbox: TrialSandbox, shell: Shell, work: Work, deadline: float
+    ) -> VerifierResult:
+        context, task, record = self._context, self._task, self._record
+        verification = Verification(
+            task, context.scoring, self._paths, record.flags, context.retries, context.cancelled
+        )
+        try:
+            self._prepare_verifier(sandbox, deadline, broke_sandbox=work.fault is not None)
+            if task.expectations and context.grader:
+                return verification.by_model(shell, work.trajectory, context.grader)
+            return verification.by_script(sandbox)
+        except Fault as fault:
+            if fault.kind is ErrorKind.SANDBOX_BROKEN:
+                fault.reward_if_sound = 0
+            raise
+        finally:
+            record.verifier_runs = verification.runs
+
+    def _prepare_verifier(
+        self, sandbox: TrialSandbox, deadline: float, *, broke_sandbox: bool
+    ) -> None:
         """An agent that broke its sandbox still has its files verified."""
         if not broke_sandbox:
             try:
-                if witness := arena.hand_over(deadline):
+                if witness := sandbox.prepare_verifier(deadline):
                     write_atomically(self._paths.witness, witness.model_dump_json(indent=1))
                 return
             except Fault as fault:
                 if fault.kind is not ErrorKind.SANDBOX_BROKEN:
                     raise
         try:
-            arena.restart()
+            sandbox.restart()
         except OutOfMemory:
             self._record.flags.add(Flag.OUT_OF_MEMORY)
             raise
-        arena.hand_over(math.inf)
+        sandbox.prepare_verifier(math.inf)

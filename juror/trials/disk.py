@@ -13,8 +13,8 @@ from dataclasses import replace
 
 from juror.outcomes import ErrorKind, Fault, Flag
 from juror.sandboxes.base import Environment, FilledDisk
-from juror.sandboxes.line import Line
-from juror.sandboxes.shell import CHORE_TIMEOUT, Shell
+from juror.sandboxes.persistent_shell import PersistentShell
+from juror.sandboxes.shell import INTERNAL_TIMEOUT, Shell
 from juror.trials.scripts import each, section, sections
 
 #: A script that reports the free space.
@@ -35,7 +35,7 @@ def measure_use(root: str, volumes: Sequence[str]) -> str:
 
 
 def used_mb(parts: Mapping[str, list[str]]) -> float:
-    sizes = (line.split()[0] for line in parts["used"])
+    sizes = (persistent.split()[0] for persistent in parts["used"])
     return sum(int(size) for size in sizes if size.isdigit()) / 1024
 
 
@@ -146,11 +146,11 @@ class DiskWatch:
                 self._shared.filled_at = time.monotonic()
             self.stop_agent.set()
         # A deleted file keeps its space for as long as a process has it open.
-        self._root.run("kill -KILL -1", cwd="/", timeout=CHORE_TIMEOUT)
+        self._root.run("kill -KILL -1", cwd="/", timeout=INTERNAL_TIMEOUT)
 
     def _run(self, script: str) -> dict[str, list[str]]:
-        with closing(Line()) as line:
-            return sections(replace(self._root, line=line).chore(script))
+        with closing(PersistentShell()) as persistent:
+            return sections(replace(self._root, persistent=persistent).run_internal(script))
 
 
 class _Either(threading.Event):
@@ -168,7 +168,7 @@ class _Either(threading.Event):
 
 
 def _free_mb(parts: Mapping[str, list[str]]) -> float:
-    rows = (line.split() for line in parts.get("disk", [])[1:])
+    rows = (persistent.split() for persistent in parts.get("disk", [])[1:])
     return min(
         (int(row[3]) / 1024 for row in rows if row[3:] and row[3].isdigit()), default=math.inf
     )

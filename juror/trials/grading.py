@@ -5,19 +5,19 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import Literal
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
-from juror.errors import explain
 from juror.files import list_files
+from juror.models.ask import UnusableReply, ask, parse
 from juror.models.base import ContextFull, Message, ModelClient
 from juror.outcomes import ErrorKind, Fault
 from juror.sandboxes.shell import Shell
 from juror.tasks.evals import input_files
 from juror.tasks.model import Task
 from juror.trajectories.atif import Trajectory
-from juror.trials.exhibits import Exhibit, exhibits, fetch_files
+from juror.trials.grader_inputs import GraderInput, fetch_files, grader_inputs
 from juror.trials.rewards import OVERALL
-from juror.trials.verdict import CheckResult, Verdict
+from juror.trials.verdict import CheckResult, VerifierResult
 
 #: Characters of evidence to show; less each time that the grader's window proves too small.
 _ROOM = (200_000, 50_000, 12_000)
@@ -34,7 +34,7 @@ For each expectation, give its number, a short reason, a quote and a verdict:
 an output, the final message or the file list, that shows it. If the expectation is that something \
 is absent, quote the file list's line for the file that you examined.
 - "fail": it does not hold, or nothing shows that it does. The quote may be empty.
-- "unknown": the answer lies in the hidden part of an exhibit that is marked as partial.
+- "unknown": the answer lies in the hidden part of an shown_input that is marked as partial.
 
 Reply with JSON only: {{"grades": [{{"number": 1, "reason": "", "quote": "", "verdict": ""}}]}}"""
 
@@ -56,7 +56,7 @@ def grade(
     trajectory: Trajectory,
     client: ModelClient,
     keep: Callable[[Mapping[str, bytes]], None] | None = None,
-) -> Verdict:
+) -> VerifierResult:
     """The reward is the share of expectations that hold. ``keep`` is given the agent's files."""
     files, given = fetch_files(shell), input_files(task)
     inputs = {name: (given / name).read_bytes() for name in list_files(given)}
@@ -64,42 +64,35 @@ def grade(
         keep({name: data for name, data in files.items() if data and data != inputs.get(name)})
     for room in _ROOM:
         try:
-            grades = _ask(task, exhibits(files, inputs, trajectory, room), client, shell)
+            grades = _ask(task, grader_inputs(files, inputs, trajectory, room), client, shell)
         except ContextFull:
             continue
         return _verdict(task, grades, client.name)
     raise Fault(ErrorKind.GRADER, f"the outputs do not fit the window of {client.name}")
 
 
-def _ask(task: Task, shown: list[Exhibit], client: ModelClient, shell: Shell) -> list[_Grade]:
+def _ask(task: Task, shown: list[GraderInput], client: ModelClient, shell: Shell) -> list[_Grade]:
     """Get sound grades, giving the model one chance to put its reply right."""
-    messages, problem = _prompt(task, shown), ""
-    for _ in range(2):
-        reply = _complete(client, messages, task.verifier.timeout_sec, shell)
-        try:
-            grades = Grades.model_validate_json(
-                reply[reply.find("{") : reply.rfind("}") + 1]
-            ).grades
-        except ValidationError as error:
-            problem = f"the reply is not the JSON that was asked for ({explain(error)})"
-        else:
-            grades = [_without_false_quote(grade, shown) for grade in grades]
-            problem = _objection(grades, len(task.expectations), shown)
-            if not problem:
-                return sorted(grades, key=lambda grade: grade.number)
-        messages += [
-            {"role": "assistant", "content": reply or "(no reply)"},
-            {"role": "user", "content": f"That cannot be used: {problem}. Give all grades again."},
-        ]
-    raise Fault(ErrorKind.GRADER, f"{client.name} gave no usable grades: {problem}")
 
+    def read(reply: str) -> list[_Grade]:
+        grades = [_without_false_quote(grade, shown) for grade in parse(reply, Grades).grades]
+        if problem := _objection(grades, len(task.expectations), shown):
+            raise UnusableReply(problem)
+        return sorted(grades, key=lambda grade: grade.number)
 
-def _complete(client: ModelClient, messages: list[Message], seconds: float, shell: Shell) -> str:
-    deadline = time.monotonic() + seconds
+    seconds = task.verifier.timeout_sec
     try:
-        return client.complete(
-            messages, schema=Grades, deadline=deadline, cancelled=shell.cancelled
-        ).text
+        return ask(
+            client,
+            _prompt(task, shown),
+            Grades,
+            read,
+            tries=2,
+            deadline=time.monotonic() + seconds,
+            cancelled=shell.cancelled,
+        )
+    except UnusableReply as problem:
+        raise Fault(ErrorKind.GRADER, f"{client.name} gave no usable grades: {problem}") from None
     except TimeoutError as error:
         raise Fault(ErrorKind.GRADER, f"{client.name} gave no grades in {seconds:g} s") from error
     except Fault as fault:
@@ -109,19 +102,19 @@ def _complete(client: ModelClient, messages: list[Message], seconds: float, shel
         raise
 
 
-def _prompt(task: Task, shown: Sequence[Exhibit]) -> list[Message]:
-    # No exhibit can hold its own hash, so none can forge the line that ends it.
+def _prompt(task: Task, shown: Sequence[GraderInput]) -> list[Message]:
+    # No input can hold its own hash, so none can forge the line that ends it.
     mark = "=====" + hashlib.sha256(ascii(shown).encode()).hexdigest()[:16]
     parts = [f"The agent's task:\n{task.instruction}"]
     if task.expected_output:
         parts.append(f"A good result, as the task's author describes it:\n{task.expected_output}")
-    for exhibit in shown:
+    for shown_input in shown:
         title = [
-            exhibit.kind,
-            exhibit.name and repr(exhibit.name),
-            "" if exhibit.whole else "(partial)",
+            shown_input.kind,
+            shown_input.name and repr(shown_input.name),
+            "" if shown_input.whole else "(partial)",
         ]
-        parts.append(f"{mark} {' '.join(filter(None, title))}\n{exhibit.text}\n{mark} end")
+        parts.append(f"{mark} {' '.join(filter(None, title))}\n{shown_input.text}\n{mark} end")
     numbered = (f"{number}. {text}" for number, text in enumerate(task.expectations, 1))
     parts.append("\n".join(["Expectations:", *numbered]))
     return [
@@ -130,7 +123,7 @@ def _prompt(task: Task, shown: Sequence[Exhibit]) -> list[Message]:
     ]
 
 
-def _objection(grades: Sequence[_Grade], count: int, shown: Sequence[Exhibit]) -> str:
+def _objection(grades: Sequence[_Grade], count: int, shown: Sequence[GraderInput]) -> str:
     if sorted(grade.number for grade in grades) != list(range(1, count + 1)):
         return f"there must be one grade for each number from 1 to {count}"
     for grade in grades:
@@ -138,19 +131,19 @@ def _objection(grades: Sequence[_Grade], count: int, shown: Sequence[Exhibit]) -
             return f"grade {grade.number} passes with no quote"
         if not _is_quoted(grade.quote, shown):
             return f"the quote of grade {grade.number} is not in the agent's work"
-        if grade.verdict == "unknown" and all(exhibit.whole for exhibit in shown):
-            return f"grade {grade.number} is unknown, though every exhibit is whole"
+        if grade.verdict == "unknown" and all(shown_input.whole for shown_input in shown):
+            return f"grade {grade.number} is unknown, though every shown_input is whole"
     return ""
 
 
-def _without_false_quote(grade: _Grade, shown: Sequence[Exhibit]) -> _Grade:
+def _without_false_quote(grade: _Grade, shown: Sequence[GraderInput]) -> _Grade:
     """Only a pass rests on its quote. Turning failures into errors would raise the pass rate."""
     sound = grade.verdict == "pass" or _is_quoted(grade.quote, shown)
     return grade if sound else grade.model_copy(update={"quote": ""})
 
 
-def _is_quoted(quote: str, shown: Sequence[Exhibit]) -> bool:
-    work = (exhibit.text for exhibit in shown if exhibit.kind != "input")
+def _is_quoted(quote: str, shown: Sequence[GraderInput]) -> bool:
+    work = (shown_input.text for shown_input in shown if shown_input.kind != "input")
     return any(_squeezed(quote) in _squeezed(text) for text in work)
 
 
@@ -158,7 +151,7 @@ def _squeezed(text: str) -> str:
     return " ".join(text.split())
 
 
-def _verdict(task: Task, grades: Sequence[_Grade], model: str) -> Verdict:
+def _verdict(task: Task, grades: Sequence[_Grade], model: str) -> VerifierResult:
     checks = []
     for expectation, given in zip(task.expectations, grades, strict=True):
         if given.verdict == "unknown":
@@ -168,4 +161,4 @@ def _verdict(task: Task, grades: Sequence[_Grade], model: str) -> Verdict:
         status = "passed" if given.verdict == "pass" else "failed"
         checks.append(CheckResult(expectation, status, given.reason[:500] + evidence))
     passed = sum(check.status == "passed" for check in checks)
-    return Verdict({OVERALL: passed / len(checks)}, tuple(checks), graded_by=model)
+    return VerifierResult({OVERALL: passed / len(checks)}, tuple(checks), graded_by=model)

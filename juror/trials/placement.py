@@ -8,18 +8,18 @@ from pathlib import Path
 
 from juror.outcomes import ErrorKind, Fault
 from juror.trials.bundle import Bundle
-from juror.trials.places import Place, is_within
+from juror.trials.image_scan import ImageScan
 from juror.trials.scripts import PICK_HASHER, each, read_hashes
-from juror.trials.survey import Survey
+from juror.trials.skill_locations import SkillLocation, is_within
 
 _CLEANED = ".cleaned"
 
 
 @dataclass(frozen=True)
 class Placement:
-    """The change from one bundle to another at every place that the survey found."""
+    """The change from one bundle to another at every place that the scan found."""
 
-    survey: Survey
+    scan: ImageScan
     root: str
     old: Bundle
     new: Bundle
@@ -28,9 +28,9 @@ class Placement:
     def files(self) -> dict[str, str]:
         """Each file that the sandbox will hold, and the file of the bundle that it is."""
         files = {
-            self._at(place, name): posixpath.join(place.source, name)
-            for place in self.survey.places
-            for name in self.new.under(place.source)
+            self._at(location, name): posixpath.join(location.source, name)
+            for location in self.scan.locations
+            for name in self.new.under(location.source)
         }
         return files | self._copies()
 
@@ -41,14 +41,14 @@ class Placement:
     def archive(self) -> dict[str, Path | bytes]:
         """What to unpack at ``/`` once ``clear`` has run."""
         entries = {
-            self._at(place, name): posixpath.join(place.source, name)
-            for place in self.survey.places
-            for name in self.new.entries(place.source)
+            self._at(location, name): posixpath.join(location.source, name)
+            for location in self.scan.locations
+            for name in self.new.entries(location.source)
         }
         return {path: self.new.folder / name for path, name in (entries | self._copies()).items()}
 
     def clear(self, *, fresh: bool) -> str:
-        """A script that removes the old bundle. In a ``fresh`` sandbox, blank places are empty.
+        """A script that removes the old bundle. In a ``fresh`` sandbox, blank locations are empty.
 
         Elsewhere folders stay until ``prune``: on fuse-overlayfs, one that is removed and made
         again lets the image's files show through.
@@ -61,43 +61,45 @@ class Placement:
     def prune(self) -> str:
         """A script that removes the folders that only the old bundle filled."""
         whole, single = self._claimed(blank=False)
-        kept = {self.root + place.path for place in self.survey.places}
-        kept |= {posixpath.dirname(self.root + path) for path in self.survey.copies}
+        kept = {self.root + location.path for location in self.scan.locations}
+        kept |= {posixpath.dirname(self.root + path) for path in self.scan.copies}
         emptied = sorted({posixpath.dirname(path) for path in single} - kept, reverse=True)
         script = each("find", whole, "-depth -type d -empty -delete 2>/dev/null || :")
         return script + each("rmdir", emptied, "2>/dev/null || :")
 
     def cleaned_files(self) -> dict[str, Path | bytes]:
         """What to unpack for ``clean_other_files``."""
-        return {path + _CLEANED: data for path, data in self.survey.cleaned.items()}
+        return {path + _CLEANED: data for path, data in self.scan.cleaned.items()}
 
     def clean_other_files(self) -> str:
         """A script that takes the skills' text out of other files, which keep owner and mode."""
         return "".join(
             f"cat {new} >{shlex.quote(path)}; rm {new}\n"
-            for path in self.survey.cleaned
+            for path in self.scan.cleaned
             for new in [shlex.quote(path + _CLEANED)]
         )
 
     def hand_to_agent(self) -> str:
         """A script that lets an agent that is not root write around its skills folder."""
-        uid, gid = self.survey.agent_ids
-        folder, folders = self.survey.skills_folder, []
-        while is_within(folder, self.survey.home) and folder not in (self.survey.home, "/"):
+        uid, gid = self.scan.agent_ids
+        folder, folders = self.scan.skills_folder, []
+        while is_within(folder, self.scan.home) and folder not in (self.scan.home, "/"):
             folders.append(self.root + folder)
             folder = posixpath.dirname(folder)
         return each(f"chown {uid}:{gid}", folders, "|| :") if uid and not self.root else ""
 
     def listing(self) -> str:
-        """A script that hashes every file in the places that is, or could be, a skill's."""
-        blank = [self.root + place.path for place in self.survey.places if place.blank]
+        """A script that hashes every file in the locations that is, or could be, a skill's."""
+        blank = [self.root + location.path for location in self.scan.locations if location.blank]
         whole, single = self._claimed(blank=False)
         # A file that no listing shows may still open by its name.
         named = [
-            self._at(place, name)
-            for place in self.survey.places
-            if not place.blank
-            for name in sorted({*self.old.under(place.source)} - {*self.new.under(place.source)})
+            self._at(location, name)
+            for location in self.scan.locations
+            if not location.blank
+            for name in sorted(
+                {*self.old.under(location.source)} - {*self.new.under(location.source)}
+            )
         ]
         after = "-type f -exec $sha {} + 2>/dev/null || :"
         return PICK_HASHER + each("find", [*blank, *whole, *single, *named], after)
@@ -114,18 +116,18 @@ class Placement:
 
     def _claimed(self, *, blank: bool) -> tuple[list[str], list[str]]:
         """The entries that belong to the bundles whole, and their single files in shared ones."""
-        whole = [] if blank else [self.root + path for path in self.survey.strangers]
-        single = [] if blank else [self.root + path for path in self.survey.copies]
-        for place in (place for place in self.survey.places if place.blank == blank):
-            names = sorted({*self.old.under(place.source), *self.new.under(place.source)})
-            tops = sorted({*self.old.entries(place.source), *self.new.entries(place.source)})
-            whole += [self._at(place, top) for top in tops if top not in place.shared]
-            single += [self._at(place, n) for n in names if n.split("/")[0] in place.shared]
+        whole = [] if blank else [self.root + path for path in self.scan.unrelated_skills]
+        single = [] if blank else [self.root + path for path in self.scan.copies]
+        for location in (location for location in self.scan.locations if location.blank == blank):
+            names = sorted({*self.old.under(location.source), *self.new.under(location.source)})
+            tops = sorted({*self.old.entries(location.source), *self.new.entries(location.source)})
+            whole += [self._at(location, top) for top in tops if top not in location.shared]
+            single += [self._at(location, n) for n in names if n.split("/")[0] in location.shared]
         return whole, single
 
     def _copies(self) -> dict[str, str]:
-        copies = self.survey.copies.items()
+        copies = self.scan.copies.items()
         return {self.root + path: name for path, name in copies if name in self.new.files}
 
-    def _at(self, place: Place, name: str) -> str:
-        return self.root + posixpath.join(place.path, name)
+    def _at(self, location: SkillLocation, name: str) -> str:
+        return self.root + posixpath.join(location.path, name)

@@ -100,11 +100,11 @@ def stop(shell: Shell, choose: Chooser, *, killer: Shell) -> None:
     ``shell`` is the agent's user, since a process shows its open files only to its own user.
     """
     for _ in range(_ROUNDS):
-        victims = choose(read_table(sections(shell.chore(_LIST, limit=DOWNLOAD_LIMIT))))
+        victims = choose(read_table(sections(shell.run_internal(_LIST, limit=DOWNLOAD_LIMIT))))
         if not victims:
             return
         pids = " ".join(map(str, sorted(victims)))
-        killer.chore(f"{{ kill -STOP {pids}; kill -KILL {pids}; }} 2>/dev/null; :")
+        killer.run_internal(f"{{ kill -STOP {pids}; kill -KILL {pids}; }} 2>/dev/null; :")
     raise Fault(ErrorKind.SANDBOX_BROKEN, "the agent's processes would not stop")
 
 

@@ -8,14 +8,14 @@ from juror.sandboxes.base import Environment
 from juror.tasks.model import Task
 from juror.trials.bundle import Bundle
 from juror.trials.disk import SharedDisk
+from juror.trials.image_scan import ImageScan
 from juror.trials.reference import ReferenceSandboxes
-from juror.trials.survey import Survey
 
 
 @dataclass(frozen=True)
 class ReadyTask:
     environment: Environment
-    survey: Survey
+    scan: ImageScan
     source: Bundle
     #: The task's ``stamp`` when the run began.
     stamp: int

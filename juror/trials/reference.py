@@ -17,10 +17,10 @@ from juror.outcomes import ErrorKind, Fault
 from juror.sandboxes.base import Backend, Environment
 from juror.sandboxes.shell import Shell
 from juror.trials import witness
+from juror.trials.image_scan import ImageScan
 from juror.trials.readiness import entrypoint_hands_over, make_ready
 from juror.trials.scripts import sections
-from juror.trials.survey import Survey
-from juror.trials.tools.changes import Change
+from juror.trials.tools.changes import ToolChange
 from juror.trials.tools.guard import ToolGuard
 from juror.trials.tools.listing import Inspector
 
@@ -32,18 +32,18 @@ class ReferenceSandboxes:
         self,
         backend: Backend,
         environment: Environment,
-        survey: Survey,
+        scan: ImageScan,
         owner: str,
         cancelled: threading.Event,
     ) -> None:
         self._backend = backend
         self._environment = environment
-        self._survey = survey
+        self._scan = scan
         self._owner = owner
         self._cancelled = cancelled
         self._lock = threading.RLock()
         self._utilities: dict[str, tuple[bytes, str]] | None = None
-        self._solutions_changes: list[Change] | None = None
+        self._solutions_changes: list[ToolChange] | None = None
 
     def original_files(self, paths: Sequence[str]) -> bytes:
         with self._lock, self._sandbox() as shell:
@@ -63,25 +63,25 @@ class ReferenceSandboxes:
                     }
             return self._utilities
 
-    def solutions_changes(self) -> list[Change]:
+    def solutions_changes(self) -> list[ToolChange]:
         with self._lock:
             if self._solutions_changes is None:
                 with self._sandbox() as shell:
                     self._solutions_changes = self._solve(shell)
             return self._solutions_changes
 
-    def _solve(self, shell: Shell) -> list[Change]:
-        task, survey, root = self._environment.task, self._survey, shell.as_root()
-        assert survey.tools
+    def _solve(self, shell: Shell) -> list[ToolChange]:
+        task, scan, root = self._environment.task, self._scan, shell.as_root()
+        assert scan.tools
         if task.agent.online is not None:
             shell.sandbox.set_online(task.agent.online)
-        started = witness.clock(sections(root.chore(witness.look({}))))
+        started = witness.clock(sections(root.run_internal(witness.look({}))))
         timed = replace(shell, deadline=time.monotonic() + task.agent.timeout_sec)
         with tempfile.TemporaryDirectory() as logs:
-            work = Oracle().run(Assignment(task, timed, survey.home, (), 0, Path(logs)))
+            work = Oracle().run(Assignment(task, timed, scan.home, (), 0, Path(logs)))
         if work.fault:
             raise work.fault
-        return ToolGuard(task, survey.tools, self, started).find(root)
+        return ToolGuard(task, scan.tools, self, started).find(root)
 
     @contextmanager
     def _sandbox(self) -> Iterator[Shell]:
@@ -89,7 +89,7 @@ class ReferenceSandboxes:
         try:
             with self._backend.start(self._environment, owner=self._owner, spare=True) as sandbox:
                 shell = Shell(sandbox, task.agent.user, task.agent.env, cancelled=self._cancelled)
-                if self._survey.await_entrypoint:
+                if self._scan.await_entrypoint:
                     entrypoint_hands_over(shell, seconds=120)
                 make_ready(shell, task)
                 yield shell
@@ -102,6 +102,6 @@ class ReferenceSandboxes:
             raise
 
     def _inspector(self, shell: Shell) -> Inspector:
-        assert self._survey.tools
-        utilities = self._survey.tools.utilities
+        assert self._scan.tools
+        utilities = self._scan.tools.utilities
         return Inspector(shell.as_root(), {name: paths[0] for name, paths in utilities.items()})

@@ -24,8 +24,8 @@ from juror.files import list_files
 from juror.sandboxes import archives
 from juror.sandboxes.shell import Shell
 from juror.trials.bundle import Bundle
-from juror.trials.places import is_entry, is_licence
 from juror.trials.scripts import each, section, sections
+from juror.trials.skill_locations import is_entry, is_licence
 
 #: Files that agents load without being asked.
 _MEMORY_FILE = re.compile(
@@ -105,7 +105,7 @@ class SkillText:
         script = "lines=/dev/.skill-lines; cat >$lines; export LC_ALL=C\n" + section("found")
         script += each("find", ["/", *volumes], tests) + "rm $lines"
         lines = b"\n".join({line for page in self._pages for line in page.lines})
-        output = root.chore(script, stdin=lines, limit=_MOST_UNPACKED, timeout=_TIMEOUT_SEC)
+        output = root.run_internal(script, stdin=lines, limit=_MOST_UNPACKED, timeout=_TIMEOUT_SEC)
         found = Embedded()
         paths = sorted({path for path in sections(output)["found"] if not is_known(path)})
         for path, data in _download(root, paths):
@@ -191,7 +191,7 @@ def _download(root: Shell, paths: list[str]) -> Iterator[tuple[str, bytes]]:
     step = _MOST_UNPACKED // _LARGEST_ARCHIVE
     for start in range(0, len(paths), step):
         script = each("tar -cf - -C /", [f".{it}" for it in paths[start : start + step]], "2>&-")
-        output = root.chore(script + ":", limit=2 * _MOST_UNPACKED, timeout=_TIMEOUT_SEC)
+        output = root.run_internal(script + ":", limit=2 * _MOST_UNPACKED, timeout=_TIMEOUT_SEC)
         yield from ((f"/{name}", data) for name, data in archives.unpack(output).items())
 
 

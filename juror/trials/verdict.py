@@ -27,15 +27,15 @@ class CheckResult:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class VerifierResult:
     rewards: Rewards
     tests: tuple[CheckResult, ...] = ()
     #: The model that gave the reward, if a task's own verifier did not.
     graded_by: str | None = None
 
 
-def read_verdict(files: Mapping[str, bytes]) -> Verdict:
-    return Verdict(_rewards(files), read_tests(files))
+def read_verdict(files: Mapping[str, bytes]) -> VerifierResult:
+    return VerifierResult(_rewards(files), read_tests(files))
 
 
 def read_tests(files: Mapping[str, bytes]) -> tuple[CheckResult, ...]:

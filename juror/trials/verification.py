@@ -13,11 +13,11 @@ from juror.sandboxes.shell import Shell
 from juror.tasks.model import Task
 from juror.trajectories.artifacts import TrialPaths
 from juror.trajectories.atif import Trajectory
-from juror.trials.arena import Arena, VerifierRun
 from juror.trials.downloads import failed_download_of, sources_of
 from juror.trials.installs import failed_install, lacks_installer
 from juror.trials.rewards import Scoring
-from juror.trials.verdict import Verdict, read_tests, read_verdict
+from juror.trials.sandbox import TrialSandbox, VerifierRun
+from juror.trials.verdict import VerifierResult, read_tests, read_verdict
 
 _MOST_FILES = 200
 #: A registry that failed gets this long to recover, and four times as long after each further run.
@@ -35,25 +35,25 @@ class Verification:
     cancelled: threading.Event
     runs: int = 0
 
-    def by_script(self, arena: Arena) -> Verdict:
+    def by_script(self, sandbox: TrialSandbox) -> VerifierResult:
         last: VerifierRun | None = None
 
-        def run() -> Verdict:
+        def run() -> VerifierResult:
             nonlocal last
             if last:
-                arena.reset_verifier(last)
-            last = arena.run_verifier()
-            return self._judge(last)
+                sandbox.reset_verifier(last)
+            last = sandbox.run_verifier()
+            return self._read_verdict(last)
 
         return self._retrying(run)
 
-    def by_model(self, shell: Shell, trajectory: Trajectory, grader: ModelClient) -> Verdict:
+    def by_model(self, shell: Shell, trajectory: Trajectory, grader: ModelClient) -> VerifierResult:
         from juror.trials.grading import grade
 
         keep = partial(self._save, within="files")
         return self._retrying(lambda: grade(self.task, shell, trajectory, grader, keep=keep))
 
-    def _retrying(self, verify: Callable[[], Verdict]) -> Verdict:
+    def _retrying(self, verify: Callable[[], VerifierResult]) -> VerifierResult:
         while True:
             self.runs += 1
             try:
@@ -65,7 +65,7 @@ class Verification:
                     pause = _FIRST_PAUSE_SEC * 4 ** (self.runs - 1)
                     self.cancelled.wait(min(pause, _LONGEST_PAUSE_SEC))
 
-    def _judge(self, run: VerifierRun) -> Verdict:
+    def _read_verdict(self, run: VerifierRun) -> VerifierResult:
         self._save({"output.txt": run.result.data}, "")
         self._save(run.files, "logs")
         if run.tampered:
@@ -79,15 +79,15 @@ class Verification:
             verdict = read_verdict(run.files)
             reward = self.scoring.reward(verdict.rewards)
         except Fault as fault:
-            self._check_unhindered(run, 0)
+            self._require_tools_and_data(run, 0)
             if fault.kind is ErrorKind.REWARD_UNCLEAR:
                 return verdict
             raise Fault(fault.kind, str(fault), reward_if_sound=0) from None
         if self.scoring.outcome(reward) is Outcome.FAILED:
-            self._check_unhindered(run, reward)
+            self._require_tools_and_data(run, reward)
         return verdict
 
-    def _check_unhindered(self, run: VerifierRun, reward: float) -> None:
+    def _require_tools_and_data(self, run: VerifierRun, reward: float) -> None:
         """A low reward, or none, means nothing if the verifier lacked its tools or its files."""
         task, output = self.task, run.result.output
         script = sources_of(task.tests, "*.sh")

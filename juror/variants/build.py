@@ -44,7 +44,7 @@ from juror.variants.update import (
     DRAFT_PREFIX,
     BuiltVariant,
     Draft,
-    Output,
+    OutputFolder,
     VariantFolder,
     folder_state,
     read_stamp,
@@ -94,7 +94,9 @@ def build_bundle(
 ) -> dict[str, BuiltVariant]:
     """Make ``out/<condition>`` hold a folder of skills under that paradigm, and nothing else."""
     library, name = scan_library(source), task.name if task else out.name
-    builder = _Builder(library, Output(out), paradigms, settings, rewriter, rebuild, name, task)
+    builder = _Builder(
+        library, OutputFolder(out), paradigms, settings, rewriter, rebuild, name, task
+    )
     loose = library.loose_files()
     shared = {c: loose if each.keeps_shared_files else Tree() for c, each in paradigms.items()}
     with builder.locked():
@@ -115,7 +117,7 @@ def build_suite(
     suite, out = resolve_suite(settings), settings.variants_dir
     build = Build(refused=dict(suite.broken))
     for task in suite.tasks:
-        _check_output(task.path, Output(out / task.name), paradigms)
+        _check_output(task.path, OutputFolder(out / task.name), paradigms)
     for number, task in enumerate(suite.tasks):
         on_progress(number, len(suite.tasks))
         if task.skills is None:
@@ -148,7 +150,7 @@ def build_library(
     on_progress: OnProgress = lambda done, total: None,
 ) -> Build:
     """Build ``<variants_dir>/<condition>/<path of the skill>`` for each skill."""
-    name, output = folder_name(library.root), Output(settings.variants_dir)
+    name, output = folder_name(library.root), OutputFolder(settings.variants_dir)
     # A lone skill keeps a folder of its own name, which agents expect.
     prefix = name if "." in library.skills else "."
     builder = _Builder(library, output, paradigms, settings, rewriter, rebuild, name, None, prefix)
@@ -167,7 +169,7 @@ def build_library(
 @dataclass(frozen=True)
 class _Builder:
     library: Library
-    output: Output
+    output: OutputFolder
     paradigms: Mapping[str, Paradigm]
     settings: Settings
     rewriter: ModelClient | None
@@ -381,7 +383,7 @@ def _copy_shared(library: Library, paths: set[str], variants: Path) -> list[str]
     return left_out
 
 
-def _check_output(source: Path, output: Output, conditions: Collection[str]) -> None:
+def _check_output(source: Path, output: OutputFolder, conditions: Collection[str]) -> None:
     """Refuse an output through which a build could write into the source, or anywhere else."""
     for condition in conditions:
         if not _CONDITION.fullmatch(condition):

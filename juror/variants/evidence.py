@@ -9,7 +9,7 @@ from juror.files import write_atomically
 from juror.skills.markdown import closed_text
 from juror.variants.check.checker import Preservation
 from juror.variants.check.exact import Alignment
-from juror.variants.check.units import Unit
+from juror.variants.check.units import TextUnit
 from juror.variants.sections import MANIFEST, SectionMap, map_variant
 
 DIFF = "changes.diff"
@@ -47,7 +47,7 @@ def write_if_changed(path: Path, text: str) -> None:
         write_atomically(path, data)
 
 
-def _span(first: Unit, last: Unit) -> str:
+def _span(first: TextUnit, last: TextUnit) -> str:
     return f"{first.document.path}:{first.block.first}-{last.block.last}"
 
 
@@ -80,9 +80,9 @@ def diff(alignment: Alignment) -> Iterator[str]:
             yield from _signed("-", unit)
 
 
-def _runs(units: list[Unit]) -> list[list[Unit]]:
+def _runs(units: list[TextUnit]) -> list[list[TextUnit]]:
     """Blocks that also follow each other in the source, or that are all new."""
-    runs: list[list[Unit]] = []
+    runs: list[list[TextUnit]] = []
     for unit in units:
         before, now = runs[-1][-1].match if runs else None, unit.match
         if before and now:
@@ -96,7 +96,7 @@ def _runs(units: list[Unit]) -> list[list[Unit]]:
     return runs
 
 
-def _signed(sign: str, unit: Unit | None) -> Iterator[str]:
+def _signed(sign: str, unit: TextUnit | None) -> Iterator[str]:
     if unit:
         hashes = "#" * unit.block.level + " " * bool(unit.block.level)
         yield from (sign + line for line in (hashes + unit.block.text).split("\n"))

@@ -6,7 +6,7 @@
 import re
 
 from juror.skills.document import Document, Section
-from juror.skills.markdown import Block, Kind
+from juror.skills.markdown import Block, BlockKind
 from juror.variants.words import as_label, without_numbering
 
 #: What juror itself says around the quotations.
@@ -89,17 +89,17 @@ def first_sentence(document: Document, section: Section) -> str:
 
 def is_emphatic(block: Block) -> bool:
     """Whether the author stressed a block as a rule, as with "MUST" or "**Important:**"."""
-    return block.kind is Kind.TEXT and bool(_EMPHATIC.search(without_marker(block.text)))
+    return block.kind is BlockKind.TEXT and bool(_EMPHATIC.search(without_marker(block.text)))
 
 
 def states_obligation(block: Block) -> bool:
     """Whether a block gives an order in plain words, such as "do not" or "must"."""
-    return block.kind is Kind.TEXT and bool(_OBLIGATION.search(block.text))
+    return block.kind is BlockKind.TEXT and bool(_OBLIGATION.search(block.text))
 
 
 def is_labelled(block: Block) -> bool:
     """Whether the author ranked a block above other rules, as with "**Important:**"."""
-    return block.kind is Kind.TEXT and bool(_LABELLED.search(without_marker(block.text)))
+    return block.kind is BlockKind.TEXT and bool(_LABELLED.search(without_marker(block.text)))
 
 
 def rule_quote(document: Document, index: int) -> str:
@@ -110,7 +110,7 @@ def rule_quote(document: Document, index: int) -> str:
         found.pop()
     text = " ".join(found)
     goes_on = any(
-        each.kind is Kind.TEXT and each.first == block.last + 1 and each.text[0] in " \t>"
+        each.kind is BlockKind.TEXT and each.first == block.last + 1 and each.text[0] in " \t>"
         for each in after
     )
     alone = not (goes_on or block.text[0].isspace() or document.pointers[index])
@@ -125,7 +125,7 @@ def repeatable(document: Document, index: int) -> list[str]:
     paragraph, unless it is a rule itself.
     """
     block, section = document.blocks[index], document.section_of[index]
-    if block.kind is not Kind.TEXT:
+    if block.kind is not BlockKind.TEXT:
         return []
     found = sentences(block.text)
     rules = [each for each in found if _OBLIGATION.search(each)]
@@ -137,7 +137,7 @@ def repeatable(document: Document, index: int) -> list[str]:
 
 def _is_paragraph(block: Block) -> bool:
     marker = _MARKER.match(block.text)
-    return block.kind is Kind.TEXT and not (marker and marker[0])
+    return block.kind is BlockKind.TEXT and not (marker and marker[0])
 
 
 def _is_listed_rule(document: Document, index: int) -> bool:

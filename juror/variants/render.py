@@ -8,7 +8,7 @@ from itertools import pairwise
 from juror.skills.contents import Contents, Target
 from juror.skills.document import Document, slugs
 from juror.skills.load import ENTRY
-from juror.skills.markdown import DEEPEST_HEADING, Kind, closed_text
+from juror.skills.markdown import DEEPEST_HEADING, BlockKind, closed_text
 from juror.skills.paths import Paths, anchor_part, escaped, relative
 from juror.skills.pointers import Form, Pointer, label_is_address, quoted_mentions
 from juror.variants.layout import Excerpt, Heading, Page
@@ -50,12 +50,12 @@ class _Renderer:
         self.definitions: dict[tuple[str, str], str] = {}
         #: The folders that are gone and have a signpost, which each gets only once.
         self.signposted: set[str] = set()
-        self.titles = {page.path: self._survey(page) for page in pages}
+        self.titles = {page.path: self._locate_blocks(page) for page in pages}
         # A heading that holds a pointer gets new words, and its anchor follows from those.
         self.anchors = {path: slugs(titles) for path, titles in self.titles.items()}
         self.anchors = {page.path: slugs(self._headings(page)) for page in pages}
 
-    def _survey(self, page: Page) -> list[str]:
+    def _locate_blocks(self, page: Page) -> list[str]:
         """Record where each block lands, and return the page's headings."""
         titles: list[str] = []
         on_top = True
@@ -103,7 +103,7 @@ class _Renderer:
             last
             and not is_whole
             and stop > excerpt.start
-            and document.blocks[stop - 1].kind is Kind.RULE
+            and document.blocks[stop - 1].kind is BlockKind.RULE
         ):
             stop -= 1
         lines: list[str] = []
@@ -142,7 +142,7 @@ class _Renderer:
             if worked and target.path not in self.paths.readings(page, pointer):
                 address = self._address(page, target, None)
                 yield f"- For `{pointer.address}`, see [{target.path}]({address})."
-        for folder in _FOLDER.findall(block.text) if block.kind is not Kind.CODE else ():
+        for folder in _FOLDER.findall(block.text) if block.kind is not BlockKind.CODE else ():
             paths = self.source.paths.folders.get(folder, [])
             if paths and folder not in self.paths.folders and folder not in self.signposted:
                 self.signposted.add(folder)

@@ -45,7 +45,7 @@ class BuiltVariant:
 
 
 @dataclass(frozen=True)
-class Output:
+class OutputFolder:
     """The folders under ``OUT`` or ``OUT/<task>``."""
 
     root: Path
@@ -144,7 +144,7 @@ class Draft:
 class VariantFolder:
     """The folder of one skill under one condition, with any skills that lie inside it."""
 
-    output: Output
+    output: OutputFolder
     condition: str
     #: Its path under the condition's folder.
     path: str
@@ -273,7 +273,7 @@ def folder_state(folder: Path) -> str:
     return tree.digest() + "".join(tree.skipped)
 
 
-def set_aside(output: Output, condition: str, path: str) -> str:
+def set_aside(output: OutputFolder, condition: str, path: str) -> str:
     """Keep what a person wrote when its place is needed, and say where it is."""
     folder = output.variants(condition) / path
     name = f"{posixpath.normpath(f'{condition}/{path}')}-{folder_state(folder)[:8]}"

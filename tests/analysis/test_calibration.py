@@ -6,7 +6,7 @@ from statsmodels.stats.inter_rater import cohens_kappa
 from statsmodels.stats.proportion import proportion_confint
 
 from juror.analysis.judge.calibration import BUNDLED_CASES, calibrate, read_cases
-from juror.analysis.judge.cases import Verdict
+from juror.analysis.judge.cases import AccessVerdict
 from tests.analysis.making import (
     HOME,
     ROUNDING,
@@ -20,13 +20,13 @@ from tests.support.cli import juror
 from tests.support.judging import UNUSED, always, quoting
 from tests.support.model_server import ModelServer
 
-YES, NO = Verdict.IMPLEMENTATION, Verdict.UNUSED
+YES, NO = AccessVerdict.IMPLEMENTATION, AccessVerdict.UNUSED
 CALIBRATE = ("judge", "calibrate", "--judge", "heuristic")
 
 
 def test_the_figures_match_statsmodels():
     labels = [YES] * 10 + [NO] * 8
-    given = [YES] * 6 + [Verdict.VALIDATION, NO, NO, None] + [YES] * 3 + [NO] * 5
+    given = [YES] * 6 + [AccessVerdict.VALIDATION, NO, NO, None] + [YES] * 3 + [NO] * 5
     result = calibrate("j", labels, given)
     assert (result.cases, result.unjudged) == (18, 1)
     assert (result.accuracy, result.precision, result.recall) == (12 / 17, 7 / 10, 7 / 9)
@@ -43,7 +43,7 @@ def test_a_judge_that_never_answers_has_no_figures():
 
 def test_the_bundled_set_has_every_verdict_and_says_who_labelled_it():
     cases = read_cases(BUNDLED_CASES)
-    assert {case.label for case in cases} == set(Verdict) - {Verdict.REUSED}
+    assert {case.label for case in cases} == set(AccessVerdict) - {AccessVerdict.REUSED}
     assert {case.labelled_by for case in cases} == {"model-labelled"}
     assert "model-labelled" in juror(*CALIBRATE).out
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from juror.analysis.judge.cases import Judgement, Verdict
+from juror.analysis.judge.cases import AccessVerdict, Judgement
 from juror.analysis.judge.panel import majority
 from juror.settings import load_settings
 from juror.variants.build import build_bundle
@@ -114,5 +114,5 @@ def test_routing_alone_leaves_no_rate_of_uptake():
 
 @pytest.mark.parametrize("order", [1, -1])
 def test_judges_who_tie_between_routing_and_unused_count_no_waste(order):
-    votes = [Judgement(Verdict.UNUSED, ""), Judgement(Verdict.ROUTING, "")]
-    assert majority(votes[::order]).verdict is Verdict.ROUTING
+    votes = [Judgement(AccessVerdict.UNUSED, ""), Judgement(AccessVerdict.ROUTING, "")]
+    assert majority(votes[::order]).verdict is AccessVerdict.ROUTING

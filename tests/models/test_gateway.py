@@ -8,10 +8,10 @@ from contextlib import ExitStack, suppress
 import httpx
 import pytest
 
-from juror.models.account import Account
+from juror.models.account import ModelAccount
 from juror.models.base import Usage
 from juror.models.endpoints import find_endpoint
-from juror.models.gateway.session import Session
+from juror.models.gateway.session import GatewaySession
 from juror.models.meter import Meter
 from juror.outcomes import ErrorKind, Flag, Remedy
 from juror.settings import Settings
@@ -38,7 +38,7 @@ class Door:
     """A session behind a port on loopback, in place of a sandbox's relay."""
 
     def __init__(self, session, http):
-        self.session, self.ledger, self.http = session, session.ledger, http
+        self.session, self.call_log, self.http = session, session.call_log, http
         self.listener = socket.create_server(("127.0.0.1", 0))
         self.origin = f"http://127.0.0.1:{self.listener.getsockname()[1]}"
         threading.Thread(target=self._accept, daemon=True).start()
@@ -74,8 +74,8 @@ def gateway(http, monkeypatch):
             monkeypatch.setenv(f"{provider.upper()}_API_KEY", KEY)
             endpoint = find_endpoint(f"{provider}/m", server.url)
             settings = Settings(prices=PRICES, provider_wait=wait)
-            account = Account.open(endpoint, settings, meter or Meter())
-            door = Door(Session(account, http, max_steps, lambda request: None), http)
+            account = ModelAccount.open(endpoint, settings, meter or Meter())
+            door = Door(GatewaySession(account, http, max_steps, lambda request: None), http)
             stack.callback(door.listener.close)
             return door, server
 
@@ -90,8 +90,8 @@ def test_an_answer_is_relayed_and_metered_with_its_cached_tokens(gateway, route,
     response = door.post(route, stream=stream)
     assert response.status_code == 200 and "Hello." in response.text
     cost = (200 * 50 + 800 * 5 + 10 * 500) / 1e6
-    assert door.ledger.usages == [Usage(1000, 10, 800, cost)] and meter.spent == cost
-    assert server.paths == [route] and door.ledger.fault is None
+    assert door.call_log.usages == [Usage(1000, 10, 800, cost)] and meter.spent == cost
+    assert server.paths == [route] and door.call_log.fault is None
 
 
 def test_a_chat_stream_shows_its_usage_only_to_a_caller_who_asked(gateway):
@@ -103,7 +103,7 @@ def test_a_chat_stream_shows_its_usage_only_to_a_caller_who_asked(gateway):
 def test_a_whole_chat_reply_needs_no_finish_reason(gateway):
     door, _ = gateway(Raw(b'{"choices": [{"message": {"content": "Hi."}}]}'), wait=0)
     assert "Hi." in door.post(ROUTES[2]).text
-    assert (door.ledger.answered, door.ledger.fault) == (1, None)
+    assert (door.call_log.answered, door.call_log.fault) == (1, None)
 
 
 def test_gemini_s_protocol_is_relayed_too(gateway):
@@ -117,7 +117,7 @@ def test_gemini_s_protocol_is_relayed_too(gateway):
     route = "/v1beta/models/m:streamGenerateContent?alt=sse"
     assert "STOP" in door.post(route, contents=[]).text
     assert (server.paths, server.headers[0]["x-goog-api-key"]) == ([route], KEY)
-    assert door.ledger.usages == [Usage(100, 10, 0, 0.01)]
+    assert door.call_log.usages == [Usage(100, 10, 0, 0.01)]
 
 
 def test_a_stream_reaches_the_caller_before_the_provider_has_finished(gateway):
@@ -159,7 +159,7 @@ def test_other_callers_routes_and_models_are_refused_without_a_call(gateway):
     assert [response.status_code for response in statuses] == [401, 401, 404, 404, 403, 400]
     door.session.close()
     assert door.post().status_code == 401
-    assert server.requests == [] and door.ledger.fault is None
+    assert server.requests == [] and door.call_log.fault is None
 
 
 def test_a_request_may_come_in_chunks_but_not_as_junk_or_past_the_limit(gateway):
@@ -188,7 +188,7 @@ def test_a_key_that_the_provider_echoes_goes_no_further(gateway, echo):
     door, _ = gateway(echo)
     response = door.post(stream=True)
     assert "[key hidden]" in response.text
-    assert "0123456789" not in f"{response.text} {response.headers} {door.ledger.fault}"
+    assert "0123456789" not in f"{response.text} {response.headers} {door.call_log.fault}"
 
 
 @pytest.mark.parametrize(
@@ -205,11 +205,11 @@ def test_a_key_that_the_provider_echoes_goes_no_further(gateway, echo):
 def test_trouble_before_an_answer_is_waited_out_unseen_or_else_ends_the_trial(gateway, trouble):
     door, server = gateway(trouble, "Hello.", trouble)
     assert door.post(stream=True).text.count("event: message_start") == 1
-    assert door.ledger.fault is None and door.ledger.lost > 0
+    assert door.call_log.fault is None and door.call_log.lost > 0
 
     door, _ = gateway(server=server, wait=0.05)
     assert door.post(stream=True).status_code == 400
-    assert door.ledger.over and door.ledger.fault.kind is ErrorKind.PROVIDER
+    assert door.call_log.over and door.call_log.fault.kind is ErrorKind.PROVIDER
 
 
 @pytest.mark.parametrize("route", ROUTES)
@@ -218,20 +218,20 @@ def test_a_cut_stream_is_a_fault_until_the_same_conversation_is_answered(gateway
     door, _ = gateway(CUT, LONG, meter=meter)
     with pytest.raises(httpx.RemoteProtocolError):
         door.post(route, turns=3, stream=True)
-    assert door.ledger.fault.kind is ErrorKind.PROVIDER and not door.ledger.over
+    assert door.call_log.fault.kind is ErrorKind.PROVIDER and not door.call_log.over
     assert meter.spent > 0
 
     door.post(route, turns=1, stream=True)
-    assert door.ledger.fault.kind is ErrorKind.PROVIDER
+    assert door.call_log.fault.kind is ErrorKind.PROVIDER
     door.post(route, turns=3, stream=True)
-    assert door.ledger.fault is None
-    assert all(usage.cost_usd for usage in door.ledger.usages)
+    assert door.call_log.fault is None
+    assert all(usage.cost_usd for usage in door.call_log.usages)
 
 
 def test_a_bad_key_ends_the_trial_at_once(gateway):
     door, server = gateway(HttpError(401, KEY))
     door.post(), door.post()
-    assert door.ledger.fault.kind is ErrorKind.CREDENTIALS and len(server.requests) == 1
+    assert door.call_log.fault.kind is ErrorKind.CREDENTIALS and len(server.requests) == 1
 
 
 @pytest.mark.parametrize(
@@ -245,21 +245,21 @@ def test_a_bad_key_ends_the_trial_at_once(gateway):
 def test_a_full_window_or_a_refusal_is_a_flag_unless_the_agent_gets_over_it(gateway, answer, flag):
     door, _ = gateway("Hello.", answer, "Hello.")
     door.post(stream=True), door.post(stream=True)
-    assert (door.ledger.flag, door.ledger.fault) == (flag, None)
+    assert (door.call_log.flag, door.call_log.fault) == (flag, None)
     door.post(stream=True)
-    assert door.ledger.flag is None
+    assert door.call_log.flag is None
 
 
 def test_a_window_that_the_first_prompt_does_not_fit_is_not_the_agent_s_doing(gateway):
     door, _ = gateway(HttpError(400, "prompt is too long"))
     door.post()
-    assert (door.ledger.flag, door.ledger.fault.kind) == (None, ErrorKind.PROVIDER)
+    assert (door.call_log.flag, door.call_log.fault.kind) == (None, ErrorKind.PROVIDER)
 
 
 def test_a_spend_cap_ends_the_trial_at_once_and_stops_the_run(gateway):
     door, server = gateway(HttpError(429, "API usage is paused", "enforced_spend_limit_reached"))
     door.post()
-    assert door.ledger.over and door.ledger.fault.remedy is Remedy.STOP_RUN
+    assert door.call_log.over and door.call_log.fault.remedy is Remedy.STOP_RUN
     assert len(server.requests) == 1
 
 
@@ -300,8 +300,10 @@ def test_a_rejection_is_flagged_only_if_the_agent_s_output_caused_it(gateway, ro
         door.post(route, **turn_of(route, "poison"))
         door.post(route)  # An aside, such as for a title, does not mean that the agent got over it.
         door.session.examine_rejection(threading.Event())
-    assert door.ledger.flag is flag
-    assert (door.ledger.fault and door.ledger.fault.kind) is (None if flag else ErrorKind.PROVIDER)
+    assert door.call_log.flag is flag
+    assert (door.call_log.fault and door.call_log.fault.kind) is (
+        None if flag else ErrorKind.PROVIDER
+    )
 
 
 def test_a_finish_reason_that_names_a_fault_is_asked_again_unseen(gateway):
@@ -315,7 +317,7 @@ def test_counting_tokens_is_free_and_a_server_may_lack_it(gateway):
     door, _ = gateway(Raw(b'{"input_tokens": 5}'), HttpError(404))
     assert door.post("/v1/messages/count_tokens").json() == {"input_tokens": 5}
     assert door.post("/v1/messages/count_tokens").status_code == 404
-    assert (door.ledger.usages, door.ledger.answered, door.ledger.fault) == ([], 0, None)
+    assert (door.call_log.usages, door.call_log.answered, door.call_log.fault) == ([], 0, None)
 
 
 def test_the_budget_holds_across_concurrent_trials(gateway):
@@ -326,10 +328,10 @@ def test_the_budget_holds_across_concurrent_trials(gateway):
     def spend(door):
         while door.post(stream=True).status_code == 200:
             pass
-        return door.ledger.fault.kind
+        return door.call_log.fault.kind
 
     with ThreadPoolExecutor(trials) as pool:
         assert set(pool.map(spend, doors)) == {ErrorKind.BUDGET}
     assert 20 <= len(server.requests) < 20 + trials
-    booked = sum(usage.cost_usd for door in doors for usage in door.ledger.usages)
+    booked = sum(usage.cost_usd for door in doors for usage in door.call_log.usages)
     assert booked == pytest.approx(meter.spent) == pytest.approx(0.01 * len(server.requests))

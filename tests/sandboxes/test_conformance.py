@@ -10,7 +10,7 @@ import pytest
 
 from juror.outcomes import ErrorKind, Fault
 from juror.sandboxes.base import Toolkit
-from juror.sandboxes.line import Line
+from juror.sandboxes.persistent_shell import PersistentShell
 from juror.sandboxes.registry import BACKENDS, open_backend
 from juror.sandboxes.shell import Shell
 from juror.settings import Settings
@@ -112,7 +112,7 @@ def test_long_output_keeps_its_start_and_end(shell):
 
 def test_a_timeout_kills_the_command_and_its_children(shell):
     # Started beforehand, since on a busy node that alone may outlast the timeout.
-    started = replace(shell, line=Line(patience=60))
+    started = replace(shell, line=PersistentShell(patience=60))
     started.run(":")
     result = started.run("sleep 300 & echo $!; wait", timeout=3)
     assert result.timed_out
@@ -167,7 +167,7 @@ def test_a_download_is_bounded(shell):
 
 
 def test_commands_on_a_line_never_see_each_others_input_output_or_variables(shell):
-    line = Line()
+    line = PersistentShell()
     shell = replace(shell, line=line)
     assert shell.run("export X=1; head -c 2", stdin=b"abc").output == "ab"
     assert shell.run("echo $X-; cat; exit 3").output == "-\n"

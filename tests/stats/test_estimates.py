@@ -13,7 +13,7 @@ from statsmodels.stats.proportion import proportion_confint
 
 from juror.stats.boundary import FIXED, Look
 from juror.stats.effects import PASSED, Decision, Method, decide, holm
-from juror.stats.estimates import Covers, Kind
+from juror.stats.estimates import Covers, ValueKind
 from juror.stats.passes import pass_k
 from juror.stats.samples import Arm, Pairs, Sample
 
@@ -54,7 +54,7 @@ def test_a_long_tail_widens_its_own_side_and_leaves_the_other_as_students():
 def test_an_amount_on_one_task_gets_the_paired_t_tests_p_value():
     before, after = np.random.default_rng(0).normal([[10], [11]], 1, (2, 30))
     after = before + np.concatenate([after[:15] - 11, 11 - after[:15]]) + 0.4
-    effect = Method().effect(sample(after - before), Kind.AMOUNT)
+    effect = Method().effect(sample(after - before), ValueKind.AMOUNT)
     assert effect.p_value == pytest.approx(stats.ttest_rel(after, before).pvalue)
 
 
@@ -119,7 +119,7 @@ def test_interval_p_value_and_decision_agree_and_the_interval_has_width(tasks, l
     assert (decision is Decision.WORSE) == (effect.ci_high < 0)
 
 
-@given(TASKS, st.sampled_from(Kind))
+@given(TASKS, st.sampled_from(ValueKind))
 def test_swapping_the_conditions_mirrors_the_result(tasks, kind):
     one = Method().effect(sample(*tasks), kind)
     other = Method().effect(sample(*[np.negative(task) for task in tasks]), kind)
@@ -148,12 +148,12 @@ def test_a_noisy_task_with_one_pair_is_not_steadied_by_another_tasks_many():
 
 @pytest.mark.parametrize("values", [[0.0] * 9, [1e-17] * 9, [3.5, 3.6]])
 def test_an_amount_that_cannot_show_its_spread_gets_no_interval(values):
-    effect = Method().effect(sample(values), Kind.AMOUNT)
+    effect = Method().effect(sample(values), ValueKind.AMOUNT)
     assert (effect.ci_low, effect.ci_high, effect.p_value) == (None, None, None)
 
 
 def test_a_count_that_never_varies_still_gets_an_interval_with_width():
-    effect = Method().effect(sample([2] * 5), Kind.COUNT)
+    effect = Method().effect(sample([2] * 5), ValueKind.COUNT)
     assert 0 < effect.ci_low < 2 < effect.ci_high
 
 

@@ -9,7 +9,7 @@ from juror.study.allocate import Grid, MatchedSet, RunProgress, seed_of
 from juror.study.capacity import HostLimits
 from juror.study.scheduler import Scheduler, Workload
 from juror.tasks.model import Limits
-from juror.trials.attempt import Record
+from juror.trials.attempt import AttemptResult
 
 ARMS = {task: ["none", "flat", "pd"] for task in "abcd"}
 
@@ -52,7 +52,7 @@ class Watcher(Workload):
     def start_attempt(self, trial):
         self.running.append(trial)
         self.crowds.append(list(self.running))
-        return lambda: time.sleep(0.002) or Record("now")
+        return lambda: time.sleep(0.002) or AttemptResult("now")
 
     def finish_attempt(self, trial, record):
         self.running.remove(trial)

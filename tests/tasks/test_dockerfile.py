@@ -2,7 +2,7 @@ import pytest
 
 from juror.errors import JurorError
 from juror.tasks.dockerfile import needed_stages, parse, split_stages
-from juror.tasks.older_builders import Build, for_classic_builder, for_early_buildkit
+from juror.tasks.older_builders import BuildOptions, for_classic_builder, for_early_buildkit
 
 STAGES = """\
 ARG BASE="registry.example.com/base" KIND=slim
@@ -46,7 +46,7 @@ def test_the_escape_directive_is_followed():
 )
 def test_a_classic_dockerfile_is_left_as_it_is(line):
     text = f"FROM --platform=linux/amd64 x\n{line}\n"
-    assert for_classic_builder(text, Build()).text == text
+    assert for_classic_builder(text, BuildOptions()).text == text
 
 
 @pytest.mark.parametrize(
@@ -60,7 +60,7 @@ def test_a_classic_dockerfile_is_left_as_it_is(line):
 )
 def test_what_cannot_be_rewritten_is_refused_with_its_line(line, message):
     with pytest.raises(JurorError, match=message):
-        for_classic_builder(f"FROM x\n{line}\n", Build())
+        for_classic_builder(f"FROM x\n{line}\n", BuildOptions())
 
 
 @pytest.mark.parametrize(
@@ -77,7 +77,7 @@ def test_only_the_stages_that_the_target_draws_on_are_needed(architecture, targe
 
 
 def test_the_images_of_a_build_are_those_of_its_needed_stages():
-    build = Build({"KIND": "full"}, platform="linux/arm64/v8")
+    build = BuildOptions({"KIND": "full"}, platform="linux/arm64/v8")
     assert for_classic_builder(STAGES, build).images == (
         "other.example.com/image",
         "registry.example.com/base:full",
@@ -88,9 +88,11 @@ def test_the_images_of_a_build_are_those_of_its_needed_stages():
 
 def test_a_stage_that_is_not_built_may_use_anything():
     text = "FROM x\nRUN --mount=type=secret,id=k x\nFROM y\n"
-    assert for_classic_builder(text, Build()).text == "FROM scratch\nFROM y\n"
+    assert for_classic_builder(text, BuildOptions()).text == "FROM scratch\nFROM y\n"
 
 
 def test_an_early_buildkit_keeps_the_flags_that_it_knows():
     text = "# syntax=docker/dockerfile:1\nFROM x\nRUN --network=none --mount=source=a,target=b c\n"
-    assert for_early_buildkit(text, Build()).text == "FROM x\nRUN --mount=source=a,target=b c\n"
+    assert (
+        for_early_buildkit(text, BuildOptions()).text == "FROM x\nRUN --mount=source=a,target=b c\n"
+    )

@@ -6,7 +6,12 @@ from pathlib import Path
 import pytest
 
 from juror.trials.bundle import Bundle
-from juror.trials.places import Place, find_copies, find_places, find_strangers
+from juror.trials.skill_locations import (
+    SkillLocation,
+    find_copies,
+    find_locations,
+    find_unrelated_skills,
+)
 from tests.support.studies import passes_if, results, rows, run, write_files, write_task
 
 OTHER = (
@@ -146,7 +151,10 @@ SOURCE = Bundle(files={"a/SKILL.md": "A", "a/b/SKILL.md": "B", "a/x.py": "X", "a
 
 def test_a_nested_skill_belongs_to_the_place_of_its_parent():
     found = {"/s/a/SKILL.md": "A", "/s/a/b/SKILL.md": "B", "/t/SKILL.md": "A", "/t/b/SKILL.md": "B"}
-    assert find_places(found, SOURCE) == [Place(path="/s"), Place(path="/t", source="a")]
+    assert find_locations(found, SOURCE) == [
+        SkillLocation(path="/s"),
+        SkillLocation(path="/t", source="a"),
+    ]
 
 
 def test_installed_software_and_licences_are_not_copies_of_a_skill():
@@ -157,7 +165,7 @@ def test_installed_software_and_licences_are_not_copies_of_a_skill():
 
 def test_a_skill_in_the_tasks_data_is_no_stranger():
     found = ["/data/c/SKILL.md", "/etc/codex/skills/c/SKILL.md", "/r/.claude/skills/a/SKILL.md"]
-    assert find_strangers(found, SOURCE, [Place(path="/r/.claude/skills")]) == [
+    assert find_unrelated_skills(found, SOURCE, [SkillLocation(path="/r/.claude/skills")]) == [
         "/etc/codex/skills/c"
     ]
 

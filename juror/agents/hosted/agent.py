@@ -18,11 +18,11 @@ from juror.agents.hosted.transcript import Transcript
 from juror.agents.hosted.tunnel import Tunnel
 from juror.errors import JurorError
 from juror.files import write_atomically
-from juror.models.account import CONNECT_TIMEOUT, REQUEST_TIMEOUT, Account
+from juror.models.account import CONNECT_TIMEOUT, REQUEST_TIMEOUT, ModelAccount
 from juror.models.endpoints import Endpoint
 from juror.models.gateway.dialects import RESPONSES
-from juror.models.gateway.requests import Request
-from juror.models.gateway.session import Session
+from juror.models.gateway.requests import RelayedRequest
+from juror.models.gateway.session import GatewaySession
 from juror.models.meter import Meter
 from juror.outcomes import ErrorKind, Fault, Flag
 from juror.sandboxes.base import Toolkit
@@ -35,7 +35,7 @@ _GAVE_UP_SEC = 30
 
 
 @dataclass(frozen=True)
-class Access:
+class GatewayAccess:
     """What a CLI needs to reach the model."""
 
     #: The gateway in the sandbox, without ``/v1``.
@@ -70,7 +70,7 @@ class HostedAgent(Agent):
             )
         self.model = settings.model
         self._settings = settings
-        self._account = Account.open(endpoint, settings, meter)
+        self._account = ModelAccount.open(endpoint, settings, meter)
         self._http = httpx.Client(
             timeout=httpx.Timeout(REQUEST_TIMEOUT, connect=CONNECT_TIMEOUT),
             limits=httpx.Limits(max_connections=None),
@@ -86,14 +86,14 @@ class HostedAgent(Agent):
         return [self.program.toolkit(architecture)] if self.program else []
 
     @abstractmethod
-    def launch(self, assignment: Assignment, access: Access) -> Launch: ...
+    def launch(self, assignment: Assignment, access: GatewayAccess) -> Launch: ...
 
     @abstractmethod
     def log_folder(self, home: str) -> str:
         """Where the CLI writes the logs that are kept."""
 
     @abstractmethod
-    def check_offer(self, assignment: Assignment, request: Request) -> None:
+    def check_offer(self, assignment: Assignment, request: RelayedRequest) -> None:
         """Raise a ``Fault`` unless this first request offers exactly the condition's skills."""
 
     @abstractmethod
@@ -101,7 +101,7 @@ class HostedAgent(Agent):
 
     def run(self, assignment: Assignment) -> Work:
         trial = _Trial(self, assignment)
-        session = Session(self._account, self._http, self._settings.max_steps, trial.inspect)
+        session = GatewaySession(self._account, self._http, self._settings.max_steps, trial.inspect)
         flag, fault = None, None
         try:
             flag = trial.work(session, self._account.endpoint.model)
@@ -112,21 +112,21 @@ class HostedAgent(Agent):
         with suppress(Fault):  # Without the files, the CLI's output still gives a trajectory.
             trial.keep_files()
 
-        ledger = session.ledger
+        call_log = session.call_log
         trajectory = self.read(trial.logs, assignment.task.instruction)
         said = trajectory.agent.version
         version = self.version if said in ("", "unknown") else said
         trajectory.agent = AgentInfo(name=self.name, version=version, model_name=self.model)
-        trajectory.final_metrics = final_metrics(ledger.usages, len(trajectory.steps))
+        trajectory.final_metrics = final_metrics(call_log.usages, len(trajectory.steps))
         trajectory.extra = (trajectory.extra or {}) | {
-            "model_calls": ledger.answered,
-            "unmetered_calls": ledger.unmetered,
-            "provider_wait_seconds": round(ledger.lost, 1),
+            "model_calls": call_log.answered,
+            "unmetered_calls": call_log.unmetered,
+            "provider_wait_seconds": round(call_log.lost, 1),
         }
         # A sandbox that broke afterwards does not turn the provider's fault into a verdict.
         if fault and fault.kind is ErrorKind.SANDBOX_BROKEN:
-            fault = ledger.fault or fault
-        return Work(trajectory, frozenset([flag] if flag else []), fault, ledger.lost)
+            fault = call_log.fault or fault
+        return Work(trajectory, frozenset([flag] if flag else []), fault, call_log.lost)
 
 
 class _Trial:
@@ -137,7 +137,7 @@ class _Trial:
         self._checked = False
         self.logs = Logs()
 
-    def inspect(self, request: Request) -> None:
+    def inspect(self, request: RelayedRequest) -> None:
         """Requests without tools are asides, such as for a title, and list no skills."""
         self.logs.transcript.add(request)
         if not self._checked and (request.body.get("tools") or request.dialect is RESPONSES):
@@ -145,25 +145,25 @@ class _Trial:
             self._save("first-request.json", json.dumps(request.body, indent=1).encode())
             self._agent.check_offer(self._assignment, request)
 
-    def work(self, session: Session, model: str) -> Flag | None:
+    def work(self, session: GatewaySession, model: str) -> Flag | None:
         """Raises the ``Fault`` that keeps the trial from a verdict, if there is one."""
-        shell, ledger = self._assignment.shell, session.ledger
+        shell, call_log = self._assignment.shell, session.call_log
         with Tunnel(shell, session.serve) as tunnel:
 
             def must_stop() -> bool:
-                late = not session.waiting and time.monotonic() > shell.deadline + ledger.lost
+                late = not session.waiting and time.monotonic() > shell.deadline + call_log.lost
                 if late:
                     shell.at_deadline()
-                return late or ledger.over or tunnel.ended.is_set()
+                return late or call_log.over or tunnel.ended.is_set()
 
-            access = Access(f"http://127.0.0.1:{tunnel.port}", session.token, model)
+            access = GatewayAccess(f"http://127.0.0.1:{tunnel.port}", session.token, model)
             launch = self._agent.launch(self._assignment, access)
             result = supervise(shell, launch, self._assignment.task.instruction, must_stop)
             relay_died = tunnel.ended.is_set()
             self.logs.output = result.output
             self._save("output.txt", result.data)
             session.examine_rejection(shell.cancelled)
-            if fault := ledger.fault or tunnel.fault:
+            if fault := call_log.fault or tunnel.fault:
                 raise fault
             return self._judge(session, result, relay_died)
 
@@ -175,15 +175,15 @@ class _Trial:
             with suppress(OSError):  # A name that this host cannot store.
                 self._save(f"logs/{name}", data)
 
-    def _judge(self, session: Session, result: Result, relay_died: bool) -> Flag | None:
-        if session.ledger.flag:
-            return session.ledger.flag
+    def _judge(self, session: GatewaySession, result: Result, relay_died: bool) -> Flag | None:
+        if session.call_log.flag:
+            return session.call_log.flag
         timed_out = result.timed_out and not relay_died
         if not timed_out and (session.waiting or session.silence > _GAVE_UP_SEC):
             raise Fault(ErrorKind.PROVIDER, "the agent gave up waiting for the provider")
         if timed_out and (fault := stall_fault(session.silence, self._time_limit)):
             raise fault
-        if not (session.ledger.answered or (timed_out and self._checked)):
+        if not (session.call_log.answered or (timed_out and self._checked)):
             said = session.denial or " ".join(result.output.split())[-300:]
             raise Fault(ErrorKind.SETUP, f"{self._agent.name} never reached the model: {said}")
         if timed_out:

@@ -6,13 +6,13 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from juror.agents.base import OfferedSkill
 from juror.agents.hosted.transcript import text_of
-from juror.models.gateway.requests import Request
+from juror.models.gateway.requests import RelayedRequest
 from juror.outcomes import ErrorKind, Fault
 
 _ENTRY = re.compile(r"- (\S+?)(?: \(.*?\))?(?:: |:?$)")
 
 
-def texts_after(marker: str, request: Request) -> Iterator[str]:
+def texts_after(marker: str, request: RelayedRequest) -> Iterator[str]:
     """What follows ``marker`` in each part of the prompt that has it."""
     for item in [request.body.get("system"), request.body.get("instructions"), *request.history]:
         _, found, rest = text_of(item).partition(marker)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, field, replace
 
-from juror.sandboxes.shell import CHORE_TIMEOUT, Result, Shell
+from juror.sandboxes.shell import INTERNAL_TIMEOUT, Result, Shell
 
 LOG_LIMIT = 64 * 2**20
 _POLL_SEC = 0.05
@@ -41,6 +41,6 @@ def supervise(shell: Shell, launch: Launch, prompt: str, must_stop: Callable[[],
             pid, newline, _ = bytes(head).partition(b"\n")
             if not stopped and newline and pid.isdigit() and must_stop():
                 stopped = True
-                shell.as_root().run(f"kill -KILL {int(pid)}", timeout=CHORE_TIMEOUT)
+                shell.as_root().run(f"kill -KILL {int(pid)}", timeout=INTERNAL_TIMEOUT)
     result = running.result()
     return Result(None if stopped else result.exit_code, result.data.partition(b"\n")[2])

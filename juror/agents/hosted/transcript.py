@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from juror.agents.tools import parse_arguments
-from juror.models.gateway.requests import Request
+from juror.models.gateway.requests import RelayedRequest
 from juror.trajectories.atif import Observation, Step, ToolCall, ToolResult
 
 _Source = Literal["system", "user", "agent"]
@@ -45,7 +45,7 @@ class Transcript:
         self._unanswered: list[tuple[str, Step, ToolCall]] = []
         self.steps: list[Step] = []
 
-    def add(self, request: Request) -> None:
+    def add(self, request: RelayedRequest) -> None:
         here: Counter[_Entry] = Counter()
         for item in request.history:
             for entry in _entries(item) if isinstance(item, Mapping) else ():

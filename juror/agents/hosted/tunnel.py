@@ -12,7 +12,7 @@ from contextlib import suppress
 
 from juror.agents.hosted import relays
 from juror.outcomes import ErrorKind, Fault
-from juror.sandboxes.shell import CHORE_TIMEOUT, Shell
+from juror.sandboxes.shell import INTERNAL_TIMEOUT, Shell
 
 _LINE = re.compile(rb"@(port|\d+) ([0-9a-f]*)")
 _POLL_SEC = 0.25
@@ -38,7 +38,7 @@ class Tunnel:
         argv = ["bash", "-c", relays.LAUNCHER, "bash", relays.PERL, relays.PYTHON]
         self._channel = self._shell.open(argv)
         _start(self._pump)
-        give_up = time.monotonic() + CHORE_TIMEOUT
+        give_up = time.monotonic() + INTERNAL_TIMEOUT
         while not self._settled.wait(_POLL_SEC):
             if self._shell.cancelled.is_set() or time.monotonic() > give_up:
                 break

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection
 
-from juror.analysis.access.output import Output, share_of
+from juror.analysis.access.output import CallOutput, share_of
 from juror.analysis.catalog import Catalog, Resource
 
 #: The output must show this share of the file, or this share of the output must be the file's.
@@ -23,7 +23,7 @@ class ContentIndex:
             for line in {line.strip() for line in catalog.lines(resource) or ()} - {""}:
                 self._files_with.setdefault(line, []).append(resource)
 
-    def files_shown(self, output: Output, used_skills: Collection[str]) -> list[Resource]:
+    def files_shown(self, output: CallOutput, used_skills: Collection[str]) -> list[Resource]:
         """Of files with the same text, the one in a skill that the agent has used is taken."""
         shared: Counter[Resource] = Counter()
         for line in output.lines & self._files_with.keys():

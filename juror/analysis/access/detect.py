@@ -10,9 +10,9 @@ from functools import cached_property
 
 from juror.analysis.access.content import ContentIndex
 from juror.analysis.access.layout import Layout, base_directories
-from juror.analysis.access.model import Access, Account, Kind
-from juror.analysis.access.output import Output, share_of
-from juror.analysis.access.process import UNKNOWN, Manner, Notes, Process, TooLong, Touch
+from juror.analysis.access.model import Access, AccessKind, TrajectoryAccesses
+from juror.analysis.access.output import CallOutput, share_of
+from juror.analysis.access.process import UNKNOWN, CommandState, Manner, Notes, TooLong, Touch
 from juror.analysis.access.shell import run_shell
 from juror.analysis.access.tools import follow_call, follow_tracebacks, lacks_arguments
 from juror.analysis.access.windows import as_posix, is_windows_path
@@ -29,7 +29,9 @@ _MENTION = re.compile(r"\s*<skill>\s*<name>(.+?)</name>")
 _SLASH_COMMAND = re.compile(r"(?:\s*|.*<command-name>)/([\w:-]+)(?:\s|<|$)", re.DOTALL)
 
 
-def detect(trajectory: Trajectory, turns: Sequence[Turn], catalog: Catalog | None) -> Account:
+def detect(
+    trajectory: Trajectory, turns: Sequence[Turn], catalog: Catalog | None
+) -> TrajectoryAccesses:
     """The accesses that a trajectory shows. ``turns`` is its timeline."""
     return _Detector(trajectory, turns, catalog).run()
 
@@ -62,12 +64,12 @@ class _Detector:
         self._env = {"HOME": home, **_strings(extra.get("env"))}
         self._cwd: dict[str | None, str] = {}
         self._written: dict[str, str] = {}
-        self._account = Account([], [], set())
+        self._account = TrajectoryAccesses([], [], set())
         #: For each skill, the places in the account of activations whose body has not arrived.
         self._awaiting_body: dict[str, deque[int]] = {}
         self._used_skills: set[str] = set()
 
-    def run(self) -> Account:
+    def run(self) -> TrajectoryAccesses:
         self._layout.learn(self._texts())
         for turn in self._turns:
             if not turn.by_agent:
@@ -106,19 +108,21 @@ class _Detector:
 
     def _add(self, access: Access) -> None:
         accesses, skill = self._account.accesses, access.resource.skill
-        if access.kind is Kind.ACTIVATE and access.succeeded and not access.text:
+        if access.kind is AccessKind.ACTIVATE and access.succeeded and not access.text:
             self._awaiting_body.setdefault(skill, deque()).append(len(accesses))
         self._used_skills.add(skill)
         accesses.append(access)
 
     def _activation(self, root: Resource, turn: Turn, call: Call | None, text: str) -> Access:
         lines = frozenset(range(len(self._lines(root) or ())))
-        return Access(root, Kind.ACTIVATE, turn=turn, call=call, lines=lines, shown=1.0, text=text)
+        return Access(
+            root, AccessKind.ACTIVATE, turn=turn, call=call, lines=lines, shown=1.0, text=text
+        )
 
     def _called(self, turn: Turn, call: Call) -> None:
-        notes = Notes(self._layout, self._written, Output.of(call), run_shell)
+        notes = Notes(self._layout, self._written, CallOutput.of(call), run_shell)
         notes.on_windows = self._on_windows
-        process = Process(notes, self._cwd.get(turn.subagent, self._workdir), dict(self._env))
+        process = CommandState(notes, self._cwd.get(turn.subagent, self._workdir), dict(self._env))
         with suppress(TooLong, RecursionError):
             follow_call(process, call)
         if not notes.touches and lacks_arguments(call):
@@ -129,7 +133,7 @@ class _Detector:
         printed = [touch.path for touch in notes.touches if touch.manner is Manner.PRINTED]
         if len(printed) == 1 and (saved := _SAVED_OUTPUT.search(notes.output.text)):
             self._layout.duplicate(printed[0], saved[1])
-        found: dict[tuple[Resource, Kind], Access] = {}
+        found: dict[tuple[Resource, AccessKind], Access] = {}
         for touch in dict.fromkeys(
             sorted(notes.touches, key=lambda touch: touch.manner is Manner.SWEPT)
         ):
@@ -143,11 +147,11 @@ class _Detector:
         for access in found.values():
             self._add(access)
 
-    def _infer_from_output(self, process: Process, call: Call) -> None:
+    def _infer_from_output(self, process: CommandState, call: Call) -> None:
         if call.tool == "execute":
             follow_tracebacks(process)
         if self._contents and not process.notes.touches:
-            kind = Kind.SEARCH if call.tool == "search" else Kind.READ
+            kind = AccessKind.SEARCH if call.tool == "search" else AccessKind.READ
             for resource in self._contents.files_shown(process.output, self._used_skills):
                 process.note(Touch(resource, "", kind))
 
@@ -155,10 +159,10 @@ class _Detector:
     def _contents(self) -> ContentIndex | None:
         return ContentIndex(self._catalog) if self._catalog else None
 
-    def _settle(self, touch: Touch, turn: Turn, call: Call, output: Output) -> Access | None:
+    def _settle(self, touch: Touch, turn: Turn, call: Call, output: CallOutput) -> Access | None:
         """Decide from a call's result what became of one reach for a file."""
         attempt = Access(touch.resource, touch.kind, succeeded=False, turn=turn, call=call)
-        if touch.kind is Kind.ACTIVATE:
+        if touch.kind is AccessKind.ACTIVATE:
             failed = output.failed or output.missing
             return attempt if failed else self._activation(touch.resource, turn, call, "")
         file = self._lines(touch.resource)
@@ -167,7 +171,7 @@ class _Detector:
         )
         shown = share_of(file, lines) if file else None
         access = replace(attempt, succeeded=True, lines=lines, shown=shown, text=output.text)
-        handed = touch.manner is Manner.HANDED and touch.kind is Kind.READ and not lines
+        handed = touch.manner is Manner.HANDED and touch.kind is AccessKind.READ and not lines
         access = replace(access, handed=handed, wholesale=touch.manner is Manner.WHOLESALE)
         if touch.manner is Manner.SWEPT and not lines:
             self._account.swept.add(touch.resource)
@@ -179,7 +183,7 @@ class _Detector:
             return None
         return access
 
-    def _fails(self, touch: Touch, output: Output) -> bool:
+    def _fails(self, touch: Touch, output: CallOutput) -> bool:
         if touch.manner is Manner.FAILED or (
             self._catalog and str(touch.resource) not in self._catalog.resources
         ):

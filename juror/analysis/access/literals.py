@@ -4,8 +4,8 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from juror.analysis.access.model import Kind
-from juror.analysis.access.process import UNKNOWN, Process
+from juror.analysis.access.model import AccessKind
+from juror.analysis.access.process import UNKNOWN, CommandState
 from juror.analysis.access.words import unescape
 
 _STRING = r""""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|`(?:[^`\\]|\\.)*`"""
@@ -14,7 +14,7 @@ _LONGEST_ARRAY = 500
 _LOADERS = ("require", "import", "from", "source", "load", "require_relative", "include")
 
 
-def run_foreign(process: Process, code: str, folder: str) -> None:
+def run_foreign(process: CommandState, code: str, folder: str) -> None:
     """Note the skill files that a script loads or names. ``folder`` holds the script."""
     tokens = _tokens(code)
     for at, token in enumerate(tokens):
@@ -26,7 +26,7 @@ def run_foreign(process: Process, code: str, folder: str) -> None:
             paths = [stem, f"{stem}.js", f"{stem}/index.js", f"{stem}.rb"]
             known = (path for path in paths if process.layout.is_file(process.resolve(path)))
             if "/" in text or "." in text:
-                process.touch(next(known, stem), Kind.IMPORT)
+                process.touch(next(known, stem), AccessKind.IMPORT)
         elif any(re.search(r"exec|system|spawn", word) for word in before):
             process.notes.shell(process.child(), text)
         elif not any(re.search(r"log|print|puts|exists|stat", word) for word in before):

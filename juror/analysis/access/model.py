@@ -10,7 +10,7 @@ from juror.trajectories.timeline import Call, Turn
 DETECTOR_VERSION = "3"
 
 
-class Kind(StrEnum):
+class AccessKind(StrEnum):
     ACTIVATE = "activate"
     READ = "read"
     SEARCH = "search"
@@ -31,7 +31,7 @@ class Access:
     """One access to a resource, or one attempt at it."""
 
     resource: Resource
-    kind: Kind
+    kind: AccessKind
     succeeded: bool = True
     #: ``None`` if only the file system saw it.
     turn: Turn | None = None
@@ -53,7 +53,7 @@ class Access:
 
 
 @dataclass(frozen=True)
-class Account:
+class TrajectoryAccesses:
     """What a trajectory says, before the file system is heard."""
 
     accesses: list[Access]

@@ -34,7 +34,7 @@ _PREFIXES = [
 _TELLING_LENGTH = 10
 
 
-class Output:
+class CallOutput:
     def __init__(self, text: str | None, failed: bool | None = None) -> None:
         self.text = _unwrapped(text or "")
         #: The log holds no result, as when the agent was stopped during the call.
@@ -42,7 +42,7 @@ class Output:
         self._failed = failed
 
     @classmethod
-    def of(cls, call: Call) -> "Output":
+    def of(cls, call: Call) -> "CallOutput":
         return cls(call.output, call.failed)
 
     @cached_property

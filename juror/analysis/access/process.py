@@ -9,8 +9,8 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from juror.analysis.access.layout import Layout, looks_like_file
-from juror.analysis.access.model import Kind
-from juror.analysis.access.output import Output
+from juror.analysis.access.model import AccessKind
+from juror.analysis.access.output import CallOutput
 from juror.analysis.access.windows import as_posix, is_windows_path
 from juror.analysis.catalog import Resource
 
@@ -61,7 +61,7 @@ class Touch:
 
     resource: Resource
     path: str
-    kind: Kind
+    kind: AccessKind
     manner: Manner = Manner.PLAIN
     #: False in a branch that seems not to have run.
     likely: bool = True
@@ -74,9 +74,9 @@ class Notes:
     layout: Layout
     #: The text of the files that the agent has written in this trial, by path.
     written: dict[str, str]
-    output: Output
+    output: CallOutput
     #: The shell interpreter, for programs that start a shell in their turn.
-    shell: Callable[["Process", str], Exit]
+    shell: Callable[["CommandState", str], Exit]
     touches: list[Touch] = field(default_factory=list)
     #: Whether a backslash separates folders.
     on_windows: bool = False
@@ -89,7 +89,7 @@ class Notes:
 
 
 @dataclass
-class Process:
+class CommandState:
     notes: Notes
     cwd: str
     env: dict[str, str]
@@ -103,10 +103,10 @@ class Process:
         return self.notes.layout
 
     @property
-    def output(self) -> Output:
+    def output(self) -> CallOutput:
         return self.notes.output
 
-    def child(self) -> "Process":
+    def child(self) -> "CommandState":
         if self.depth >= _DEPTH_LIMIT:
             raise TooLong
         return replace(self, env=dict(self.env), depth=self.depth + 1)
@@ -139,14 +139,14 @@ class Process:
         prefix = "" if pattern.startswith("/") else f"{self.cwd}/"
         return [Found(path.removeprefix(prefix)) for path in found]
 
-    def touch(self, word: str, kind: Kind, manner: Manner = Manner.PLAIN) -> bool | None:
+    def touch(self, word: str, kind: AccessKind, manner: Manner = Manner.PLAIN) -> bool | None:
         """Note that a command takes ``word`` for a file, and say whether that file exists."""
         path = self.resolve(word)
         resource = None if UNKNOWN in path else self.layout.resource(path)
         known = resource is not None and self.layout.is_file(path)
         if resource is None or not (known or self._could_be_file(path, kind)):
             return None
-        if kind is not Kind.EDIT or not self.layout.is_copy(path):
+        if kind is not AccessKind.EDIT or not self.layout.is_copy(path):
             hidden = manner is Manner.PRINTED and self.captured
             self.note(Touch(resource, path, kind, Manner.PLAIN if hidden else manner))
         if self.output.refuses(path):
@@ -155,10 +155,10 @@ class Process:
             self.layout.remember(path, resource)
         return self.layout.exists(path)
 
-    def fail(self, word: str, kind: Kind) -> None:
+    def fail(self, word: str, kind: AccessKind) -> None:
         """Note an attempt by a program that could not be started."""
         path = self.resolve(word)
-        named = self.layout.is_file(path) or (kind is Kind.EXECUTE and path.endswith(".py"))
+        named = self.layout.is_file(path) or (kind is AccessKind.EXECUTE and path.endswith(".py"))
         if named and (resource := self.layout.resource(path)):
             self.note(Touch(resource, path, kind, Manner.FAILED))
 
@@ -167,16 +167,16 @@ class Process:
         path = self.resolve(word)
         spelled_out = self.layout.catalog is None and word.startswith("/")
         if self.layout.is_file(path) or (spelled_out and not self.output.refuses(path)):
-            self.touch(word, Kind.READ, Manner.HANDED)
+            self.touch(word, AccessKind.READ, Manner.HANDED)
 
     def sweep(self, word: str) -> None:
         """Note that a command passes over a file, or all files of a folder."""
         for path in self.files_at(word):
-            self._note_file(path, Kind.SEARCH, Manner.SWEPT)
+            self._note_file(path, AccessKind.SEARCH, Manner.SWEPT)
 
     def copy_folder(self, word: str) -> None:
         for path in self.layout.files_under(self.resolve(word)):
-            self._note_file(path, Kind.COPY, Manner.WHOLESALE)
+            self._note_file(path, AccessKind.COPY, Manner.WHOLESALE)
 
     def files_at(self, word: str) -> list[str]:
         path = self.resolve(word)
@@ -188,7 +188,7 @@ class Process:
         if not append:
             self.layout.overwrite(path)
         if self.layout.is_file(path):
-            self.touch(word, Kind.EDIT)
+            self.touch(word, AccessKind.EDIT)
         else:
             before = self.notes.written.get(path, "") if append else ""
             self.notes.written[path] = (before + (text or ""))[:VALUE_LIMIT]
@@ -196,11 +196,11 @@ class Process:
     def note(self, touch: Touch) -> None:
         self.notes.touches.append(touch if self.likely else replace(touch, likely=False))
 
-    def _note_file(self, path: str, kind: Kind, manner: Manner) -> None:
+    def _note_file(self, path: str, kind: AccessKind, manner: Manner) -> None:
         if resource := self.layout.resource(path):
             self.note(Touch(resource, path, kind, manner))
 
-    def _could_be_file(self, path: str, kind: Kind) -> bool:
+    def _could_be_file(self, path: str, kind: AccessKind) -> bool:
         if path in self.notes.written or self.layout.files_under(path):
             return False
-        return looks_like_file(path) or (kind is Kind.EXECUTE and "*" not in path)
+        return looks_like_file(path) or (kind is AccessKind.EXECUTE and "*" not in path)

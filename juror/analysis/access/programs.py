@@ -8,8 +8,8 @@ from itertools import pairwise, takewhile
 
 from juror.analysis.access.arguments import parse
 from juror.analysis.access.literals import run_foreign
-from juror.analysis.access.model import Kind
-from juror.analysis.access.process import Exit, Found, Process
+from juror.analysis.access.model import AccessKind
+from juror.analysis.access.process import CommandState, Exit, Found
 from juror.analysis.access.python import run_module, run_python
 from juror.analysis.access.utilities import UTILITIES, Program
 from juror.analysis.access.words import ITEM
@@ -33,7 +33,7 @@ _SHELLS = ("bash", "sh", "zsh", "dash")
 _OTHER_LANGUAGES = "node nodejs tsx ts-node deno bun ruby perl php Rscript julia lua scala"
 
 
-def run_program(process: Process, argv: Sequence[str], stdin: str | None) -> Exit:
+def run_program(process: CommandState, argv: Sequence[str], stdin: str | None) -> Exit:
     if not argv:
         return Exit(True, "")
     process.notes.spend()
@@ -46,19 +46,19 @@ def run_program(process: Process, argv: Sequence[str], stdin: str | None) -> Exi
         return _script(process, [path, *argv[1:]], None)
     if re.search(rf"\b{re.escape(argv[0][:200])}: (command )?not found", process.output.text):
         for word in argv[1:]:
-            process.fail(word, Kind.READ if name in UTILITIES else Kind.EXECUTE)
+            process.fail(word, AccessKind.READ if name in UTILITIES else AccessKind.EXECUTE)
         return Exit(False)
     program = _LAUNCHERS.get(name) or UTILITIES.get(name) or _unknown
     return program(process, [name, *argv[1:]], stdin)
 
 
-def set_arguments(process: Process, argv: Sequence[str]) -> None:
+def set_arguments(process: CommandState, argv: Sequence[str]) -> None:
     process.env |= {str(at): "" for at in range(1, 10)}
     process.env |= {str(at): word for at, word in enumerate(argv)}
     process.env |= {"@": ITEM.join(argv[1:]), "BASH_SOURCE": argv[0]}
 
 
-def _located(process: Process, word: str) -> str | None:
+def _located(process: CommandState, word: str) -> str | None:
     if "/" in word:
         return process.resolve(word)
     folders = process.env.get("PATH", "").split(":")
@@ -66,17 +66,17 @@ def _located(process: Process, word: str) -> str | None:
     return next(filter(process.layout.is_file, paths), None)
 
 
-def _unknown(process: Process, argv: Sequence[str], stdin: str | None) -> Exit:
+def _unknown(process: CommandState, argv: Sequence[str], stdin: str | None) -> Exit:
     for before, word in pairwise(argv):
         if not re.fullmatch(r"-o|--out\w*", before):
             process.offer(word.partition("=")[2] if re.match(r"[\w-]+=", word) else word)
     return Exit()
 
 
-def _script(process: Process, argv: Sequence[str], language: str | None) -> Exit:
+def _script(process: CommandState, argv: Sequence[str], language: str | None) -> Exit:
     """Run a file: a skill's helper, or one that the agent wrote and that may reach for a skill."""
     path = process.resolve(argv[0])
-    if process.touch(argv[0], Kind.EXECUTE) is False:
+    if process.touch(argv[0], AccessKind.EXECUTE) is False:
         return Exit(False)
     code = process.notes.written.get(path)
     if not code:
@@ -91,13 +91,13 @@ def _script(process: Process, argv: Sequence[str], language: str | None) -> Exit
     return _unknown(process, argv, None)
 
 
-def _shell_code(process: Process, code: str, argv: Sequence[str]) -> Exit:
+def _shell_code(process: CommandState, code: str, argv: Sequence[str]) -> Exit:
     inner = process.child()
     set_arguments(inner, argv)
     return process.notes.shell(inner, code)
 
 
-def _shell(process: Process, argv: Sequence[str], stdin: str | None) -> Exit:
+def _shell(process: CommandState, argv: Sequence[str], stdin: str | None) -> Exit:
     given = parse(argv[1:], "o", stop_at_operand=True)
     if given.has("c") and given.operands:
         return _shell_code(process, given.operands[0], given.operands[1:] or argv[:1])
@@ -108,7 +108,7 @@ def _shell(process: Process, argv: Sequence[str], stdin: str | None) -> Exit:
     return _shell_code(process, stdin or "", argv[:1])
 
 
-def _powershell(process: Process, argv: Sequence[str], stdin: str | None) -> Exit:
+def _powershell(process: CommandState, argv: Sequence[str], stdin: str | None) -> Exit:
     """Simple PowerShell commands read like Bash, so they are followed as that."""
     start = next((at for at, word in enumerate(argv) if word.lower() in ("-command", "-c")), None)
     if start is None:
@@ -116,16 +116,16 @@ def _powershell(process: Process, argv: Sequence[str], stdin: str | None) -> Exi
     return _shell_code(process, " ".join(argv[start + 1 :]), argv[:1])
 
 
-def _source(process: Process, argv: Sequence[str], stdin: str | None) -> Exit:
+def _source(process: CommandState, argv: Sequence[str], stdin: str | None) -> Exit:
     if argv[0] == "eval":
         return process.notes.shell(process, " ".join(argv[1:]))
-    found = process.touch(argv[1], Kind.EXECUTE) if argv[1:] else False
+    found = process.touch(argv[1], AccessKind.EXECUTE) if argv[1:] else False
     if argv[1:] and (code := process.notes.written.get(process.resolve(argv[1]))):
         process.notes.shell(process, code)
     return Exit(found is not False)
 
 
-def _python(process: Process, argv: Sequence[str], stdin: str | None) -> Exit:
+def _python(process: CommandState, argv: Sequence[str], stdin: str | None) -> Exit:
     words = list(argv[1:])
     while words and words[0].startswith("-") and words[0] != "-":
         option = words.pop(0)
@@ -144,7 +144,7 @@ def _python(process: Process, argv: Sequence[str], stdin: str | None) -> Exit:
     return _unknown(process, words, None)
 
 
-def _module_tool(process: Process, argv: Sequence[str]) -> Exit:
+def _module_tool(process: CommandState, argv: Sequence[str]) -> Exit:
     if argv[0] in ("pytest", "cProfile", "pdb"):
         for word in argv[1:]:
             if word.endswith(".py"):
@@ -153,7 +153,7 @@ def _module_tool(process: Process, argv: Sequence[str]) -> Exit:
     return _unknown(process, argv, None)
 
 
-def _other_language(process: Process, argv: Sequence[str], stdin: str | None) -> Exit:
+def _other_language(process: CommandState, argv: Sequence[str], stdin: str | None) -> Exit:
     given = parse([w for w in argv[1:] if w != "run"], "e eval r require", stop_at_operand=True)
     code = given.values("e eval")
     if given.has("p") and not code:
@@ -166,7 +166,7 @@ def _other_language(process: Process, argv: Sequence[str], stdin: str | None) ->
     return _unknown(process, ["", *given.operands], None)
 
 
-def _wrapper(process: Process, argv: Sequence[str], stdin: str | None) -> Exit:
+def _wrapper(process: CommandState, argv: Sequence[str], stdin: str | None) -> Exit:
     given = parse(argv[1:], _WRAPPERS[argv[0]], stop_at_operand=True)
     if argv[0] == "command" and given.has("v V"):
         return Exit()
@@ -177,7 +177,7 @@ def _wrapper(process: Process, argv: Sequence[str], stdin: str | None) -> Exit:
     return run_program(inner, words[len(settings) :], stdin)
 
 
-def _project_runner(process: Process, argv: Sequence[str], stdin: str | None) -> Exit:
+def _project_runner(process: CommandState, argv: Sequence[str], stdin: str | None) -> Exit:
     """``uv run`` and its kin."""
     if list(argv[1:2]) != ["run"]:
         return _unknown(process, argv, stdin)
@@ -188,7 +188,7 @@ def _project_runner(process: Process, argv: Sequence[str], stdin: str | None) ->
     )
 
 
-def _cd(process: Process, argv: Sequence[str], stdin: str | None) -> Exit:
+def _cd(process: CommandState, argv: Sequence[str], stdin: str | None) -> Exit:
     word = [*parse(argv[1:]).operands, process.env.get("HOME", "/")][0]
     back = word == "-" or argv[0] == "popd"
     path = process.resolve(process.env.get("OLDPWD", ".") if back else word)
@@ -200,7 +200,7 @@ def _cd(process: Process, argv: Sequence[str], stdin: str | None) -> Exit:
     return Exit(True, "")
 
 
-def _find(process: Process, argv: Sequence[str], stdin: str | None) -> Exit:
+def _find(process: CommandState, argv: Sequence[str], stdin: str | None) -> Exit:
     places = list(takewhile(lambda word: word[:1] not in "-(!", argv[1:])) or ["."]
     tests = list(takewhile(lambda word: not word.startswith("-exec"), argv))
     found = [
@@ -215,7 +215,7 @@ def _find(process: Process, argv: Sequence[str], stdin: str | None) -> Exit:
     return _for_each(process, command, "{}", found)
 
 
-def _entries(process: Process, folder: str, tests: Sequence[str]) -> list[str]:
+def _entries(process: CommandState, folder: str, tests: Sequence[str]) -> list[str]:
     """The known files, or folders, that pass ``find``'s tests of name, type and depth."""
     paths, given = process.files_at(folder), dict(pairwise(tests))
     if given.get("-type") == "d":
@@ -239,7 +239,7 @@ def _passes(path: str, test: str, pattern: str) -> bool:
     return fnmatchcase(ref, pattern)
 
 
-def _xargs(process: Process, argv: Sequence[str], stdin: str | None) -> Exit:
+def _xargs(process: CommandState, argv: Sequence[str], stdin: str | None) -> Exit:
     given = parse(argv[1:], "I n P d L", stop_at_operand=True)
     items = [Found(line) for line in (stdin or "").splitlines() if line]
     if given.has("I"):
@@ -250,7 +250,9 @@ def _xargs(process: Process, argv: Sequence[str], stdin: str | None) -> Exit:
     return run_program(process, [*(given.operands or ["echo"]), *items], None)
 
 
-def _for_each(process: Process, command: Sequence[str], mark: str, items: Sequence[Found]) -> Exit:
+def _for_each(
+    process: CommandState, command: Sequence[str], mark: str, items: Sequence[Found]
+) -> Exit:
     for item in items:
         argv = [item if word == mark else word.replace(mark, item) for word in command]
         run_program(process, argv, None)

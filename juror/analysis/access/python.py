@@ -9,8 +9,8 @@ import textwrap
 import warnings
 from collections.abc import Sequence
 
-from juror.analysis.access.model import Kind
-from juror.analysis.access.process import UNKNOWN, Manner, Process, Touch
+from juror.analysis.access.model import AccessKind
+from juror.analysis.access.process import UNKNOWN, CommandState, Manner, Touch
 from juror.analysis.access.python_values import Values, called
 from juror.analysis.access.utilities import copy
 
@@ -31,7 +31,7 @@ _HARMLESS = re.compile(
 _STARTERS = ("system", "popen", "run", "call", "check_call", "check_output", "Popen", "getoutput")
 
 
-def run_python(process: Process, code: str, argv: Sequence[str]) -> None:
+def run_python(process: CommandState, code: str, argv: Sequence[str]) -> None:
     """Follow ``code`` as ``python`` would run it with this ``sys.argv``."""
     try:
         with warnings.catch_warnings():
@@ -42,21 +42,21 @@ def run_python(process: Process, code: str, argv: Sequence[str]) -> None:
     _Interpreter(process, argv).block(tree.body)
 
 
-def run_module(process: Process, module: str) -> bool:
+def run_module(process: CommandState, module: str) -> bool:
     """``python -m``. Says whether the module is a skill's."""
-    return _import(process, _search_path(process, process.cwd), module, Kind.EXECUTE)
+    return _import(process, _search_path(process, process.cwd), module, AccessKind.EXECUTE)
 
 
-def _search_path(process: Process, first: str) -> list[str]:
+def _search_path(process: CommandState, first: str) -> list[str]:
     return [
         first,
         *map(process.resolve, filter(None, process.env.get("PYTHONPATH", "").split(":"))),
     ]
 
 
-def _import(process: Process, folders: Sequence[str], module: str, kind: Kind) -> bool:
+def _import(process: CommandState, folders: Sequence[str], module: str, kind: AccessKind) -> bool:
     layout, relative = process.layout, module.replace(".", "/")
-    endings = (".py", "/__main__.py" if kind is Kind.EXECUTE else "/__init__.py")
+    endings = (".py", "/__main__.py" if kind is AccessKind.EXECUTE else "/__init__.py")
     paths = [posixpath.join(folder, relative) + end for folder in folders for end in endings]
     path = next((p for p in paths if layout.is_file(p) or p in process.notes.written), None)
     if path is None and layout.catalog is None and _may_be_helper(process, module):
@@ -70,7 +70,7 @@ def _import(process: Process, folders: Sequence[str], module: str, kind: Kind) -
     return True
 
 
-def _may_be_helper(process: Process, module: str) -> bool:
+def _may_be_helper(process: CommandState, module: str) -> bool:
     top = module.partition(".")[0]
     if top in sys.stdlib_module_names or _WELL_KNOWN.fullmatch(top):
         return False
@@ -78,7 +78,7 @@ def _may_be_helper(process: Process, module: str) -> bool:
 
 
 class _Interpreter:
-    def __init__(self, process: Process, argv: Sequence[str]) -> None:
+    def __init__(self, process: CommandState, argv: Sequence[str]) -> None:
         self._process = process
         script = None if argv[0] in ("-c", "-") else process.resolve(argv[0])
         self._path = _search_path(process, posixpath.dirname(script) if script else process.cwd)
@@ -153,7 +153,7 @@ class _Interpreter:
         if not (surely_module or layout.catalog or layout.mentioned(f"{parts[-1]}.py")):
             return
         for count in range(1 if layout.catalog else len(parts), len(parts) + 1):
-            _import(self._process, self._path, ".".join(parts[:count]), Kind.IMPORT)
+            _import(self._process, self._path, ".".join(parts[:count]), AccessKind.IMPORT)
 
     def _call(self, node: ast.Call) -> None:
         process, (owner, name) = self._process, called(node)
@@ -189,11 +189,13 @@ class _Interpreter:
         elif name in ("open", "read_text", "read_bytes", "run_path"):
             for path in paths:
                 self._process.touch(
-                    path, Kind.EXECUTE if name == "run_path" else Kind.READ, Manner.HANDED
+                    path,
+                    AccessKind.EXECUTE if name == "run_path" else AccessKind.READ,
+                    Manner.HANDED,
                 )
         elif name in ("spec_from_file_location", "SourceFileLoader"):
             for path in mode:
-                self._process.touch(path, Kind.IMPORT)
+                self._process.touch(path, AccessKind.IMPORT)
         elif not _HARMLESS.fullmatch(name):
             for path in (path for values in [*given, *named.values()] for path in values):
                 self._process.offer(path)

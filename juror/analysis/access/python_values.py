@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import islice, product
 
-from juror.analysis.access.process import UNKNOWN, Process
+from juror.analysis.access.process import UNKNOWN, CommandState
 
 _MOST_VALUES = 200
 _LONGEST = 4096
@@ -29,7 +29,7 @@ def _dotted(node: ast.expr) -> str:
 class Values:
     """A list and a loop's variable both stand for all their items. Nothing known is no value."""
 
-    def __init__(self, process: Process, argv: Sequence[str]) -> None:
+    def __init__(self, process: CommandState, argv: Sequence[str]) -> None:
         self._process = process
         self._argv = argv
         self._names = {"__file__": [argv[0]], "sys.executable": ["python"]}

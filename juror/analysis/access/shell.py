@@ -8,8 +8,8 @@ import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
 from juror.analysis.access.heredocs import INLINE, inline_heredocs
-from juror.analysis.access.model import Kind
-from juror.analysis.access.process import UNKNOWN, VALUE_LIMIT, Exit, Process
+from juror.analysis.access.model import AccessKind
+from juror.analysis.access.process import UNKNOWN, VALUE_LIMIT, CommandState, Exit
 from juror.analysis.access.programs import run_program, set_arguments
 from juror.analysis.access.words import Expander, source
 
@@ -24,7 +24,7 @@ class _Leave(Exception):
         self.word = word
 
 
-def run_shell(process: Process, script: str) -> Exit:
+def run_shell(process: CommandState, script: str) -> Exit:
     tree = Parser(_bash()).parse(inline_heredocs(script).encode(errors="replace") + b"\n")
     return _Shell(process, {}).contained(tree.root_node.children)
 
@@ -35,7 +35,7 @@ def _bash() -> Language:
 
 
 class _Shell:
-    def __init__(self, process: Process, functions: dict[str, Node]) -> None:
+    def __init__(self, process: CommandState, functions: dict[str, Node]) -> None:
         self._process = process
         self._functions = functions
         self._expand = Expander(process, self._substitution)
@@ -120,7 +120,7 @@ class _Shell:
                 stdin = target.removeprefix(INLINE)
             elif operator == "<":
                 runs = node is not None and _RUNS_ITS_INPUT.match(source(node))
-                process.touch(target, Kind.EXECUTE if runs else Kind.READ)
+                process.touch(target, AccessKind.EXECUTE if runs else AccessKind.READ)
                 stdin = process.notes.written.get(process.resolve(target))
             elif not operator.endswith(("&", "-")):
                 of_stdout = source(redirect.child_by_field_name("descriptor")) in ("", "1")
@@ -148,7 +148,7 @@ class _Shell:
             self._assign(assignment, process)
         return run_program(process, argv, stdin)
 
-    def _assign(self, node: Node, process: Process) -> Exit:
+    def _assign(self, node: Node, process: CommandState) -> Exit:
         value = self._expand.text(node.child_by_field_name("value"))
         name = source(node.child_by_field_name("name"))
         if any(child.type == "+=" for child in node.children):

@@ -6,12 +6,12 @@ from collections.abc import Callable, Sequence
 from fnmatch import fnmatchcase
 
 from juror.analysis.access.arguments import parse
-from juror.analysis.access.model import Kind
-from juror.analysis.access.process import UNKNOWN, Exit, Found, Manner, Process
+from juror.analysis.access.model import AccessKind
+from juror.analysis.access.process import UNKNOWN, CommandState, Exit, Found, Manner
 from juror.analysis.access.words import unescape
 
 #: Takes the process, the whole command line and its standard input, where that is known.
-Program = Callable[[Process, Sequence[str], str | None], Exit]
+Program = Callable[[CommandState, Sequence[str], str | None], Exit]
 
 _GREP_VALUED = (
     "e f A B C m d g t T regexp file include exclude exclude-dir glob type max-count context "
@@ -19,7 +19,7 @@ _GREP_VALUED = (
 )
 
 
-def search(process: Process, places: Sequence[str], *, names_only: bool = False) -> None:
+def search(process: CommandState, places: Sequence[str], *, names_only: bool = False) -> None:
     """A search of folders reaches the files that its output names, and sweeps the rest."""
     folders = [process.resolve(place).rstrip("/") + "/" for place in places]
     ending = r"$" if names_only else r":(?!0$)|$(?=\n\d+[:-])"
@@ -27,24 +27,24 @@ def search(process: Process, places: Sequence[str], *, names_only: bool = False)
         path = process.resolve(hit)
         plausible = process.layout.catalog is None and "/" in hit and " " not in hit
         if f"{path}/".startswith(tuple(folders)) and (plausible or process.layout.is_file(path)):
-            process.touch(path, Kind.SEARCH)
+            process.touch(path, AccessKind.SEARCH)
     for place in places:
         process.sweep(place)
 
 
-def _grep(process: Process, argv: Sequence[str], stdin: str | None) -> Exit:
+def _grep(process: CommandState, argv: Sequence[str], stdin: str | None) -> Exit:
     given = parse(argv[1:], _GREP_VALUED)
     if given.has("files"):
         return Exit()
     files = given.operands if given.has("e f regexp file") else given.operands[1:]
     for patterns in given.values("f file"):
-        process.touch(patterns, Kind.READ)
+        process.touch(patterns, AccessKind.READ)
     recursive = given.has("r R recursive") or argv[0] in ("rg", "ag", "ack")
     many = [] if files or not recursive else ["."]
     for word in files:
         if isinstance(word, Found) or "*" in word:
             many.append(posixpath.dirname(word.partition("*")[0]) if "*" in word else word)
-        elif process.touch(word, Kind.SEARCH) is None and recursive:
+        elif process.touch(word, AccessKind.SEARCH) is None and recursive:
             many.append(word)
     if many:
         search(process, many, names_only=given.has("l files-with-matches"))
@@ -56,12 +56,14 @@ def _grep(process: Process, argv: Sequence[str], stdin: str | None) -> Exit:
     return Exit(out=_listed(kept))
 
 
-def _read(process: Process, words: Sequence[str], manner: Manner = Manner.PLAIN) -> bool | None:
-    found = [process.touch(word, Kind.READ, manner) for word in words if word != "-"]
+def _read(
+    process: CommandState, words: Sequence[str], manner: Manner = Manner.PLAIN
+) -> bool | None:
+    found = [process.touch(word, AccessKind.READ, manner) for word in words if word != "-"]
     return False if False in found else (True if all(found) else None)
 
 
-def _cat(process: Process, argv: Sequence[str], stdin: str | None) -> Exit:
+def _cat(process: CommandState, argv: Sequence[str], stdin: str | None) -> Exit:
     files = parse(argv[1:]).operands
     texts = [process.notes.written.get(process.resolve(word)) for word in files] or [stdin]
     known = [text for text in texts if text is not None]
@@ -69,7 +71,7 @@ def _cat(process: Process, argv: Sequence[str], stdin: str | None) -> Exit:
     return Exit(_read(process, files, Manner.PRINTED), out)
 
 
-def _head(process: Process, argv: Sequence[str], stdin: str | None) -> Exit:
+def _head(process: CommandState, argv: Sequence[str], stdin: str | None) -> Exit:
     given = parse([re.sub(r"^-(?=\d+$)", "-n", word) for word in argv[1:]], "n c lines bytes")
     count = [*given.values("n lines"), "10"][0]
     if given.operands or stdin is None or not re.fullmatch(r"\d{1,9}", count):
@@ -80,37 +82,37 @@ def _head(process: Process, argv: Sequence[str], stdin: str | None) -> Exit:
     return Exit(True, _listed(lines[: int(count)] if argv[0] == "head" else lines[-int(count) :]))
 
 
-def _filter(process: Process, argv: Sequence[str], stdin: str | None) -> Exit:
+def _filter(process: CommandState, argv: Sequence[str], stdin: str | None) -> Exit:
     files = parse(argv[1:], "o" if argv[0] == "sort" else "").operands
     return Exit(_read(process, files), None if files or argv[0] not in ("sort", "uniq") else stdin)
 
 
-def _measure(process: Process, argv: Sequence[str], stdin: str | None) -> Exit:
+def _measure(process: CommandState, argv: Sequence[str], stdin: str | None) -> Exit:
     """Counting or hashing shows no text, so it is an access only to a file that was named."""
     for word in parse(argv[1:]).operands:
         if isinstance(word, Found):
             process.sweep(word)
         else:
-            process.touch(word, Kind.READ)
+            process.touch(word, AccessKind.READ)
     return Exit()
 
 
-def _scripted(process: Process, argv: Sequence[str], stdin: str | None) -> Exit:
+def _scripted(process: CommandState, argv: Sequence[str], stdin: str | None) -> Exit:
     """``sed``, ``awk`` and ``jq``: the first operand is a program, unless an option gave one."""
     is_sed = argv[0] == "sed"
     given = parse(argv[1:], "e f expression file" if is_sed else "f v F from-file")
     for program in given.values("f file from-file"):
-        process.touch(program, Kind.EXECUTE)
+        process.touch(program, AccessKind.EXECUTE)
     inline = given.has("f file from-file") or (is_sed and given.has("e expression"))
     files = given.operands if inline else given.operands[1:]
     if is_sed and given.has("i in-place"):
         for word in files:
-            process.touch(word, Kind.EDIT)
+            process.touch(word, AccessKind.EDIT)
         return Exit(True, "")
     return Exit(_read(process, files))
 
 
-def _copy(process: Process, argv: Sequence[str], stdin: str | None) -> Exit:
+def _copy(process: CommandState, argv: Sequence[str], stdin: str | None) -> Exit:
     given = parse(argv[1:], "t target-directory m" if argv[0] != "rsync" else "exclude")
     *sources, target = [*given.operands, *given.values("t target-directory")] or [""]
     if argv[0] == "ln" and not sources:
@@ -121,7 +123,7 @@ def _copy(process: Process, argv: Sequence[str], stdin: str | None) -> Exit:
     return Exit(not refused, "")
 
 
-def copy(process: Process, word: str, target: str, *, how: str = "cp") -> None:
+def copy(process: CommandState, word: str, target: str, *, how: str = "cp") -> None:
     """Copy, move or link. ``target`` may be a folder or a new name, so both readings hold."""
     layout, source, place = process.layout, process.resolve(word), process.resolve(target)
     inside = posixpath.join(place, posixpath.basename(source))
@@ -130,7 +132,7 @@ def copy(process: Process, word: str, target: str, *, how: str = "cp") -> None:
         process.write(target, process.notes.written[source])
         return
     if how != "ln":
-        process.touch(word, Kind.EDIT if how == "mv" else Kind.COPY)
+        process.touch(word, AccessKind.EDIT if how == "mv" else AccessKind.COPY)
         if how != "mv" and f"omitting directory '{word}" not in process.output.text:
             process.copy_folder(word)
     if layout.is_file(place) and layout.resource(place) != layout.resource(source):
@@ -148,46 +150,46 @@ def _names_folder(target: str, source: str) -> bool:
     return target.endswith(("/", ".")) or (not suffix and "." in posixpath.basename(source))
 
 
-def _archive(process: Process, argv: Sequence[str], stdin: str | None) -> Exit:
+def _archive(process: CommandState, argv: Sequence[str], stdin: str | None) -> Exit:
     words = [f"-{argv[1].lstrip('-')}", *argv[2:]] if argv[0] == "tar" and argv[1:] else argv[1:]
     given = parse(words, "f C file directory")
     if argv[0] == "tar" and not given.has("c -create create"):
         return Exit(_read(process, given.values("f file")))
     folder = [*given.values("C directory"), "."][0]
     for word in given.operands:
-        process.touch(posixpath.join(folder, word), Kind.COPY)
+        process.touch(posixpath.join(folder, word), AccessKind.COPY)
         process.copy_folder(posixpath.join(folder, word))
     return Exit()
 
 
-def _diff(process: Process, argv: Sequence[str], stdin: str | None) -> Exit:
+def _diff(process: CommandState, argv: Sequence[str], stdin: str | None) -> Exit:
     for word in parse(argv[1:]).operands:
-        if process.touch(word, Kind.READ) is None:
+        if process.touch(word, AccessKind.READ) is None:
             process.sweep(word)
     return Exit()
 
 
-def _git(process: Process, argv: Sequence[str], stdin: str | None) -> Exit:
+def _git(process: CommandState, argv: Sequence[str], stdin: str | None) -> Exit:
     """Git reads every file that it tracks, and shows none of them unasked."""
     process.sweep([*parse(argv[1:], "C").values("C"), "."][0])
     return Exit()
 
 
-def _tee(process: Process, argv: Sequence[str], stdin: str | None) -> Exit:
+def _tee(process: CommandState, argv: Sequence[str], stdin: str | None) -> Exit:
     given = parse(argv[1:])
     for word in given.operands:
         process.write(word, stdin, append=given.has("a append"))
     return Exit(True, stdin)
 
 
-def _remove(process: Process, argv: Sequence[str], stdin: str | None) -> Exit:
+def _remove(process: CommandState, argv: Sequence[str], stdin: str | None) -> Exit:
     for word in parse(argv[1:]).operands:
         for path in process.files_at(word):
             process.write(path, None)
     return Exit(True, "")
 
 
-def _echo(process: Process, argv: Sequence[str], stdin: str | None) -> Exit:
+def _echo(process: CommandState, argv: Sequence[str], stdin: str | None) -> Exit:
     words = [word for word in argv[1:] if word not in ("-n", "-e")]
     if argv[0] == "echo":
         return Exit(True, (unescape(" ".join(words)) if "-e" in argv else " ".join(words)) + "\n")
@@ -197,7 +199,7 @@ def _echo(process: Process, argv: Sequence[str], stdin: str | None) -> Exit:
     return Exit(True, "".join(unescape(form).replace("%s", value) for value in values or [""]))
 
 
-def _path(process: Process, argv: Sequence[str], stdin: str | None) -> Exit:
+def _path(process: CommandState, argv: Sequence[str], stdin: str | None) -> Exit:
     word, suffix, *_ = [*parse(argv[1:]).operands, "", ""]
     if argv[0] == "dirname":
         return Exit(True, (posixpath.dirname(word.rstrip("/")) or ".") + "\n")
@@ -206,7 +208,7 @@ def _path(process: Process, argv: Sequence[str], stdin: str | None) -> Exit:
     return Exit(True, process.resolve(word) + "\n")
 
 
-def _ls(process: Process, argv: Sequence[str], stdin: str | None) -> Exit:
+def _ls(process: CommandState, argv: Sequence[str], stdin: str | None) -> Exit:
     given, names = parse(argv[1:]), list[str]()
     for word in given.operands or ["."]:
         path = process.resolve(word)
@@ -218,7 +220,7 @@ def _ls(process: Process, argv: Sequence[str], stdin: str | None) -> Exit:
     return Exit(True, None if given.has("l R") else _listed(names))
 
 
-def _test(process: Process, argv: Sequence[str], stdin: str | None) -> Exit:
+def _test(process: CommandState, argv: Sequence[str], stdin: str | None) -> Exit:
     words = [word for word in argv[1:] if word != "]"]
     if words[:1] == ["!"]:
         ok = _test(process, words, None).ok

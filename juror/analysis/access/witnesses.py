@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from juror.analysis.access.model import Access, Account, Kind, SeenBy
-from juror.analysis.access.output import Output, share_of
+from juror.analysis.access.model import Access, AccessKind, SeenBy, TrajectoryAccesses
+from juror.analysis.access.output import CallOutput, share_of
 from juror.analysis.catalog import Catalog, Resource
 from juror.trajectories.artifacts import Witness, WitnessedFile
 from juror.trajectories.timeline import Call, Turn
@@ -21,7 +21,11 @@ def records_reads(witness: Witness | None) -> bool:
 
 
 def cross_examine(
-    account: Account, witness: Witness, catalog: Catalog, agent: str, turns: Sequence[Turn]
+    account: TrajectoryAccesses,
+    witness: Witness,
+    catalog: Catalog,
+    agent: str,
+    turns: Sequence[Turn],
 ) -> list[Access]:
     """Confirm or refute the trajectory's accesses, and add those that no command names."""
     copies: dict[Resource, list[WitnessedFile]] = {}
@@ -39,15 +43,17 @@ def cross_examine(
     read |= dict.fromkeys(scanned)
     changed = {resource: any(file.changed for file in files) for resource, files in copies.items()}
     accesses = [
-        _weighed(access, (changed if access.kind is Kind.EDIT else read).get(access.resource))
+        _weighed(access, (changed if access.kind is AccessKind.EDIT else read).get(access.resource))
         for access in account.accesses
     ]
     reached = {access.resource for access in accesses if access.succeeded}
-    edited = {a.resource for a in accesses if a.succeeded and a.kind is Kind.EDIT}
+    edited = {a.resource for a in accesses if a.succeeded and a.kind is AccessKind.EDIT}
     screen = _Screen(turns, accesses)
     for resource in copies:
         if changed[resource] and resource not in edited:
-            accesses.append(Access(resource, Kind.EDIT, witness=SeenBy.FILESYSTEM, filesystem=True))
+            accesses.append(
+                Access(resource, AccessKind.EDIT, witness=SeenBy.FILESYSTEM, filesystem=True)
+            )
         elif read[resource] and resource not in reached | account.swept:
             accesses.append(_unnamed(resource, account, screen.find(resource, catalog)))
         elif resource in scanned - reached:
@@ -63,17 +69,17 @@ class _Screen:
 
     def __init__(self, turns: Sequence[Turn], accesses: Sequence[Access]) -> None:
         explained = {access.call for access in accesses if access.lines}
-        self._outputs: list[tuple[Turn, Call | None, Output]] = []
+        self._outputs: list[tuple[Turn, Call | None, CallOutput]] = []
         for turn in turns:
             if not turn.by_agent:
-                self._outputs.append((turn, None, Output(turn.text)))
-            self._outputs += [(turn, c, Output.of(c)) for c in turn.calls if c not in explained]
+                self._outputs.append((turn, None, CallOutput(turn.text)))
+            self._outputs += [(turn, c, CallOutput.of(c)) for c in turn.calls if c not in explained]
 
     def find(self, resource: Resource, catalog: Catalog) -> Access | None:
         """The reading that showed most of a file."""
         file = catalog.lines(resource) or ()
         readings = [
-            Access(resource, Kind.READ, True, turn, call, lines=lines, text=output.text)
+            Access(resource, AccessKind.READ, True, turn, call, lines=lines, text=output.text)
             for turn, call, output in self._outputs
             if (lines := output.lines_of(file))
         ]
@@ -93,14 +99,18 @@ def _weighed(access: Access, confirmed: bool | None) -> Access:
         return replace(access, witness=SeenBy.BOTH)
     # Text on the screen outweighs a time stamp, an edit may have been undone, and Python may
     # import a module from its compiled copy.
-    if confirmed is False and not access.lines and access.kind not in (Kind.EDIT, Kind.IMPORT):
+    if (
+        confirmed is False
+        and not access.lines
+        and access.kind not in (AccessKind.EDIT, AccessKind.IMPORT)
+    ):
         return replace(access, succeeded=False, refuted=access.succeeded, shown=None)
     return access
 
 
-def _unnamed(resource: Resource, account: Account, shown: Access | None) -> Access:
+def _unnamed(resource: Resource, account: TrajectoryAccesses, shown: Access | None) -> Access:
     """A read that no access explains. A doubtful one, or the file's text, may give it a step."""
     if placed := next((a for a in account.doubtful if a.resource == resource), shown):
         return replace(placed, witness=SeenBy.BOTH, filesystem=True)
-    kind = Kind.IMPORT if resource.path.endswith(".py") else Kind.READ
+    kind = AccessKind.IMPORT if resource.path.endswith(".py") else AccessKind.READ
     return Access(resource, kind, witness=SeenBy.FILESYSTEM, filesystem=True, shown=0.0)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from juror.analysis.access.process import UNKNOWN, VALUE_LIMIT, Process
+from juror.analysis.access.process import UNKNOWN, VALUE_LIMIT, CommandState
 
 #: Separates the items of an array, or of ``$@``, in a variable's value.
 ITEM = "\x1f"
@@ -38,7 +38,7 @@ def unescape(text: str) -> str:
 
 
 class Expander:
-    def __init__(self, process: Process, substitute: Callable[[Node], str]) -> None:
+    def __init__(self, process: CommandState, substitute: Callable[[Node], str]) -> None:
         self._process = process
         self._substitute = substitute
 

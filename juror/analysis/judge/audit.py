@@ -26,7 +26,7 @@ from juror.trajectories.atif import total
 
 
 @dataclass(frozen=True)
-class Audit:
+class JudgeAudit:
     file: Path
     labelled_by: list[str]
     #: Cases that were left out, since they have no label yet.
@@ -49,7 +49,7 @@ def audit(
     *,
     concurrency: int = 4,
     on_progress: Callable[[int, int], None] | None = None,
-) -> Audit:
+) -> JudgeAudit:
     """Put each labelled case to the judges, or else to the heuristic. ``store`` caches answers."""
     every = read_cases(file)
     cases = [case for case in every if case.label]
@@ -72,7 +72,7 @@ def audit(
         verdicts["+".join(sorted(panel))] = [majority(vote).verdict for vote in votes]
     labels = [case.label for case in cases if case.label]
     shares = [share for vote in votes if (share := agreement(vote)) is not None]
-    return Audit(
+    return JudgeAudit(
         file=file,
         labelled_by=sorted({case.labelled_by or "not stated" for case in cases}),
         unlabelled=len(every) - len(cases),

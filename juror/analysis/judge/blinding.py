@@ -3,8 +3,8 @@
 from functools import cached_property
 
 from juror.analysis.access.detect import injected_skill
-from juror.analysis.access.model import Access, Kind
-from juror.analysis.access.output import Output
+from juror.analysis.access.model import Access, AccessKind
+from juror.analysis.access.output import CallOutput
 from juror.analysis.catalog import Resource
 from juror.analysis.judge.aliases import Aliases
 from juror.analysis.judge.cases import Case, CaseStep, Lead
@@ -28,7 +28,7 @@ class BlindedTrial:
         self.aliases = Aliases(
             [*(trial.catalog.resources.values() if trial.catalog else ()), *accessed],
             accessed=accessed,
-            imported={a.resource for a in done if a.kind is Kind.IMPORT and a.turn},
+            imported={a.resource for a in done if a.kind is AccessKind.IMPORT and a.turn},
             commands=[trial.task, *(text for call in calls for text in strings_in(call.arguments))],
         )
         self._of_call: dict[Call | None, list[Access]] = {}
@@ -50,7 +50,7 @@ class BlindedTrial:
             kind=access.kind,
             handed=access.handed,
             step=number,
-            failed=access.call is not None and Output.of(access.call).failed,
+            failed=access.call is not None and CallOutput.of(access.call).failed,
             content=[self.aliases.hide(text, [access.resource]) for text in parts.values()],
             led_to=self._led_to(access, number, only_navigation=not parts),
             steps=[
@@ -123,7 +123,7 @@ class BlindedTrial:
 
         A mark also names each file that the call reached without naming it, as by a glob.
         """
-        catalog, output = self._trial.catalog, Output.of(call)
+        catalog, output = self._trial.catalog, CallOutput.of(call)
         accesses = self._of_call.get(call, [])
         shown = [access.resource for access in accesses if access.lines] if catalog else []
         texts = [catalog.lines(file) or () for file in shown] if catalog else []
@@ -141,7 +141,10 @@ class BlindedTrial:
 
 
 def _is_reading(access: Access) -> bool:
-    return access.kind in (Kind.ACTIVATE, Kind.READ, Kind.SEARCH) and not access.handed
+    return (
+        access.kind in (AccessKind.ACTIVATE, AccessKind.READ, AccessKind.SEARCH)
+        and not access.handed
+    )
 
 
 def clip(text: str, length: int) -> str:

@@ -11,7 +11,7 @@ from typing import Any
 
 from pydantic import ValidationError, field_validator
 
-from juror.analysis.judge.cases import Case, Verdict
+from juror.analysis.judge.cases import AccessVerdict, Case
 from juror.errors import JurorError, explain
 from juror.files import read_text
 
@@ -22,7 +22,7 @@ _SIZE_LIMIT = 256 * 2**20
 
 class LabelledCase(Case):
     id: str
-    label: Verdict | None = None
+    label: AccessVerdict | None = None
     labelled_by: str | None = None
 
     @field_validator("label", mode="before")
@@ -77,7 +77,7 @@ def read_cases(path: Path) -> list[LabelledCase]:
 
 
 def calibrate(
-    judge: str, labels: Sequence[Verdict], given: Sequence[Verdict | None]
+    judge: str, labels: Sequence[AccessVerdict], given: Sequence[AccessVerdict | None]
 ) -> Calibration:
     pairs = [(label, verdict) for label, verdict in zip(labels, given, strict=True) if verdict]
     cells = Counter((label.taken_up, verdict.taken_up) for label, verdict in pairs)
@@ -91,7 +91,7 @@ def calibrate(
     confusion: dict[str, Counter[str]] = {}
     for label, verdict in zip(labels, given, strict=True):
         confusion.setdefault(label.value, Counter())[verdict.value if verdict else "unjudged"] += 1
-    named = Verdict.REUSED not in (*labels, *given)
+    named = AccessVerdict.REUSED not in (*labels, *given)
     low, high = _wilson(right, count) if count else (None, None)
     return Calibration(
         judge=judge,

@@ -5,10 +5,10 @@ from enum import StrEnum
 
 from pydantic import BaseModel, Field
 
-from juror.analysis.access.model import Kind
+from juror.analysis.access.model import AccessKind
 
 
-class Verdict(StrEnum):
+class AccessVerdict(StrEnum):
     IMPLEMENTATION = "implementation"
     VALIDATION = "validation"
     CORRECTION = "correction"
@@ -22,7 +22,7 @@ class Verdict(StrEnum):
 
     @property
     def taken_up(self) -> bool:
-        return self not in (Verdict.ROUTING, Verdict.UNUSED, Verdict.MISAPPLIED)
+        return self not in (AccessVerdict.ROUTING, AccessVerdict.UNUSED, AccessVerdict.MISAPPLIED)
 
 
 class CaseStep(BaseModel):
@@ -45,7 +45,7 @@ class Case(BaseModel):
 
     task: str
     resource: str
-    kind: Kind
+    kind: AccessKind
     #: The file went to a program, and its text was not shown to the agent.
     handed: bool = False
     #: The step of the access, and whether its call ended in an error.
@@ -66,7 +66,7 @@ class Judgement:
     """A judge's word on a case."""
 
     #: ``None`` if there is no valid answer; ``reason`` then says why.
-    verdict: Verdict | None
+    verdict: AccessVerdict | None
     reason: str
     step: int | None = None
     quote: str | None = None

@@ -5,7 +5,7 @@ from threading import Event
 from typing import TYPE_CHECKING
 
 from juror.analysis.judge.heuristic import estimate
-from juror.analysis.judge.model_judge import CallLog, ModelJudge
+from juror.analysis.judge.model_judge import JudgeCalls, ModelJudge
 from juror.analysis.judge.panel import Panel
 from juror.errors import JurorError
 from juror.models.base import ModelClient
@@ -112,7 +112,7 @@ def _as_in(store: Store, run: Run, settings: Settings) -> Settings:
 
 
 def make_panel(
-    judges: Sequence[ModelClient], calls: CallLog, stop: Event, *, heuristic: bool
+    judges: Sequence[ModelClient], calls: JudgeCalls, stop: Event, *, heuristic: bool
 ) -> Panel:
     models: Panel = {judge.name: ModelJudge(judge, calls, stop) for judge in judges}
     return {HEURISTIC: estimate} if heuristic and not models else models

@@ -37,7 +37,7 @@ class JudgeEstimate:
 
 
 @dataclass(frozen=True)
-class Estimate:
+class RunEstimate:
     run_id: str
     #: The trials that lack verdicts of these judges, and their accesses that need one.
     trials: int
@@ -49,7 +49,7 @@ class Estimate:
     warnings: list[str]
 
 
-def estimate_run(store: Store, run_id: str, settings: Settings) -> Estimate:
+def estimate_run(store: Store, run_id: str, settings: Settings) -> RunEstimate:
     """For the judges that the settings name. It needs no key."""
     models, reader, calls = models_of(settings), TrialReader(store), StoredCalls(store, None)
     #: By judge, then by question: its length, and how many verdicts it asks for.
@@ -63,7 +63,7 @@ def estimate_run(store: Store, run_id: str, settings: Settings) -> Estimate:
                     size = length_of(question.messages), len(question.window.cases)
                     to_ask[model][question.key] = size
     judges = [_priced(model, list(sizes.values()), settings) for model, sizes in to_ask.items()]
-    return Estimate(
+    return RunEstimate(
         run_id,
         trials,
         accesses,

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from juror.analysis.access.model import Kind
-from juror.analysis.judge.cases import Case, Judgement, Verdict
+from juror.analysis.access.model import AccessKind
+from juror.analysis.judge.cases import AccessVerdict, Case, Judgement
 
 _WORD = re.compile(r"(?:--)?\w+(?:[.-]\w+)*")
 #: Identifiers, options, file names and numbers, as opposed to the words of a sentence.
@@ -22,12 +22,12 @@ def _estimate(case: Case) -> Judgement:
 
     Terms that the agent had from the task or from its own earlier steps do not count.
     """
-    if case.handed or case.kind in (Kind.EXECUTE, Kind.IMPORT):
+    if case.handed or case.kind in (AccessKind.EXECUTE, AccessKind.IMPORT):
         if case.failed:
-            return Judgement(Verdict.UNUSED, "the call ended in an error")
-        return Judgement(Verdict.REUSED, "the program ran without error")
+            return Judgement(AccessVerdict.UNUSED, "the call ended in an error")
+        return Judgement(AccessVerdict.REUSED, "the program ran without error")
     known = _terms(case.task).union(*(_terms(s.agent) for s in case.steps if s.step <= case.step))
-    content = [*case.content, case.resource] if case.kind is Kind.COPY else case.content
+    content = [*case.content, case.resource] if case.kind is AccessKind.COPY else case.content
     lines = [
         (part, terms)
         for part, text in enumerate(content)
@@ -41,12 +41,12 @@ def _estimate(case: Case) -> Judgement:
             if 2 * len(shared := terms & written) >= len(terms):
                 echoes.append((part, step, shared))
     if not echoes:
-        return Judgement(Verdict.UNUSED, "none of its terms turns up in a later step")
+        return Judgement(AccessVerdict.UNUSED, "none of its terms turns up in a later step")
     _, step, shared = max(echoes, key=lambda echo: len(echo[2]))
     quote = max(step.agent.split("\n"), key=lambda line: len(shared & _terms(line)))
     reason = f"a later step repeats {', '.join(sorted(shared)[:5])}"
     parts = frozenset(part for part, *_ in echoes if part < len(case.content))
-    return Judgement(Verdict.REUSED, reason, step.step, quote.strip()[:300], parts)
+    return Judgement(AccessVerdict.REUSED, reason, step.step, quote.strip()[:300], parts)
 
 
 def _terms(text: str) -> set[str]:

@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from threading import Event
 from typing import Protocol
 
-from juror.analysis.access.model import Kind
-from juror.analysis.judge.cases import Case, Judgement, Verdict
+from juror.analysis.access.model import AccessKind
+from juror.analysis.judge.cases import AccessVerdict, Case, Judgement
 from juror.analysis.judge.prompt import PROMPT_VERSION, Answer, check, messages_for
 from juror.analysis.judge.windows import WINDOW_SIZES, Window, windows
 from juror.models.base import ContextFull, Message, ModelClient, Usage
@@ -24,7 +24,7 @@ _LONGEST_ANSWER = 200_000
 _ECHO_LENGTH = 4000
 
 
-class CallLog(Protocol):
+class JudgeCalls(Protocol):
     """Where calls are recorded, and their answers are kept for the next time."""
 
     def answers(self, judge: str, question: str) -> Sequence[str]: ...
@@ -52,7 +52,7 @@ class Question:
 
 
 def questions_for(
-    cases: Sequence[Case], judge: str, calls: CallLog, size: int = WINDOW_SIZES[0]
+    cases: Sequence[Case], judge: str, calls: JudgeCalls, size: int = WINDOW_SIZES[0]
 ) -> list[Question]:
     """What a judge is asked about the cases of one trial, with what it has answered before."""
     numbered = enumerate(cases, start=1)
@@ -70,10 +70,12 @@ def questions_for(
 
 def _without_asking(case: Case) -> Judgement | None:
     if not case.content:
-        return Judgement(Verdict.UNUSED, "it was shown only navigation, and no text of the source")
+        return Judgement(
+            AccessVerdict.UNUSED, "it was shown only navigation, and no text of the source"
+        )
     if not case.later:
-        return Judgement(Verdict.UNUSED, "no step follows it")
-    if case.kind is Kind.ACTIVATE and not any(case.content):
+        return Judgement(AccessVerdict.UNUSED, "no step follows it")
+    if case.kind is AccessKind.ACTIVATE and not any(case.content):
         return Judgement(None, "the log does not hold the skill's text; import it with --skills")
     return None
 
@@ -81,7 +83,7 @@ def _without_asking(case: Case) -> Judgement | None:
 class ModelJudge:
     """Safe to share between threads. Faults of budget and credentials are the caller's."""
 
-    def __init__(self, client: ModelClient, calls: CallLog, stop: Event) -> None:
+    def __init__(self, client: ModelClient, calls: JudgeCalls, stop: Event) -> None:
         self.name = client.name
         self._client = client
         self._calls = calls
@@ -171,7 +173,7 @@ def length_of(messages: Sequence[Message]) -> int:
 def _together(by_window: Mapping[str, Judgement]) -> Judgement:
     """One judgement from those on each window. Use in any window is use; a gap leaves it open."""
     parts = frozenset(part for judgement in by_window.values() for part in judgement.parts)
-    weaker = [Verdict.MISAPPLIED, Verdict.ROUTING, Verdict.UNUSED]
+    weaker = [AccessVerdict.MISAPPLIED, AccessVerdict.ROUTING, AccessVerdict.UNUSED]
 
     def rank(judgement: Judgement) -> int:
         verdict = judgement.verdict

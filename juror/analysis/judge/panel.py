@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from juror.analysis.access.model import Access
 from juror.analysis.judge.blinding import BlindedTrial
-from juror.analysis.judge.cases import Case, Judgement, Verdict
+from juror.analysis.judge.cases import AccessVerdict, Case, Judgement
 from juror.analysis.trial import ParsedTrial
 
 #: The judges, by name. Each takes the cases of one trial.
@@ -25,7 +25,7 @@ class AccessResult:
     votes: Mapping[str, Judgement] = field(default_factory=dict)
 
     @property
-    def verdict(self) -> Verdict | None:
+    def verdict(self) -> AccessVerdict | None:
         return self.judgement.verdict if self.judgement else None
 
     @property
@@ -35,7 +35,7 @@ class AccessResult:
 
     @property
     def routed(self) -> bool:
-        return self.verdict is Verdict.ROUTING
+        return self.verdict is AccessVerdict.ROUTING
 
     @property
     def unjudged(self) -> bool:
@@ -69,11 +69,11 @@ def votes_on(cases: Sequence[Case], panel: Panel) -> list[dict[str, Judgement]]:
 
 def _with_routing(judgement: Judgement, case: Case) -> Judgement:
     """A file that led the agent to another was not wasted, whatever else a judge found unused."""
-    if judgement.verdict is not Verdict.UNUSED or not case.led_to:
+    if judgement.verdict is not AccessVerdict.UNUSED or not case.led_to:
         return judgement
     lead = case.led_to[0]
     reason = f"it points to {lead.resource}, which the agent then opened; nothing else was used"
-    return replace(judgement, verdict=Verdict.ROUTING, reason=reason, step=lead.step)
+    return replace(judgement, verdict=AccessVerdict.ROUTING, reason=reason, step=lead.step)
 
 
 def majority(votes: Sequence[Judgement]) -> Judgement:
@@ -84,7 +84,7 @@ def majority(votes: Sequence[Judgement]) -> Judgement:
         return Judgement(None, next(silent, "the judges are evenly split"))
     counts = Counter(vote.verdict for vote in side)
     # A tie must not count a file as waste if a judge found that it routed.
-    verdict = max(counts, key=lambda verdict: (counts[verdict], verdict is Verdict.ROUTING))
+    verdict = max(counts, key=lambda verdict: (counts[verdict], verdict is AccessVerdict.ROUTING))
     named = Counter(part for vote in side for part in vote.parts)
     parts = frozenset(part for part, count in named.items() if 2 * count >= len(side))
     return replace(next(vote for vote in side if vote.verdict is verdict), parts=parts)

@@ -9,7 +9,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ValidationError
 
 from juror.analysis.judge.aliases import ALIAS
-from juror.analysis.judge.cases import Judgement, Verdict
+from juror.analysis.judge.cases import AccessVerdict, Judgement
 from juror.analysis.judge.windows import Window
 from juror.errors import explain
 from juror.models.base import Message
@@ -84,7 +84,7 @@ class _Invalid(Exception):
 
 
 @dataclass
-class Checked:
+class CheckedAnswer:
     """What an answer comes to. Each access of the window is in one of the two."""
 
     judgements: dict[int, Judgement] = field(default_factory=dict)
@@ -120,13 +120,13 @@ def _accesses(window: Window) -> Iterator[dict[str, object]]:
         yield access
 
 
-def check(window: Window, text: str) -> Checked:
+def check(window: Window, text: str) -> CheckedAnswer:
     """Read an answer, and hold its evidence against what the agent really wrote."""
     try:
         entries = _Unchecked.model_validate_json(_unfenced(text)).verdicts
     except ValidationError as error:
-        return Checked(problems=dict.fromkeys(window.cases, _wrong_form(error)))
-    checked = Checked()
+        return CheckedAnswer(problems=dict.fromkeys(window.cases, _wrong_form(error)))
+    checked = CheckedAnswer()
     for number in window.cases:
         own = [entry for entry in entries if str(entry.get("access")) == str(number)]
         try:
@@ -141,8 +141,12 @@ def check(window: Window, text: str) -> Checked:
 
 
 def _judgement(window: Window, entry: Entry) -> Judgement:
-    case, verdict, reason = window.cases[entry.access], Verdict(entry.verdict), entry.reason[:1000]
-    if verdict is Verdict.UNUSED:
+    case, verdict, reason = (
+        window.cases[entry.access],
+        AccessVerdict(entry.verdict),
+        entry.reason[:1000],
+    )
+    if verdict is AccessVerdict.UNUSED:
         return Judgement(verdict, reason)
     cited = [step for step in window.steps if case.step < step.step == entry.step]
     if not cited:
@@ -152,7 +156,7 @@ def _judgement(window: Window, entry: Entry) -> Judgement:
         raise _Invalid(f'the quote is not in the "agent" text of step {entry.step}')
     if len(quote) < _SHORTEST_QUOTE and not (quote and quote in written):
         raise _Invalid(f"the quote has fewer than {_SHORTEST_QUOTE} characters")
-    if verdict is Verdict.ROUTING:
+    if verdict is AccessVerdict.ROUTING:
         named = {alias for step in cited for alias in ALIAS.findall(f"{step.agent} {step.result}")}
         if not named - {case.resource}:
             raise _Invalid(f"step {entry.step} opens no other resource")

@@ -2,8 +2,8 @@
 
 from statistics import fmean
 
-from juror.analysis.catalog import Resource, Role
-from juror.analysis.judge.cases import Verdict
+from juror.analysis.catalog import FileRole, Resource
+from juror.analysis.judge.cases import AccessVerdict
 from juror.analysis.judge.panel import agreement
 from juror.analysis.judged_trial import JudgedTrial
 from juror.analysis.measures.base import Dimension, Unit, measure, share, unreported
@@ -28,7 +28,9 @@ def uptake_rate(trial: JudgedTrial) -> float | None:
 def opened_unused(trial: JudgedTrial) -> int:
     """Files that were opened and not used."""
     opened = {result.access.resource for result in trial.assessable}
-    acted_on = {r.access.resource for r in trial.assessable if r.verdict is not Verdict.UNUSED}
+    acted_on = {
+        r.access.resource for r in trial.assessable if r.verdict is not AccessVerdict.UNUSED
+    }
     return len(opened - acted_on)
 
 
@@ -59,7 +61,7 @@ def routed(trial: JudgedTrial) -> int:
 
 @unreported(judged=True)
 def misapplied(trial: JudgedTrial) -> int:
-    return sum(result.verdict is Verdict.MISAPPLIED for result in trial.assessable)
+    return sum(result.verdict is AccessVerdict.MISAPPLIED for result in trial.assessable)
 
 
 @unreported()
@@ -95,4 +97,4 @@ def _references(trial: JudgedTrial) -> set[Resource] | None:
     """``None`` if juror has no copy of the skills."""
     if (catalog := trial.parsed.catalog) is None:
         return None
-    return {file for file in catalog.resources.values() if catalog.role(file) is Role.REFERENCE}
+    return {file for file in catalog.resources.values() if catalog.role(file) is FileRole.REFERENCE}

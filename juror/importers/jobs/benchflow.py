@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 
 from juror.files import read_text
 from juror.importers.faults import apply_final_error
-from juror.importers.model import Found, Result, fingerprint, name_of
+from juror.importers.model import FoundTrial, ImportedResult, fingerprint, name_of
 from juror.importers.rewards import read_reward
 from juror.importers.staging import Intake
 from juror.outcomes import ErrorKind, Flag
@@ -50,13 +50,13 @@ def is_benchflow(record: Event) -> bool:
     return "task_name" in record and "rewards" in record
 
 
-def read_benchflow(folder: Path, record: Event, intake: Intake) -> Found:
+def read_benchflow(folder: Path, record: Event, intake: Intake) -> FoundTrial:
     job = folder.resolve().parent
     task = as_text(record.get("task_name")) or name_of(folder).rsplit("__", 1)[0]
     name = as_text(record.get("rollout_name")) or name_of(folder)
     condition = _condition(record, task)
     identity = record.get("started_at") or [record, intake.options.condition]
-    found = Found(
+    found = FoundTrial(
         origin="benchflow",
         path=folder,
         key=f"{fingerprint(identity, condition, record.get('model'))}/{name}",
@@ -77,7 +77,7 @@ def read_benchflow(folder: Path, record: Event, intake: Intake) -> Found:
     return found
 
 
-def _read_trajectory(found: Found, intake: Intake) -> None:
+def _read_trajectory(found: FoundTrial, intake: Intake) -> None:
     folder = found.path
     agent = AgentInfo(name=found.agent or "unknown", version="unknown", model_name=found.model)
     trajectory = read_acp(read_text(folder / EVENTS, LOG_LIMIT), agent, _model_log(folder))
@@ -102,12 +102,12 @@ def _model_log(folder: Path) -> Iterator[str]:
             yield from file
 
 
-def name_temporary_conditions(trials: Sequence[Found]) -> None:
+def name_temporary_conditions(trials: Sequence[FoundTrial]) -> None:
     """A harness may copy the skills to a new temporary folder for each rollout.
 
     Such folders name no condition, so the folders that the job lies in name it instead.
     """
-    by_prefix: dict[str, list[Found]] = {}
+    by_prefix: dict[str, list[FoundTrial]] = {}
     for trial in trials:
         if trial.stated and (name := _TEMPORARY.fullmatch(trial.condition)):
             by_prefix.setdefault(name["prefix"], []).append(trial)
@@ -127,12 +127,12 @@ def _job_condition(job: Path) -> str:
     return name_of(job if folder.name in ("", "jobs") else folder)
 
 
-def link_retries(trials: Iterable[Found]) -> None:
+def link_retries(trials: Iterable[FoundTrial]) -> None:
     """BenchFlow leaves a failed try beside its retry, and only their order tells them apart.
 
     A rollout is a retry if it began after one of the same job and task had ended in a fault.
     """
-    faulty: dict[tuple[Path, str, str, str | None], list[Found]] = {}
+    faulty: dict[tuple[Path, str, str, str | None], list[FoundTrial]] = {}
     for trial in sorted(trials, key=lambda t: (t.result.started_at or "", t.key)):
         cell = (trial.path.resolve().parent, trial.task, trial.condition, trial.model)
         waiting = faulty.setdefault(cell, [])
@@ -143,7 +143,7 @@ def link_retries(trials: Iterable[Found]) -> None:
             waiting.append(trial)
 
 
-def _follows(trial: Found, fault: Found) -> bool:
+def _follows(trial: FoundTrial, fault: FoundTrial) -> bool:
     if not trial.result.started_at or not fault.result.started_at:
         return False
     start, earlier = (datetime.fromisoformat(t.result.started_at or "") for t in (trial, fault))
@@ -162,7 +162,7 @@ def _condition(record: Event, task: str) -> str | None:
     return names[-1] if names else "source"
 
 
-def _result(folder: Path, record: Event, wanted: str | None) -> Result:
+def _result(folder: Path, record: Event, wanted: str | None) -> ImportedResult:
     result = read_reward(folder / "result.json", as_object(record, "rewards"), wanted)
     error, verifier_error = as_text(record.get("error")), as_text(record.get("verifier_error"))
     category = as_text(record.get("error_category"))

@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from juror.errors import JurorError
 from juror.files import folder_digest, list_files, read_text
 from juror.importers.faults import apply_final_error
-from juror.importers.model import Found, Result, fingerprint, name_of
+from juror.importers.model import FoundTrial, ImportedResult, fingerprint, name_of
 from juror.importers.rewards import read_reward
 from juror.importers.staging import LOG_SUFFIXES, Intake, instruction_of
 from juror.outcomes import ErrorKind, Flag
@@ -26,7 +26,7 @@ from juror.trajectories.logs.events import (
     as_time,
     parse_lines,
 )
-from juror.trajectories.logs.sessions import Role
+from juror.trajectories.logs.sessions import LogRole
 
 #: What the agent brought on itself. Harbor still verifies its work.
 _FLAGS = {
@@ -58,13 +58,13 @@ def is_harbor(record: Event, config: Event) -> bool:
     return has_result or ("trial_name" in config and bool(as_object(config, "task")))
 
 
-def read_harbor(folder: Path, record: Event, config: Event, intake: Intake) -> Found:
+def read_harbor(folder: Path, record: Event, config: Event, intake: Intake) -> FoundTrial:
     """``record`` is the trial's ``result.json``; it is empty if the trial never ended."""
     config = as_object(record, "config") or config
     job, task, agent = folder.resolve().parent, as_object(config, "task"), _agent(record, config)
     name = as_text(record.get("trial_name")) or as_text(config.get("trial_name")) or name_of(folder)
     job_id = as_text(config.get("job_id")) or as_text(record.get("id"))
-    found = Found(
+    found = FoundTrial(
         origin="harbor",
         path=folder,
         key=f"{fingerprint(job_id or [record, intake.options.condition])}/{name}",
@@ -112,9 +112,11 @@ def _agent(record: Event, config: Event) -> Event:
     return as_object(config, "agent") | info | ({"model_name": name} if name else {})
 
 
-def _result(folder: Path, record: Event, wanted: str | None) -> Result:
+def _result(folder: Path, record: Event, wanted: str | None) -> ImportedResult:
     if not record:
-        return Result(error_kind=ErrorKind.INTERRUPTED, error="the trial has no readable result")
+        return ImportedResult(
+            error_kind=ErrorKind.INTERRUPTED, error="the trial has no readable result"
+        )
     parts = [record, *as_objects(record.get("step_results"))]
     errors = [error for part in parts if (error := as_object(part, "exception_info"))]
     names = [as_text(error.get("exception_type")) or "" for error in errors]
@@ -168,7 +170,7 @@ def _trajectories(logs: Path, intake: Intake) -> list[Trajectory]:
             break
     else:
         return []
-    if session.main.role is not Role.ATIF and not instruction_of(trajectory):
+    if session.main.role is not LogRole.ATIF and not instruction_of(trajectory):
         # A CLI's stdout omits the prompt, which Harbor's conversion has.
         with suppress(JurorError):
             converted = AtifReader(logs).read(logs / "trajectory.json")
@@ -177,7 +179,7 @@ def _trajectories(logs: Path, intake: Intake) -> list[Trajectory]:
     return [trajectory]
 
 
-def _check_other_agents_output(stdout: Path, result: Result) -> None:
+def _check_other_agents_output(stdout: Path, result: ImportedResult) -> None:
     """Of an agent whose log juror does not read, Harbor's conversion omits the final error."""
     if stdout.stem in ("claude-code", "codex") or not os.path.isfile(stdout):  # noqa: PTH113
         return

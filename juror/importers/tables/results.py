@@ -8,7 +8,7 @@ from pathlib import Path
 
 from juror.errors import JurorError
 from juror.importers.logs import DEFAULT_CONDITION
-from juror.importers.model import Found, Result, fingerprint, name_of
+from juror.importers.model import FoundTrial, ImportedResult, fingerprint, name_of
 from juror.importers.staging import Intake
 from juror.importers.tables.numbers import is_missing, marks_in, read_number
 from juror.importers.tables.sheet import Row, column_key, read_sheet
@@ -56,7 +56,7 @@ _FOOTER = re.compile(
 )
 
 
-def read_table(path: Path, intake: Intake) -> list[Found]:
+def read_table(path: Path, intake: Intake) -> list[FoundTrial]:
     wanted = intake.options.reward
     columns = _COLUMNS | ({"reward": (column_key(wanted),)} if wanted else {})
     named = intake.options.condition or intake.options.layout
@@ -89,7 +89,7 @@ def read_table(path: Path, intake: Intake) -> list[Found]:
     return trials
 
 
-def _refuse_repeated_ids(path: Path, rows: Sequence[Row], trials: Sequence[Found]) -> None:
+def _refuse_repeated_ids(path: Path, rows: Sequence[Row], trials: Sequence[FoundTrial]) -> None:
     """A trial that is listed twice would count as two. Ids may begin anew in each task and arm."""
     named = [
         (row, trial)
@@ -136,9 +136,9 @@ class _Table:
         self._rows: Counter[tuple[object, ...]] = Counter()
         self._lines: dict[tuple[object, ...], int] = {}
 
-    def read(self, row: Row) -> Found:
+    def read(self, row: Row) -> FoundTrial:
         cells, stated = row.cells, "condition" in row.cells
-        found = Found(
+        found = FoundTrial(
             origin="table",
             path=self._path,
             key=f"{self._source}/row",
@@ -203,7 +203,7 @@ class _Table:
             raise self._refuse(row, f"the {column} '{cell[:40]}' {error}.") from error
         return value
 
-    def _result(self, row: Row) -> Result:
+    def _result(self, row: Row) -> ImportedResult:
         reward, timed_out = self._number(row, "reward"), self._number(row, "timed_out")
         kind = row.cells.get("error_kind", "")
         kind = "" if is_missing(kind) else kind.casefold()
@@ -213,7 +213,7 @@ class _Table:
             None if (count := self._number(row, column)) is None else int(count)
             for column in _COUNTS
         )
-        return Result(
+        return ImportedResult(
             reward=reward,
             error_kind=kind or ErrorKind.NO_REWARD if reward is None else None,
             timed_out=None if timed_out is None else bool(timed_out),

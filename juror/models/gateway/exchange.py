@@ -10,8 +10,8 @@ import httpx
 from juror.models.endpoints import Endpoint
 from juror.models.failures import Cause, Failure, classify, classify_error
 from juror.models.gateway.dialects import Reading
-from juror.models.gateway.requests import Request, key_header
-from juror.models.streams import DONE, Progress, cut_stream, data_of, split_events
+from juror.models.gateway.requests import RelayedRequest, key_header
+from juror.models.streams import DONE, StreamProgress, cut_stream, data_of, split_events
 from juror.models.tokens import Tokens
 
 _RETURNED = re.compile(r"content-type|(x-)?request-id|openai-model|x-reasoning-included")
@@ -20,7 +20,7 @@ _RETURNED = re.compile(r"content-type|(x-)?request-id|openai-model|x-reasoning-i
 class Exchange:
     """``begin`` may be given up and tried anew; after it, the caller sees what happens."""
 
-    def __init__(self, http: httpx.Client, endpoint: Endpoint, request: Request) -> None:
+    def __init__(self, http: httpx.Client, endpoint: Endpoint, request: RelayedRequest) -> None:
         self._endpoint = endpoint
         self._request = request
         self._http = http
@@ -32,7 +32,7 @@ class Exchange:
         self.headers: dict[str, str] = {}
         #: The provider's own words for an error, as the caller would have had them.
         self.error_body = b""
-        self.progress = Progress()
+        self.progress = StreamProgress()
         self.finished = False
         self.cut_short: Cause | None = None
 

@@ -25,7 +25,7 @@ class Denied(Exception):
 
 
 @dataclass(frozen=True)
-class Request:
+class RelayedRequest:
     dialect: Dialect
     url: str
     #: Without the key.
@@ -41,7 +41,7 @@ class Request:
         items = self.body.get(self.dialect.history)
         return items if isinstance(items, list) else [{"role": "user", "content": items}]
 
-    def with_history(self, history: list[Any]) -> "Request":
+    def with_history(self, history: list[Any]) -> "RelayedRequest":
         return replace(self, body=self.body | {self.dialect.history: history})
 
 
@@ -57,7 +57,9 @@ def key_header(endpoint: Endpoint) -> dict[str, str]:
     return {name: endpoint.key} if name else {"authorization": f"Bearer {endpoint.key}"}
 
 
-def prepare(endpoint: Endpoint, target: str, headers: Mapping[str, str], data: bytes) -> Request:
+def prepare(
+    endpoint: Endpoint, target: str, headers: Mapping[str, str], data: bytes
+) -> RelayedRequest:
     """Raises ``Denied``. Nothing that the caller sends can change the host that is called."""
     path, _, query = target.partition("?")
     for dialect in DIALECTS:
@@ -78,7 +80,7 @@ def prepare(endpoint: Endpoint, target: str, headers: Mapping[str, str], data: b
     if route.startswith("/v1"):
         base = re.sub(r"/v1(beta)?$", "", base)
     kept = {k: v for k, v in headers.items() if _FORWARDED.fullmatch(k) and v.isascii()}
-    return Request(
+    return RelayedRequest(
         dialect,
         base + route + (f"?{query}" if query in _QUERIES else ""),
         kept | {"content-type": "application/json"},

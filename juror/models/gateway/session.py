@@ -12,12 +12,12 @@ from typing import Any
 
 import httpx
 
-from juror.models.account import Account
+from juror.models.account import ModelAccount
 from juror.models.blame import is_agents_doing
 from juror.models.failures import Failure
+from juror.models.gateway.call_log import CallLog
 from juror.models.gateway.exchange import Exchange
-from juror.models.gateway.ledger import Ledger
-from juror.models.gateway.requests import Denied, Request, prepare, presented_tokens
+from juror.models.gateway.requests import Denied, RelayedRequest, prepare, presented_tokens
 from juror.models.gateway.wire import Caller
 from juror.outcomes import ErrorKind, Fault, Flag
 
@@ -32,7 +32,7 @@ class _Call:
     exchange: Exchange | None = None
 
 
-class Session:
+class GatewaySession:
     """Relays for whoever shows its token, until it is closed.
 
     ``inspect`` sees each request before it is sent, and may end the trial by raising a ``Fault``.
@@ -40,13 +40,13 @@ class Session:
 
     def __init__(
         self,
-        account: Account,
+        account: ModelAccount,
         http: httpx.Client,
         max_steps: int,
-        inspect: Callable[[Request], None],
+        inspect: Callable[[RelayedRequest], None],
     ) -> None:
         self.token = f"juror-{secrets.token_hex(20)}"
-        self.ledger = Ledger(account)
+        self.call_log = CallLog(account)
         #: Why the gateway turned the latest request away, if it did.
         self.denial: str | None = None
         self._account = account
@@ -77,8 +77,8 @@ class Session:
 
     def examine_rejection(self, cancelled: threading.Event) -> None:
         """If the agent ended on a rejected request, flag that where it was its own doing."""
-        rejection, began = self.ledger.rejection, time.monotonic()
-        if not rejection or rejection.flag or self.ledger.over:
+        rejection, began = self.call_log.rejection, time.monotonic()
+        if not rejection or rejection.flag or self.call_log.over:
             return
 
         def accepted(history: list[Any]) -> bool:
@@ -90,8 +90,8 @@ class Session:
             return True
 
         if is_agents_doing(rejection.failure, rejection.request.history, accepted):
-            self.ledger.rejection = replace(rejection, flag=Flag.BAD_REQUEST)
-        self.ledger.lose_time(since=began)
+            self.call_log.rejection = replace(rejection, flag=Flag.BAD_REQUEST)
+        self.call_log.lose_time(since=began)
 
     def close(self) -> None:
         self._closed.set()
@@ -110,10 +110,10 @@ class Session:
             detail = self._account.endpoint.scrub(f"the gateway failed: {error!r}")
             fault = error if isinstance(error, Fault) else Fault(ErrorKind.INTERNAL, detail)
             if not self._closed.is_set():
-                self.ledger.end(fault)
+                self.call_log.end(fault)
             caller.refuse(400, "juror has ended this trial")
 
-    def _admit(self, caller: Caller) -> Request:
+    def _admit(self, caller: Caller) -> RelayedRequest:
         data, headers, token = caller.read_body(), caller.fields, self.token.encode()
         known = any(secrets.compare_digest(t.encode(), token) for t in presented_tokens(headers))
         if not known or self._closed.is_set():
@@ -121,16 +121,16 @@ class Session:
         request = prepare(self._account.endpoint, caller.path, headers, data)
         if not request.free:
             with self._changed:
-                if self.ledger.answered >= self._max_steps:
-                    self.ledger.end(Flag.STEP_LIMIT)
-                elif not self.ledger.over:
+                if self.call_log.answered >= self._max_steps:
+                    self.call_log.end(Flag.STEP_LIMIT)
+                elif not self.call_log.over:
                     self._inspect(request)
-        if self.ledger.over:
+        if self.call_log.over:
             raise Denied(400, "juror has ended this trial")
         self.denial = None
         return request
 
-    def _relay(self, caller: Caller, request: Request) -> None:
+    def _relay(self, caller: Caller, request: RelayedRequest) -> None:
         call = _Call(time.monotonic())
         with self._changed:
             self._calls.add(call)
@@ -144,7 +144,7 @@ class Session:
                 self._calls.remove(call)
                 self._changed.notify_all()
 
-    def _count_tokens(self, caller: Caller, request: Request, call: _Call) -> None:
+    def _count_tokens(self, caller: Caller, request: RelayedRequest, call: _Call) -> None:
         """Many servers lack this route, and agents do without it, so no error here is a fault."""
         exchange = call.exchange = Exchange(self._http, self._account.endpoint, request)
         try:
@@ -157,7 +157,7 @@ class Session:
         caller.write(body)
         caller.end()
 
-    def _converse(self, caller: Caller, request: Request, call: _Call) -> None:
+    def _converse(self, caller: Caller, request: RelayedRequest, call: _Call) -> None:
         started = False
         try:
             first = self._account.persist(lambda: self._begin(request, call), self._closed)
@@ -169,8 +169,8 @@ class Session:
             assert call.exchange
             if failure.passing:
                 self._account.back_off(failure, attempts=1)
-                self.ledger.lose_time(since=call.began)
-            self.ledger.fail(failure, request)
+                self.call_log.lose_time(since=call.began)
+            self.call_log.fail(failure, request)
             if not started:
                 caller.start(call.exchange.status or 502, call.exchange.headers)
             caller.write(call.exchange.error_body)
@@ -178,12 +178,12 @@ class Session:
                 caller.end()
         else:
             if call.exchange.finished:
-                self.ledger.answer(request, call.exchange.cut_short)
+                self.call_log.answer(request, call.exchange.cut_short)
                 caller.write(last)
                 caller.end()
 
-    def _begin(self, request: Request, call: _Call) -> bytes:
-        self.ledger.lose_time(since=call.began)
+    def _begin(self, request: RelayedRequest, call: _Call) -> bytes:
+        self.call_log.lose_time(since=call.began)
         exchange = call.exchange = Exchange(self._http, self._account.endpoint, request)
         try:
             return exchange.begin()
@@ -193,7 +193,7 @@ class Session:
                 call.exchange = None
             raise
 
-    def _probe(self, request: Request) -> None:
+    def _probe(self, request: RelayedRequest) -> None:
         """Hang up as soon as an answer begins. Raises ``Failure`` if none does."""
         exchange = Exchange(self._http, self._account.endpoint, request)
         try:
@@ -220,4 +220,4 @@ class Session:
         exchange.close()
         if exchange.billed:
             usage = self._account.settle(exchange.tokens, exchange.guess)
-            self.ledger.charge(usage, finished=exchange.finished)
+            self.call_log.charge(usage, finished=exchange.finished)

@@ -9,7 +9,7 @@ import numpy as np
 
 from juror.quality.learned.corpus import Text
 from juror.quality.learned.direction import rows_of
-from juror.quality.learned.material import Material, Pairs
+from juror.quality.learned.material import Material, WeakenedPairs
 from juror.quality.learned.reading import Floats
 from juror.quality.learned.units import unit
 from juror.quality.metrics import METRICS
@@ -19,24 +19,24 @@ _BUCKETS = 2**13
 _TOKEN = re.compile(r"\w+|[^\w\s]")
 
 
-def length_gaps(metric: str, train: Material, test: Material, pairs: Pairs) -> Floats:
+def length_gaps(metric: str, train: Material, test: Material, pairs: WeakenedPairs) -> Floats:
     """Positive where the baseline prefers the original."""
     longer = np.sign(_extra_length(train, _training_pairs(metric, train))).sum() >= 0
     return _extra_length(test, pairs) * (1 if longer else -1)
 
 
-def sieve_gaps(metric: str, test: Material, pairs: Pairs) -> Floats:
+def sieve_gaps(metric: str, test: Material, pairs: WeakenedPairs) -> Floats:
     """The characters that count, with no direction: stock wording gives a copy away by itself."""
     own, copies = (rows_of(metric, each).total(1) for each in (test.batch, pairs.batch))
     return own[pairs.originals] - copies
 
 
-def word_gaps(metric: str, train: Material, test: Material, pairs: Pairs) -> Floats:
+def word_gaps(metric: str, train: Material, test: Material, pairs: WeakenedPairs) -> Floats:
     """TF-IDF vectors in the place of hidden states; for a relation, their product."""
     present = [_counts(f"{text.description} {text.body}") > 0 for text in train.texts]
     rarity = np.log((1 + len(present)) / (1 + np.sum(present, axis=0))).astype(np.float32) + 1
 
-    def differences(material: Material, some: Pairs) -> Vector:
+    def differences(material: Material, some: WeakenedPairs) -> Vector:
         strong = _features(metric, [material.texts[at] for at in some.originals], rarity)
         return strong - _features(metric, some.copies, rarity)
 
@@ -44,11 +44,11 @@ def word_gaps(metric: str, train: Material, test: Material, pairs: Pairs) -> Flo
     return np.asarray(differences(test, pairs) @ way, np.float64)
 
 
-def _training_pairs(metric: str, train: Material) -> Pairs:
+def _training_pairs(metric: str, train: Material) -> WeakenedPairs:
     return next(iter(train.pairs.values()))[metric]
 
 
-def _extra_length(material: Material, pairs: Pairs) -> Floats:
+def _extra_length(material: Material, pairs: WeakenedPairs) -> Floats:
     own, copies = (each.description.size + each.body.size for each in (material.batch, pairs.batch))
     return own[pairs.originals] - copies
 

@@ -28,7 +28,7 @@ class Padding(BaseModel):
     largest: float
 
 
-class Figures(BaseModel):
+class TestFigures(BaseModel):
     #: By weakening method.
     pairs: dict[str, Accuracy]
     #: Pearson's r with the logarithm of the whole skill's length, and of the part that is read.
@@ -65,4 +65,4 @@ class Card(BaseModel):
     #: The share of the test skills' bodies that was taken for idle talk.
     sifted_out: float
     #: By metric, on the test split.
-    test: dict[str, Figures]
+    test: dict[str, TestFigures]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from juror.quality.learned.backbone import POOLINGS
-from juror.quality.learned.reading import Batch, Floats, Rows
+from juror.quality.learned.reading import Batch, Floats, WindowRows
 from juror.quality.learned.scale import Scale
 from juror.quality.learned.units import Units, standardised, unit
 from juror.quality.metrics import METRICS
@@ -56,7 +56,7 @@ class Direction:
         return float(np.interp(z, self.ranks, np.linspace(0, 100, len(self.ranks))))
 
 
-def rows_of(metric: str, batch: Batch) -> Rows:
+def rows_of(metric: str, batch: Batch) -> WindowRows:
     return batch.description if METRICS[metric].reads == "description" else batch.body
 
 

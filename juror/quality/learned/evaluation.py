@@ -7,9 +7,9 @@ from scipy.stats import binomtest
 
 from juror.quality.learned import correlations
 from juror.quality.learned.baselines import length_gaps, sieve_gaps, word_gaps
-from juror.quality.learned.card import Accuracy, Figures, Padding
+from juror.quality.learned.card import Accuracy, Padding, TestFigures
 from juror.quality.learned.direction import Direction, rows_of
-from juror.quality.learned.material import Material, Pairs
+from juror.quality.learned.material import Material, WeakenedPairs
 from juror.quality.learned.merit import RISE
 from juror.quality.learned.reading import Batch, Floats, Indexes
 from juror.store.vectors import Vector
@@ -23,7 +23,7 @@ def evaluate(
     test: Material,
     states: Vector,
     layers: Sequence[int],
-) -> dict[str, Figures]:
+) -> dict[str, TestFigures]:
     units = {metric: each.units(states, layers) for metric, each in directions.items()}
 
     def scores(batch: Batch) -> dict[str, Floats]:
@@ -33,7 +33,7 @@ def evaluate(
     padded = {how: scores(batch) for how, batch in test.paddings.items()}
     lengths = np.log1p(test.batch.description.size + test.batch.body.size)
 
-    def accuracy(metric: str, pairs: Pairs) -> Accuracy:
+    def accuracy(metric: str, pairs: WeakenedPairs) -> Accuracy:
         if not pairs.copies:
             unknown = dict.fromkeys(("accuracy", "interval", "length_only", "bag_of_words"))
             return Accuracy(pairs=0, moves=dict.fromkeys(directions), **unknown)
@@ -50,7 +50,7 @@ def evaluate(
         )
 
     return {
-        metric: Figures(
+        metric: TestFigures(
             pairs={name: accuracy(metric, each[metric]) for name, each in test.pairs.items()},
             length_correlation=correlations.correlation(own[metric], lengths),
             length_interval=correlations.interval(own[metric], lengths, test.sources),

@@ -13,7 +13,7 @@ from juror.quality.learned.corpus import Source, Splits, texts_of
 from juror.quality.learned.evaluation import evaluate
 from juror.quality.learned.fitting import fit_directions
 from juror.quality.learned.material import Material, prepare
-from juror.quality.learned.reading import Reader
+from juror.quality.learned.reading import WindowReader
 from juror.quality.learned.sentences import filler
 from juror.quality.learned.sieve import fit_sieve, sieve_examples
 from juror.quality.learned.stored import Fit, weights_digest
@@ -44,7 +44,7 @@ def fit(
         backbone.load()  # Before any rewrite is paid for.
     first: Mapping[str, Method] = dict([negatives])
     every = {**first, "transplant": transplant, "hollow": hollow}
-    reader = Reader()
+    reader = WindowReader()
     observer.stage("Weakening", len(sources))
     train = prepare(splits.train, first, reader)
     _require_pairs(train, "training", FEWEST_PAIRS)

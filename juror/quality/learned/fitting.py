@@ -12,9 +12,9 @@ from juror.quality.learned.calibration import calibrate
 from juror.quality.learned.direction import Direction, excess, project, rows_of, units_for
 from juror.quality.learned.material import Material
 from juror.quality.learned.merit import merit
-from juror.quality.learned.reading import Batch, Floats, Rows
+from juror.quality.learned.reading import Batch, Floats, WindowRows
 from juror.quality.learned.units import Units, average_heading, moments, standardised, unit
-from juror.quality.learned.windows import Form
+from juror.quality.learned.windows import PassageForm
 from juror.quality.metrics import LEARNED, METRICS
 from juror.store.vectors import Vector
 
@@ -95,9 +95,9 @@ class _Space:
         return means
 
 
-def _marks(rows: Rows, bare: bool) -> Floats:
+def _marks(rows: WindowRows, bare: bool) -> Floats:
     """Code and numbered lists are left in: they are what two of the properties are made of."""
-    table = [window.form is Form.TABLE for window in rows.windows]
+    table = [window.form is PassageForm.TABLE for window in rows.windows]
     headed = [window.lead > 0 and not bare for window in rows.windows]
     return np.array([np.log1p(rows.size)[rows.owner], table, headed], np.float64)
 

@@ -7,14 +7,14 @@ from functools import cached_property
 import numpy as np
 
 from juror.quality.learned.corpus import Source, Text, texts_of
-from juror.quality.learned.reading import Batch, Floats, Indexes, Reader
+from juror.quality.learned.reading import Batch, Floats, Indexes, WindowReader
 from juror.quality.learned.weakening.blur import prevalence
 from juror.quality.learned.weakening.padding import PADDINGS, padded
 from juror.quality.learned.weakening.pairs import Method
 
 
 @dataclass(frozen=True)
-class Pairs:
+class WeakenedPairs:
     """Weakened copies, and for each its original's place."""
 
     copies: list[Text]
@@ -29,7 +29,7 @@ class Material:
     sources: Indexes
     batch: Batch
     #: By method, then by the metric that was weakened.
-    pairs: dict[str, dict[str, Pairs]]
+    pairs: dict[str, dict[str, WeakenedPairs]]
     #: By kind of padding and part of the skill; every skill has a copy in each.
     paddings: dict[tuple[str, str], Batch]
 
@@ -57,17 +57,17 @@ class Material:
 def prepare(
     sources: Sequence[Source],
     methods: Mapping[str, Method],
-    reader: Reader,
+    reader: WindowReader,
     filler: Sequence[str] = (),
 ) -> Material:
     """Without ``filler``, no padded copies are made."""
     texts = texts_of(sources)
-    pairs: dict[str, dict[str, Pairs]] = {name: {} for name in methods}
+    pairs: dict[str, dict[str, WeakenedPairs]] = {name: {} for name in methods}
     for name, method in methods.items():
         for metric, by_place in method(texts).items():
             copies = list(by_place.values())
             batch = reader.read(copies)
-            pairs[name][metric] = Pairs(copies, batch, np.array(list(by_place), np.intp))
+            pairs[name][metric] = WeakenedPairs(copies, batch, np.array(list(by_place), np.intp))
     paddings = {
         how: reader.read([padded(text, *how, filler) for text in texts])
         for how in PADDINGS

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from juror.quality.learned.corpus import Text
-from juror.quality.learned.windows import Form, Window, body_windows, description_windows
+from juror.quality.learned.windows import PassageForm, TextWindow, body_windows, description_windows
 
 Floats = NDArray[np.float64]
 Indexes = NDArray[np.intp]
@@ -32,10 +32,10 @@ _MOST_FOREIGN = 0.2
 
 
 @dataclass(frozen=True)
-class Rows:
+class WindowRows:
     """The windows of many skills' descriptions, or of their bodies, skill after skill."""
 
-    windows: list[Window]
+    windows: list[TextWindow]
     #: For each window: its place in the reader's texts, with its headings and without them.
     index: Indexes
     bare: Indexes
@@ -54,8 +54,8 @@ class Rows:
 
 @dataclass(frozen=True)
 class Batch:
-    description: Rows
-    body: Rows
+    description: WindowRows
+    body: WindowRows
 
     def sifted(self, substance: Floats) -> "Batch":
         """With each window's weight multiplied by its text's ``substance``."""
@@ -63,7 +63,7 @@ class Batch:
         return Batch(*(replace(each, weight=each.weight * substance[each.bare]) for each in parts))
 
 
-class Reader:
+class WindowReader:
     """Lays skills out as batches that share one list of distinct window texts."""
 
     def __init__(self) -> None:
@@ -86,9 +86,9 @@ class Reader:
             bodies.append(_weighed(body_windows(text.body), seen))
         return Batch(self._rows(descriptions), self._rows(bodies))
 
-    def _rows(self, skills: list[list[tuple[Window, float]]]) -> Rows:
+    def _rows(self, skills: list[list[tuple[TextWindow, float]]]) -> WindowRows:
         windows = [window for skill in skills for window, _ in skill]
-        return Rows(
+        return WindowRows(
             windows,
             self.places(window.text for window in windows),
             self.places(window.bare for window in windows),
@@ -98,7 +98,7 @@ class Reader:
             self._above(windows),
         )
 
-    def _above(self, windows: list[Window]) -> csr_array:
+    def _above(self, windows: list[TextWindow]) -> csr_array:
         """Unrelated headings add up to about the length of one, however deep a window lies."""
         depths = np.array([len(window.above) for window in windows], np.intp)
         headings = self.places(text for window in windows for text in window.above)
@@ -109,7 +109,7 @@ class Reader:
 
 def caveat(description: str, body: str) -> str | None:
     """Why this skill's scores should not be trusted, if there is a reason."""
-    prose = [each.text for each in body_windows(body) if each.form is Form.PARAGRAPH]
+    prose = [each.text for each in body_windows(body) if each.form is PassageForm.PARAGRAPH]
     text = " ".join([description, *prose])
     words, letters = len(text.split()), [each for each in text if each.isalpha()]
     other_script = sum(not each.isascii() for each in letters) > _MOST_FOREIGN * len(letters)
@@ -119,7 +119,7 @@ def caveat(description: str, body: str) -> str | None:
     return None
 
 
-def _weighed(windows: list[Window], seen: set[int]) -> list[tuple[Window, float]]:
+def _weighed(windows: list[TextWindow], seen: set[int]) -> list[tuple[TextWindow, float]]:
     """A window counts as far as it says something new: repetition and headings earn nothing."""
     weighed = []
     for window in windows:
@@ -130,7 +130,7 @@ def _weighed(windows: list[Window], seen: set[int]) -> list[tuple[Window, float]
 
 
 @lru_cache(maxsize=2**14)
-def _phrases(text: str, form: Form) -> tuple[frozenset[int], float]:
+def _phrases(text: str, form: PassageForm) -> tuple[frozenset[int], float]:
     words = _WORD.findall(text.lower())
     if not words or _is_keywords(text, form):
         return frozenset(), 0.0
@@ -142,9 +142,9 @@ def _triples(words: list[str]) -> frozenset[int]:
     return phrases or frozenset([hash(tuple(words))])
 
 
-def _is_keywords(text: str, form: Form) -> bool:
+def _is_keywords(text: str, form: PassageForm) -> bool:
     """A bare list of terms states nothing, yet a model finds it full of whatever it names."""
-    if form not in (Form.PARAGRAPH, Form.LIST) or _MARKED.search(text):
+    if form not in (PassageForm.PARAGRAPH, PassageForm.LIST) or _MARKED.search(text):
         return False
     items = [count for item in _ITEM_END.split(text) if (count := len(_WORD.findall(item)))]
     if len(_GRAMMAR.findall(text)) > _LEAST_GRAMMAR * sum(items) or not items:

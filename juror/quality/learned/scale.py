@@ -13,10 +13,10 @@ _STEEPEST = 3.0
 
 @dataclass(frozen=True)
 class Scale:
-    """Expected evidence is a line in the logarithms of the lengths, bent at their medians.
+    """Longer skills score higher, so we subtract the score that is expected at their length.
 
-    Short texts have less than their share of evidence. A straight line through them would ask too
-    much of long ones.
+    That is linear in the logarithm of length, with one slope below the median and one above. A
+    single slope, fitted to short texts too, would ask too much of long ones.
     """
 
     #: Added before the logarithm is taken, so that next to nothing is not an extreme.

@@ -15,7 +15,7 @@ from juror.quality.learned.backbone import Backbone
 from juror.quality.learned.card import Card
 from juror.quality.learned.corpus import SKILL_CHARACTERS, Text
 from juror.quality.learned.direction import Direction, rows_of
-from juror.quality.learned.reading import Batch, Reader
+from juror.quality.learned.reading import Batch, WindowReader
 from juror.quality.learned.stored import SHIPPED, Fit, load_fit, weights_digest
 from juror.quality.learned.units import Units
 from juror.quality.metrics import METRICS
@@ -73,7 +73,7 @@ class Scorer:
         observer.stage("Reading with the model", len(texts))
         pending = iter(texts)
         while some := list(islice(pending, _PREPARED_AT_ONCE)):
-            reader = Reader()
+            reader = WindowReader()
             reader.read(some)
             if reader.texts:
                 self._backbone.states(reader.texts)
@@ -87,7 +87,7 @@ class Scorer:
                 f"a skill of over {SKILL_CHARACTERS:,} characters is too long to score. "
                 "Move some of it into reference files."
             )
-        reader = Reader()
+        reader = WindowReader()
         batch = reader.read([Text(description, body)])
         if not reader.texts:
             return {}

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from juror.quality.learned.backbone import POOLINGS
-from juror.quality.learned.reading import Batch, Floats, Indexes, Reader
+from juror.quality.learned.reading import Batch, Floats, Indexes, WindowReader
 from juror.quality.learned.sentences import filler, plain, vague
 from juror.quality.learned.units import moments, standardised
 from juror.store.vectors import Vector
@@ -47,7 +47,7 @@ class Examples:
     plain: Indexes
 
 
-def sieve_examples(real: Batch, reader: Reader) -> Examples:
+def sieve_examples(real: Batch, reader: WindowReader) -> Examples:
     rng = random.Random(0)
 
     def passages(sentences: Sequence[str]) -> Indexes:

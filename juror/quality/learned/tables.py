@@ -2,17 +2,17 @@
 
 from dataclasses import dataclass
 
-from juror.quality.learned.card import Accuracy, Card, Figures
+from juror.quality.learned.card import Accuracy, Card, TestFigures
 
 
 @dataclass(frozen=True)
-class Table:
+class CardTable:
     title: str
     header: list[str]
     rows: list[list[str]]
 
 
-def tables(card: Card) -> list[Table]:
+def tables(card: Card) -> list[CardTable]:
     tested = [
         (metric, method, each)
         for method in next(iter(card.test.values())).pairs
@@ -22,7 +22,7 @@ def tables(card: Card) -> list[Table]:
     ]
     kinds = list(dict.fromkeys(each.kind for f in card.test.values() for each in f.paddings))
     return [
-        Table(
+        CardTable(
             "Chosen on validation data",
             ["Metric", "Layer", "Pooling", "Whitening", "Threshold", "Training pairs"],
             [
@@ -31,7 +31,7 @@ def tables(card: Card) -> list[Table]:
                 for pairs in [str(c.training_pairs)]
             ],
         ),
-        Table(
+        CardTable(
             "Test pairs in the right order",
             [
                 "Metric",
@@ -46,17 +46,17 @@ def tables(card: Card) -> list[Table]:
             ],
             [[metric, method, *_accuracy(each)] for metric, method, each in tested],
         ),
-        Table(
+        CardTable(
             "How each weakening moves each score, in standard deviations",
             ["Weakened", "Weakening", *card.test],
             [[key, method, *map(_signed, each.moves.values())] for key, method, each in tested],
         ),
-        Table(
+        CardTable(
             "Correlation with length",
             ["Metric", "r, whole skill", "95% interval", "In single sources", "r, part read"],
             [[metric, *_length(figures)] for metric, figures in card.test.items()],
         ),
-        Table(
+        CardTable(
             "The share of skills whose score padding raises",
             ["Metric", *(kind.capitalize() for kind in kinds)],
             [[metric, *_raised(figures, kinds)] for metric, figures in card.test.items()],
@@ -70,13 +70,13 @@ def _accuracy(found: Accuracy) -> list[str]:
     return [str(found.pairs), _share(found.accuracy), interval, *map(_share, others)]
 
 
-def _length(found: Figures) -> list[str]:
+def _length(found: TestFigures) -> list[str]:
     spans = found.length_interval, found.length_range
     shown = (" to ".join(map(_signed, span or [None])) for span in spans)
     return [_signed(found.length_correlation), *shown, _signed(found.part_length_correlation)]
 
 
-def _raised(figures: Figures, kinds: list[str]) -> list[str]:
+def _raised(figures: TestFigures, kinds: list[str]) -> list[str]:
     """Of the places where a kind of padding is put, the worst is shown."""
     raised = [max(each.raised for each in figures.paddings if each.kind == kind) for kind in kinds]
     return list(map(_share, raised))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
-from juror.quality.learned.reading import Indexes, Rows
+from juror.quality.learned.reading import Indexes, WindowRows
 from juror.store.vectors import Vector
 
 #: What a window's headings weigh beside its own text. A template is an output's format, and a
@@ -24,11 +24,11 @@ class Units:
     #: Whether a window is read without the heading that it begins with.
     bare: bool = False
 
-    def of(self, rows: Rows) -> Vector:
+    def of(self, rows: WindowRows) -> Vector:
         """For each window."""
         return np.asarray(self.texts[self._index(rows)] + self._lent(rows.above), np.float32)
 
-    def pooled(self, rows: Rows) -> Vector:
+    def pooled(self, rows: WindowRows) -> Vector:
         """Each skill's mean state."""
         share = rows.weight / np.maximum(rows.total(1), 1e-12)[rows.owner]
         share, skills, count = share.astype(np.float32), len(rows.size), len(share)
@@ -41,7 +41,7 @@ class Units:
         heading = None if self.heading is None else self.heading @ vector[:, None]
         return Units(self.texts @ vector[:, None], heading, self.bare)
 
-    def _index(self, rows: Rows) -> Indexes:
+    def _index(self, rows: WindowRows) -> Indexes:
         return rows.bare if self.bare else rows.index
 
     def _lent(self, above: csr_array) -> Vector | float:
@@ -51,7 +51,7 @@ class Units:
         return np.asarray(_HEADINGS_SHARE * (headings - np.outer(above.sum(axis=1), self.heading)))
 
 
-def average_heading(rows: Rows, texts: Vector) -> Vector:
+def average_heading(rows: WindowRows, texts: Vector) -> Vector:
     counts = rows.above.sum(axis=0)
     return np.asarray(counts @ texts[: len(counts)] / max(counts.sum(), 1), np.float32)
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from itertools import groupby
 
-from juror.skills.markdown import Block, Kind, content_offset, indentation, split_blocks
+from juror.skills.markdown import Block, BlockKind, content_offset, indentation, split_blocks
 
 WINDOW_CHARACTERS = 600
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)\s+(?=[^a-z])|\n")
@@ -20,7 +20,7 @@ _TABLE_RULE = re.compile(r"[\s|:-]+")
 _RUN = re.compile(r"([^\w\s`])\1{3,}")
 
 
-class Form(StrEnum):
+class PassageForm(StrEnum):
     HEADING = "heading"
     PARAGRAPH = "paragraph"
     LIST = "list"
@@ -29,10 +29,10 @@ class Form(StrEnum):
 
 
 @dataclass(frozen=True)
-class Passage:
+class SkillPassage:
     """A heading, a paragraph, a code block, or a whole list or table."""
 
-    form: Form
+    form: PassageForm
     #: Its blocks as written: a list's items, a table's rows. Of a heading, only its words.
     items: tuple[str, ...]
     #: Of a heading.
@@ -45,9 +45,9 @@ class Passage:
 
 
 @dataclass(frozen=True)
-class Window:
+class TextWindow:
     text: str
-    form: Form
+    form: PassageForm
     #: The heading that it stands under, and that heading's line in the body.
     title: str = ""
     line: int = 1
@@ -62,15 +62,19 @@ class Window:
         return self.text[self.lead :] or self.text
 
 
-def passages(body: str) -> list[Passage]:
-    found: list[Passage] = []
-    blocks = [block for block in split_blocks(body) if block.kind is not Kind.RULE]
+def passages(body: str) -> list[SkillPassage]:
+    found: list[SkillPassage] = []
+    blocks = [block for block in split_blocks(body) if block.kind is not BlockKind.RULE]
     for form, run in groupby(blocks, _form):
         alike = list(run)
-        groups = [alike] if form in (Form.LIST, Form.TABLE) else [[block] for block in alike]
+        groups = (
+            [alike]
+            if form in (PassageForm.LIST, PassageForm.TABLE)
+            else [[block] for block in alike]
+        )
         for group in groups:
             items = tuple(block.text for block in group)
-            found.append(Passage(form, items, group[0].level, group[0].first))
+            found.append(SkillPassage(form, items, group[0].level, group[0].first))
     return found
 
 
@@ -78,21 +82,21 @@ def sentences(text: str) -> list[str]:
     return [each.strip() for each in _SENTENCE_END.split(text) if each.strip()]
 
 
-def description_windows(description: str) -> list[Window]:
+def description_windows(description: str) -> list[TextWindow]:
     """One for each sentence. YAML may have kept the author's line breaks, which mean nothing."""
     parts = sentences(" ".join(description.replace("**", "").split()))
-    return [Window(text, Form.PARAGRAPH) for part in parts for text in _pack([part])]
+    return [TextWindow(text, PassageForm.PARAGRAPH) for part in parts for text in _pack([part])]
 
 
-def body_windows(body: str) -> list[Window]:
+def body_windows(body: str) -> list[TextWindow]:
     """A heading is read with the start of the passage below it; that of an empty section, alone."""
-    windows: list[Window] = []
-    heading, waiting = Passage(Form.HEADING, ("",), line=1), list[str]()
+    windows: list[TextWindow] = []
+    heading, waiting = SkillPassage(PassageForm.HEADING, ("",), line=1), list[str]()
     opened: dict[int, list[str]] = {}
     for passage in passages(body):
-        if passage.form is Form.HEADING:
+        if passage.form is PassageForm.HEADING:
             if passage.level <= heading.level:
-                windows += _windows(heading, waiting, Form.HEADING)
+                windows += _windows(heading, waiting, PassageForm.HEADING)
                 waiting = []
             names_the_skill = passage.level == 1 and not opened
             opened = {level: text for level, text in opened.items() if level < passage.level}
@@ -102,33 +106,37 @@ def body_windows(body: str) -> list[Window]:
             above = tuple(text[:WINDOW_CHARACTERS] for each in opened.values() for text in each)
             windows += _windows(heading, waiting, passage.form, lines, above)
             waiting = []
-    return windows + list(_windows(heading, waiting, Form.HEADING))
+    return windows + list(_windows(heading, waiting, PassageForm.HEADING))
 
 
 def _windows(
-    heading: Passage,
+    heading: SkillPassage,
     titles: list[str],
-    form: Form,
+    form: PassageForm,
     lines: Sequence[str] = (),
     above: tuple[str, ...] = (),
-) -> Iterator[Window]:
+) -> Iterator[TextWindow]:
     left = sum(len(piece) + 1 for title in titles for piece in _pieces(title))
     for text in _pack([*titles, *lines]):
-        yield Window(text, form, heading.items[0], heading.line, min(left, len(text)), above)
+        yield TextWindow(text, form, heading.items[0], heading.line, min(left, len(text)), above)
         left = max(0, left - len(text) - 1)
 
 
-def _form(block: Block) -> Form:
-    if block.kind is Kind.TEXT:
+def _form(block: Block) -> PassageForm:
+    if block.kind is BlockKind.TEXT:
         is_item = content_offset(block.text) > indentation(block.text)
-        return Form.LIST if is_item else Form.PARAGRAPH
-    forms = {Kind.HEADING: Form.HEADING, Kind.CODE: Form.CODE, Kind.ROW: Form.TABLE}
-    return forms.get(block.kind, Form.PARAGRAPH)
+        return PassageForm.LIST if is_item else PassageForm.PARAGRAPH
+    forms = {
+        BlockKind.HEADING: PassageForm.HEADING,
+        BlockKind.CODE: PassageForm.CODE,
+        BlockKind.ROW: PassageForm.TABLE,
+    }
+    return forms.get(block.kind, PassageForm.PARAGRAPH)
 
 
-def _lines(passage: Passage) -> list[str]:
+def _lines(passage: SkillPassage) -> list[str]:
     """Without what is only a matter of looks: bold type, line wrapping, rulers, alignment."""
-    if passage.form is Form.CODE:
+    if passage.form is PassageForm.CODE:
         lines = passage.text.split("\n")
     else:
         lines = [each.replace("**", "") for each in passage.items]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import dropwhile
 
-from juror.quality.places import description_lines
+from juror.quality.fields import description_lines
 from juror.skills.load import Skill
 from juror.variants.check.facts import dropped_fact
 from juror.variants.check.findings import Finding, Problem

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import yaml
 
-from juror.quality.places import description_field, first_body_line, inside
+from juror.quality.fields import description_field, first_body_line, inside
 from juror.skills.contents import Contents
 from juror.skills.document import Document
 from juror.skills.frontmatter import split_frontmatter

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from juror.errors import JurorError
 from juror.files import write_atomically
-from juror.quality.finding import REVISIONS
-from juror.quality.revision.knowledge import Change
-from juror.quality.revision.loop import Attempt
+from juror.quality.find_skills import REVISIONS
+from juror.quality.revision.knowledge import TextChange
+from juror.quality.revision.loop import RevisionRound
 from juror.quality.revision.saving import diff, saved_like
 from juror.settings import Settings
 from juror.skills.load import Skill, folder_name
@@ -45,13 +45,13 @@ def revised_folder(out: Path, skill: Skill) -> Path:
     return out / "skill" / name if name in (DIFF, CONFIRM, RECORD, REFUSED) else out / name
 
 
-def keep_refused(out: Path, number: int, attempt: Attempt) -> None:
+def keep_refused(out: Path, number: int, attempt: RevisionRound) -> None:
     # No file is named SKILL.md, so that nothing takes a refused draft for a skill.
     write_atomically(out / REFUSED / f"draft-{number}.txt", attempt.text)
 
 
 def write_revision(
-    out: Path, original: Skill, saved: bytes, kept: Attempt, settings: Settings
+    out: Path, original: Skill, saved: bytes, kept: RevisionRound, settings: Settings
 ) -> None:
     """``saved`` is the file that was revised; its author may have edited it since."""
     target = revised_folder(out, original)
@@ -66,7 +66,7 @@ def _is_free(path: Path) -> bool:
     return not path.exists() or (path.is_dir() and not any(path.iterdir()))
 
 
-def _checklist(text: str, changes: Sequence[Change]) -> str:
+def _checklist(text: str, changes: Sequence[TextChange]) -> str:
     lines, parts = text.split("\n"), [_CONFIRM]
     for change in changes:
         place = lines_text(change.first_line, change.last_line)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from statistics import fmean
 
 from juror.quality.metrics import LEARNED
-from juror.quality.spec import Rule
+from juror.quality.spec import FormatRule
 from juror.store.scored import ScoredSkill
 
 #: In standard deviations: what the targets must gain on average.
@@ -26,7 +26,7 @@ def weakest(skill: ScoredSkill) -> list[str]:
 def shortfalls(before: ScoredSkill, after: ScoredSkill, targets: Sequence[str]) -> Iterator[str]:
     """Why the draft is not better; nothing if it is."""
     # A name that a skill without frontmatter takes from its folder is not the model's fault.
-    known = {each.rule for each in before.violations} | {Rule.NAME_FORM}
+    known = {each.rule for each in before.violations} | {FormatRule.NAME_FORM}
     yield from (f"A1 is worse: {v.message}" for v in after.violations if v.rule not in known)
     was, now = _measured(before), _measured(after)
     yield from (f"{name} can no longer be measured" for name in was if name not in now)

@@ -18,9 +18,9 @@ from juror.outcomes import ErrorKind, Fault
 from juror.quality.assess import Assessor
 from juror.quality.revision import folder
 from juror.quality.revision.gains import weakest
-from juror.quality.revision.knowledge import Change
-from juror.quality.revision.loop import Attempt, Reviser
-from juror.quality.revision.trial import Trial, prepare_trial
+from juror.quality.revision.knowledge import TextChange
+from juror.quality.revision.loop import Reviser, RevisionRound
+from juror.quality.revision.trial import TrialCommands, prepare_trial
 from juror.settings import Settings
 from juror.skills.contents import read_source
 from juror.skills.load import Skill
@@ -33,7 +33,7 @@ _FORMAT = 1
 
 
 @dataclass(frozen=True)
-class Request:
+class RevisionRequest:
     model: str
     judge: str | None = None
     targets: Sequence[str] = ()
@@ -58,13 +58,13 @@ class Revision:
     targets: list[str]
     before: ScoredSkill
     after: ScoredSkill | None
-    changes: list[Change]
+    changes: list[TextChange]
     #: For each refused draft, why.
     refused: list[list[str]]
     out_of_budget: bool
     calls: int
     cost_usd: float | None
-    trial: Trial | None
+    trial: TrialCommands | None
     format: int = _FORMAT
 
 
@@ -86,7 +86,11 @@ class _Billed:
 
 
 def revise_skill(
-    skill: Skill, request: Request, assessor: Assessor, settings: Settings, observer: Observer
+    skill: Skill,
+    request: RevisionRequest,
+    assessor: Assessor,
+    settings: Settings,
+    observer: Observer,
 ) -> Revision:
     out, meter = folder.choose_folder(skill, request.out, settings), Meter(settings.budget)
     saved = (skill.folder / skill.entry).read_bytes()
@@ -147,9 +151,9 @@ def _diagnose(
 
 def _attempts(
     reviser: Reviser, rounds: int, out: Path, observer: Observer
-) -> tuple[list[Attempt], bool]:
+) -> tuple[list[RevisionRound], bool]:
     """The attempts, and whether the budget ended them."""
-    attempts: list[Attempt] = []
+    attempts: list[RevisionRound] = []
     try:
         for attempt in reviser.revise(rounds, observer):
             attempts.append(attempt)

@@ -12,14 +12,14 @@ from enum import StrEnum
 
 from juror.quality.revision.surroundings import MARKER, misread, number_of
 from juror.skills.contents import Contents
-from juror.skills.markdown import Kind
+from juror.skills.markdown import BlockKind
 from juror.skills.pointers import Form
 from juror.variants.check.align import align, link
 from juror.variants.check.findings import Finding, Passage, Problem
 from juror.variants.check.links import broken_links, pointer_fault
 from juror.variants.check.rewording import Replacement, examine
 from juror.variants.check.structure import misplaced
-from juror.variants.check.units import Prose, Unit
+from juror.variants.check.units import Prose, TextUnit
 from juror.variants.words import content_stems, is_word, stem, tokens
 
 #: The share of a block's words that another must have to be its rewording.
@@ -39,7 +39,7 @@ class Edit(StrEnum):
 
 
 @dataclass(frozen=True)
-class Change:
+class TextChange:
     """Something that the model wrote, for the author to confirm."""
 
     edit: Edit
@@ -52,19 +52,19 @@ class Change:
 
 
 @dataclass
-class Account:
+class KnowledgeCheck:
     #: Each of these refuses the draft.
     findings: list[Finding] = field(default_factory=list)
     #: With more words but the same facts; a model must still find that the meaning is the same.
     passages: list[Passage] = field(default_factory=list)
-    changes: list[Change] = field(default_factory=list)
+    changes: list[TextChange] = field(default_factory=list)
 
 
-def account_for(source: Contents, draft: Contents) -> Account:
+def account_for(source: Contents, draft: Contents) -> KnowledgeCheck:
     """Find every block of the source's prose in the draft, and list what else the draft has."""
-    ours, theirs, account = Prose(source), Prose(draft), Account()
+    ours, theirs, account = Prose(source), Prose(draft), KnowledgeCheck()
     for unit in [*ours.units, *theirs.units]:
-        if unit.block.kind is Kind.TEXT:  # A new step renumbers those after it.
+        if unit.block.kind is BlockKind.TEXT:  # A new step renumbers those after it.
             unit.key = "t" + MARKER.sub(r"\1- ", unit.key[1:])
     align(ours, theirs)
     missing = [unit for unit in ours.units if not unit.match]
@@ -86,19 +86,19 @@ def account_for(source: Contents, draft: Contents) -> Account:
     return account
 
 
-def _extends(old: Unit, new: Unit) -> bool:
+def _extends(old: TextUnit, new: TextUnit) -> bool:
     """Only whole sentences may follow: "Round the sum" is not kept in "Round the sum down"."""
-    if old.block.kind is not Kind.TEXT or not new.key.startswith(old.key):
+    if old.block.kind is not BlockKind.TEXT or not new.key.startswith(old.key):
         return False
     rest = new.key[len(old.key) :]
     return bool(re.match(r"\s+\S" if old.key[-1] in ".!?。" else r"\.(?:\s+\S|$)", rest))
 
 
-def _extension(old: Unit, theirs: Prose) -> Unit | None:
+def _extension(old: TextUnit, theirs: Prose) -> TextUnit | None:
     return next((new for new in theirs.units if not new.match and _extends(old, new)), None)
 
 
-def _rewording(old: Unit, theirs: Prose) -> Unit | None:
+def _rewording(old: TextUnit, theirs: Prose) -> TextUnit | None:
     words = set(content_stems(old.block.text))
     likeness = {}
     for new in theirs.units:
@@ -109,7 +109,7 @@ def _rewording(old: Unit, theirs: Prose) -> Unit | None:
     return max(likeness, key=likeness.__getitem__, default=None)
 
 
-def _examine(ours: Prose, theirs: Prose, old: Unit) -> Iterator[Finding | Passage]:
+def _examine(ours: Prose, theirs: Prose, old: TextUnit) -> Iterator[Finding | Passage]:
     new = old.match
     if not new:
         yield Finding(Problem.LOST, old.place, f"{old.block.kind} {old.quoted}")
@@ -124,7 +124,7 @@ def _examine(ours: Prose, theirs: Prose, old: Unit) -> Iterator[Finding | Passag
         yield result
 
 
-def _says_less(old: Unit, new: Unit) -> bool:
+def _says_less(old: TextUnit, new: TextUnit) -> bool:
     """A judge may miss "must" turned to "may", and revising needs no word dropped or moved."""
     was, now = (
         (stem(word) for word in tokens(unit.key[1:]) if is_word(word) and word not in _ARTICLES)
@@ -148,7 +148,7 @@ def _invented_files(source: Contents, theirs: Prose) -> Iterator[Finding]:
                 yield Finding(Problem.LINK, unit.place, f"the skill has no {path}")
 
 
-def _edit(new: Unit) -> Edit | None:
+def _edit(new: TextUnit) -> Edit | None:
     if not (old := new.match):
         return Edit.ADDED
     if old.key != new.key:
@@ -156,9 +156,9 @@ def _edit(new: Unit) -> Edit | None:
     return Edit.RENUMBERED if number_of(old) != number_of(new) else None
 
 
-def _changes(units: list[Unit]) -> list[Change]:
+def _changes(units: list[TextUnit]) -> list[TextChange]:
     """Added or renumbered blocks that follow each other are one change."""
-    changes: list[Change] = []
+    changes: list[TextChange] = []
     before = None
     for unit in units:
         edit, first = _edit(unit), unit.block.first
@@ -167,6 +167,6 @@ def _changes(units: list[Unit]) -> list[Change]:
         if edit:
             has_past = unit.match and edit is not Edit.RENUMBERED
             was = unit.match.block.text if unit.match and has_past else None
-            changes.append(Change(edit, first, unit.block.last, was))
+            changes.append(TextChange(edit, first, unit.block.last, was))
         before = edit
     return changes

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from juror.events import Observer
 from juror.models.ask import CachedModel, UnusableReply
 from juror.quality.assess import Assessor
-from juror.quality.places import description_lines
+from juror.quality.fields import description_lines
 from juror.quality.revision.description import description_faults
 from juror.quality.revision.drafts import full_text, redraft, room_to_grow, with_entry
 from juror.quality.revision.gains import shortfalls
-from juror.quality.revision.knowledge import Account, Change, Edit, account_for
+from juror.quality.revision.knowledge import Edit, KnowledgeCheck, TextChange, account_for
 from juror.quality.revision.writer import Writer, conflicts, rewrites_description
 from juror.skills.contents import Contents
 from juror.skills.load import Skill
@@ -24,14 +24,14 @@ _MOST_REWORDINGS = 10
 
 
 @dataclass(frozen=True)
-class Attempt:
+class RevisionRound:
     #: The draft's ``SKILL.md``, or the reply if that held none.
     text: str
     #: Why it was refused; empty if it was kept.
     reasons: list[str]
     #: ``None`` if it was refused before it was scored.
     scored: ScoredSkill | None = None
-    changes: list[Change] = field(default_factory=list)
+    changes: list[TextChange] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Reviser:
     writer: CachedModel
     judge: CachedModel
 
-    def revise(self, rounds: int, observer: Observer) -> Iterator[Attempt]:
+    def revise(self, rounds: int, observer: Observer) -> Iterator[RevisionRound]:
         """Each attempt, up to the first that is kept.
 
         To go on from there would climb the scorer's quirks rather than mend the skill.
@@ -56,17 +56,17 @@ class Reviser:
             try:
                 attempt = self._judge(redraft(self.original, *writer.write(reasons)))
             except UnusableReply as error:
-                attempt = Attempt(writer.reply, [f"the reply is unusable: {error}"])
+                attempt = RevisionRound(writer.reply, [f"the reply is unusable: {error}"])
             yield attempt
             observer.advance()
             if not (reasons := attempt.reasons):
                 return
 
-    def _judge(self, draft: Skill) -> Attempt:
+    def _judge(self, draft: Skill) -> RevisionRound:
         """The free checks come first, so that a draft that fails them costs no more."""
         text, room = full_text(draft), room_to_grow(self.original)
         if (growth := len(text) - len(full_text(self.original))) > room:
-            return Attempt(text, [f"it adds {growth:,} characters, and may add {room:,}"])
+            return RevisionRound(text, [f"it adds {growth:,} characters, and may add {room:,}"])
         account = account_for(self.contents, with_entry(self.contents, draft))
         may_change = rewrites_description(self.targets)
         faults = description_faults(self.original, draft, may_change=may_change)
@@ -74,13 +74,13 @@ class Reviser:
         if (count := len(account.passages)) > _MOST_REWORDINGS:
             reasons.append(f"it rewords {count} passages, and may reword {_MOST_REWORDINGS}")
         if reasons:
-            return Attempt(text, reasons)
+            return RevisionRound(text, reasons)
         after = self.assessor.assess(draft)
         reasons = [f"score: {each}" for each in shortfalls(self.before, after, self.targets)]
         reasons = reasons or [str(finding) for finding in self._audit(draft, account)]
-        return Attempt(text, reasons, after, [*self._head_changes(draft), *account.changes])
+        return RevisionRound(text, reasons, after, [*self._head_changes(draft), *account.changes])
 
-    def _audit(self, draft: Skill, account: Account) -> list[Finding]:
+    def _audit(self, draft: Skill, account: KnowledgeCheck) -> list[Finding]:
         findings = []
         for passage in account.passages:
             opinion = audit(passage, self.judge)
@@ -90,9 +90,9 @@ class Reviser:
                 findings.append(Finding(problem, passage.place, f"{what}; {opinion.reason}"))
         return findings or conflicts(self.original, draft, self.judge)
 
-    def _head_changes(self, draft: Skill) -> list[Change]:
+    def _head_changes(self, draft: Skill) -> list[TextChange]:
         if draft.frontmatter.text == self.original.frontmatter.text:
             return []
         lines, was = description_lines(draft), self.original.description or None
         edit = Edit.REWORDED if was else Edit.ADDED
-        return [Change(edit, lines.start, lines.stop - 1, was, in_description=True)]
+        return [TextChange(edit, lines.start, lines.stop - 1, was, in_description=True)]

@@ -11,14 +11,14 @@ from juror.tasks.snapshots import copy_skill, is_skill
 
 
 @dataclass(frozen=True)
-class Trial:
+class TrialCommands:
     #: To be run first, if the skill has nothing to be tested on.
     setup: str | None
     command: str
     notes: list[str]
 
 
-def prepare_trial(original: Path, revised: Path, out: Path, settings: Settings) -> Trial:
+def prepare_trial(original: Path, revised: Path, out: Path, settings: Settings) -> TrialCommands:
     """On the suite that the user named, else the skill's evals, else its task."""
     setup, notes = None, []
     named, evals, task = (
@@ -46,7 +46,7 @@ def prepare_trial(original: Path, revised: Path, out: Path, settings: Settings) 
     words = ["juror", "run", "--tasks", suite, "--conditions", conditions, "--baseline", "old"]
     words += ["--model", settings.model or "MODEL"]
     words += ["--api-base", settings.api_base] if settings.api_base else []
-    return Trial(setup, shlex.join([*words, "--these-tasks"]), notes)
+    return TrialCommands(setup, shlex.join([*words, "--these-tasks"]), notes)
 
 
 def _copy_neighbours(original: Path, revised: Path, settings: Settings) -> bool:

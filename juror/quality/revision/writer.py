@@ -57,7 +57,7 @@ no longer calls for the skill, or calls for it though the original ruled it out.
 that agrees with the original is no conflict. Quote both texts. Reply with JSON alone."""
 
 
-class Draft(BaseModel):
+class RevisionDraft(BaseModel):
     plan: str
     description: str
     body: str
@@ -117,7 +117,7 @@ class Writer:
             messages.append({"role": "assistant", "content": self.reply or "(nothing)"})
             messages.append({"role": "user", "content": request})
         self._round += 1
-        return self._model.ask(messages, Draft, self._draft)
+        return self._model.ask(messages, RevisionDraft, self._draft)
 
     def _draft(self, reply: str) -> tuple[str, str]:
         self.reply = reply
@@ -158,7 +158,7 @@ def _read(reply: str) -> tuple[str, str]:
     bare = fenced[2] if (fenced := _FENCED.fullmatch(reply)) else reply
     if split_frontmatter(text := _clean(bare))[0].get("description"):
         return "", text
-    draft = parse(reply, Draft)
+    draft = parse(reply, RevisionDraft)
     return _clean(draft.description).strip(), _clean(draft.body)
 
 

@@ -25,7 +25,7 @@ _SCRIPTS = ("packs", "comparison", "tables", "downloads", "trials", "routes", "r
 
 
 @dataclass(frozen=True)
-class Section:
+class PageSection:
     #: Its anchor, and its template in ``templates/sections``. One that renders nothing is left out.
     name: str
     title: str
@@ -56,7 +56,7 @@ def render(template: str, **context: object) -> str:
 
 
 def render_document(
-    frame: str, sections: Sequence[Section], packs: Iterable[Pack], **context: object
+    frame: str, sections: Sequence[PageSection], packs: Iterable[Pack], **context: object
 ) -> str:
     """The page of the template ``frame``, which extends ``document.html``."""
     bodies = {each: render(f"sections/{each.name}", **context).strip() for each in sections}

@@ -37,7 +37,7 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Row:
+class HeatRow:
     skill: str
     path: str
     role: str | None
@@ -53,7 +53,7 @@ class Row:
 @dataclass(frozen=True)
 class HeatMap:
     conditions: list[str]
-    rows: list[Row]
+    rows: list[HeatRow]
     #: What is not shown: assets that no trial opened, and the least opened files of a long map.
     unopened_assets: int
     left_out: int
@@ -74,13 +74,13 @@ def heat_map(files: Iterable[FileUse], conditions: Sequence[str]) -> HeatMap:
     )
 
 
-def _row(uses: list[FileUse]) -> Row:
+def _row(uses: list[FileUse]) -> HeatRow:
     cells = {
         condition: _cell([use for use in uses if use.condition == condition])
         for condition in {use.condition for use in uses}
     }
     role = next(filter(None, (use.role for use in uses)), None)
-    return Row(uses[0].skill, uses[0].path, role, sorted({use.task for use in uses}), cells)
+    return HeatRow(uses[0].skill, uses[0].path, role, sorted({use.task for use in uses}), cells)
 
 
 def _cell(uses: list[FileUse]) -> Cell:

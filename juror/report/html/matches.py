@@ -45,18 +45,18 @@ class Match:
 
 
 @dataclass(frozen=True)
-class Record:
+class ShownTrial:
     """By task: its matches in the order of their repeats, and its variants by condition."""
 
     matches: dict[str, list[Match]]
     variants: dict[str, dict[str, Variant]]
 
 
-def read_record(store: Store, overview: Overview) -> Record:
+def read_record(store: Store, overview: Overview) -> ShownTrial:
     report = overview.report
     runs = {"": report.run} | ({f"@{report.against.id}": report.against} if report.against else {})
     sets: dict[tuple[str, int], dict[str, TrialEvidence]] = defaultdict(dict)
-    record = Record({task.task: [] for task in report.tasks}, defaultdict(dict))
+    record = ShownTrial({task.task: [] for task in report.tasks}, defaultdict(dict))
     for suffix, run in runs.items():
         evidence = read_evidence(store, run.id)
         unmarked = {t.attempt_id for t in read_trials(store, run.id) if t.outcome is None}

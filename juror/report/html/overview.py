@@ -33,7 +33,7 @@ class MetricRow:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class ComparisonView:
     """All that the page shows of one pair of conditions."""
 
     verdict: Verdict
@@ -90,7 +90,7 @@ class Overview:
         return {c.title: c.tasks[task].delta for c in self.comparisons if task in c.tasks}
 
 
-def _compare(report: Report, verdict: Verdict) -> Comparison:
+def _compare(report: Report, verdict: Verdict) -> ComparisonView:
     pair = (verdict.baseline, verdict.condition)
     pass_rate = report.contrast(*pair)
     assert pass_rate is not None
@@ -101,7 +101,7 @@ def _compare(report: Report, verdict: Verdict) -> Comparison:
     rows = sorted(_task_rows(report, pair), key=_gains_first)
     tasks = {row.task.task: row for row in rows}
     breakdown = tables.breakdown_table(report, verdict)
-    return Comparison(verdict, pass_rate, tasks, dimensions, breakdown)
+    return ComparisonView(verdict, pass_rate, tasks, dimensions, breakdown)
 
 
 def _task_rows(report: Report, pair: tuple[str, str]) -> Iterator[TaskRow]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from juror.report.html.document import Pack, Section, render_document
+from juror.report.html.document import Pack, PageSection, render_document
 from juror.report.html.overview import Overview
 from juror.report.html.routing import RoutingRuns, read_routing
 from juror.report.html.scores import read_scores
@@ -12,19 +12,19 @@ from juror.report.records import render_csv
 from juror.store.database import Store
 
 _SECTIONS = (
-    Section("verdict", "Verdict"),
-    Section("tasks", "Tasks"),
-    Section("dimensions", "Dimensions"),
-    Section("files", "Files"),
-    Section("timing", "Timing"),
-    Section("variants", "Variants"),
+    PageSection("verdict", "Verdict"),
+    PageSection("tasks", "Tasks"),
+    PageSection("dimensions", "Dimensions"),
+    PageSection("files", "Files"),
+    PageSection("timing", "Timing"),
+    PageSection("variants", "Variants"),
 )
-_ROUTING = Section("routing", "Routing")
-_ABOUT = Section("about", "About")
+_ROUTING = PageSection("routing", "Routing")
+_ABOUT = PageSection("about", "About")
 #: Sections that need no trials. A template finds what its reader returned under the section's
 #: name. A reader returns ``None`` if the database has nothing for it.
-_BESIDE: dict[Section, Callable[[Store], object | None]] = {
-    Section("scores", "Scores"): read_scores,
+_BESIDE: dict[PageSection, Callable[[Store], object | None]] = {
+    PageSection("scores", "Scores"): read_scores,
     _ROUTING: read_routing,
 }
 _DOWNLOADS = ("contrasts", "task_deltas", "conditions", "tasks", "breakdowns", "files")
@@ -61,12 +61,12 @@ def render_routing(store: Store) -> str:
     return render_document("skills", [_ROUTING], routing.packs, routing=routing)
 
 
-def _read_beside(store: Store) -> dict[Section, object]:
+def _read_beside(store: Store) -> dict[PageSection, object]:
     read = {section: reader(store) for section, reader in _BESIDE.items()}
     return {section: found for section, found in read.items() if found is not None}
 
 
-def _packs(beside: dict[Section, object]) -> list[Pack]:
+def _packs(beside: dict[PageSection, object]) -> list[Pack]:
     return [
         pack for each in beside.values() if isinstance(each, RoutingRuns) for pack in each.packs
     ]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from juror.report import scores
 from juror.report.tables import Table
 from juror.store.database import Store
-from juror.store.scored import Scoring
+from juror.store.scored import ScoredSet
 from juror.store.scores import latest_scorings
 
 _MOST_SCORINGS = 10
@@ -14,7 +14,7 @@ _MOST_SCORINGS = 10
 @dataclass(frozen=True)
 class ScoresView:
     date: str
-    scoring: Scoring
+    scoring: ScoredSet
     #: A row for each of the scoring's skills, in their order.
     table: Table
     uplift: list[Table]

@@ -13,7 +13,7 @@ from juror.report.html.excerpts import fair_length
 from juror.report.html.heat import heat_map
 from juror.report.html.matches import Match, choose, read_record, read_turns
 from juror.report.html.overview import Overview
-from juror.report.html.transcript import Mark, Transcript, transcribe
+from juror.report.html.transcript import Mark, ShownTranscript, transcribe
 from juror.report.model import TaskSummary
 from juror.store.database import Store
 from juror.store.evidence import JudgedAccess, TrialEvidence
@@ -43,7 +43,7 @@ class Held(StrEnum):
 
 
 @dataclass(frozen=True)
-class Contents:
+class TaskPages:
     """What went into the page, so that it can say what did not."""
 
     packs: list[Pack]
@@ -59,14 +59,14 @@ class Column:
     trial: TrialEvidence
     held: Held
     marks: list[Mark]
-    transcript: Transcript | None = None
+    transcript: ShownTranscript | None = None
 
 
-def pack_tasks(store: Store, overview: Overview) -> Contents:
+def pack_tasks(store: Store, overview: Overview) -> TaskPages:
     writer, tasks = _Writer(store, overview), overview.report.tasks
     large = writer.trajectories >= WORTH_SHARING
     parts = list(process_map(writer.pack, tasks, _MOST_WORKERS if large else 1))
-    return Contents(
+    return TaskPages(
         [pack for part in parts for pack in part.packs],
         sum((part.trials for part in parts), Counter()),
         sum(part.tasks_with_cut_diffs for part in parts),
@@ -85,7 +85,7 @@ class _Writer:
         for use in overview.report.files:
             self._files[use.task].append(use)
 
-    def pack(self, task: TaskSummary) -> Contents:
+    def pack(self, task: TaskSummary) -> TaskPages:
         page, cut = self._task(task)
         packs, trials = [Pack.of(address(task.task), page)], Counter[Held]()
         for match in self._record.matches[task.task]:
@@ -93,7 +93,7 @@ class _Writer:
             trials.update(column.held for column in columns)
             page = render("match", match=match, columns=columns)
             packs.append(Pack.of(address(task.task, match.repeat), page))
-        return Contents(packs, trials, cut)
+        return TaskPages(packs, trials, cut)
 
     def _task(self, task: TaskSummary) -> tuple[str, bool]:
         """Its page, and whether its diffs had to be cut."""

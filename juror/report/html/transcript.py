@@ -16,7 +16,7 @@ _LEAST_STEP = 3 * _SHORTEST
 
 
 @dataclass(slots=True)
-class Block:
+class ShownBlock:
     kind: Literal["message", "call", "output", "failure"]
     text: str
     tool: str = ""
@@ -34,9 +34,9 @@ class Mark:
 
 
 @dataclass(slots=True)
-class Step:
+class ShownStep:
     turn: Turn
-    blocks: list[Block]
+    blocks: list[ShownBlock]
     accesses: list[Mark] = field(default_factory=list)
     #: The accesses for which a judge cited this step.
     evidence: list[Mark] = field(default_factory=list)
@@ -54,8 +54,8 @@ class Step:
 
 
 @dataclass(frozen=True)
-class Transcript:
-    steps: list[Step]
+class ShownTranscript:
+    steps: list[ShownStep]
     marks: list[Mark]
     #: The number of turns, those left out included.
     length: int
@@ -64,10 +64,10 @@ class Transcript:
 
 def transcribe(
     turns: Sequence[Turn], accesses: Sequence[JudgedAccess], allowance: int
-) -> Transcript:
+) -> ShownTranscript:
     """Fit a trajectory into about ``allowance`` characters. Marked steps are always kept."""
-    steps = [Step(turn, _blocks(turn)) for turn in turns]
-    numbered: dict[int | None, list[Step]] = defaultdict(list)
+    steps = [ShownStep(turn, _blocks(turn)) for turn in turns]
+    numbered: dict[int | None, list[ShownStep]] = defaultdict(list)
     for step in steps:
         numbered[step.turn.step].append(step)
     marks = [_place(access, numbered) for access in accesses]
@@ -79,15 +79,15 @@ def transcribe(
     for block, shares in blocks:
         block.pieces = excerpt(block.text, length * shares, block.quotes)
     cut = any(piece.kind == "gap" for block, _ in blocks for piece in block.pieces)
-    return Transcript(steps, marks, len(turns), cut or len(steps) < len(turns))
+    return ShownTranscript(steps, marks, len(turns), cut or len(steps) < len(turns))
 
 
-def _blocks(turn: Turn) -> list[Block]:
-    blocks = [Block("message", turn.text)] if turn.text.strip() else []
+def _blocks(turn: Turn) -> list[ShownBlock]:
+    blocks = [ShownBlock("message", turn.text)] if turn.text.strip() else []
     for call in turn.calls:
-        blocks.append(Block("call", _arguments(call.arguments), call.tool))
+        blocks.append(ShownBlock("call", _arguments(call.arguments), call.tool))
         if call.output or call.failed:
-            blocks.append(Block("failure" if call.failed else "output", call.output or ""))
+            blocks.append(ShownBlock("failure" if call.failed else "output", call.output or ""))
     for block in blocks:
         block.text = block.text.replace("\r\n", "\n").strip("\n")
     return blocks
@@ -105,7 +105,7 @@ def _arguments(arguments: dict[str, Any]) -> str:
     )
 
 
-def _place(access: JudgedAccess, numbered: Mapping[int | None, list[Step]]) -> Mark:
+def _place(access: JudgedAccess, numbered: Mapping[int | None, list[ShownStep]]) -> Mark:
     """A subagent's turns all bear the number of the step that started it, so look closer."""
     mark = Mark(access)
     fitting = [s for s in numbered.get(access.step, []) if s.turn.subagent == access.subagent]
@@ -121,7 +121,7 @@ def _place(access: JudgedAccess, numbered: Mapping[int | None, list[Step]]) -> M
     return mark
 
 
-def _highlight(step: Step, quote: str | None) -> bool:
+def _highlight(step: ShownStep, quote: str | None) -> bool:
     """Mark the quote in what the agent itself wrote, and say whether it is there."""
     for block in step.blocks:
         if quote and block.kind in ("message", "call") and (span := find_quote(block.text, quote)):
@@ -130,7 +130,7 @@ def _highlight(step: Step, quote: str | None) -> bool:
     return False
 
 
-def _thinned(steps: list[Step], most: int) -> list[Step]:
+def _thinned(steps: list[ShownStep], most: int) -> list[ShownStep]:
     """The marked steps, and of the others those nearest to the start and the end."""
     marked = sum(step.marked for step in steps)
     edge = max(1, (most - marked) // 2)

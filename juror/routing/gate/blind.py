@@ -7,15 +7,15 @@ from juror.errors import JurorError
 from juror.report.numbers import counted
 from juror.routing.benchmark import Benchmark
 from juror.routing.gate.folder import HELD_OUT, TRAINING
-from juror.routing.gate.ledger import Ledger
+from juror.routing.gate.ledger import ReleaseLedger
 from juror.routing.gate.measuring import Release
 from juror.routing.gate.prompts import copies, prompt_key
-from juror.routing.gate.records import Stage
+from juror.routing.gate.records import GateStage
 from juror.routing.library import some
 
 
 def require_unseen(
-    blind: Benchmark, release: Release, ledger: Ledger, evaluated: Iterable[str]
+    blind: Benchmark, release: Release, ledger: ReleaseLedger, evaluated: Iterable[str]
 ) -> None:
     """``evaluated`` are the prompts of the routing runs in the database."""
     for tasks, use in _uses(blind, release, ledger, evaluated):
@@ -27,7 +27,7 @@ def require_unseen(
 
 
 def _uses(
-    blind: Benchmark, release: Release, ledger: Ledger, evaluated: Iterable[str]
+    blind: Benchmark, release: Release, ledger: ReleaseLedger, evaluated: Iterable[str]
 ) -> Iterator[tuple[list[str], str]]:
     keys = {task.id: prompt_key(task.prompt) for task in blind.tasks}
 
@@ -41,7 +41,7 @@ def _uses(
         prompts = (task.prompt for task in release.folder.tasks(name))
         yield copies(blind.tasks, prompts), f"is, or nearly is, in this release's {role}"
     for entry in ledger.entries():
-        if entry.stage is not Stage.BLIND:
+        if entry.stage is not GateStage.BLIND:
             yield among(entry.training), f"was training data of release {entry.release}"
             yield among(entry.held_out), f"was in the pilot of release {entry.release}"
         elif entry.release != release.manifest.id:

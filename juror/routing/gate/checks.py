@@ -7,19 +7,19 @@ import numpy as np
 
 from juror.report.numbers import counted
 from juror.routing.benchmark import RoutingTask
-from juror.routing.comparison import COMPARED, Comparison
+from juror.routing.comparison import COMPARED, RouterComparison
 from juror.routing.gate.prompts import prompt_keys
-from juror.routing.gate.records import Check, Delta, Latency, Regression, Thresholds
+from juror.routing.gate.records import Delta, Latency, Regression, ReleaseCheck, ReleaseThresholds
 from juror.routing.library import some
 from juror.stats.effects import Method
 from juror.stats.estimates import ROUNDING
 from juror.stats.samples import Sample
 
 #: The baseline and the candidate of each seed.
-Seeds = Mapping[int, Comparison]
+Seeds = Mapping[int, RouterComparison]
 
 
-def shortfall(tasks: Sequence[RoutingTask], limits: Thresholds) -> str | None:
+def shortfall(tasks: Sequence[RoutingTask], limits: ReleaseThresholds) -> str | None:
     """Why these tasks could not show whether the thresholds are met."""
     for label, labelled, least in [
         ("a gold skill", [t for t in tasks if t.gold], limits.min_tasks_with_gold),
@@ -32,7 +32,9 @@ def shortfall(tasks: Sequence[RoutingTask], limits: Thresholds) -> str | None:
     return None
 
 
-def release_checks(seeds: Seeds, latency: Latency, limits: Thresholds) -> tuple[Check, ...]:
+def release_checks(
+    seeds: Seeds, latency: Latency, limits: ReleaseThresholds
+) -> tuple[ReleaseCheck, ...]:
     """Only one seed's model will be used, so whatever must not get worse is held in each."""
     k = limits.top_k
     negative_hits = _changes(seeds, "negative_hit_rate")
@@ -67,7 +69,7 @@ def release_checks(seeds: Seeds, latency: Latency, limits: Thresholds) -> tuple[
     )
 
 
-def regressions(comparison: Comparison, seed: int | None = None) -> tuple[Regression, ...]:
+def regressions(comparison: RouterComparison, seed: int | None = None) -> tuple[Regression, ...]:
     return tuple(
         Regression(task=d.task, seed=seed, new_negatives=d.new_negatives, lost_gold=d.lost_gold)
         for d in comparison.diffs
@@ -80,12 +82,12 @@ def regressions_by_seed(seeds: Seeds) -> tuple[Regression, ...]:
     return tuple(sorted(found, key=lambda each: each.task))
 
 
-def new_negatives_check(found: Iterable[Regression], limit: int) -> Check:
+def new_negatives_check(found: Iterable[Regression], limit: int) -> ReleaseCheck:
     tasks = {each.task for each in found if each.new_negatives}
     return few_tasks("new_negatives", tasks, limit, "newly selected a negative")
 
 
-def few_tasks(name: str, tasks: set[str], limit: int, did: str) -> Check:
+def few_tasks(name: str, tasks: set[str], limit: int, did: str) -> ReleaseCheck:
     named = f": {some(sorted(tasks))}" if tasks else ""
     message = f"{counted(len(tasks), 'task')} {did} (at most {limit}){named}."
     return at_most(name, len(tasks), limit, message)
@@ -101,14 +103,14 @@ def beside(value: float, limit: float, sign: str = "") -> str:
     return f"{round(value, places) + 0.0:{sign}.{places}f}"
 
 
-def at_most(name: str, value: float, limit: float, message: str) -> Check:
+def at_most(name: str, value: float, limit: float, message: str) -> ReleaseCheck:
     passed = value <= limit + ROUNDING
-    return Check(name=name, passed=passed, value=value, limit=limit, message=message)
+    return ReleaseCheck(name=name, passed=passed, value=value, limit=limit, message=message)
 
 
-def at_least(name: str, value: float, limit: float, message: str) -> Check:
+def at_least(name: str, value: float, limit: float, message: str) -> ReleaseCheck:
     passed = value >= limit - ROUNDING
-    return Check(name=name, passed=passed, value=value, limit=limit, message=message)
+    return ReleaseCheck(name=name, passed=passed, value=value, limit=limit, message=message)
 
 
 def mean_deltas(seeds: Seeds) -> dict[str, Delta]:
@@ -130,7 +132,7 @@ def _mean_delta(seeds: Seeds, metric: str) -> Delta:
     return Delta(delta=effect.delta, ci_low=effect.ci_low, ci_high=effect.ci_high)
 
 
-def _no_drop(seeds: Seeds, metric: str, label: str, allowed: float) -> Check:
+def _no_drop(seeds: Seeds, metric: str, label: str, allowed: float) -> ReleaseCheck:
     worst, limit = min(_changes(seeds, metric)), 0 - allowed
     change = beside(worst, limit, "+")
     message = f"{label} changed by {change} in the worst seed (at least {limit:+g})."

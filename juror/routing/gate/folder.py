@@ -11,15 +11,15 @@ from pydantic import TypeAdapter
 from juror.errors import JurorError
 from juror.files import file_hash, folder_digest, write_atomically
 from juror.routing.benchmark import RoutingTask
-from juror.routing.gate.ledger import Ledger
+from juror.routing.gate.ledger import ReleaseLedger
 from juror.routing.gate.records import (
     Arm,
-    Attempt,
+    GateAttempt,
+    GateStage,
     Manifest,
     MissingEvidence,
-    Record,
     Registration,
-    Stage,
+    ReleaseRecord,
 )
 from juror.routing.index_file import read_index
 from juror.routing.library import SkillLibrary
@@ -40,7 +40,7 @@ def model_folder(arm: Arm, seed: int) -> str:
     return "models/A" if arm == "A" else f"models/{arm}-{seed}"
 
 
-def results_file(stage: Stage, arm: Arm, seed: int) -> str:
+def results_file(stage: GateStage, arm: Arm, seed: int) -> str:
     return f"{stage}/{arm}-{seed}.jsonl"
 
 
@@ -69,7 +69,7 @@ class ReleaseFolder:
         path = self.root / name
         return folder_digest(path) if path.is_dir() else f"sha256:{file_hash(path).hex()}"
 
-    def write_record(self, name: str, record: Record) -> None:
+    def write_record(self, name: str, record: ReleaseRecord) -> None:
         write_atomically(self.root / name, record.model_dump_json(indent=2) + "\n")
 
     def write_rows(self, name: str, rows: Iterable[object]) -> None:
@@ -83,13 +83,13 @@ class ReleaseFolder:
     def library(self) -> SkillLibrary:
         return SkillLibrary(tuple(read_index(self.root / SKILLS)))
 
-    def results(self, attempts: Iterable[Attempt]) -> str:
+    def results(self, attempts: Iterable[GateAttempt]) -> str:
         """Every model's routes, as far as their files are still there."""
         names = (results_file(a.stage, f.arm, f.seed) for a in attempts for f in a.figures)
         files = (self.root / name for name in names)
         return "".join(file.read_text(encoding="utf-8") for file in files if file.exists())
 
-    def verified(self, ledger: Ledger) -> tuple[Registration, Manifest]:
+    def verified(self, ledger: ReleaseLedger) -> tuple[Registration, Manifest]:
         """The ledger vouches for these two, and they for every other file and model."""
         registration = Registration.model_validate_json(self._vouched(REGISTRATION, ledger))
         manifest = Manifest.model_validate_json(self._vouched(MANIFEST, ledger))
@@ -105,7 +105,7 @@ class ReleaseFolder:
                     "Put the original back, or train a new release."
                 )
 
-    def _vouched(self, name: str, ledger: Ledger) -> bytes:
+    def _vouched(self, name: str, ledger: ReleaseLedger) -> bytes:
         digest = self.digest(self._present(name))
         event = "registered" if name == REGISTRATION else "trained"
         if all(entry.artifact != digest for entry in ledger.entries(event)):

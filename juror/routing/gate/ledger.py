@@ -16,7 +16,7 @@ from pydantic import Field
 
 from juror.errors import JurorError
 from juror.files import read_text
-from juror.routing.gate.records import Attempt, MissingEvidence, Record, Stage
+from juror.routing.gate.records import GateAttempt, GateStage, MissingEvidence, ReleaseRecord
 from juror.routing.library import fingerprint
 from juror.store.tables.runs import now
 
@@ -25,24 +25,24 @@ _VERSION = 1
 _LIMIT = 256 * 2**20
 
 
-class Entry(Record):
+class LedgerEntry(ReleaseRecord):
     event: Literal["registered", "trained", "opened", "decided"]
     release: str
     time: str = Field(default_factory=now)
     #: The digest of the registration, of the manifest, or of the tasks that were opened.
     artifact: str | None = None
-    stage: Stage | None = None
+    stage: GateStage | None = None
     #: The keys of the prompts that were set aside for training, and that were held out.
     training: tuple[str, ...] = ()
     held_out: tuple[str, ...] = ()
     #: The digests of the weights that were trained.
     models: tuple[str, ...] = ()
-    attempt: Attempt | None = None
+    attempt: GateAttempt | None = None
     #: The digest of each file of the attempt's routes.
     files: dict[str, str] = Field(default_factory=dict)
 
 
-class Ledger:
+class ReleaseLedger:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._lock = FileLock(path.with_name(f".{path.name}.lock"))
@@ -54,13 +54,13 @@ class Ledger:
         with self._lock:
             yield
 
-    def entries(self, event: str | None = None) -> list[Entry]:
+    def entries(self, event: str | None = None) -> list[LedgerEntry]:
         return [entry for _, entry in self._read() if event in (None, entry.event)]
 
-    def find(self, release: str, event: str, stage: Stage) -> list[Entry]:
+    def find(self, release: str, event: str, stage: GateStage) -> list[LedgerEntry]:
         return [e for e in self.entries(event) if (e.release, e.stage) == (release, stage)]
 
-    def result(self, release: str, stage: Stage) -> Entry | None:
+    def result(self, release: str, stage: GateStage) -> LedgerEntry | None:
         """Merged branches may each have made the one attempt. Their order must not decide."""
         decided = self.find(release, "decided", stage)
         if len({entry.attempt.improved for entry in decided if entry.attempt}) > 1:
@@ -80,7 +80,7 @@ class Ledger:
         sharing = self._holding_out("registered", prompts, opened | {release})
         return [each for each in sharing if each in trained]
 
-    def append(self, entry: Entry) -> None:
+    def append(self, entry: LedgerEntry) -> None:
         with self.held():
             lines = self._read()
             line = {
@@ -100,10 +100,10 @@ class Ledger:
         found = (e.release for e in self.entries(event) if not keys.isdisjoint(e.held_out))
         return [release for release in dict.fromkeys(found) if release not in but]
 
-    def _read(self) -> list[tuple[str, Entry]]:
+    def _read(self) -> list[tuple[str, LedgerEntry]]:
         """Each line names an earlier one. Any will do, so that two branches' lines can merge."""
         text = read_text(self.path, _LIMIT) if self.path.exists() else ""
-        lines: dict[str, Entry] = {}
+        lines: dict[str, LedgerEntry] = {}
         for number, written in enumerate(text.split("\n"), 1):
             if not written.strip():
                 continue
@@ -116,7 +116,7 @@ class Ledger:
                     raise self._damaged(f"line {number} was edited")
                 if line["previous"] is not None and line["previous"] not in lines:
                     raise self._damaged(f"a line before line {number} was removed")
-                lines[digest] = Entry.model_validate(line["entry"])
+                lines[digest] = LedgerEntry.model_validate(line["entry"])
             except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
                 raise self._damaged(f"line {number} is no ledger entry") from error
         return list(lines.items())

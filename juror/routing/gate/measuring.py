@@ -19,12 +19,12 @@ from juror.routing.gate.records import (
     BASELINE,
     CANDIDATE,
     Arm,
-    Attempt,
-    Figures,
+    GateAttempt,
+    GateStage,
     Latency,
     Manifest,
     Registration,
-    Stage,
+    RoutingFigures,
 )
 from juror.routing.routers.base import Router, Setup
 from juror.routing.routers.registry import build_router
@@ -91,12 +91,12 @@ def time_in_turns(
 
 
 def judge(
-    stage: Stage,
+    stage: GateStage,
     registration: Registration,
     evaluations: Evaluations,
     latency: Latency,
     notes: Sequence[str],
-) -> Attempt:
+) -> GateAttempt:
     """Only the candidate against the baseline decides. Arm B is there to be read."""
     seeds = {
         seed: compare(evaluations[BASELINE, seed], evaluations[CANDIDATE, seed])
@@ -105,7 +105,7 @@ def judge(
     checks = release_checks(seeds, latency, registration.thresholds)
     first = next(iter(evaluations.values()))
     caveats = [note for evaluation in evaluations.values() for note in evaluation.notes]
-    return Attempt(
+    return GateAttempt(
         stage=stage,
         benchmark_digest=first.benchmark_digest,
         tasks=first.metrics.tasks,
@@ -120,9 +120,11 @@ def judge(
     )
 
 
-def _figures(arm: Arm, seed: int, evaluation: Evaluation) -> Figures:
-    measured = {n: v for n, v in vars(evaluation.metrics).items() if n in Figures.model_fields}
-    return Figures(arm=arm, seed=seed, run_id=evaluation.id, **measured)
+def _figures(arm: Arm, seed: int, evaluation: Evaluation) -> RoutingFigures:
+    measured = {
+        n: v for n, v in vars(evaluation.metrics).items() if n in RoutingFigures.model_fields
+    }
+    return RoutingFigures(arm=arm, seed=seed, run_id=evaluation.id, **measured)
 
 
 def _busy() -> Iterator[str]:

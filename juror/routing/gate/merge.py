@@ -14,26 +14,26 @@ from juror.routing.gate.checks import (
     new_negatives_check,
     regressions,
 )
-from juror.routing.gate.merge_inputs import Limits
-from juror.routing.gate.records import Check, Record, Regression
-from juror.routing.metrics import Metrics
+from juror.routing.gate.merge_inputs import MergeLimits
+from juror.routing.gate.records import Regression, ReleaseCheck, ReleaseRecord
+from juror.routing.metrics import RoutingMetrics
 
 
-class MergeVerdict(Record):
+class MergeVerdict(ReleaseRecord):
     decision: Literal["ALLOW_MERGE", "BLOCK_MERGE"]
     passed: bool
     run_id: str
     router: str
     benchmark: str
-    checks: tuple[Check, ...]
-    metrics: Metrics
+    checks: tuple[ReleaseCheck, ...]
+    metrics: RoutingMetrics
     #: Against the baseline's skills; ``None`` if there were none to compare with.
     regressions: tuple[Regression, ...] | None
     notes: tuple[str, ...]
 
 
 def decide_merge(
-    evaluation: Evaluation, limits: Limits, baseline: Evaluation | None = None
+    evaluation: Evaluation, limits: MergeLimits, baseline: Evaluation | None = None
 ) -> MergeVerdict:
     checks, notes = list(_limit_checks(evaluation.metrics, limits)), list(evaluation.notes)
     found = None
@@ -57,7 +57,7 @@ def decide_merge(
     )
 
 
-def _limit_checks(metrics: Metrics, limits: Limits) -> Iterator[Check]:
+def _limit_checks(metrics: RoutingMetrics, limits: MergeLimits) -> Iterator[ReleaseCheck]:
     k = metrics.top_k
     if (least := limits.min_recall_at_k) is not None:
         recall = metrics.recall_at_k
@@ -79,7 +79,9 @@ def _limit_checks(metrics: Metrics, limits: Limits) -> Iterator[Check]:
             yield at_most(name, rate, most, message)
 
 
-def _regression_checks(metrics: Metrics, found: Sequence[Regression]) -> Iterator[Check]:
+def _regression_checks(
+    metrics: RoutingMetrics, found: Sequence[Regression]
+) -> Iterator[ReleaseCheck]:
     if metrics.tasks_with_negatives:
         yield new_negatives_check(found, 0)
     else:
@@ -91,6 +93,6 @@ def _regression_checks(metrics: Metrics, found: Sequence[Regression]) -> Iterato
         yield _unmeasured("lost_gold", 0, "The loss of gold skills", "one")
 
 
-def _unmeasured(name: str, limit: float, label: str, needed: str) -> Check:
+def _unmeasured(name: str, limit: float, label: str, needed: str) -> ReleaseCheck:
     message = f"{label} was not checked, since no task labels {needed}."
-    return Check(name=name, passed=None, value=None, limit=limit, message=message)
+    return ReleaseCheck(name=name, passed=None, value=None, limit=limit, message=message)

@@ -12,7 +12,7 @@ from juror.routing.library import SkillLibrary, some
 
 
 @dataclass(frozen=True)
-class Limits:
+class MergeLimits:
     """One that is ``None`` is not checked."""
 
     min_recall_at_k: float | None = None
@@ -25,7 +25,7 @@ class Limits:
                 raise JurorError(f"--{flag}: must be a fraction from 0 to 1, not {value:g}.")
 
 
-def check_labels(benchmark: Benchmark, limits: Limits, *, compared: bool) -> None:
+def check_labels(benchmark: Benchmark, limits: MergeLimits, *, compared: bool) -> None:
     """Only the negatives may go unlabelled, since Hermes's gate always takes both thresholds."""
     if any(task.gold for task in benchmark.tasks):
         if compared or limits.min_recall_at_k is not None:

@@ -17,11 +17,11 @@ class MissingEvidence(JurorError):
     """Something that a decision rests on is absent, or is not what was recorded."""
 
 
-class Record(BaseModel):
+class ReleaseRecord(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
-class Thresholds(Record):
+class ReleaseThresholds(ReleaseRecord):
     """What the candidate must achieve against the baseline. The limits are Hermes's."""
 
     top_k: int = Field(default=5, ge=1, le=1000)
@@ -36,7 +36,7 @@ class Thresholds(Record):
     min_tasks_with_negatives: int = Field(default=5, ge=1)
 
 
-class Recipe(Record):
+class TrainingRecipe(ReleaseRecord):
     seeds: tuple[int, ...] = (0, 1, 2)
     epochs: int = Field(default=3, ge=1, le=1000)
     batch_size: int = Field(default=16, ge=2)
@@ -49,13 +49,13 @@ class Recipe(Record):
     unlabelled_per_task: int = 3
 
 
-class Reviewers(Record):
+class Reviewers(ReleaseRecord):
     first: str
     second: str
     adjudicator: str
 
 
-class Registration(Record):
+class Registration(ReleaseRecord):
     """Fixed before any mining or training."""
 
     version: Literal[1] = 1
@@ -65,15 +65,15 @@ class Registration(Record):
     base_model: str
     base_revision: str
     router: str
-    recipe: Recipe
-    thresholds: Thresholds
+    recipe: TrainingRecipe
+    thresholds: ReleaseThresholds
     reviewers: Reviewers | None
     #: The digests of the skills, the training tasks and the held-out tasks, by file.
     sealed: dict[str, str]
     notes: tuple[str, ...] = ()
 
 
-class TrainedModel(Record):
+class TrainedModel(ReleaseRecord):
     arm: Arm
     seed: int
     #: Relative to the release's folder.
@@ -83,7 +83,7 @@ class TrainedModel(Record):
     losses: tuple[float, ...] = ()
 
 
-class Manifest(Record):
+class Manifest(ReleaseRecord):
     version: Literal[1] = 1
     id: str
     base_model: str
@@ -100,12 +100,12 @@ class Manifest(Record):
     notes: tuple[str, ...] = ()
 
 
-class Stage(StrEnum):
+class GateStage(StrEnum):
     PILOT = "pilot"
     BLIND = "blind"
 
 
-class Check(Record):
+class ReleaseCheck(ReleaseRecord):
     name: str
     #: ``None`` if the labels cannot tell.
     passed: bool | None
@@ -114,7 +114,7 @@ class Check(Record):
     message: str
 
 
-class Figures(Record):
+class RoutingFigures(ReleaseRecord):
     """One model on one set of tasks."""
 
     arm: Arm
@@ -128,7 +128,7 @@ class Figures(Record):
     tasks_with_negatives: int
 
 
-class Delta(Record):
+class Delta(ReleaseRecord):
     """The candidate minus the baseline, averaged over seeds, with a 95% interval over tasks."""
 
     delta: float | None
@@ -136,27 +136,27 @@ class Delta(Record):
     ci_high: float | None
 
 
-class Regression(Record):
+class Regression(ReleaseRecord):
     task: str
     seed: int | None = None
     new_negatives: tuple[str, ...]
     lost_gold: tuple[str, ...]
 
 
-class Latency(Record):
+class Latency(ReleaseRecord):
     baseline_p95_ms: float
     candidate_p95_ms: float
 
 
-class Attempt(Record):
-    stage: Stage
+class GateAttempt(ReleaseRecord):
+    stage: GateStage
     benchmark_digest: str
     tasks: int
     tasks_with_gold: int
     #: Whether every threshold was met.
     improved: bool
-    checks: tuple[Check, ...]
-    figures: tuple[Figures, ...]
+    checks: tuple[ReleaseCheck, ...]
+    figures: tuple[RoutingFigures, ...]
     deltas: dict[str, Delta]
     regressions: tuple[Regression, ...]
     latency: Latency

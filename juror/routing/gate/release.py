@@ -12,7 +12,12 @@ from juror.routing.benchmark import TEST, Benchmark
 from juror.routing.documents import results_jsonl
 from juror.routing.gate.blind import require_unseen
 from juror.routing.gate.checks import shortfall
-from juror.routing.gate.decision import Decision, ReleaseVerdict, changed_thresholds, conclude
+from juror.routing.gate.decision import (
+    ReleaseDecision,
+    ReleaseVerdict,
+    changed_thresholds,
+    conclude,
+)
 from juror.routing.gate.folder import (
     HELD_OUT,
     ReleaseFolder,
@@ -20,10 +25,10 @@ from juror.routing.gate.folder import (
     results_file,
     text_digest,
 )
-from juror.routing.gate.ledger import Entry, Ledger
+from juror.routing.gate.ledger import LedgerEntry, ReleaseLedger
 from juror.routing.gate.measuring import Release, judge, measure
 from juror.routing.gate.prompts import prompt_keys
-from juror.routing.gate.records import CANDIDATE, Attempt, MissingEvidence, Stage
+from juror.routing.gate.records import CANDIDATE, GateAttempt, GateStage, MissingEvidence
 from juror.routing.library import some
 from juror.routing.records import save_evaluation
 from juror.routing.task_folders import read_benchmark
@@ -35,10 +40,10 @@ from juror.store.routing import routed_prompts
 @dataclass
 class ReleaseGate:
     folder: ReleaseFolder
-    ledger: Ledger
+    ledger: ReleaseLedger
     settings: Settings
     observer: Observer = field(default_factory=Observer)
-    _attempts: dict[Stage, Attempt] = field(default_factory=dict, init=False)
+    _attempts: dict[GateStage, GateAttempt] = field(default_factory=dict, init=False)
     _notes: list[str] = field(default_factory=list, init=False)
 
     def decide(self, blind: Path | None = None, *, reuse_pilot: bool = False) -> ReleaseVerdict:
@@ -48,16 +53,16 @@ class ReleaseGate:
             with self.ledger.held():
                 release = Release(self.folder, *self.folder.verified(self.ledger))
                 self._recall(release)
-                if Stage.PILOT not in self._attempts:
+                if GateStage.PILOT not in self._attempts:
                     self._pilot(release, reuse_pilot)
                 if blind:
                     self._confirm(release, blind)
         except MissingEvidence as missing:
-            return self._verdict(release, Decision.REVIEW_REQUIRED, str(missing))
+            return self._verdict(release, ReleaseDecision.REVIEW_REQUIRED, str(missing))
         return self._verdict(release, *conclude(self._attempts))
 
     def _recall(self, release: Release) -> None:
-        for stage in Stage:
+        for stage in GateStage:
             entry = self.ledger.result(release.manifest.id, stage)
             if entry and entry.attempt:
                 # The ledger holds the result itself, so the routes may be absent, but not changed.
@@ -99,28 +104,30 @@ class ReleaseGate:
                 f"{some(rivals)}. If this one was chosen by its results on them, they flatter it."
             )
         benchmark = Benchmark(release.registration.benchmark, tasks, split=TEST)
-        self._attempt(release, Stage.PILOT, benchmark, notes)
+        self._attempt(release, GateStage.PILOT, benchmark, notes)
 
     def _confirm(self, release: Release, path: Path) -> None:
-        if not self._attempts[Stage.PILOT].improved:
+        if not self._attempts[GateStage.PILOT].improved:
             self._notes.append("The blind set was not opened, and can serve another release.")
             return
         blind = read_benchmark(path.expanduser(), self.folder.library())
-        opened = self.ledger.find(release.manifest.id, "opened", Stage.BLIND)
+        opened = self.ledger.find(release.manifest.id, "opened", GateStage.BLIND)
         if opened and opened[0].artifact != blind.digest:
             raise JurorError(
                 f"{path}: release {release.manifest.id} has had its one blind attempt, on other "
                 "tasks or labels. Leave --blind-path out to see its decision."
             )
-        if Stage.BLIND in self._attempts:
+        if GateStage.BLIND in self._attempts:
             return
         store = Store(self.settings.db, create=True)
         require_unseen(blind, release, self.ledger, routed_prompts(store))
         if lack := shortfall(blind.tasks, release.registration.thresholds):
             raise MissingEvidence(f"{path}: {lack}. It was not opened: add tasks to it.")
-        self._attempt(release, Stage.BLIND, blind, [])
+        self._attempt(release, GateStage.BLIND, blind, [])
 
-    def _attempt(self, release: Release, stage: Stage, tasks: Benchmark, notes: list[str]) -> None:
+    def _attempt(
+        self, release: Release, stage: GateStage, tasks: Benchmark, notes: list[str]
+    ) -> None:
         """No figure is shown or written before the ledger has it, so breaking off gains nothing."""
         require_extra("ml", "judging a release")
         name, store = release.manifest.id, Store(self.settings.db, create=True)
@@ -128,14 +135,16 @@ class ReleaseGate:
             notes.append("An earlier start of this attempt broke off before it had a result.")
         keys = prompt_keys(tasks.tasks)
         self.ledger.append(
-            Entry(event="opened", release=name, stage=stage, artifact=tasks.digest, held_out=keys)
+            LedgerEntry(
+                event="opened", release=name, stage=stage, artifact=tasks.digest, held_out=keys
+            )
         )
         evaluations, latency = measure(release, tasks, self.settings.cache_dir, self.observer)
         attempt = judge(stage, release.registration, evaluations, latency, notes)
         texts = {results_file(stage, *key): results_jsonl(e) for key, e in evaluations.items()}
         files = {file: text_digest(text) for file, text in texts.items()}
         self.ledger.append(
-            Entry(event="decided", release=name, stage=stage, attempt=attempt, files=files)
+            LedgerEntry(event="decided", release=name, stage=stage, attempt=attempt, files=files)
         )
         self._attempts[stage] = attempt
         for file, text in texts.items():
@@ -144,8 +153,10 @@ class ReleaseGate:
         for evaluation in evaluations.values():
             save_evaluation(store, evaluation, library)
 
-    def _verdict(self, release: Release | None, decision: Decision, reason: str) -> ReleaseVerdict:
-        passed = decision is Decision.APPROVE_CANDIDATE
+    def _verdict(
+        self, release: Release | None, decision: ReleaseDecision, reason: str
+    ) -> ReleaseVerdict:
+        passed = decision is ReleaseDecision.APPROVE_CANDIDATE
         if release is None:
             return ReleaseVerdict(decision=decision, passed=passed, reason=reason)
         registration = release.registration
@@ -160,8 +171,8 @@ class ReleaseGate:
             thresholds=registration.thresholds,
             approved_model=str(model) if passed else None,
             review="models_only" if registration.reviewers else "none",
-            pilot=self._attempts.get(Stage.PILOT),
-            blind=self._attempts.get(Stage.BLIND),
+            pilot=self._attempts.get(GateStage.PILOT),
+            blind=self._attempts.get(GateStage.BLIND),
             notes=(
                 *registration.notes,
                 *release.manifest.notes,

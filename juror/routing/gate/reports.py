@@ -16,7 +16,7 @@ from juror.report.tables import Table
 from juror.routing.evaluation import Evaluation
 from juror.routing.gate.decision import ReleaseVerdict
 from juror.routing.gate.merge import MergeVerdict
-from juror.routing.gate.records import Attempt, Check, Regression
+from juror.routing.gate.records import GateAttempt, Regression, ReleaseCheck
 from juror.routing.library import some
 from juror.routing.tables import describe, failures_table, figure, metric_title, metrics_table
 
@@ -33,7 +33,7 @@ class GateReport:
     verdict: MergeVerdict | ReleaseVerdict
     reason: str
     #: Each a title and its checks.
-    checks: Sequence[tuple[str, Sequence[Check]]]
+    checks: Sequence[tuple[str, Sequence[ReleaseCheck]]]
     tables: Sequence[Table]
     notes: Sequence[str]
 
@@ -51,7 +51,7 @@ class GateReport:
         return "\n\n".join(blocks) + "\n"
 
 
-def check_line(check: Check) -> str:
+def check_line(check: ReleaseCheck) -> str:
     return f"{_STATUS[check.passed]}: {check.message}"
 
 
@@ -113,7 +113,7 @@ def check_output_dir(folder: Path) -> None:
         )
 
 
-def _attempt_tables(attempt: Attempt, top_k: int) -> Iterator[Table]:
+def _attempt_tables(attempt: GateAttempt, top_k: int) -> Iterator[Table]:
     rows = []
     for arm, label in _ARMS.items():
         seeds = [each for each in attempt.figures if each.arm == arm]
@@ -159,7 +159,7 @@ def _cut(table: Table, whole: str) -> Table:
     return Table(table.title, table.header, table.rows[:_MOST_ROWS], caption, table.worded)
 
 
-def _name(attempt: Attempt) -> str:
+def _name(attempt: GateAttempt) -> str:
     return attempt.stage.capitalize()
 
 

@@ -4,7 +4,7 @@ import random
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from juror.routing.gate.records import Recipe
+from juror.routing.gate.records import TrainingRecipe
 
 
 @dataclass(frozen=True)
@@ -17,21 +17,21 @@ class Pair:
 
 
 @dataclass(frozen=True)
-class Step:
+class TrainingStep:
     positives: Sequence[Pair]
     negatives: Sequence[Pair]
 
 
 def plan_epochs(
-    positives: Sequence[Pair], negatives: Sequence[Pair], recipe: Recipe, seed: int
-) -> list[list[Step]]:
+    positives: Sequence[Pair], negatives: Sequence[Pair], recipe: TrainingRecipe, seed: int
+) -> list[list[TrainingStep]]:
     """With and without negatives, a seed gives the same positives in the same steps."""
     epochs = []
     for epoch in range(recipe.epochs):
         chance = random.Random(f"{seed} {epoch}")
         batches = _batches(chance.sample(positives, len(positives)), recipe.batch_size)
         wrong = chance.sample(negatives, len(negatives))
-        epochs.append([Step(b, wrong[n :: len(batches)]) for n, b in enumerate(batches)])
+        epochs.append([TrainingStep(b, wrong[n :: len(batches)]) for n, b in enumerate(batches)])
     return epochs
 
 

@@ -9,8 +9,8 @@ from typing import Any
 from juror.errors import JurorError
 from juror.models.hub import LocalModel
 from juror.routing.encoders import load_sentence_model
-from juror.routing.gate.records import Recipe
-from juror.routing.training.batches import Pair, Step
+from juror.routing.gate.records import TrainingRecipe
+from juror.routing.training.batches import Pair, TrainingStep
 
 #: The names under which ``encode_query`` and ``encode_document`` look for a model's prefixes.
 _PREFIXES = {"query": ("query",), "document": ("document", "passage", "corpus")}
@@ -18,8 +18,8 @@ _PREFIXES = {"query": ("query",), "document": ("document", "passage", "corpus")}
 
 def fit(
     base: LocalModel,
-    epochs: Sequence[Sequence[Step]],
-    recipe: Recipe,
+    epochs: Sequence[Sequence[TrainingStep]],
+    recipe: TrainingRecipe,
     seed: int,
     folder: Path,
     on_step: Callable[[], None],
@@ -48,7 +48,7 @@ def fit(
     return tuple(losses)
 
 
-def _backward(model: Any, step: Step, recipe: Recipe) -> float:
+def _backward(model: Any, step: TrainingStep, recipe: TrainingRecipe) -> float:
     """Add one step's gradients. Negatives go in batches, so that many need no more memory."""
     import torch
     from sentence_transformers.sentence_transformer import losses

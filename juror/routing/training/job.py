@@ -20,26 +20,26 @@ from juror.routing.gate.folder import (
     model_folder,
     weights_digest,
 )
-from juror.routing.gate.ledger import Entry, Ledger
+from juror.routing.gate.ledger import LedgerEntry, ReleaseLedger
 from juror.routing.gate.records import Arm, Manifest, Registration, TrainedModel
 from juror.routing.library import SkillLibrary
 from juror.routing.routers.base import Setup
 from juror.routing.texts import prompt_text
-from juror.routing.training.batches import Pair, Step, plan_epochs
+from juror.routing.training.batches import Pair, TrainingStep, plan_epochs
 from juror.routing.training.fitting import fit
 from juror.routing.training.mining import mine
-from juror.routing.training.registering import ROUTERS, Plan, register
-from juror.routing.training.review import Fate, Panel, Reviewed, by_label, contradicted
+from juror.routing.training.registering import ROUTERS, TrainingPlan, register
+from juror.routing.training.review import Fate, Reviewed, ReviewPanel, by_label, contradicted
 
 _LIBRARIES = ("sentence-transformers", "transformers", "torch")
 
 
 def train_release(
-    plan: Plan,
+    plan: TrainingPlan,
     out: Path,
-    ledger: Ledger,
+    ledger: ReleaseLedger,
     cache_dir: Path,
-    panel: Panel | None = None,
+    panel: ReviewPanel | None = None,
     observer: Observer | None = None,
 ) -> Manifest:
     """``out`` gets the whole release or nothing."""
@@ -65,11 +65,13 @@ def train_release(
     return manifest
 
 
-def seal(manifest: Manifest, folder: ReleaseFolder, ledger: Ledger) -> None:
+def seal(manifest: Manifest, folder: ReleaseFolder, ledger: ReleaseLedger) -> None:
     folder.write_record(MANIFEST, manifest)
     trained = tuple(weights_digest(folder.root / m.folder) for m in manifest.models if m.losses)
     artifact = folder.digest(MANIFEST)
-    ledger.append(Entry(event="trained", release=manifest.id, artifact=artifact, models=trained))
+    ledger.append(
+        LedgerEntry(event="trained", release=manifest.id, artifact=artifact, models=trained)
+    )
 
 
 @dataclass(frozen=True)
@@ -81,7 +83,7 @@ class _Job:
     tasks: Sequence[RoutingTask]
     observer: Observer
 
-    def run(self, cache_dir: Path, panel: Panel | None) -> Manifest:
+    def run(self, cache_dir: Path, panel: ReviewPanel | None) -> Manifest:
         reviewed = self._review(cache_dir, panel)
         prompts = {task.id: prompt_text(task.prompt) for task in self.tasks}
         _, skill_text = ROUTERS[self.registration.router]
@@ -110,7 +112,7 @@ class _Job:
             notes=tuple(_describe(self.registration, reviewed)),
         )
 
-    def _review(self, cache_dir: Path, panel: Panel | None) -> list[Reviewed]:
+    def _review(self, cache_dir: Path, panel: ReviewPanel | None) -> list[Reviewed]:
         setup = Setup(cache_dir, str(self.base.folder), observer=self.observer)
         kind, _ = ROUTERS[self.registration.router]
         router, recipe = kind(self.library, setup), self.registration.recipe
@@ -130,7 +132,9 @@ class _Job:
     def _train(self, positives: list[Pair], negatives: list[Pair]) -> Iterator[TrainedModel]:
         recipe = self.registration.recipe
         arms: dict[Arm, list[Pair]] = {"B": [], "C": negatives} if negatives else {"B": []}
-        plans: dict[tuple[Arm, int], list[list[Step]]] = {("A", s): [] for s in recipe.seeds}
+        plans: dict[tuple[Arm, int], list[list[TrainingStep]]] = {
+            ("A", s): [] for s in recipe.seeds
+        }
         plans |= {
             (arm, seed): plan_epochs(positives, wrong, recipe, seed)
             for arm, wrong in arms.items()

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from juror.routing.benchmark import RoutingTask
-from juror.routing.gate.records import Recipe
+from juror.routing.gate.records import TrainingRecipe
 from juror.routing.library import SkillLibrary
 from juror.routing.routers.base import Scores
 from juror.routing.texts import skill_summary
@@ -25,7 +25,7 @@ class Confusion:
 
 
 def mine(
-    task: RoutingTask, scores: Scores, library: SkillLibrary, recipe: Recipe
+    task: RoutingTask, scores: Scores, library: SkillLibrary, recipe: TrainingRecipe
 ) -> list[Confusion]:
     """Every confusion that is labelled, and the few strongest that are not."""
     found = list(_confusions(task, scores, library, recipe))
@@ -34,7 +34,7 @@ def mine(
 
 
 def _confusions(
-    task: RoutingTask, scores: Scores, library: SkillLibrary, recipe: Recipe
+    task: RoutingTask, scores: Scores, library: SkillLibrary, recipe: TrainingRecipe
 ) -> Iterator[Confusion]:
     gold = max((float(scores[library.positions[skill]]) for skill in task.gold), default=None)
     # A skill with a gold one's name and description cannot be pushed away without it.

@@ -16,9 +16,9 @@ from juror.routing.gate.folder import (
     ReleaseFolder,
     weights_digest,
 )
-from juror.routing.gate.ledger import Entry, Ledger
+from juror.routing.gate.ledger import LedgerEntry, ReleaseLedger
 from juror.routing.gate.prompts import prompt_keys
-from juror.routing.gate.records import Recipe, Registration, Reviewers, Thresholds
+from juror.routing.gate.records import Registration, ReleaseThresholds, Reviewers, TrainingRecipe
 from juror.routing.index_file import write_index
 from juror.routing.library import IndexedSkill, SkillLibrary, some
 from juror.routing.routers.embedding import EmbeddingRouter
@@ -35,20 +35,22 @@ ROUTERS: dict[str, tuple[type[EmbeddingRouter | HybridRouter], Callable[[Indexed
 
 
 @dataclass(frozen=True)
-class Plan:
+class TrainingPlan:
     benchmark: str
     library: SkillLibrary
     split: Split
     base: LocalModel
     router: str = "embedding"
-    recipe: Recipe = field(default_factory=Recipe)
-    thresholds: Thresholds = field(default_factory=Thresholds)
+    recipe: TrainingRecipe = field(default_factory=TrainingRecipe)
+    thresholds: ReleaseThresholds = field(default_factory=ReleaseThresholds)
     reviewers: Reviewers | None = None
     notes: tuple[str, ...] = ()
     id: str = field(default_factory=new_run_id)
 
 
-def register(plan: Plan, folder: ReleaseFolder, ledger: Ledger, observer: Observer) -> Registration:
+def register(
+    plan: TrainingPlan, folder: ReleaseFolder, ledger: ReleaseLedger, observer: Observer
+) -> Registration:
     held_out = prompt_keys(plan.split.held_out)
     inherited = _learnt_by(plan.base, ledger)
     if seen := inherited.intersection(held_out):
@@ -81,7 +83,7 @@ def register(plan: Plan, folder: ReleaseFolder, ledger: Ledger, observer: Observ
     )
     folder.write_record(REGISTRATION, registration)
     ledger.append(
-        Entry(
+        LedgerEntry(
             event="registered",
             release=plan.id,
             artifact=folder.digest(REGISTRATION),
@@ -92,7 +94,7 @@ def register(plan: Plan, folder: ReleaseFolder, ledger: Ledger, observer: Observ
     return registration
 
 
-def _learnt_by(base: LocalModel, ledger: Ledger) -> set[str]:
+def _learnt_by(base: LocalModel, ledger: ReleaseLedger) -> set[str]:
     """The prompts that a model has been trained on, if an earlier release made it."""
     digest = weights_digest(base.folder)
     makers = {entry.release for entry in ledger.entries("trained") if digest in entry.models}

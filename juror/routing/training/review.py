@@ -96,7 +96,7 @@ def fate_of(reviews: Sequence[Opinion], adjudication: Opinion | None) -> Fate:
 
 
 @dataclass
-class Panel:
+class ReviewPanel:
     """Usable answers are cached, so that running again cannot change a vote."""
 
     first: CachedModel

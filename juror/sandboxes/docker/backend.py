@@ -19,7 +19,7 @@ from juror.sandboxes.docker.recipes import Recipe, default_platform
 from juror.sandboxes.docker.sandbox import DockerSandbox
 from juror.sandboxes.docker.stack import Stack
 from juror.sandboxes.docker.toolkits import ToolkitVolumes
-from juror.sandboxes.leftovers import OWNER_LABEL, Leftovers, Resource, find_leftovers
+from juror.sandboxes.leftovers import OWNER_LABEL, LabelledResource, Leftovers, find_leftovers
 from juror.sandboxes.limits import fit
 from juror.sandboxes.objections import foreseen_objections
 from juror.settings import Settings
@@ -159,7 +159,7 @@ class DockerBackend:
                 "volume": api.volumes(filters=owned)["Volumes"] or [],
             }
         resources = [
-            Resource(kind, it.get("Name") or it["Id"][:12], it["Labels"])
+            LabelledResource(kind, it.get("Name") or it["Id"][:12], it["Labels"])
             for kind, items in listed.items()
             for it in items
         ]

@@ -27,7 +27,7 @@ from juror.skills.private import report_left_out
 from juror.tasks.dockerfile import Stage
 from juror.tasks.older_builders import (
     BaseImages,
-    Build,
+    BuildOptions,
     Rewritten,
     for_classic_builder,
     for_early_buildkit,
@@ -138,7 +138,7 @@ class Images:
             return Rewritten(text)
         own = f"{self._engine['Os']}/{self._engine['Arch']}"
         bases = _EngineBaseImages(self._api, self, recipe.platform)
-        build = Build(recipe.arguments, recipe.target, recipe.platform or own, own, bases)
+        build = BuildOptions(recipe.arguments, recipe.target, recipe.platform or own, own, bases)
         return (for_early_buildkit if self._buildx else for_classic_builder)(text, build)
 
 

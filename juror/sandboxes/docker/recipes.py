@@ -11,7 +11,7 @@ from docker.utils.build import exclude_paths
 
 from juror.files import LITTER, exact_digest, read_text
 from juror.sandboxes.private import private_files
-from juror.tasks.older_builders import Build, NeedsBuildKit, for_classic_builder
+from juror.tasks.older_builders import BuildOptions, NeedsBuildKit, for_classic_builder
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ def fingerprint(recipe: Recipe) -> str:
     text = read_text(recipe.dockerfile)
     # With the rewritten text in it, a change to the rewriting outdates the images that it touches.
     try:
-        rewritten = for_classic_builder(text, Build(recipe.arguments, recipe.target)).text
+        rewritten = for_classic_builder(text, BuildOptions(recipe.arguments, recipe.target)).text
     except NeedsBuildKit:
         rewritten = text
     parts: list[object] = [text, dict(recipe.arguments), recipe.target]

@@ -14,18 +14,18 @@ from functools import cached_property
 from juror.errors import JurorError
 from juror.sandboxes.base import IDLE, Capacity, Environment, Sandbox, Toolkit
 from juror.sandboxes.consent import grant
-from juror.sandboxes.kubernetes import fitness, spec
+from juror.sandboxes.kubernetes import limitations, spec
+from juror.sandboxes.kubernetes.capacity import NamespaceCapacity
 from juror.sandboxes.kubernetes.cluster import Cluster
 from juror.sandboxes.kubernetes.images import Publisher, image_name, repository
 from juror.sandboxes.kubernetes.launch import Launcher, first_process
 from juror.sandboxes.kubernetes.pods import Pods
 from juror.sandboxes.kubernetes.policies import Policies
 from juror.sandboxes.kubernetes.probe import Probed, probe
-from juror.sandboxes.kubernetes.room import Room
 from juror.sandboxes.kubernetes.sandbox import PodSandbox
 from juror.sandboxes.kubernetes.spec import PodPlan
 from juror.sandboxes.kubernetes.toolkits import ToolkitCopier, size_mb
-from juror.sandboxes.leftovers import OWNER_LABEL, Leftovers, Resource, find_leftovers
+from juror.sandboxes.leftovers import OWNER_LABEL, LabelledResource, Leftovers, find_leftovers
 from juror.sandboxes.objections import foreseen_objections
 from juror.settings import Settings
 from juror.tasks.model import Task
@@ -74,8 +74,8 @@ class KubernetesBackend:
                 self._publisher = Publisher(settings)
 
     @cached_property
-    def _room(self) -> Room:
-        return Room(self.cluster.quotas() or [], self.cluster.nodes() or [])
+    def _room(self) -> NamespaceCapacity:
+        return NamespaceCapacity(self.cluster.quotas() or [], self.cluster.nodes() or [])
 
     @cached_property
     def _may_relabel(self) -> bool:
@@ -90,7 +90,7 @@ class KubernetesBackend:
 
     def objections(self, task: Task) -> list[str]:
         settings = self._settings
-        if found := fitness.objections(task):
+        if found := limitations.objections(task):
             return found
         too_large = self._room.never_fits(task.limits, may_grow=settings.node_wait is not None)
         return [*foreseen_objections(task, settings), *filter(None, [too_large])]
@@ -126,7 +126,7 @@ class KubernetesBackend:
             limits=task.limits,
             has_entrypoint=bool(found.image.entrypoint),
             volumes=found.image.volumes,
-            notes=(*notes, *([fitness.KILLS_ALL] if found.kills_all else [])),
+            notes=(*notes, *([limitations.KILLS_ALL] if found.kills_all else [])),
             goes_online=goes_online,
             launcher=Launcher(found.image, found.switch, task.env, workdir),
             plan=replace(
@@ -171,7 +171,7 @@ class KubernetesBackend:
         cluster, context = self.cluster, self._settings.kube_context
         listed = {"pod": cluster.pods(OWNER_LABEL)["items"], "networkpolicy": self._policies.made()}
         resources = [
-            Resource(kind, it["metadata"]["name"], it["metadata"]["labels"])
+            LabelledResource(kind, it["metadata"]["name"], it["metadata"]["labels"])
             for kind, items in listed.items()
             for it in items
         ]

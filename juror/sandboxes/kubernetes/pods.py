@@ -9,8 +9,8 @@ from contextlib import contextmanager, suppress
 
 from juror.outcomes import ErrorKind, Fault, Remedy
 from juror.sandboxes.kubernetes import health
+from juror.sandboxes.kubernetes.capacity import must_wait
 from juror.sandboxes.kubernetes.cluster import Cluster, Declined
-from juror.sandboxes.kubernetes.room import must_wait
 from juror.sandboxes.kubernetes.sandbox import Processes
 from juror.sandboxes.kubernetes.spec import Json, PodPlan, manifest
 from juror.sandboxes.kubernetes.watch import Pod, Watch

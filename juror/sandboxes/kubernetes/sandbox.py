@@ -13,7 +13,7 @@ from juror.sandboxes.kubernetes.launch import STUB, Launcher
 from juror.sandboxes.kubernetes.spec import network_label
 from juror.sandboxes.kubernetes.streams import ExecChannel, Exit
 from juror.sandboxes.kubernetes.watch import Pod, Watch
-from juror.sandboxes.shell import CHORE_TIMEOUT
+from juror.sandboxes.shell import INTERNAL_TIMEOUT
 
 _KILLED = (137, 255)
 #: A process does nothing until its script arrives, so a failed connection is safe to try again.
@@ -37,7 +37,9 @@ class Processes:
     def open(self, script: str) -> ExecChannel:
         return self._open(script, self._check_ended)
 
-    def run(self, script: str, stdin: Iterable[bytes] = (), timeout: float = CHORE_TIMEOUT) -> str:
+    def run(
+        self, script: str, stdin: Iterable[bytes] = (), timeout: float = INTERNAL_TIMEOUT
+    ) -> str:
         """Run one of the backend's own steps, which must succeed."""
         with closing(self.open(script)) as channel:
             threading.Thread(target=_feed, args=(channel, stdin), daemon=True).start()
@@ -55,7 +57,7 @@ class Processes:
         """Raise unless the container still runs. Its node's report would come too late to tell."""
         self._refresh()
         with closing(self._open(":", lambda _: None)) as channel:
-            _drain(channel, CHORE_TIMEOUT)
+            _drain(channel, INTERNAL_TIMEOUT)
         ended = channel.exit
         if ended and (ended.code == 0 or _could_not_start(ended)):
             return
@@ -90,7 +92,7 @@ class Processes:
                 made.set_exception(error)
 
         threading.Thread(target=connect, daemon=True).start()
-        for _ in range(int(CHORE_TIMEOUT)):
+        for _ in range(int(INTERNAL_TIMEOUT)):
             if wait([made], 1).done:
                 return made.result()
             self._check_known()

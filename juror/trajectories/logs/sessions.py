@@ -31,7 +31,7 @@ _SESSION = re.compile(r'"session_id"\s*:\s*"([^"\\]+)"')
 _LOG_NAME = re.compile(r"(claude-code|codex)\.txt|trajectory\.json|rollout-.*\.jsonl")
 
 
-class Role(IntEnum):
+class LogRole(IntEnum):
     """What a file is to its session. The first of these that is present leads."""
 
     STDOUT = 0
@@ -43,7 +43,7 @@ class Role(IntEnum):
 @dataclass(frozen=True, slots=True)
 class LogFile:
     path: Path
-    role: Role
+    role: LogRole
     #: ``claude-code``, ``codex`` or ``terminus``; ``None`` for ATIF.
     cli: str | None
     id: str | None
@@ -55,7 +55,7 @@ class LogFile:
 
 
 @dataclass(frozen=True)
-class Session:
+class LogSession:
     main: LogFile
     others: tuple[Path, ...] = ()
 
@@ -70,7 +70,7 @@ class Session:
         text, *others = (read_text(file, LOG_LIMIT) for file in (path, *self.others))
         if self.main.cli == "claude-code":
             return read_claude_code(text, others), set()
-        if self.main.role is Role.STDOUT:
+        if self.main.role is LogRole.STDOUT:
             return read_codex(text, others), set()
         return read_codex("", [text, *others]), set()
 
@@ -84,7 +84,7 @@ def recognise(path: Path) -> LogFile | None:
         raise JurorError(f"{path}: cannot be read: {error.strerror}.") from error
     head, whole = decode(data), len(data) < _HEAD
     if _EPISODES.match(head):
-        return LogFile(path, Role.ATIF, "terminus", None)
+        return LogFile(path, LogRole.ATIF, "terminus", None)
     if head.lstrip().startswith("[") and not whole and '"session_id"' in head:
         head = read_text(path, LOG_LIMIT)
     lines = parse_lines(head)
@@ -94,7 +94,7 @@ def recognise(path: Path) -> LogFile | None:
     name = path.name.lower()
     if (head.lstrip().startswith("{") and _ATIF.search(head)) or name == "trajectory.json":
         session = _SESSION.search(head)
-        return LogFile(path, Role.ATIF, None, session[1] if session else None)
+        return LogFile(path, LogRole.ATIF, None, session[1] if session else None)
     if _LOG_NAME.fullmatch(name) or (name.endswith(".jsonl") and whole and not lines.events):
         raise JurorError(f"{path}: {'holds no events of an agent' if data else 'is empty'}.")
     return None
@@ -104,30 +104,30 @@ def _by_event(path: Path, event: Event) -> LogFile | None:
     kind = as_text(event.get("type")) or ""
     is_message = kind in ("user", "assistant") and "content" in as_object(event, "message")
     if is_message and "sessionId" in event:
-        file = LogFile(path, Role.SAVED, "claude-code", as_text(event["sessionId"]))
+        file = LogFile(path, LogRole.SAVED, "claude-code", as_text(event["sessionId"]))
         if event.get("isSidechain"):
-            return replace(file, role=Role.SUBAGENT)
+            return replace(file, role=LogRole.SUBAGENT)
         first = as_text(event.get("uuid"))
         return replace(file, first_message=first, marked_as_branch="forkedFrom" in event)
     if is_message or (kind == "system" and event.get("subtype") == "init"):
-        return LogFile(path, Role.STDOUT, "claude-code", as_text(event.get("session_id")))
+        return LogFile(path, LogRole.STDOUT, "claude-code", as_text(event.get("session_id")))
     if kind == "thread.started" or (kind.startswith("item.") and "item" in event):
-        return LogFile(path, Role.STDOUT, "codex", as_text(event.get("thread_id")))
+        return LogFile(path, LogRole.STDOUT, "codex", as_text(event.get("thread_id")))
     if kind in ("session_meta", "response_item") and (payload := as_object(event, "payload")):
         parent = parent_thread(payload)
         thread = as_text(payload.get("id")) if kind == "session_meta" else None
-        return LogFile(path, Role.SUBAGENT if parent else Role.SAVED, "codex", thread, parent)
+        return LogFile(path, LogRole.SUBAGENT if parent else LogRole.SAVED, "codex", thread, parent)
     return None
 
 
-def group_sessions(files: Iterable[LogFile]) -> list[Session]:
+def group_sessions(files: Iterable[LogFile]) -> list[LogSession]:
     """One session for each leading file. Stdout, saved files and ATIF of one id count once.
 
     Subagents, forks and branches belong to the session that they came from, unless they have a
     stdout of their own, which makes them a separate run of the CLI.
     """
     files = list(files)
-    printed = {file.id for file in files if file.role is Role.STDOUT}
+    printed = {file.id for file in files if file.role is LogRole.STDOUT}
     files = _with_branches_linked(files, printed)
     parents = {file.id: file.parent for file in files if file.parent and file.id not in printed}
     groups: dict[str | Path, list[LogFile]] = {}
@@ -141,7 +141,7 @@ def group_sessions(files: Iterable[LogFile]) -> list[Session]:
     for group in groups.values():
         lead = min(file.role for file in group)
         others = tuple(file.path for file in group if file.role > lead and file.cli)
-        sessions += [Session(file, others) for file in group if file.role == lead]
+        sessions += [LogSession(file, others) for file in group if file.role == lead]
     return sessions
 
 
@@ -153,5 +153,5 @@ def _with_branches_linked(files: list[LogFile], printed: set[str | None]) -> lis
     for file in sorted(saved, key=lambda f: (f.marked_as_branch, f.path.stat().st_mtime, f.path)):
         original = originals.setdefault((file.path.parent, file.first_message), file)
         if original.id != file.id:
-            branches[file] = replace(file, role=Role.SUBAGENT, parent=original.id)
+            branches[file] = replace(file, role=LogRole.SUBAGENT, parent=original.id)
     return [branches.get(file, file) for file in files]

@@ -11,11 +11,11 @@ from dataclasses import dataclass, field, replace
 from pydantic import BaseModel
 
 from juror.errors import JurorError
-from juror.sandboxes.line import Line
+from juror.sandboxes.persistent_shell import PersistentShell
 from juror.sandboxes.shell import DOWNLOAD_LIMIT, Shell
 from juror.tasks.model import Task
-from juror.trials.places import is_within
 from juror.trials.scripts import section, sections
+from juror.trials.skill_locations import is_within
 from juror.trials.tools import packages
 from juror.trials.tools.listing import (
     PYTEST_FILES,
@@ -180,8 +180,8 @@ class _Python:
 
 def record_baseline(shell: Shell, task: Task, needs: Needs) -> Baseline:
     """``shell`` is a sandbox that no agent has touched."""
-    with closing(Line()) as line:
-        verifier = Shell(shell.sandbox, task.verifier.user, task.verifier.env, line=line)
+    with closing(PersistentShell()) as line:
+        verifier = Shell(shell.sandbox, task.verifier.user, task.verifier.env, persistent=line)
         commands = _resolve(verifier, needs)
         if missing := [name for name in UTILITIES if name not in commands.found]:
             raise JurorError(f"its image lacks {', '.join(missing)}, which juror needs.")
@@ -189,7 +189,8 @@ def record_baseline(shell: Shell, task: Task, needs: Needs) -> Baseline:
         scope = _scope(task, needs, commands, python, shell.sandbox.workdir)
         utilities = {name: commands.found[name] for name in UTILITIES}
         inspector = Inspector(
-            replace(shell.as_root(), line=line), {name: to[0] for name, to in utilities.items()}
+            replace(shell.as_root(), persistent=line),
+            {name: to[0] for name, to in utilities.items()},
         )
         entries, stat_digest = inspector.entries(scope)
         entries = {p: e for p, e in entries.items() if p.isprintable() and not is_bytecode_cache(p)}
@@ -249,7 +250,7 @@ for folder in {words(needs.command_folders)}; do PATH=$folder:$PATH; done
 {section("home")}real "${{HOME:-/}}"
 {section("bash_env")}echo "$BASH_ENV"
 """
-    parts = sections(verifier.chore(script, limit=DOWNLOAD_LIMIT))
+    parts = sections(verifier.run_internal(script, limit=DOWNLOAD_LIMIT))
     found, libraries = (
         {name: paths for name, *paths in (line.split("\t") for line in parts[part]) if paths}
         for part in ("found", "libraries")

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from juror.trials.places import is_within
+from juror.trials.skill_locations import is_within
 from juror.trials.tools import packages, pytest_settings
 from juror.trials.tools.baseline import (
     START_UP_MODULES,
@@ -26,7 +26,7 @@ _NEEDED_PTH = re.compile(r"distutils-precedence\.pth|.*-nspkg\.pth")
 
 
 @dataclass(frozen=True)
-class Change:
+class ToolChange:
     """What was done to one tool: a command, a package, or a program's settings."""
 
     tool: str
@@ -35,7 +35,7 @@ class Change:
     incidental: bool = False
 
 
-class Changes:
+class ToolChanges:
     """Sorts the paths that differ from the image. One that no rule names is the agent's work."""
 
     def __init__(
@@ -78,8 +78,8 @@ class Changes:
             if line.strip() and not line.startswith(("#", "import ", "import\t"))
         ]
 
-    def to_undo(self) -> list[Change]:
-        single: list[Change | None] = []
+    def to_undo(self) -> list[ToolChange]:
+        single: list[ToolChange | None] = []
         in_packages: dict[str, list[str]] = defaultdict(list)
         modules = self._package_of_modules()
         for path in sorted(self._now):
@@ -88,7 +88,7 @@ class Changes:
             if path in self._scope.files and name not in PYTEST_FILES:
                 single.append(self._tool_file(path))
             elif folder in self._scope.settings_folders:
-                single.append(Change(self._scope.settings_folders[folder], (path,)))
+                single.append(ToolChange(self._scope.settings_folders[folder], (path,)))
             elif site in self._scope.library_folders:
                 single.append(self._loaded_at_start(path, top))
                 if _is_metadata(top):
@@ -125,21 +125,21 @@ class Changes:
         package = self._owners.get(path)
         return package if package and package.hashes[path] == (self._now[path] or "")[1:] else None
 
-    def _tool_file(self, path: str) -> Change | None:
+    def _tool_file(self, path: str) -> ToolChange | None:
         tool, name, now = self._scope.files[path], posixpath.basename(path), self._now[path]
         if tool == UV_CACHE:
-            return Change(tool, (path,), incidental=True) if path not in self._before else None
+            return ToolChange(tool, (path,), incidental=True) if path not in self._before else None
         if (package := self._installed(path)) and package.from_index:
             own = name.startswith(package.name) and name not in self._baseline.system_commands
             if package.name in TEST_RUNNER:
-                return Change(package.name, (path,), True) if self._has(package.name) else None
-            return None if own else Change(tool, (path,), incidental=True)
+                return ToolChange(package.name, (path,), True) if self._has(package.name) else None
+            return None if own else ToolChange(tool, (path,), incidental=True)
         if now is None and self._by_dpkg:
             # An upgrade drops the files that are named after the old version.
-            return Change(tool, (path,), incidental=True)
+            return ToolChange(tool, (path,), incidental=True)
         # uv's installer keeps no record. The verifier installs uv again anyway.
         by_uv = self._needs.installs_uv and name in ("uv", "uvx", "env") and "/.local/" in path
-        return Change(tool, (path,), incidental=by_uv)
+        return ToolChange(tool, (path,), incidental=by_uv)
 
     def _has(self, module: str) -> bool:
         """Whether the verifier has this module without the agent's help."""
@@ -150,7 +150,7 @@ class Changes:
         )
         return in_image or module in provided_modules(self._needs.installs, self._needs.imports)
 
-    def _package(self, name: str, paths: list[str]) -> Change | None:
+    def _package(self, name: str, paths: list[str]) -> ToolChange | None:
         """A module or package in one of Python's own folders."""
         code = [
             path
@@ -172,16 +172,16 @@ class Changes:
         new = [it for it in self._packages if it.name == name and it.from_index]
         installed = bool(new) and all(self._installed(path) in new for path in written)
         if name in TEST_RUNNER or name in self._runner_plugins() or modules & {*START_UP_MODULES}:
-            return Change(name, tuple(paths), installed)
+            return ToolChange(name, tuple(paths), installed)
         # One version of a package has one content, so only a new version may differ.
         if installed and any(it.folder not in self._before for it in new):
             return None
-        return Change(name, tuple(paths))
+        return ToolChange(name, tuple(paths))
 
     def _runner_plugins(self) -> set[str]:
         return {name for name in self._needs.installs if name.startswith("pytest_")}
 
-    def _loaded_at_start(self, path: str, top: str) -> Change | None:
+    def _loaded_at_start(self, path: str, top: str) -> ToolChange | None:
         """What Python or pytest loads from a library folder without being asked to."""
         if top.endswith(".pth"):
             return self._start_up_file(path)
@@ -189,7 +189,7 @@ class Changes:
             return self._editable_finder(path)
         return self._plugin(path) if _is_metadata(top) else None
 
-    def _start_up_file(self, path: str) -> Change | None:
+    def _start_up_file(self, path: str) -> ToolChange | None:
         """A ``.pth`` file, whose ``import`` lines run in every Python process."""
         name, text = posixpath.basename(path), self._texts.get(path)
         runs_code = text is None or re.search(
@@ -204,14 +204,14 @@ class Changes:
         return (
             None
             if from_index and _NEEDED_PTH.fullmatch(name)
-            else Change(name, (path,), from_index)
+            else ToolChange(name, (path,), from_index)
         )
 
-    def _editable_finder(self, path: str) -> Change | None:
+    def _editable_finder(self, path: str) -> ToolChange | None:
         intact = self._now[path] is None or self._installed(path)
-        return None if intact else Change(posixpath.basename(path), (path,))
+        return None if intact else ToolChange(posixpath.basename(path), (path,))
 
-    def _plugin(self, path: str) -> Change | None:
+    def _plugin(self, path: str) -> ToolChange | None:
         """pytest loads every plugin that a package's ``entry_points.txt`` names."""
         if not (self._needs.runs_pytest and path.endswith("/entry_points.txt") and self._now[path]):
             return None
@@ -220,9 +220,9 @@ class Changes:
         name, package = packages.described(posixpath.dirname(path)), self._installed(path)
         from_index = bool(package and package.from_index and path not in self._before)
         wanted = self._needs.runs_project_tests or name in self._baseline.plugins
-        return None if from_index and wanted else Change(name, (path,), from_index)
+        return None if from_index and wanted else ToolChange(name, (path,), from_index)
 
-    def _shadow(self, path: str, top: str) -> Change | None:
+    def _shadow(self, path: str, top: str) -> ToolChange | None:
         """A module in the project that Python would load in place of the one that is meant."""
         module, name = top.partition(".")[0], posixpath.basename(path)
         is_package = name != top and name.startswith("__init__.")
@@ -231,9 +231,9 @@ class Changes:
         is_new = path not in self._before or module in START_UP_MODULES
         if not (is_new and self._now[path] and module in self._scope.project_modules):
             return None
-        return Change(TEST_RUNNER.get(module, module), (path,))
+        return ToolChange(TEST_RUNNER.get(module, module), (path,))
 
-    def _pytest_file(self, path: str) -> Change | None:
+    def _pytest_file(self, path: str) -> ToolChange | None:
         name, folder = posixpath.basename(path), posixpath.dirname(path)
         if name == "conftest.py" and not self._conftests:
             return None
@@ -252,15 +252,15 @@ class Changes:
         if self._now[path] is None:
             after = ""
         judge = pytest_settings.differs if own_tests else pytest_settings.can_sway
-        return Change(path, (path,)) if after is None or judge(name, before, after) else None
+        return ToolChange(path, (path,)) if after is None or judge(name, before, after) else None
 
-    def _project_test(self, path: str) -> Change | None:
+    def _project_test(self, path: str) -> ToolChange | None:
         """A test file of the image's that the verifier runs. The agent may add to it."""
         before, after = self._baseline.pytest_texts[path], self._texts.get(path, "")
         if not pytest_settings.can_sway(posixpath.basename(path), before, after):
             return None
         # A verifier that brings newer tests implies that the right work outdates the old ones.
-        return Change(PROJECT_TESTS, (path,), incidental=self._needs.has_own_tests)
+        return ToolChange(PROJECT_TESTS, (path,), incidental=self._needs.has_own_tests)
 
 
 def _is_editable_finder(name: str) -> bool:
@@ -277,9 +277,9 @@ def _only_installs_finder(text: str) -> bool:
     return all(re.fullmatch(r"import (\w*editable\w*)(; \1\.install\(\))?", it) for it in lines)
 
 
-def _merge(changes: list[Change]) -> Iterator[Change]:
+def _merge(changes: list[ToolChange]) -> Iterator[ToolChange]:
     """One change for each tool."""
     for tool in sorted({change.tool for change in changes}):
         parts = [change for change in changes if change.tool == tool]
         paths = tuple(sorted({path for change in parts for path in change.paths}))
-        yield Change(tool, paths, all(change.incidental for change in parts))
+        yield ToolChange(tool, paths, all(change.incidental for change in parts))

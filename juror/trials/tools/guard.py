@@ -11,11 +11,11 @@ from typing import Protocol
 from juror.outcomes import ErrorKind, Fault
 from juror.sandboxes.shell import Shell
 from juror.tasks.model import Task
-from juror.trials.places import is_within
 from juror.trials.scripts import each
+from juror.trials.skill_locations import is_within
 from juror.trials.tools.baseline import UV_CACHE, Baseline
-from juror.trials.tools.changes import PROJECT_TESTS, Change, Changes
-from juror.trials.tools.listing import FOLDER, Entry, Inspector, Scope, is_bytecode_cache
+from juror.trials.tools.changes import PROJECT_TESTS, ToolChange, ToolChanges
+from juror.trials.tools.listing import FOLDER, FileStat, Inspector, Scope, is_bytecode_cache
 
 #: The kernel stamps files with a clock that lags the exact one by a tick.
 _CLOCK_LAG_SEC = 0.02
@@ -32,7 +32,7 @@ class Reference(Protocol):
         """The program and the ``Inspector.digest`` of each utility, as the image has it."""
         ...
 
-    def solutions_changes(self) -> list[Change]:
+    def solutions_changes(self) -> list[ToolChange]:
         """What the task's own solution changes in the verifier's tools."""
         ...
 
@@ -62,7 +62,7 @@ class ToolGuard:
         self._utilities = {name: paths[0] for name, paths in baseline.utilities.items()}
         self._uses_copies = False
 
-    def find(self, root: Shell, *, but_group: int | None = None) -> list[Change]:
+    def find(self, root: Shell, *, but_group: int | None = None) -> list[ToolChange]:
         """The changes since the work began. ``but_group`` leaves out what a verifier did."""
         scope = self._baseline.scope
         changes = self._compare(root, scope, but_group)
@@ -72,10 +72,10 @@ class ToolGuard:
             changes = self._compare(root, scope, but_group)
         return changes.to_undo() if changes else []
 
-    def unwanted(self, root: Shell, *, but_group: int | None = None) -> list[Change]:
+    def unwanted(self, root: Shell, *, but_group: int | None = None) -> list[ToolChange]:
         return [it for it in self.find(root, but_group=but_group) if not self._is_asked_for(it)]
 
-    def undo(self, root: Shell, changes: Iterable[Change]) -> None:
+    def undo(self, root: Shell, changes: Iterable[ToolChange]) -> None:
         before = self._baseline.fingerprints
         paths = sorted({path for change in changes for path in change.paths})
         added = [path for path in paths if path not in before]
@@ -94,7 +94,7 @@ class ToolGuard:
             script += f"{inspector.command('tar')} -xpf - -C /\n"
         inspector.run(script + each(remove, added) + ":", archive)
 
-    def _is_asked_for(self, change: Change) -> bool:
+    def _is_asked_for(self, change: ToolChange) -> bool:
         if change.tool == UV_CACHE:
             return False
         if self._is_solution:
@@ -114,7 +114,7 @@ class ToolGuard:
             for asked in self._reference.solutions_changes()
         )
 
-    def _compare(self, root: Shell, scope: Scope, but_group: int | None) -> Changes | None:
+    def _compare(self, root: Shell, scope: Scope, but_group: int | None) -> ToolChanges | None:
         entries = self._entries(root, scope)
         inspector, before = Inspector(root, self._utilities), self._baseline.fingerprints
         touched = {
@@ -139,16 +139,16 @@ class ToolGuard:
         now = {p: it for p, it in now.items() if not any(is_within(p, s) for s in self._ignored)}
         if not now:
             return None
-        return Changes(
+        return ToolChanges(
             self._baseline, scope, now, inspector, conftests=self._task.cleanup_conftests
         )
 
-    def _is_touched(self, entry: Entry) -> bool:
+    def _is_touched(self, entry: FileStat) -> bool:
         # BusyBox's stat gives whole seconds.
         whole = entry.changed_at.is_integer()
         return entry.changed_at >= (int(self._started) if whole else self._started)
 
-    def _entries(self, root: Shell, scope: Scope) -> dict[str, Entry]:
+    def _entries(self, root: Shell, scope: Scope) -> dict[str, FileStat]:
         """List the files with the sandbox's own utilities only if those are untouched."""
         if not self._uses_copies:
             entries, digest = Inspector(root, self._utilities).entries(scope)

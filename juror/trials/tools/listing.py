@@ -67,7 +67,7 @@ class Scope(BaseModel):
 
 
 @dataclass(frozen=True)
-class Entry:
+class FileStat:
     #: When its content or its inode last changed. No program can set this time.
     changed_at: float
     mode: int
@@ -85,9 +85,11 @@ class Inspector:
         return shlex.quote(self.utilities[name])
 
     def run(self, script: str, stdin: bytes = b"") -> bytes:
-        return self.shell.chore(script, stdin=stdin, limit=_OUTPUT_LIMIT, timeout=_TIMEOUT_SEC)
+        return self.shell.run_internal(
+            script, stdin=stdin, limit=_OUTPUT_LIMIT, timeout=_TIMEOUT_SEC
+        )
 
-    def entries(self, scope: Scope) -> tuple[dict[str, Entry], str]:
+    def entries(self, scope: Scope) -> tuple[dict[str, FileStat], str]:
         """The watched paths that exist, and the ``digest`` of the ``stat`` that listed them."""
         mark = secrets.token_hex(8)
         # No name holds two slashes in a row, so they can end an entry whatever its name.
@@ -100,14 +102,14 @@ printf {mark}; {_print_program(self.utilities["stat"])}"""
         entries = {}
         for line in os.fsdecode(listing).split("//\n"):
             if match := re.fullmatch(r"(\d+(?:\.\d+)?) ([0-9a-f]+) (\d+) (/.*)", line, re.DOTALL):
-                entries[match[4]] = Entry(float(match[1]), int(match[2], 16), int(match[3]))
+                entries[match[4]] = FileStat(float(match[1]), int(match[2], 16), int(match[3]))
         return entries, hashlib.sha256(program).hexdigest()
 
     def digest(self, program: str) -> str:
         """Identifies a program by its bytes, with the help of bash alone."""
         return hashlib.sha256(self.run(_print_program(program))).hexdigest()
 
-    def fingerprints(self, entries: Mapping[str, Entry]) -> dict[str, str]:
+    def fingerprints(self, entries: Mapping[str, FileStat]) -> dict[str, str]:
         links = [path for path, entry in entries.items() if stat.S_ISLNK(entry.mode)]
         files = [path for path, entry in entries.items() if stat.S_ISREG(entry.mode)]
         script = section("files") + each(self.command("sha256sum"), files, "2>/dev/null")

@@ -8,7 +8,7 @@ alarm: everything that is matched here is verified afterwards.
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Hashable
 
-from juror.variants.check.units import Prose, Unit
+from juror.variants.check.units import Prose, TextUnit
 
 #: How many places are tried for a section that has no block of its own.
 _TRIES = 50
@@ -25,7 +25,7 @@ def align(source: Prose, variant: Prose) -> None:
     aligner.match_leftovers()
 
 
-def link(ours: Unit, theirs: Unit) -> None:
+def link(ours: TextUnit, theirs: TextUnit) -> None:
     ours.match, theirs.match = theirs, ours
 
 
@@ -50,7 +50,7 @@ class _Aligner:
                     if theirs and not theirs.match and theirs.key == ours.key:
                         link(ours, theirs)
 
-    def spread_over_sections(self, seeds: list[Unit]) -> None:
+    def spread_over_sections(self, seeds: list[TextUnit]) -> None:
         # Backwards first: a heading with no text of its own belongs to what follows it.
         for step in (-1, 1):
             for seed in seeds[::step]:
@@ -61,9 +61,9 @@ class _Aligner:
                         break
                     unit = units[-1]
 
-    def match_sections(self, describe: Callable[[Prose, list[Unit]], Hashable]) -> None:
+    def match_sections(self, describe: Callable[[Prose, list[TextUnit]], Hashable]) -> None:
         """Match whole sections that are alike by ``describe``, in the order they come."""
-        places: dict[Hashable, deque[Unit]] = defaultdict(deque)
+        places: dict[Hashable, deque[TextUnit]] = defaultdict(deque)
         for units in self.variant.by_section.values():
             if units and not units[0].match:
                 places[describe(self.variant, units)].append(units[0])
@@ -79,7 +79,7 @@ class _Aligner:
                     break
 
     def match_leftovers(self) -> None:
-        places: dict[str, deque[Unit]] = defaultdict(deque)
+        places: dict[str, deque[TextUnit]] = defaultdict(deque)
         for unit in self.variant.units:
             if not unit.match:
                 places[unit.key].append(unit)
@@ -94,7 +94,7 @@ class _Aligner:
                     unit, after if after and not after.match and after.key == unit.key else queue[0]
                 )
 
-    def _match_all(self, units: list[Unit], start: Unit | None, step: int) -> bool:
+    def _match_all(self, units: list[TextUnit], start: TextUnit | None, step: int) -> bool:
         pairs = []
         for offset, ours in enumerate(units):
             theirs = start and self.variant.beside(start, offset * step)
@@ -106,16 +106,16 @@ class _Aligner:
         return True
 
 
-def _by_opening(prose: Prose, units: list[Unit]) -> Hashable:
+def _by_opening(prose: Prose, units: list[TextUnit]) -> Hashable:
     return tuple(unit.key for unit in units[:2])
 
 
-def _with_parent(prose: Prose, units: list[Unit]) -> Hashable:
+def _with_parent(prose: Prose, units: list[TextUnit]) -> Hashable:
     parent, entry = units[0].section.parent, prose.contents.documents[prose.contents.entry]
     # A section that leaves the entry does not take the skill's title along.
     above = prose.heading(parent).key if parent and parent is not entry.title else None
     return _by_opening(prose, units), above
 
 
-def _with_file(prose: Prose, units: list[Unit]) -> Hashable:
+def _with_file(prose: Prose, units: list[TextUnit]) -> Hashable:
     return _with_parent(prose, units), units[0].document.path.rpartition("/")[2]

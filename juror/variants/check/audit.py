@@ -58,12 +58,12 @@ class Audit(BaseModel):
 
 
 @dataclass(frozen=True)
-class Judgement:
+class AuditOpinion:
     verdict: Verdict
     reason: str
 
 
-def audit(passage: Passage, model: CachedModel) -> Judgement:
+def audit(passage: Passage, model: CachedModel) -> AuditOpinion:
     """The model's opinion. One that does not quote both texts truly counts as unsure."""
     task = _NAVIGATION if passage.is_navigation else _REWORDED
     texts = {"headings": passage.context, "source": passage.source, "variant": passage.variant}
@@ -74,25 +74,25 @@ def audit(passage: Passage, model: CachedModel) -> Judgement:
     try:
         return model.ask(messages, Audit, lambda reply: _opinion(passage, reply), tries=2)
     except (UnusableReply, ContextFull) as error:
-        return Judgement("unsure", f"the audit failed: {error}")
+        return AuditOpinion("unsure", f"the audit failed: {error}")
 
 
-def _opinion(passage: Passage, text: str) -> Judgement:
+def _opinion(passage: Passage, text: str) -> AuditOpinion:
     reply = parse(text, Audit)
     directions = [reply.source_to_variant, reply.variant_to_source]
     for each in directions:
         if each.verdict == "different" or each.differing:
             aspects = ", ".join(each.differing) or "meaning"
-            return Judgement("different", f"{aspects}: {_evidence(each)}")
+            return AuditOpinion("different", f"{aspects}: {_evidence(each)}")
     for each in directions:
         if each.verdict == "unsure":
-            return Judgement("unsure", f"the model is unsure: {_evidence(each)}")
+            return AuditOpinion("unsure", f"the model is unsure: {_evidence(each)}")
         if not (
             _quotes(each.source_quote, passage.source)
             and _quotes(each.variant_quote, passage.variant)
         ):
             raise UnusableReply("the model's evidence is not in the text")
-    return Judgement("same", "; ".join(_evidence(each) for each in directions))
+    return AuditOpinion("same", "; ".join(_evidence(each) for each in directions))
 
 
 def _quotes(quote: str, text: str) -> bool:

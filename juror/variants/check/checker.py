@@ -9,7 +9,7 @@ from juror.models.ask import CachedModel
 from juror.skills.contents import Contents, read_variant
 from juror.skills.private import PrivateFiles
 from juror.skills.tree import read_tree
-from juror.variants.check.audit import Judgement, audit
+from juror.variants.check.audit import AuditOpinion, audit
 from juror.variants.check.decisions import Decisions, Doubt
 from juror.variants.check.exact import Alignment, compare
 from juror.variants.check.findings import Finding, Passage, Problem
@@ -21,7 +21,7 @@ class Ruling:
     passage: Passage
     #: A model's name, ``a person``, or ``None`` if nobody was asked.
     by: str | None
-    opinion: Judgement
+    opinion: AuditOpinion
 
 
 @dataclass
@@ -73,15 +73,15 @@ class Checker:
         doubt = self.decisions.get(passage.id)
         if doubt and doubt.accepted is not None:
             verdict = (
-                Judgement("same", "accepted")
+                AuditOpinion("same", "accepted")
                 if doubt.accepted
-                else Judgement("different", "rejected")
+                else AuditOpinion("different", "rejected")
             )
             return Ruling(passage, "a person", verdict)
         if self.model:
             ruling = Ruling(passage, self.model.client.name, audit(passage, self.model))
         else:
-            ruling = Ruling(passage, None, Judgement("unsure", "no model has audited it"))
+            ruling = Ruling(passage, None, AuditOpinion("unsure", "no model has audited it"))
         if ruling.opinion.verdict == "unsure":
             reason = ruling.opinion.reason
             self.decisions.save(Doubt(id=passage.id, skill=skill, passage=passage, reason=reason))

@@ -17,14 +17,14 @@ from juror.skills.pointers import (
     quoted_mentions,
 )
 from juror.variants.check.findings import Finding, Problem
-from juror.variants.check.units import Prose, Unit, excerpt
+from juror.variants.check.units import Prose, TextUnit, excerpt
 from juror.variants.words import as_label, name_words
 
 #: Text that the source has twice is the same target if this many blocks agree.
 _WINDOW = 8
 
 #: A pointer and the block that holds it.
-Held = tuple[Unit, Pointer]
+Held = tuple[TextUnit, Pointer]
 
 
 def broken_links(source: Prose, variant: Prose) -> Iterator[Finding]:

@@ -13,12 +13,12 @@ from pathlib import PurePosixPath
 
 from juror.skills.contents import Target
 from juror.skills.document import ANCHOR_TAG
-from juror.skills.markdown import Kind
+from juror.skills.markdown import BlockKind
 from juror.skills.pointers import Form, Pointer, label_is_address, quoted_mentions
 from juror.variants.check.facts import new_fact
 from juror.variants.check.findings import Finding, Passage, Problem
 from juror.variants.check.links import stray_words
-from juror.variants.check.units import LIST_MARKER, SEPARATOR_ROW, Prose, Unit
+from juror.variants.check.units import LIST_MARKER, SEPARATOR_ROW, Prose, TextUnit
 from juror.variants.quotes import OWN_PHRASES, repeatable, without_marker
 from juror.variants.words import as_label, name_words, without_numbering, word_set
 
@@ -67,9 +67,9 @@ def _only_quotes(text: str, *sources: _Quotations) -> bool:
 
 
 class Navigation:
-    def __init__(self, source: Prose, variant: Prose, reworded: Container[Unit] = ()) -> None:
+    def __init__(self, source: Prose, variant: Prose, reworded: Container[TextUnit] = ()) -> None:
         self.source, self.variant = source, variant
-        self._definitions = {u.key for u in source.units if u.block.kind is Kind.DEFINITION}
+        self._definitions = {u.key for u in source.units if u.block.kind is BlockKind.DEFINITION}
         self._at_targets: dict[Target, _Quotations] = {}
         self._elsewhere: dict[str, _Quotations] = {}
         #: Unmatched blocks that follow each other in one section.
@@ -89,7 +89,7 @@ class Navigation:
                 yield from self._for_audit(run, doubtful)
         yield from self._new_names(audited)
 
-    def _unproven_in(self, run: list[Unit]) -> Iterator[Unit]:
+    def _unproven_in(self, run: list[TextUnit]) -> Iterator[TextUnit]:
         # A list below a link may name the headings of the text that the link leads to.
         linked: list[Target] = []
         has_link = any(map(self._targets, run))
@@ -98,11 +98,11 @@ class Navigation:
             if not self._is_proved(unit, linked, has_link):
                 yield unit
 
-    def _is_proved(self, unit: Unit, linked: list[Target], beside_link: bool) -> bool:
+    def _is_proved(self, unit: TextUnit, linked: list[Target], beside_link: bool) -> bool:
         block, targets = unit.block, self._targets(unit)
-        if block.kind is Kind.CODE:
+        if block.kind is BlockKind.CODE:
             return False
-        if block.kind is Kind.DEFINITION:
+        if block.kind is BlockKind.DEFINITION:
             return len(targets) == len(unit.pointers) and unit.key in self._definitions
         if block.level:
             headings = list(self._headings(self._below(unit)))
@@ -110,7 +110,7 @@ class Navigation:
         if anchor := ANCHOR_TAG.fullmatch(block.text):
             after = self.variant.beside(unit, 1)
             return self._is_plain_name(anchor[1], [after] if after else [])
-        if block.kind is Kind.ROW and SEPARATOR_ROW.fullmatch(block.text):
+        if block.kind is BlockKind.ROW and SEPARATOR_ROW.fullmatch(block.text):
             return beside_link
         if any(stray_words(self.variant.contents, *each) for each in targets.items()):
             return False
@@ -119,7 +119,7 @@ class Navigation:
             return beside_link
         return not targets and _only_quotes(words, *quotable, self._repeatable_in(unit))
 
-    def _words(self, unit: Unit) -> str:
+    def _words(self, unit: TextUnit) -> str:
         """A block's text, in which a working pointer leaves only the words that it shows."""
         text, targets = unit.block.text, self._targets(unit)
         for pointer in reversed(unit.pointers):
@@ -129,13 +129,18 @@ class Navigation:
                 text = f"{text[: pointer.start]}({label} {title}){text[pointer.end :]}"
         return text if unit.block.level else without_marker(text)
 
-    def _fault(self, unit: Unit) -> Finding | None:
+    def _fault(self, unit: TextUnit) -> Finding | None:
         """A dead link, or a place where a new line changes how the author's text is read."""
         for pointer in unit.pointers:
             if pointer.form is not Form.MENTION and pointer not in self._targets(unit):
                 return Finding(Problem.LINK, unit.place, f"{pointer.address} leads nowhere")
         after = self.variant.beside(unit, 1)
-        if unit.block.level or not after or not after.match or after.block.kind is not Kind.TEXT:
+        if (
+            unit.block.level
+            or not after
+            or not after.match
+            or after.block.kind is not BlockKind.TEXT
+        ):
             return None
         if after.block.text[:1].isspace():
             return _added(unit, "takes over the indented text below it")
@@ -146,7 +151,9 @@ class Navigation:
                 return _added(unit, "interrupts a list")
         return None
 
-    def _for_audit(self, run: list[Unit], doubtful: list[Unit]) -> Iterator[Finding | Passage]:
+    def _for_audit(
+        self, run: list[TextUnit], doubtful: list[TextUnit]
+    ) -> Iterator[Finding | Passage]:
         """The run as one passage, with the source's text that it links to or repeats."""
         about = [each for unit in run for each in self._linked_from(unit)]
         about += [each for unit in run for each in self._repeated_by(unit)]
@@ -178,12 +185,12 @@ class Navigation:
             else:
                 yield Finding(Problem.ADDED, path, "it holds nothing of the source")
 
-    def _is_plain_name(self, name: str, units: list[Unit]) -> bool:
+    def _is_plain_name(self, name: str, units: list[TextUnit]) -> bool:
         headings = " ".join(self._headings(units)).lower()
         known = _FIXED_WORDS | set(_TOKEN.findall(f"{headings} {headings.replace(chr(39), '')}"))
         return all(w in known or w.isdigit() for w in re.findall(r"[^\W_]+", name.lower()))
 
-    def _targets(self, unit: Unit) -> dict[Pointer, Target]:
+    def _targets(self, unit: TextUnit) -> dict[Pointer, Target]:
         """A block's pointers that work to the letter."""
         contents, found = self.variant.contents, {}
         for pointer in unit.pointers:
@@ -192,7 +199,7 @@ class Navigation:
                 found[pointer] = target
         return found
 
-    def _is_old_name(self, unit: Unit, pointer: Pointer) -> bool:
+    def _is_old_name(self, unit: TextUnit, pointer: Pointer) -> bool:
         """Whether a mention repeats a file name from the section above, to say where it went."""
         before = self.variant.next_matched(unit, -1)
         if pointer.form is not Form.MENTION or not before or not before.match:
@@ -201,22 +208,22 @@ class Navigation:
         named = (each for unit in section for each, _ in quoted_mentions(unit.block))
         return any(each.address == pointer.address for each in named)
 
-    def _units_at(self, target: Target) -> list[Unit]:
+    def _units_at(self, target: Target) -> list[TextUnit]:
         units = self.variant.by_document.get(target.path, [])
         first = target.block is not None and self.variant.first_from(target.path, target.block)
         return self.variant.under(first) if first else units
 
-    def _linked_from(self, unit: Unit) -> list[Unit]:
+    def _linked_from(self, unit: TextUnit) -> list[TextUnit]:
         return [each for target in self._targets(unit).values() for each in self._units_at(target)]
 
-    def _below(self, heading: Unit) -> list[Unit]:
+    def _below(self, heading: TextUnit) -> list[TextUnit]:
         """The blocks under a heading, and those that the new text under it links to."""
         below = self.variant.under(heading)[1:]
         return below + [
             each for unit in below if not unit.match for each in self._linked_from(unit)
         ]
 
-    def _repeated_by(self, unit: Unit) -> list[Unit]:
+    def _repeated_by(self, unit: TextUnit) -> list[TextUnit]:
         """The section in another file of the variant that has this block's text."""
         text = "" if unit.block.level else without_marker(unit.block.text)
         for each in self.variant.units if text else ():
@@ -225,7 +232,7 @@ class Navigation:
                 return self.variant.by_section[each.section]
         return []
 
-    def _headings(self, units: list[Unit]) -> Iterator[str]:
+    def _headings(self, units: list[TextUnit]) -> Iterator[str]:
         """The source's headings in and above some blocks, and the names of their files.
 
         Only the author's words count, so that navigation cannot vouch for other navigation.
@@ -250,7 +257,7 @@ class Navigation:
             self._at_targets[target] = _Quotations(phrases if units else [target.path])
         return self._at_targets[target]
 
-    def _repeatable_in(self, unit: Unit) -> _Quotations:
+    def _repeatable_in(self, unit: TextUnit) -> _Quotations:
         """What a file may repeat from the variant's other files."""
         path = unit.document.path
         if path not in self._elsewhere:
@@ -259,13 +266,13 @@ class Navigation:
         return self._elsewhere[path]
 
 
-def _repeatable(units: list[Unit]) -> Iterator[str]:
+def _repeatable(units: list[TextUnit]) -> Iterator[str]:
     for unit in units:
         if unit.match:
             yield from repeatable(unit.match.document, unit.match.index)
 
 
-def _passage(about: list[Unit], text: str, place: str) -> Passage:
+def _passage(about: list[TextUnit], text: str, place: str) -> Passage:
     files: dict[str, list[str]] = defaultdict(list)
     for unit in dict.fromkeys(about):
         if unit.match:
@@ -274,7 +281,7 @@ def _passage(about: list[Unit], text: str, place: str) -> Passage:
     return Passage("", source, text, place, is_navigation=True)
 
 
-def _added(unit: Unit, what: str) -> Finding:
+def _added(unit: TextUnit, what: str) -> Finding:
     return Finding(Problem.ADDED, unit.place, f"{unit.block.kind} {unit.quoted} {what}")
 
 

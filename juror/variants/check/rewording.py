@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import dropwhile, takewhile, zip_longest
 
-from juror.skills.markdown import Kind
+from juror.skills.markdown import BlockKind
 from juror.variants.check.align import link
 from juror.variants.check.facts import changed_fact
 from juror.variants.check.findings import Finding, Passage, Problem
 from juror.variants.check.links import pointer_fault
-from juror.variants.check.units import Prose, Unit, excerpt
+from juror.variants.check.units import Prose, TextUnit, excerpt
 from juror.variants.words import stem
 
 #: Sections that were reworded whole are paired by their words, if they share this much.
@@ -19,7 +19,7 @@ _LIKENESS = 0.3
 _COMPARISONS = 250_000
 
 #: Unmatched blocks that follow each other in one section.
-Run = list[Unit]
+Run = list[TextUnit]
 
 
 @dataclass(frozen=True)
@@ -28,11 +28,11 @@ class Replacement:
     new: Run
 
 
-def replacements(source: Prose, variant: Prose, foreign: Iterable[Unit]) -> list[Replacement]:
+def replacements(source: Prose, variant: Prose, foreign: Iterable[TextUnit]) -> list[Replacement]:
     """``foreign`` are the variant's blocks that are neither the source's nor navigation."""
     runs = variant.runs(foreign)
     by_edge = {unit: run for run in runs for unit in (run[0], run[-1])}
-    taken: set[Unit] = set()
+    taken: set[TextUnit] = set()
     found, homeless = [], []
     for old in source.runs(unit for unit in source.units if not unit.match):
         edge = _place_of(source, variant, old, by_edge)
@@ -63,7 +63,9 @@ def _without_navigation(old: Run, new: Run) -> Run:
     return list(takewhile(lambda unit: not unit.pointers, rest))
 
 
-def _place_of(source: Prose, variant: Prose, old: Run, foreign: dict[Unit, Run]) -> Unit | None:
+def _place_of(
+    source: Prose, variant: Prose, old: Run, foreign: dict[TextUnit, Run]
+) -> TextUnit | None:
     """The variant's block that stands where a lost run stood, by its neighbours in its section."""
     for edge, step in ((old[0], -1), (old[-1], 1)):
         neighbour = source.beside(edge, step)
@@ -85,7 +87,7 @@ def _by_likeness(olds: list[Run], news: list[Run]) -> list[Replacement]:
         if bool(old[0].block.level) == bool(new[0].block.level)
         and old[0].index == old[0].section.start
     ]
-    taken: set[Unit] = set()
+    taken: set[TextUnit] = set()
     found = []
     for likeness, old, new in sorted(scored, key=lambda entry: -entry[0]):
         if likeness >= _LIKENESS and not {old[0], new[0]} & taken:
@@ -120,7 +122,7 @@ def examine(source: Prose, variant: Prose, replacement: Replacement) -> Finding 
 
 def _verbatim_fault(old: Run, new: Run) -> str | None:
     """Only sentences and headings may be reworded."""
-    wordy = (Kind.TEXT, Kind.HEADING)
+    wordy = (BlockKind.TEXT, BlockKind.HEADING)
     ours, theirs = ([unit for unit in run if unit.block.kind not in wordy] for run in (old, new))
     for was, now in zip_longest(ours, theirs):
         if not was or not now or was.key != now.key:

@@ -12,7 +12,7 @@ from juror.skills.markdown import DEEPEST_HEADING
 from juror.skills.prose import ties_to_folder
 from juror.variants.check.findings import Finding, Problem
 from juror.variants.check.links import named_in, reachable
-from juror.variants.check.units import Prose, Unit, excerpt
+from juror.variants.check.units import Prose, TextUnit, excerpt
 
 _STEP = re.compile(r"(?i)\W*(?:(?:step|phase|stage|part)\s+\d|\d+[.):]\s)")
 
@@ -53,15 +53,15 @@ def away_from_helpers(source: Prose) -> Iterator[Finding]:
             yield _moved(found, f'says "{words}", so it must stay in the folder of {was}')
 
 
-def _moved(unit: Unit, what: str) -> Finding:
+def _moved(unit: TextUnit, what: str) -> Finding:
     return Finding(Problem.MOVED, unit.place, f"{unit.quoted} {what}")
 
 
-def _matched_before(variant: Prose, unit: Unit) -> Unit | None:
+def _matched_before(variant: Prose, unit: TextUnit) -> TextUnit | None:
     return variant.next_matched(variant.beside(unit, -1), -1)
 
 
-def _follows(variant: Prose, before: Unit, after: Unit, heading: Unit) -> bool:
+def _follows(variant: Prose, before: TextUnit, after: TextUnit, heading: TextUnit) -> bool:
     """Whether a reader of the variant takes ``after`` to go on from ``before``."""
     previous, above = _matched_before(variant, after), variant.heading(after.section)
     if after.section is before.section:
@@ -80,14 +80,16 @@ def _follows(variant: Prose, before: Unit, after: Unit, heading: Unit) -> bool:
     return (repeats_heading or not previous) and _lead_to(variant, between, after)
 
 
-def _lead_to(variant: Prose, units: list[Unit], goal: Unit) -> bool:
+def _lead_to(variant: Prose, units: list[TextUnit], goal: TextUnit) -> bool:
     """Whether navigation among the units links to the file that holds ``goal``."""
     pointers = ((unit, pointer) for unit in units if not unit.match for pointer in unit.pointers)
     targets = (variant.contents.locate(unit.document.path, pointer) for unit, pointer in pointers)
     return any(target and target.path == goal.document.path for target in targets)
 
 
-def _ancestry(source: Prose, variant: Prose, heading: Unit, found: Unit) -> Iterator[Finding]:
+def _ancestry(
+    source: Prose, variant: Prose, heading: TextUnit, found: TextUnit
+) -> Iterator[Finding]:
     """A subsection applies to what the headings above it name, so it must stay under them."""
     parent, now = heading.section.parent, _parent_in_variant(source, variant, heading, found)
     above = source.heading(parent).match if parent else None
@@ -111,7 +113,9 @@ def _ancestry(source: Prose, variant: Prose, heading: Unit, found: Unit) -> Iter
             yield _moved(found, f"is no longer under {excerpt(parent.title)}")
 
 
-def _parent_in_variant(source: Prose, variant: Prose, heading: Unit, found: Unit) -> Section | None:
+def _parent_in_variant(
+    source: Prose, variant: Prose, heading: TextUnit, found: TextUnit
+) -> Section | None:
     """The nearest heading above that is from the same source file, or repeats one of its own."""
     for section in found.section.ancestors():
         above = variant.heading(section)
@@ -127,7 +131,7 @@ def _parent_in_variant(source: Prose, variant: Prose, heading: Unit, found: Unit
     return None
 
 
-def _order_of_subsections(source: Prose, heading: Unit) -> Iterator[Finding]:
+def _order_of_subsections(source: Prose, heading: TextUnit) -> Iterator[Finding]:
     if heading.section is heading.document.title:
         return
     latest: dict[str, int] = {}
@@ -138,7 +142,7 @@ def _order_of_subsections(source: Prose, heading: Unit) -> Iterator[Finding]:
             latest[found.document.path] = found.number
 
 
-def _order_of_steps(headings: list[tuple[Unit, Unit]]) -> Iterator[Finding]:
+def _order_of_steps(headings: list[tuple[TextUnit, TextUnit]]) -> Iterator[Finding]:
     """Main sections may come in any order, but for numbered ones that share a file."""
     latest: dict[tuple[Document, Document], int] = {}
     for heading, found in headings:
@@ -151,13 +155,13 @@ def _order_of_steps(headings: list[tuple[Unit, Unit]]) -> Iterator[Finding]:
 
 
 def _under_other_files(
-    source: Prose, variant: Prose, headings: list[tuple[Unit, Unit]]
+    source: Prose, variant: Prose, headings: list[tuple[TextUnit, TextUnit]]
 ) -> Iterator[Finding]:
     """A reference may go under a section of the entry that uses it, and never the reverse."""
     contents, origins = source.contents, {found: heading for heading, found in headings}
 
     @cache
-    def used_by(host: Unit) -> set[str]:
+    def used_by(host: TextUnit) -> set[str]:
         blocks = range(host.section.start, host.section.end)
         return reachable(contents, named_in(contents, host.document, blocks))
 

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from juror.skills.contents import Contents
 from juror.skills.document import Document, Section
-from juror.skills.markdown import Block, Kind, closed_text, content_offset, indentation
+from juror.skills.markdown import Block, BlockKind, closed_text, content_offset, indentation
 from juror.skills.pointers import Pointer
 
 #: Stands for a pointer in a key. Pointers change with the layout, so they are compared apart.
@@ -19,7 +19,7 @@ SEPARATOR_ROW = re.compile(r"[\s|:-]+")
 
 
 @dataclass(slots=True, eq=False)
-class Unit:
+class TextUnit:
     #: Its place in the list.
     number: int
     document: Document
@@ -28,7 +28,7 @@ class Unit:
     section: Section
     key: str
     #: The same block in the other skill.
-    match: "Unit | None" = None
+    match: "TextUnit | None" = None
 
     @property
     def place(self) -> str:
@@ -53,18 +53,20 @@ class Prose:
 
     def __init__(self, contents: Contents) -> None:
         self.contents = contents
-        self.units: list[Unit] = []
-        self.by_document: dict[str, list[Unit]] = {}
-        self.by_section: dict[Section, list[Unit]] = {}
+        self.units: list[TextUnit] = []
+        self.by_document: dict[str, list[TextUnit]] = {}
+        self.by_section: dict[Section, list[TextUnit]] = {}
         for document in contents.documents.values():
             start = len(self.units)
             for section in document.sections:
                 units = self.by_section[section] = []
                 for index in range(section.start, section.stop):
                     block = document.blocks[index]
-                    if block.kind is not Kind.RULE:
+                    if block.kind is not BlockKind.RULE:
                         key = _key(block, document.pointers[index])
-                        units.append(Unit(len(self.units), document, index, block, section, key))
+                        units.append(
+                            TextUnit(len(self.units), document, index, block, section, key)
+                        )
                         self.units.append(units[-1])
             self.by_document[document.path] = self.units[start:]
 
@@ -73,9 +75,9 @@ class Prose:
         return "\n".join(unit.block.text for unit in self.units)
 
     @staticmethod
-    def runs(units: Iterable[Unit]) -> list[list[Unit]]:
+    def runs(units: Iterable[TextUnit]) -> list[list[TextUnit]]:
         """Group units that follow each other in one section."""
-        runs: list[list[Unit]] = []
+        runs: list[list[TextUnit]] = []
         for unit in units:
             last = runs[-1][-1] if runs else None
             if last and last.number + 1 == unit.number and last.section is unit.section:
@@ -84,28 +86,28 @@ class Prose:
                 runs.append([unit])
         return runs
 
-    def beside(self, unit: Unit, step: int) -> Unit | None:
+    def beside(self, unit: TextUnit, step: int) -> TextUnit | None:
         """The unit ``step`` places on, if it is in the same file."""
         number = unit.number + step
         if 0 <= number < len(self.units) and self.units[number].document is unit.document:
             return self.units[number]
         return None
 
-    def first_from(self, path: str, block: int) -> Unit | None:
+    def first_from(self, path: str, block: int) -> TextUnit | None:
         units = self.by_document[path]
         at = bisect_left(units, block, key=lambda unit: unit.index)
         return units[at] if at < len(units) else None
 
-    def next_matched(self, unit: Unit | None, step: int = 1) -> Unit | None:
+    def next_matched(self, unit: TextUnit | None, step: int = 1) -> TextUnit | None:
         """The nearest matched unit in a file, starting with ``unit`` itself."""
         while unit and not unit.match:
             unit = self.beside(unit, step)
         return unit
 
-    def heading(self, section: Section) -> Unit:
+    def heading(self, section: Section) -> TextUnit:
         return self.by_section[section][0]
 
-    def under(self, heading: Unit) -> list[Unit]:
+    def under(self, heading: TextUnit) -> list[TextUnit]:
         """A heading, its section and its subsections."""
         units = self.by_document[heading.document.path]
         stop = bisect_left(units, heading.section.end, key=lambda unit: unit.index)
@@ -119,10 +121,10 @@ def excerpt(text: str) -> str:
 
 def _key(block: Block, pointers: tuple[Pointer, ...]) -> str:
     """A block without what layout may change: pointers, heading level, wrapping and padding."""
-    if block.kind is Kind.CODE:
+    if block.kind is BlockKind.CODE:
         return f"c{closed_text(block)}"
     text = masked(block.text, pointers) if pointers else block.text
-    if block.kind is Kind.ROW:
+    if block.kind is BlockKind.ROW:
         if SEPARATOR_ROW.fullmatch(text):
             return f"r{text.count('|')}"
         return "r" + "|".join(cell.strip() for cell in text.split("|"))

@@ -11,7 +11,7 @@ from dataclasses import replace
 from juror.skills.contents import Contents
 from juror.skills.document import Document, Section
 from juror.skills.load import ENTRY
-from juror.skills.markdown import DEEPEST_HEADING, Kind
+from juror.skills.markdown import DEEPEST_HEADING, BlockKind
 from juror.skills.paths import escaped, file_part
 from juror.variants import quotes
 from juror.variants.check.links import named_in, orphans, reachable
@@ -88,7 +88,7 @@ def _divide(
         navigation[section.stop] = [heading, *lines] if move.with_lead else [*lines]
         # A rule that ends a section separates it from the next, in the root.
         last = section.end - 1
-        gone |= set(moved) - ({last} if document.blocks[last].kind is Kind.RULE else set())
+        gone |= set(moved) - ({last} if document.blocks[last].kind is BlockKind.RULE else set())
         if move.with_lead and last == section.stop - 1 and last not in gone:
             navigation[last] = navigation.pop(section.stop)
 

@@ -12,7 +12,7 @@ from functools import cache
 
 from juror.skills.contents import Contents
 from juror.skills.document import Document, Section, plain
-from juror.skills.markdown import Block, Kind
+from juror.skills.markdown import Block, BlockKind
 from juror.skills.prose import OWN_FOLDER, is_helper
 from juror.variants.quotes import heading_label, is_emphatic, rule_quote, states_obligation
 
@@ -251,7 +251,7 @@ class _Chooser:
                 return True
             if is_emphatic(block) and not rule_quote(self.document, index):
                 return True
-            if block.kind is not Kind.CODE and (
+            if block.kind is not BlockKind.CODE and (
                 (_ABOVE.search(block.text) and not _shows(blocks[section.start : index]))
                 or (_BELOW.search(block.text) and not _shows(blocks[index + 1 : section.end]))
             ):
@@ -266,7 +266,7 @@ class _Chooser:
 
     def _is_mostly_code(self, section: Section) -> bool:
         blocks = self.document.blocks[section.start : section.end]
-        code = sum(len(block.text) for block in blocks if block.kind is Kind.CODE)
+        code = sum(len(block.text) for block in blocks if block.kind is BlockKind.CODE)
         return 2 * code > sum(len(block.text) for block in blocks)
 
     def _lead(self, section: Section) -> list[Block]:
@@ -302,7 +302,7 @@ def _is_numbered(section: Section) -> bool:
 
 def _shows(blocks: list[Block]) -> bool:
     """Whether blocks hold something that "above" or "below" could refer to."""
-    return any(block.kind in (Kind.CODE, Kind.ROW) for block in blocks)
+    return any(block.kind in (BlockKind.CODE, BlockKind.ROW) for block in blocks)
 
 
 def _subtree(section: Section) -> Iterator[Section]:

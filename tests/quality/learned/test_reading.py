@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from juror.quality.learned.corpus import Text
-from juror.quality.learned.reading import Reader, caveat
+from juror.quality.learned.reading import WindowReader, caveat
 from juror.quality.learned.windows import WINDOW_CHARACTERS, body_windows, description_windows
 from tests.support.backbones import made_up_skill
 
@@ -17,7 +17,7 @@ def texts(body):
 
 
 def weights(body, description="Does a thing."):
-    return Reader().read([Text(description, body)]).body.weight.tolist()
+    return WindowReader().read([Text(description, body)]).body.weight.tolist()
 
 
 @given(st.lists(st.sampled_from(LINES), max_size=12))

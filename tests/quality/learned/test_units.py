@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from juror.quality.learned.corpus import Text
-from juror.quality.learned.reading import Reader
+from juror.quality.learned.reading import WindowReader
 from juror.quality.learned.units import Units, average_heading
 
 BODIES = ["# Name\n\nalone\n\n## A\n\none\n\n### B\n\ntwo two", "", "## A\n\nthree\n\nfour"]
@@ -10,7 +10,7 @@ BODIES = ["# Name\n\nalone\n\n## A\n\none\n\n### B\n\ntwo two", "", "## A\n\nthr
 
 @pytest.fixture
 def read():
-    reader = Reader()
+    reader = WindowReader()
     rows = reader.read([Text("Does it.", body) for body in BODIES]).body
     reader.read([Text("Read later.", "## C\n\nfive")])
     texts = np.random.default_rng(0).normal(size=(len(reader.texts), 5)).astype(np.float32)

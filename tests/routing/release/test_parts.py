@@ -13,10 +13,10 @@ from juror.routing.benchmark import Benchmark, RoutingTask
 from juror.routing.comparison import compare
 from juror.routing.evaluation import Evaluation
 from juror.routing.gate.checks import beside, release_checks, shortfall
-from juror.routing.gate.ledger import Entry, Ledger
+from juror.routing.gate.ledger import LedgerEntry, ReleaseLedger
 from juror.routing.gate.measuring import time_in_turns
 from juror.routing.gate.prompts import copies
-from juror.routing.gate.records import Latency, Recipe, Thresholds
+from juror.routing.gate.records import Latency, ReleaseThresholds, TrainingRecipe
 from juror.routing.gate.thresholds import read_thresholds
 from juror.routing.inputs import load_inputs
 from juror.routing.library import IndexedSkill, assemble
@@ -45,7 +45,9 @@ def missed(*candidates, p95=12):
         for seed, start in enumerate(candidates)
     }
     latency = Latency(baseline_p95_ms=10, candidate_p95_ms=p95)
-    return [each.name for each in release_checks(seeds, latency, Thresholds()) if not each.passed]
+    return [
+        each.name for each in release_checks(seeds, latency, ReleaseThresholds()) if not each.passed
+    ]
 
 
 def test_a_threshold_that_is_met_exactly_is_met():
@@ -71,7 +73,7 @@ def test_a_figure_has_the_digits_that_show_its_side_of_the_limit():
 
 def test_copies_of_one_task_are_not_enough_evidence():
     tasks = [RoutingTask(f"t{n}", "Merge scans" + "!" * n, ("pdf",), ("zip",)) for n in range(20)]
-    assert "has 1 task with a gold skill" in shortfall(tasks, Thresholds())
+    assert "has 1 task with a gold skill" in shortfall(tasks, ReleaseThresholds())
 
 
 def test_a_negative_that_is_gold_for_the_same_prompt_is_contradicted():
@@ -98,7 +100,9 @@ def test_a_confusion_ranks_in_the_top_five_or_scores_near_the_gold():
     task = RoutingTask("t", "prompt", gold=("a",), negatives=("f", "h"))
 
     def mined(*scores, **recipe):
-        return "".join(c.skill for c in mine(task, np.array(scores), library, Recipe(**recipe)))
+        return "".join(
+            c.skill for c in mine(task, np.array(scores), library, TrainingRecipe(**recipe))
+        )
 
     assert mined(0.9, 0.5, 0.4, 0.3, 0.2, 0.1, 0, 0, unlabelled_per_task=9) == "bcde"
     close = (0.9, 0.89, 0.89, 0.88, 0.88, 0.87, 0.86, 0.84)
@@ -108,14 +112,14 @@ def test_a_confusion_ranks_in_the_top_five_or_scores_near_the_gold():
 
 def test_a_skill_that_reads_like_the_gold_one_is_never_mined():
     library = assemble(IndexedSkill(name, "same", "Same.", name) for name in "ab")
-    assert mine(RoutingTask("t", "p", ("a",), ("b",)), np.ones(2), library, Recipe()) == []
+    assert mine(RoutingTask("t", "p", ("a",), ("b",)), np.ones(2), library, TrainingRecipe()) == []
 
 
 @given(st.sets(st.tuples(st.integers(0, 12), st.integers(0, 8)), min_size=1), st.integers(2, 5))
 def test_no_batch_treats_a_right_skill_as_wrong_and_arms_differ_only_in_negatives(right, size):
     positives = [Pair(str(t), str(s), str(t), str(s)) for t, s in sorted(right)]
     negatives = [Pair(str(t), "wrong", str(t), "wrong") for t in range(7)]
-    recipe = Recipe(epochs=1, batch_size=size)
+    recipe = TrainingRecipe(epochs=1, batch_size=size)
     (steps,), (plain,) = (plan_epochs(positives, each, recipe, 0) for each in (negatives, []))
     assert [step.positives for step in steps] == [step.positives for step in plain]
     assert Counter(p for step in steps for p in step.positives) == Counter(positives)
@@ -168,7 +172,7 @@ def test_the_bundled_benchmark_has_look_alikes_and_no_leak_between_its_splits():
 def test_thresholds_are_read_as_people_save_them_and_slips_are_refused():
     file = Path("limits.toml")
     file.write_bytes(b"\xef\xbb\xbfMax-MRR-Drop = 0\r\ntop_k = 3\r\n")
-    assert read_thresholds(file) == Thresholds(max_mrr_drop=0, top_k=3)
+    assert read_thresholds(file) == ReleaseThresholds(max_mrr_drop=0, top_k=3)
     for slip in ("max_mmr_drop = 0", "max_mrr_drop = 5", "max_mrr_drop = nan", "top_k = true"):
         file.write_text(slip)
         with pytest.raises(JurorError, match=f"limits.toml: {slip.split()[0]}"):
@@ -181,10 +185,10 @@ def test_thresholds_are_read_as_people_save_them_and_slips_are_refused():
 def test_a_ledger_survives_an_editor_and_the_merge_of_two_branches():
     def extended(start, release):
         ledger.path.write_bytes(start)
-        ledger.append(Entry(event="registered", release=release))
+        ledger.append(LedgerEntry(event="registered", release=release))
         return ledger.path.read_bytes()
 
-    ledger = Ledger(Path("ledger.jsonl"))
+    ledger = ReleaseLedger(Path("ledger.jsonl"))
     base = extended(b"", "base")
     merged = extended(base, "ours") + extended(base, "theirs").removeprefix(base)
     extended(b"\xef\xbb\xbf" + merged.replace(b"\n", b"\r\n").strip(), "next")
@@ -194,5 +198,5 @@ def test_a_ledger_survives_an_editor_and_the_merge_of_two_branches():
 def test_a_file_that_is_no_ledger_is_never_appended_to():
     (file := Path("notes.jsonl")).write_text('{"mine": 1}\n')
     with pytest.raises(JurorError, match="line 1 is no ledger entry"):
-        Ledger(file).append(Entry(event="registered", release="r"))
+        ReleaseLedger(file).append(LedgerEntry(event="registered", release="r"))
     assert file.read_text() == '{"mine": 1}\n'

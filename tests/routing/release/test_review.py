@@ -14,7 +14,7 @@ from juror.models.meter import Meter
 from juror.routing.benchmark import RoutingTask
 from juror.routing.library import IndexedSkill, assemble
 from juror.routing.training.mining import Confusion
-from juror.routing.training.review import Fate, Opinion, Panel, fate_of
+from juror.routing.training.review import Fate, Opinion, ReviewPanel, fate_of
 from juror.settings import Settings
 from tests.support.model_server import HttpError, ModelServer, Reply
 
@@ -27,7 +27,7 @@ def review(server, cache="cache", tasks=1, meter=None, text=""):
     prices = {f"openai/{role}": {"input": 1000, "output": 1000} for role in ROLES}
     settings = Settings(provider_wait=0, prices=prices)
     clients = (connect(f"openai/{r}", settings, api_base=server.url, meter=meter) for r in ROLES)
-    panel = Panel(
+    panel = ReviewPanel(
         *(CachedModel(client, FileCache(Path(cache))) for client in clients), concurrency=1
     )
     asked = [RoutingTask(f"t{n}", f"{text}Merge {n} scans.", ("pdf",)) for n in range(tasks)]

@@ -9,12 +9,12 @@ from juror.events import Observer
 from juror.extras import has_extra
 from juror.models.hub import fetch_model
 from juror.routing.gate.folder import ReleaseFolder, model_folder
-from juror.routing.gate.ledger import LEDGER_NAME, Ledger
-from juror.routing.gate.records import Manifest, Recipe, Thresholds, TrainedModel
+from juror.routing.gate.ledger import LEDGER_NAME, ReleaseLedger
+from juror.routing.gate.records import Manifest, ReleaseThresholds, TrainedModel, TrainingRecipe
 from juror.routing.inputs import load_library
 from juror.routing.task_folders import read_benchmark
 from juror.routing.training.job import seal
-from juror.routing.training.registering import Plan, register
+from juror.routing.training.registering import TrainingPlan, register
 from juror.routing.training.split import split_benchmark
 from tests.support.needs import need
 
@@ -101,15 +101,15 @@ def write_transformer(folder):
 def make_release(out, *candidates, **limits):
     """A release as training would leave it, with one of these as each seed's candidate."""
     library, seeds = load_library([Path("skills")]), tuple(range(len(candidates)))
-    plan = Plan(
+    plan = TrainingPlan(
         "tasks",
         library,
         split_benchmark(read_benchmark(Path("tasks"), library)),
         fetch_model(str(write_model("base", CONFUSED))),
-        recipe=Recipe(seeds=seeds),
-        thresholds=Thresholds(**LIMITS | limits),
+        recipe=TrainingRecipe(seeds=seeds),
+        thresholds=ReleaseThresholds(**LIMITS | limits),
     )
-    folder, ledger, made = ReleaseFolder(Path(out)), Ledger(LEDGER), []
+    folder, ledger, made = ReleaseFolder(Path(out)), ReleaseLedger(LEDGER), []
     register(plan, folder, ledger, Observer())
     for seed, candidate in enumerate(candidates):
         for arm, choices in [("A", CONFUSED), ("C", candidate)]:

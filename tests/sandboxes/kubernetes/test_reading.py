@@ -89,7 +89,7 @@ def test_only_a_registrys_no_drops_a_task_and_its_outage_is_retried(client, said
 
 
 def test_only_a_quota_that_could_ever_hold_the_pod_is_waited_for(client):
-    from juror.sandboxes.kubernetes.room import must_wait
+    from juror.sandboxes.kubernetes.capacity import must_wait
 
     said = (
         "exceeded quota: q, requested: limits.cpu={},pods=1, used: limits.cpu=2,pods=3, limited: "
@@ -102,11 +102,16 @@ def test_only_a_quota_that_could_ever_hold_the_pod_is_waited_for(client):
 
 
 def test_a_run_takes_its_quota_or_else_a_modest_share(client):
-    from juror.sandboxes.kubernetes.room import Room
+    from juror.sandboxes.kubernetes.capacity import NamespaceCapacity
 
     quota = {"spec": {"hard": {"requests.cpu": "100", "limits.memory": "1Ti"}}}
     node = {"status": {"allocatable": {"cpu": "3900m", "memory": "16Gi"}}}
-    rooms = [Room([], []), Room([], [node] * 99), Room([quota], []), Room([quota], [node] * 2)]
+    rooms = [
+        NamespaceCapacity([], []),
+        NamespaceCapacity([], [node] * 99),
+        NamespaceCapacity([quota], []),
+        NamespaceCapacity([quota], [node] * 2),
+    ]
     assert [room.capacity().cpus for room in rooms] == [32, 32, 100, 7]
     assert "no node has" in rooms[1].never_fits(Limits(cpus=4), may_grow=False)
     assert rooms[1].never_fits(Limits(cpus=4), may_grow=True) is None

@@ -9,7 +9,7 @@ from functools import partial
 from juror.quality.learned.corpus import Text
 from juror.quality.learned.sentences import vague
 from juror.quality.learned.weakening.pairs import Copies, filled, interleaved, weaken_each
-from juror.quality.learned.windows import Form, Passage, passages, sentences
+from juror.quality.learned.windows import PassageForm, SkillPassage, passages, sentences
 
 #: A skill with less of a property than this, in characters, has none to weaken.
 _LEAST_CHANGE = 100
@@ -113,54 +113,57 @@ def _other_description(text: Text, texts: Sequence[Text], rng: random.Random) ->
     return replace(text, description=rng.choice([alike, rng.choice(near)]))
 
 
-def _without(cue: re.Pattern[str], passage: Passage, rng: random.Random) -> Passage:
+def _without(cue: re.Pattern[str], passage: SkillPassage, rng: random.Random) -> SkillPassage:
     """Drop the sentences, items or rows that have the cue."""
-    if passage.form is Form.CODE or not cue.search(passage.text):
+    if passage.form is PassageForm.CODE or not cue.search(passage.text):
         return passage
-    if passage.form is Form.HEADING:
+    if passage.form is PassageForm.HEADING:
         return replace(passage, items=(rng.choice(vague.HEADINGS),))
-    if passage.form is Form.PARAGRAPH:
+    if passage.form is PassageForm.PARAGRAPH:
         own = sentences(" ".join(passage.text.split()))
         rest = " ".join(sentence for sentence in own if not cue.search(sentence))
         return replace(passage, items=(rest,) if rest else ())
-    if passage.form is Form.TABLE and cue.search(passage.items[0]):
+    if passage.form is PassageForm.TABLE and cue.search(passage.items[0]):
         return replace(passage, items=())
     return replace(passage, items=tuple(each for each in passage.items if not cue.search(each)))
 
 
-def _unspecific(passage: Passage, rng: random.Random) -> Passage:
-    if passage.form is Form.CODE:
+def _unspecific(passage: SkillPassage, rng: random.Random) -> SkillPassage:
+    if passage.form is PassageForm.CODE:
         return replace(passage, items=())
-    if passage.form is Form.HEADING:
+    if passage.form is PassageForm.HEADING:
         return passage
     unnamed = [_INLINE_CODE.sub(lambda _: rng.choice(vague.NAMES), s) for s in passage.items]
     items = [_QUANTITY.sub(lambda _: rng.choice(vague.AMOUNTS), each) for each in unnamed]
     return replace(passage, items=tuple(items))
 
 
-def _unordered(passage: Passage, rng: random.Random) -> Passage:
+def _unordered(passage: SkillPassage, rng: random.Random) -> SkillPassage:
     """Of a numbered list, some steps are lost and the rest are shuffled."""
-    if passage.form is not Form.LIST or sum(map(bool, map(_NUMBER.match, passage.items))) < 2:
+    if (
+        passage.form is not PassageForm.LIST
+        or sum(map(bool, map(_NUMBER.match, passage.items))) < 2
+    ):
         return _without(_ORDER, passage, rng)
     items = [_NUMBER.sub("- ", each).lstrip() for each in passage.items if not _ORDER.search(each)]
     return replace(passage, items=tuple(rng.sample(items, rng.choice([0, len(items) // 2]))))
 
 
-def _implicit(passage: Passage, rng: random.Random) -> Passage:
-    if passage.form is Form.CODE and _DATA_BLOCK.match(passage.text):
+def _implicit(passage: SkillPassage, rng: random.Random) -> SkillPassage:
+    if passage.form is PassageForm.CODE and _DATA_BLOCK.match(passage.text):
         return replace(passage, items=())
     return _without(_DATA, passage, rng)
 
 
-def _carefree(passage: Passage, rng: random.Random) -> Passage:
-    if passage.form is not Form.CODE:
+def _carefree(passage: SkillPassage, rng: random.Random) -> SkillPassage:
+    if passage.form is not PassageForm.CODE:
         return _without(_FAILURE, passage, rng)
     lines = passage.text.split("\n")
     kept = [line for line in lines if not (_FAILURE.search(line) or _HANDLER.search(line))]
     return replace(passage, items=("\n".join(kept),) if kept else ())
 
 
-_EDITS: dict[str, Callable[[Passage, random.Random], Passage]] = {
+_EDITS: dict[str, Callable[[SkillPassage, random.Random], SkillPassage]] = {
     "B2": _unspecific,
     "C1": _unordered,
     "C2": _implicit,

@@ -12,7 +12,13 @@ from functools import partial
 
 from juror.quality.learned.corpus import Text
 from juror.quality.learned.weakening.pairs import Copies, filled, interleaved, size, weaken_each
-from juror.quality.learned.windows import Form, Passage, body_windows, passages, sentences
+from juror.quality.learned.windows import (
+    PassageForm,
+    SkillPassage,
+    body_windows,
+    passages,
+    sentences,
+)
 
 _LEAST_CUT = 150
 _MOST_CUT = 0.8
@@ -33,7 +39,7 @@ _BACKGROUND = re.compile(
 _INTRODUCES = re.compile(r"(?i)\b(?:when|use|triggers?|overview|purpose|description|about)\b")
 _WORD = re.compile(r"[a-z]{4,}")
 
-_Section = list[Passage]
+_Section = list[SkillPassage]
 
 
 def transplant(texts: Sequence[Text]) -> Copies:
@@ -120,7 +126,7 @@ def _background(text: Text) -> list[str]:
     return [
         window.text
         for window in body_windows(text.body)
-        if window.form in (Form.PARAGRAPH, Form.LIST)
+        if window.form in (PassageForm.PARAGRAPH, PassageForm.LIST)
         and _BACKGROUND.search(window.title)
         and not any(title.search(window.title) for title in _TITLED.values())
         and "`" not in window.text
@@ -130,8 +136,10 @@ def _background(text: Text) -> list[str]:
 def _excerpt(text: Text, rng: random.Random) -> Text | None:
     """Sentences from within the skill: on its topic, but not written to introduce it."""
     inner = [each for each in _sections(text.body)[1:] if not _INTRODUCES.search(each[0].text)]
-    prose = [p.text for each in inner for p in each if p.form is Form.PARAGRAPH]
-    prose += [item for each in inner for p in each if p.form is Form.LIST for item in p.items]
+    prose = [p.text for each in inner for p in each if p.form is PassageForm.PARAGRAPH]
+    prose += [
+        item for each in inner for p in each if p.form is PassageForm.LIST for item in p.items
+    ]
     plain = [" ".join(each.replace("**", "").split()).lstrip("-*>0123456789. ") for each in prose]
     whole = [s for each in plain for s in sentences(each) if s.endswith(".") and s.count(" ") > 3]
     start = rng.randrange(len(whole) or 1)

@@ -17,7 +17,7 @@ _EXCEEDED = re.compile(r"exceeded quota: .*requested: (\S+), used: \S+, limited:
 
 
 @dataclass(frozen=True)
-class Room:
+class NamespaceCapacity:
     #: Each is empty if there are none, or they cannot be seen.
     quotas: list[Json]
     nodes: list[Json]

@@ -19,7 +19,7 @@ _LOGS = "/logs/verifier"
 
 
 @dataclass(frozen=True)
-class OpenStage:
+class VerifierDirs:
     tests: Script
     root: str
     uid: int
@@ -34,8 +34,8 @@ class OpenStage:
         return "0" if name is None and not self.uid else name
 
     def prepare(self, unpack: str) -> str:
-        """A script for root that sweeps away whatever the agent left there, then unpacks."""
-        script = self._sweep() + each("mkdir -p", [self.tests_folder, self.root + _LOGS]) + unpack
+        """A script for root that clears away whatever the agent left there, then unpacks."""
+        script = self._clear() + each("mkdir -p", [self.tests_folder, self.root + _LOGS]) + unpack
         for link in self.tests.links:
             script += each("ln -s", [self.tests_folder, self.root + link])
         if self.uid and not self.root:
@@ -50,7 +50,7 @@ class OpenStage:
         """A script that enters the folder of the reward, and reports any tampering."""
         return each("cd", [self.root + _LOGS], "2>/dev/null || exit 0")
 
-    def _sweep(self) -> str:
+    def _clear(self) -> str:
         logs = shlex.quote(f"{self.root}/logs")
         script = f"[[ -d {logs} && ! -L {logs} ]] || {{ rm -f {logs}; mkdir {logs}; }}\n"
         paths = [self.tests.target, *self.tests.links, _LOGS]
@@ -58,7 +58,7 @@ class OpenStage:
 
 
 @dataclass(frozen=True)
-class GuardedStage(OpenStage):
+class GuardedVerifierDirs(VerifierDirs):
     """Only ever used in a container: it signals every process that it can see."""
 
     gid: int = field(default_factory=lambda: 50_000 + secrets.randbelow(10_000))
@@ -75,7 +75,7 @@ class GuardedStage(OpenStage):
     def prepare(self, unpack: str) -> str:
         assert not self.root
         # Everything else is paused meanwhile, so that nothing can slip in between two steps.
-        script = "trap 'kill -CONT -1' EXIT; kill -STOP -1; kill -CONT -- -$$\n" + self._sweep()
+        script = "trap 'kill -CONT -1' EXIT; kill -STOP -1; kill -CONT -- -$$\n" + self._clear()
         script += f"rm -rf {self.vault} {self.gate}\nmkdir -m 711 {self.vault} {self.gate}\n"
         script += f"mkdir {self.vault}/tests {self.vault}/logs\n{unpack}"
         script += f"chown -R {self.uid}:{self.gid} {self.vault} {self.gate}\n"

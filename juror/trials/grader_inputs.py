@@ -29,7 +29,7 @@ Files = Mapping[str, bytes | None]
 
 
 @dataclass(frozen=True)
-class Exhibit:
+class GraderInput:
     kind: Literal["file list", "final message", "output", "input"]
     name: str
     text: str
@@ -43,13 +43,15 @@ def fetch_files(shell: Shell) -> Files:
     find = f"find ./{OUTPUTS} . \\( {skipped} -o -name '*venv' \\) -prune -o -type f"
     enter = f"exec 2>/dev/null; cd {shlex.quote(shell.sandbox.workdir)} || exit 0\n"
     root = shell.as_root()
-    names = root.chore(f"{enter}{find} -print | head -c 500000").decode(errors="replace")
+    names = root.run_internal(f"{enter}{find} -print | head -c 500000").decode(errors="replace")
     pack = f"{find} -size -{_FILE_KIB}k -print | tar -cf - -T - | head -c {DOWNLOAD_LIMIT}"
-    fetched = archives.unpack(root.chore(enter + pack, limit=DOWNLOAD_LIMIT))
+    fetched = archives.unpack(root.run_internal(enter + pack, limit=DOWNLOAD_LIMIT))
     return {name[2:]: fetched.get(name[2:]) for name in names.split("\n")[:-1]}
 
 
-def exhibits(files: Files, inputs: Files, trajectory: Trajectory, room: int) -> list[Exhibit]:
+def grader_inputs(
+    files: Files, inputs: Files, trajectory: Trajectory, room: int
+) -> list[GraderInput]:
     """About ``room`` characters in all. Short texts stay whole, and long ones share the rest."""
     given = [name for name, data in files.items() if data and inputs.get(name) == data]
     made = sorted(files.keys() - given, key=lambda name: (not name.startswith(OUTPUTS), name))
@@ -59,10 +61,13 @@ def exhibits(files: Files, inputs: Files, trajectory: Trajectory, room: int) -> 
     lines += [f"{name} (removed input)" for name in inputs if name not in files]
     listing = "\n".join(lines[:_MOST_LISTED]) or "There are no files."
     found = [
-        Exhibit("file list", "", listing, whole=len(made) <= _MOST_SHOWN),
-        Exhibit("final message", "", _final_message(trajectory)),
-        *(Exhibit("output", name, *_as_text(files[name])) for name in made[:_MOST_SHOWN]),
-        *(Exhibit("input", name, *_as_text(inputs[name])) for name in list(inputs)[:_MOST_SHOWN]),
+        GraderInput("file list", "", listing, whole=len(made) <= _MOST_SHOWN),
+        GraderInput("final message", "", _final_message(trajectory)),
+        *(GraderInput("output", name, *_as_text(files[name])) for name in made[:_MOST_SHOWN]),
+        *(
+            GraderInput("input", name, *_as_text(inputs[name]))
+            for name in list(inputs)[:_MOST_SHOWN]
+        ),
     ]
     for done, at in enumerate(sorted(range(len(found)), key=lambda at: len(found[at].text))):
         found[at] = _shortened(found[at], room // (len(found) - done))
@@ -80,12 +85,12 @@ def _final_message(trajectory: Trajectory) -> str:
     return last if isinstance(last, str) else "\n".join(str(p.get("text", "")) for p in last)
 
 
-def _shortened(exhibit: Exhibit, limit: int) -> Exhibit:
-    text, half = exhibit.text, max(1, limit // 2)
+def _shortened(shown_input: GraderInput, limit: int) -> GraderInput:
+    text, half = shown_input.text, max(1, limit // 2)
     if len(text) <= limit:
-        return exhibit
+        return shown_input
     cut = f"{text[:half]}\n[{len(text) - 2 * half} characters left out]\n{text[-half:]}"
-    return Exhibit(exhibit.kind, exhibit.name, cut, whole=False)
+    return GraderInput(shown_input.kind, shown_input.name, cut, whole=False)
 
 
 def _as_text(data: bytes | None) -> tuple[str, bool]:

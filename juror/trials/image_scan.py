@@ -16,12 +16,11 @@ from juror.files import file_hash, list_files, write_atomically
 from juror.sandboxes.base import Backend, Environment
 from juror.sandboxes.shell import DOWNLOAD_LIMIT, Shell
 from juror.tasks.model import Task
-from juror.trials import disk
-from juror.trials import places as placing
+from juror.trials import disk, skill_locations
 from juror.trials.bundle import Bundle
-from juror.trials.places import Place, is_within
 from juror.trials.readiness import entrypoint_hands_over, make_ready
 from juror.trials.scripts import PICK_HASHER, each, read_hashes, section, sections
+from juror.trials.skill_locations import SkillLocation, is_within
 from juror.trials.skill_text import Embedded, SkillText
 from juror.trials.tools.baseline import Baseline, record_baseline
 from juror.trials.tools.needs import read_needs
@@ -29,25 +28,25 @@ from juror.trials.tools.needs import read_needs
 #: Smaller files are too often equal by chance to be called copies.
 _SMALLEST_COPY = 48
 _SCAN_TIMEOUT_SEC = 900
-#: Raise this when a survey of the same image would now find something else.
+#: Raise this when a scan of the same image would now find something else.
 _FORMAT = 3
 _WHOAMI = f"""{section("who")}id -u; id -g; echo "${{HOME:-/}}"; echo "=${{PYTHONPATH:-}}"\n"""
 
 
-class Survey(BaseModel, ser_json_bytes="base64", val_json_bytes="base64"):
+class ImageScan(BaseModel, ser_json_bytes="base64", val_json_bytes="base64"):
     """Paths are as a container has them, without the sandbox's root."""
 
     agent_ids: tuple[int, int]
     verifier_uid: int
     home: str
     pythonpath: str
-    #: Where the agent looks. It may be a link to one of the places.
+    #: Where the agent looks. It may be a link to one of the locations.
     skills_folder: str
-    places: list[Place]
-    #: Single skill files outside the places, and the file of the bundle that each is.
+    locations: list[SkillLocation]
+    #: Single skill files outside the locations, and the file of the bundle that each is.
     copies: dict[str, str]
     #: Skills that no condition has, and archives of the task's own; they are removed.
-    strangers: list[str]
+    unrelated_skills: list[str]
     #: Other files that held the skills' text, as they are without it.
     cleaned: dict[str, bytes] = {}
     #: What the image itself has in the verifier's folder; hidden until the verifier runs.
@@ -63,13 +62,13 @@ class Survey(BaseModel, ser_json_bytes="base64", val_json_bytes="base64"):
     def notes(self) -> list[str]:
         """What a report says about how the trials' sandboxes differ from the image."""
         removed = {
-            "other skills, or archives of skills, were removed from its image": self.strangers,
+            "other skills or their archives were removed from its image": self.unrelated_skills,
             "the skills' text was taken out of other files": list(self.cleaned),
         }
         return [f"{what}: {', '.join(paths)}" for what, paths in removed.items() if paths]
 
 
-def survey(
+def scan_image(
     backend: Backend,
     environment: Environment,
     source: Bundle,
@@ -77,25 +76,25 @@ def survey(
     *,
     owner: str,
     cache_dir: Path,
-) -> Survey:
-    """Survey an environment, or recall what was found in the same one before."""
+) -> ImageScan:
+    """Scan an environment, or recall what was found in the same one before."""
     task = environment.task
     plain = backend.isolated and not (_starts_up(environment) or task.env or task.workdir_files)
     facts = (__version__, environment.image, source.files, skills_folder("~"), task.skill_targets)
     users = (task.agent.user, task.verifier.user, task.workdir, task.tests.target)
     verifier = (read_needs(task, {}), task.verifier.env, bool(task.expectations), _FORMAT)
     key = hashlib.sha256(ascii((facts, users, verifier)).encode()).hexdigest()
-    cached = cache_dir / "surveys" / key
+    cached = cache_dir / "image-scans" / key
     if plain:
         with suppress(OSError, ValidationError):
-            return Survey.model_validate_json(cached.read_bytes())
+            return ImageScan.model_validate_json(cached.read_bytes())
     with backend.start(environment, owner=owner) as sandbox:
         shell = Shell(sandbox)
         found = _look(shell, environment, source, skills_folder)
         if backend.isolated:
             embedded = _embedded_text(shell.as_root(), environment, source, found)
             found.cleaned = embedded.cleaned
-            found.strangers += embedded.archives
+            found.unrelated_skills += embedded.archives
         if backend.isolated and not task.expectations:
             found.tools = record_baseline(shell, task, read_needs(task, found.image_tests))
     if plain:
@@ -105,7 +104,7 @@ def survey(
 
 def _look(
     shell: Shell, environment: Environment, source: Bundle, skills_folder: Callable[[str], str]
-) -> Survey:
+) -> ImageScan:
     task, root, admin = environment.task, shell.sandbox.root, shell.as_root()
     await_entrypoint = environment.has_entrypoint and entrypoint_hands_over(shell, seconds=30)
     make_ready(shell, task)
@@ -115,26 +114,28 @@ def _look(
 
     targets = [skills_folder(home), *task.skill_targets]
     found, real_targets, has_tests, used = _scan(admin, environment, source, targets)
-    places = placing.find_places(found, source)
-    strangers = placing.find_strangers(found, source, places)
+    locations = skill_locations.find_locations(found, source)
+    unrelated_skills = skill_locations.find_unrelated_skills(found, source, locations)
     # Start-up code may use the skills where the image has them, so there they cannot be masked.
     may_mask = not _starts_up(environment)
     in_use = (shell.sandbox.workdir.removeprefix(root), home)
     described = [
-        _describe(admin, place, source, may_mask=may_mask, keep=in_use) for place in places
+        _describe(admin, location, source, may_mask=may_mask, keep=in_use) for location in locations
     ]
-    known = {place.path for place in places if not place.source}
+    known = {location.path for location in locations if not location.source}
     added = [path for path in dict.fromkeys(real_targets) if path not in known]
     described = [p for p in described if not any(is_within(p.path, path) for path in added)]
-    return Survey(
+    return ImageScan(
         agent_ids=(int(uid), int(gid)),
         verifier_uid=int(verifier[0]),
         home=home,
         pythonpath=pythonpath[1:],
         skills_folder=targets[0],
-        places=[*described, *(Place(path=path, blank=True) for path in added)],
-        copies=placing.find_copies(found, source, places, _task_data(task, source, found)),
-        strangers=strangers,
+        locations=[*described, *(SkillLocation(path=path, blank=True) for path in added)],
+        copies=skill_locations.find_copies(
+            found, source, locations, _task_data(task, source, found)
+        ),
+        unrelated_skills=unrelated_skills,
         image_tests=_image_tests(admin, task) if has_tests else {},
         await_entrypoint=await_entrypoint,
         used_mb=used,
@@ -142,11 +143,11 @@ def _look(
 
 
 def _embedded_text(
-    admin: Shell, environment: Environment, source: Bundle, found: Survey
+    admin: Shell, environment: Environment, source: Bundle, found: ImageScan
 ) -> Embedded:
     task = environment.task
-    known = placing.mirrored_files(source, found.places) | found.copies.keys()
-    removed = [*found.strangers, task.tests.target]
+    known = skill_locations.mirrored_files(source, found.locations) | found.copies.keys()
+    removed = [*found.unrelated_skills, task.tests.target]
 
     def is_known(path: str) -> bool:
         return path in known or any(is_within(path, folder) for folder in removed)
@@ -164,7 +165,7 @@ def _starts_up(environment: Environment) -> bool:
 
 def _image_tests(admin: Shell, task: Task) -> dict[str, bytes]:
     folder = admin.sandbox.root + task.tests.target
-    if int(admin.chore(each("du -sk", [folder])).split()[0]) * 1024 > DOWNLOAD_LIMIT // 2:
+    if int(admin.run_internal(each("du -sk", [folder])).split()[0]) * 1024 > DOWNLOAD_LIMIT // 2:
         raise JurorError(
             f"its image has over {DOWNLOAD_LIMIT // 2**21} MiB in {task.tests.target}, too much "
             f"to hide from the agent. Move those files to {task.tests.folder}."
@@ -173,7 +174,7 @@ def _image_tests(admin: Shell, task: Task) -> dict[str, bytes]:
 
 
 def _who(shell: Shell, user: str | None) -> list[str]:
-    return sections(Shell(shell.sandbox, user).chore(_WHOAMI))["who"]
+    return sections(Shell(shell.sandbox, user).run_internal(_WHOAMI))["who"]
 
 
 def _scan(
@@ -196,30 +197,34 @@ def _scan(
         script += f" || echo {path}\n"
     script += section("tests") + each("ls -A", [root + environment.task.tests.target], "2>&-")
     script += disk.measure_use(root, environment.volumes)
-    parts = sections(admin.chore(script + ":", limit=DOWNLOAD_LIMIT, timeout=_SCAN_TIMEOUT_SEC))
+    parts = sections(
+        admin.run_internal(script + ":", limit=DOWNLOAD_LIMIT, timeout=_SCAN_TIMEOUT_SEC)
+    )
     found = {path.removeprefix(root): sha for path, sha in read_hashes(parts["found"]).items()}
     real_targets = [path.removeprefix(root) for path in parts["targets"]]
     return found, real_targets, bool(parts["tests"]), disk.used_mb(parts)
 
 
 def _describe(
-    admin: Shell, place: Place, source: Bundle, *, may_mask: bool, keep: tuple[str, ...]
-) -> Place:
+    admin: Shell, location: SkillLocation, source: Bundle, *, may_mask: bool, keep: tuple[str, ...]
+) -> SkillLocation:
     """Find out what else lies in a place. One that holds only skills can be masked whole."""
-    own = source.entries(place.source)
-    script = f"cd {shlex.quote(admin.sandbox.root + place.path)} || exit\n{section('top')}ls -A\n"
+    own = source.entries(location.source)
+    script = (
+        f"cd {shlex.quote(admin.sandbox.root + location.path)} || exit\n{section('top')}ls -A\n"
+    )
     script += section("below") + each(
         "find",
         [f"./{name}" for name in own],
         "-name __pycache__ -prune -o -name node_modules -prune -print -o ! -type d -print 2>&-",
     )
-    parts = sections(admin.chore(script + ":", limit=DOWNLOAD_LIMIT))
+    parts = sections(admin.run_internal(script + ":", limit=DOWNLOAD_LIMIT))
     held = [name for name in parts["top"] if name not in own and name != "__pycache__"]
     held += [posixpath.normpath(name) for name in parts["below"]]
-    held = [name for name in held if not os.path.lexists(source.folder / place.source / name)]
-    shared = placing.shared_entries(place, held, source)
-    blank = may_mask and not shared and not any(is_within(path, place.path) for path in keep)
-    return place.model_copy(update={"shared": shared, "blank": blank})
+    held = [name for name in held if not os.path.lexists(source.folder / location.source / name)]
+    shared = skill_locations.shared_entries(location, held, source)
+    blank = may_mask and not shared and not any(is_within(path, location.path) for path in keep)
+    return location.model_copy(update={"shared": shared, "blank": blank})
 
 
 def _task_data(task: Task, source: Bundle, found: Mapping[str, str]) -> set[str]:
@@ -227,7 +232,7 @@ def _task_data(task: Task, source: Bundle, found: Mapping[str, str]) -> set[str]
     sizes = {
         (source.folder / name).stat().st_size
         for name, digest in source.files.items()
-        if digest in found.values() and not placing.is_entry(name)
+        if digest in found.values() and not skill_locations.is_entry(name)
     }
     names = list_files(task.context) if sizes and task.context.is_dir() else []
     paths = [task.context / name for name in names if not name.startswith("skills/")]

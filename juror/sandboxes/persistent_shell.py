@@ -9,14 +9,15 @@ from juror.sandboxes.frames import new_mark
 _EXIT_WAIT_SEC = 10
 
 
-class Line:
+class PersistentShell:
     """Holds a wrapper that is waiting for its next script."""
 
     def __init__(self, patience: float = 0.25) -> None:
         #: Seconds that a wrapper is given to offer itself again.
         self.patience = patience
         self.mark = new_mark()
-        #: Commands on a line share a session, so an agent's command must be the last on it.
+        #: Whether the process stays after a command. Its commands share a session, so an
+        #: agent's command must be its last.
         self.stays = True
         self._waiting: list[tuple[object, Channel]] = []
 

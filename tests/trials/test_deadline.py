@@ -10,7 +10,7 @@ from juror.agents.hosted.process import supervise
 from juror.outcomes import Flag
 from juror.sandboxes.docker.sandbox import DockerSandbox
 from juror.trials import processes
-from juror.trials.arena import Arena
+from juror.trials.sandbox import TrialSandbox
 from tests.support.model_server import ModelServer
 from tests.support.studies import HELLO, results, rows, run, write_task
 
@@ -23,7 +23,7 @@ DETACHED = f"setsid sh -c '{LATE_WORK}' >/dev/null 2>&1 &"
 @pytest.fixture
 def stall(monkeypatch):
     """Makes a call that comes in the agent's ``first`` seconds or later wait out the work."""
-    began, install = [], Arena.install
+    began, install = [], TrialSandbox.install
 
     def noting(*args, **options):
         shell = install(*args, **options)
@@ -40,7 +40,7 @@ def stall(monkeypatch):
 
         monkeypatch.setattr(owner, name, slow)
 
-    monkeypatch.setattr(Arena, "install", noting)
+    monkeypatch.setattr(TrialSandbox, "install", noting)
     return stall
 
 
@@ -74,7 +74,7 @@ def test_a_cli_and_its_children_are_stopped_in_the_same_way(stall, monkeypatch):
 
 
 def test_a_limit_that_passes_during_the_hand_over_holds(stall):
-    stall(Arena, "_prepare", first=0)
+    stall(TrialSandbox, "_prepare", first=0)
     assert ending(DETACHED) == ("failed", None)
 
 

@@ -16,7 +16,7 @@ REVISIONS = "revisions"
 
 
 @dataclass(frozen=True)
-class Found:
+class FoundSkills:
     folders: list[Path]
     #: One name for these paths, however they were typed.
     source: str
@@ -31,7 +31,7 @@ def skill_folder(path: Path) -> Path:
     return path.parent if path.is_file() and entry_among([path.name]) else path
 
 
-def find_all(paths: Sequence[Path], settings: Settings) -> Found:
+def find_all(paths: Sequence[Path], settings: Settings) -> FoundSkills:
     """Each skill once. juror's own copies count only if a path leads into their folder."""
     roots = [skill_folder(path) for path in paths]
     own = [settings.variants_dir, *(settings.db.parent / name for name in ("bundles", REVISIONS))]
@@ -60,7 +60,7 @@ def find_all(paths: Sequence[Path], settings: Settings) -> Found:
         if (count := len(inside - folders.keys()))
     ]
     source = ", ".join(sorted({_from_project(root, settings) for root in roots}))
-    return Found(list(folders.values()), source, sorted(passed_over), left_out)
+    return FoundSkills(list(folders.values()), source, sorted(passed_over), left_out)
 
 
 def _plain(path: Path) -> Path:

@@ -4,10 +4,10 @@ import threading
 import time
 from dataclasses import dataclass
 
-from juror.models.account import Account
+from juror.models.account import ModelAccount
 from juror.models.base import Usage
 from juror.models.failures import Cause, Failure
-from juror.models.gateway.requests import Request
+from juror.models.gateway.requests import RelayedRequest
 from juror.outcomes import Fault, Flag
 
 
@@ -16,7 +16,7 @@ class Rejection:
     """A request that the provider would not answer, however often it was asked."""
 
     failure: Failure
-    request: Request
+    request: RelayedRequest
     #: Set if it is the agent's own doing. Otherwise the trial is an error.
     flag: Flag | None
 
@@ -29,10 +29,10 @@ class _Cut:
     since: float
 
 
-class Ledger:
+class CallLog:
     """Written by the trial's calls, from several threads."""
 
-    def __init__(self, account: Account) -> None:
+    def __init__(self, account: ModelAccount) -> None:
         self._account = account
         self._lock = threading.Lock()
         self._lost_until = 0.0
@@ -88,7 +88,7 @@ class Ledger:
             else:
                 self.unmetered += 1
 
-    def answer(self, request: Request, cut_short: Cause | None) -> None:
+    def answer(self, request: RelayedRequest, cut_short: Cause | None) -> None:
         """A whole answer shows that the agent got over earlier trouble, unless it is an aside."""
         turns = len(request.history)
         with self._lock:
@@ -102,7 +102,7 @@ class Ledger:
             if self._cut and turns >= self._cut.turns:
                 self._cut = None
 
-    def fail(self, failure: Failure, request: Request) -> None:
+    def fail(self, failure: Failure, request: RelayedRequest) -> None:
         """Trouble that the agent has seen, and may yet get over by asking again."""
         with self._lock:
             if not failure.passing:
@@ -114,7 +114,7 @@ class Ledger:
         if failure.ends_access or (failure.passing and endless):
             self.end(self._account.fault(failure))
 
-    def _reject(self, failure: Failure, request: Request) -> None:
+    def _reject(self, failure: Failure, request: RelayedRequest) -> None:
         flag = Flag.REFUSED if failure.cause is Cause.REFUSED else None
         # A window that the first prompt does not fit was not filled by the agent.
         if failure.cause is Cause.CONTEXT_FULL and self.answered:

@@ -1,6 +1,6 @@
 """Work out where an image holds a task's skills, from the files that were found in it.
 
-Dockerfiles copy skills to many places and in many ways, so juror reads the built image and not
+Dockerfiles copy skills to many locations and in many ways, so juror reads the built image and not
 the Dockerfile: a skill is wherever its ``SKILL.md`` is.
 """
 
@@ -19,7 +19,7 @@ _INSTALLED = re.compile(r"/(site-packages|dist-packages|node_modules)/|^/usr/(sh
 _LICENCE = re.compile(r"(^|/)(licen[cs]e|copying|notice)[^/]*$", re.IGNORECASE)
 
 
-class Place(BaseModel, frozen=True):
+class SkillLocation(BaseModel, frozen=True):
     """A folder in the sandbox that mirrors a folder of the bundle."""
 
     path: str
@@ -43,14 +43,14 @@ def is_licence(path: str) -> bool:
     return bool(_LICENCE.search(path))
 
 
-def find_places(found: Mapping[str, str], source: Bundle) -> list[Place]:
+def find_locations(found: Mapping[str, str], source: Bundle) -> list[SkillLocation]:
     """The outermost folders that hold the bundle or one of its skills.
 
     ``found`` maps paths in the image to hashes. A skill is known by its content, or else by its
     folder's name, in case the build edited it.
     """
     entries = [name for name in source.files if is_entry(name)]
-    places = set()
+    locations = set()
     for path in filter(is_entry, found):
         named = [entry for entry in entries if path.endswith(f"/{entry}")]
         same = [entry for entry in entries if source.files[entry] == found[path]]
@@ -58,27 +58,32 @@ def find_places(found: Mapping[str, str], source: Bundle) -> list[Place]:
             continue
         root = path.removesuffix(f"/{entry}")
         if named and all(f"{root}/{other}" in found for other in entries):
-            places.add(Place(path=root or "/"))
+            locations.add(SkillLocation(path=root or "/"))
         else:
-            places.add(Place(path=posixpath.dirname(path), source=posixpath.dirname(entry)))
+            locations.add(
+                SkillLocation(path=posixpath.dirname(path), source=posixpath.dirname(entry))
+            )
     mirrored = {
-        posixpath.join(place.path, name): place
-        for place in sorted(places, key=lambda place: -len(place.path))
-        for name in source.under(place.source)
+        posixpath.join(location.path, name): location
+        for location in sorted(locations, key=lambda location: -len(location.path))
+        for name in source.under(location.source)
         if is_entry(name)
     }
-    return sorted(set(mirrored.values()), key=lambda place: place.path)
+    return sorted(set(mirrored.values()), key=lambda location: location.path)
 
 
 def find_copies(
-    found: Mapping[str, str], source: Bundle, places: Iterable[Place], task_data: Collection[str]
+    found: Mapping[str, str],
+    source: Bundle,
+    locations: Iterable[SkillLocation],
+    task_data: Collection[str],
 ) -> dict[str, str]:
     """Single files of the skills that lie elsewhere: their paths, and the file that each is.
 
     A file that the task also ships outside its skills (``task_data`` has the hashes) is the
     task's input, and stays in every condition.
     """
-    mirrored = mirrored_files(source, places)
+    mirrored = mirrored_files(source, locations)
     by_hash = {
         digest: name
         for name, digest in source.files.items()
@@ -91,9 +96,11 @@ def find_copies(
     }
 
 
-def find_strangers(found: Iterable[str], source: Bundle, places: Iterable[Place]) -> list[str]:
+def find_unrelated_skills(
+    found: Iterable[str], source: Bundle, locations: Iterable[SkillLocation]
+) -> list[str]:
     """Skills that are not the task's but lie where an agent would find them."""
-    mirrored = mirrored_files(source, places)
+    mirrored = mirrored_files(source, locations)
     return sorted(
         path if _INSTALLED.search(path) else posixpath.dirname(path)
         for path in found
@@ -101,11 +108,11 @@ def find_strangers(found: Iterable[str], source: Bundle, places: Iterable[Place]
     )
 
 
-def shared_entries(place: Place, held: Iterable[str], source: Bundle) -> tuple[str, ...]:
+def shared_entries(location: SkillLocation, held: Iterable[str], source: Bundle) -> tuple[str, ...]:
     """Which entries of a place hold something that is not the bundle's."""
-    own = set(source.under(place.source))
+    own = set(source.under(location.source))
     return tuple(sorted({name.split("/")[0] for name in held if name not in own}))
 
 
-def mirrored_files(source: Bundle, places: Iterable[Place]) -> set[str]:
-    return {posixpath.join(p.path, name) for p in places for name in source.under(p.source)}
+def mirrored_files(source: Bundle, locations: Iterable[SkillLocation]) -> set[str]:
+    return {posixpath.join(p.path, name) for p in locations for name in source.under(p.source)}

@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 from juror.outcomes import ErrorKind, Fault
-from juror.sandboxes.line import Line
+from juror.sandboxes.persistent_shell import PersistentShell
 from juror.sandboxes.shell import Shell
 from juror.trials import processes
 from juror.trials.processes import Chooser, Process
@@ -22,11 +22,11 @@ _LEAD_SEC = 20
 _GRACE_SEC, _GRACE_SHARE = 2.5, 0.01
 
 
-class Curfew:
+class Deadline:
     def __init__(self, shell: Shell, limit: float, choose: Chooser) -> None:
         """``shell`` runs as the agent's user, and ``choose`` picks what must not go on."""
-        self._line = Line(patience=_LEAD_SEC)
-        self._shell = replace(shell, line=self._line)
+        self._persistent = PersistentShell(patience=_LEAD_SEC)
+        self._shell = replace(shell, persistent=self._persistent)
         self._limit = limit
         self._choose = choose
         self._timers: list[threading.Timer] = []
@@ -37,18 +37,18 @@ class Curfew:
     def begin(self) -> None:
         """Call this just before the agent's clock starts."""
         if self._limit <= _LEAD_SEC:
-            self._stand_by()
+            self._start_killer()
         else:
-            self._after(self._limit - _LEAD_SEC, self._stand_by)
+            self._after(self._limit - _LEAD_SEC, self._start_killer)
         self._deadline = time.monotonic() + self._limit
 
-    def strike(self) -> None:
+    def kill_now(self) -> None:
         """The limit has come while the agent was at work. Its command's wrapper is left to end."""
         if time.monotonic() >= self._deadline:
             self._due = min(self._due, time.monotonic())
             self._stop(processes.wrappers)
 
-    def strike_at(self, deadline: float) -> None:
+    def kill_at(self, deadline: float) -> None:
         """Hold the processes of an agent that finished early to its limit all the same."""
         if self._stopped == math.inf:
             self._due = deadline
@@ -60,17 +60,17 @@ class Curfew:
         with self._opening:
             yield self._session
 
-    def lift(self) -> None:
+    def cancel(self) -> None:
         """Nothing of the agent's is left to stop. Returns once no stop is under way."""
         self._end()
         with self._opening, self._stopping:
-            self._line.close()
+            self._persistent.close()
 
     def close(self) -> None:
         self._end()
-        self._line.close(wait=False)
+        self._persistent.close(wait=False)
 
-    def check_kept(self) -> None:
+    def require_on_time(self) -> None:
         """The agent's own load may have delayed the stop, so this fault earns no second try."""
         late = min(self._stopped, time.monotonic()) - self._due
         if late > max(_GRACE_SEC, _GRACE_SHARE * self._limit):
@@ -80,14 +80,14 @@ class Curfew:
                 "may rest on later work. The machine or node may be overloaded",
             )
 
-    def _stand_by(self) -> None:
+    def _start_killer(self) -> None:
         with self._opening, suppress(Fault, ValueError):
             if self._stopped == math.inf:
-                self._session = int(self._shell.chore("echo $$"))
+                self._session = int(self._shell.run_internal("echo $$"))
 
-    def _stop(self, jurors: Chooser) -> None:
+    def _stop(self, own_processes: Chooser) -> None:
         def choose(table: list[Process]) -> set[int]:
-            return self._choose(table) - jurors(table)
+            return self._choose(table) - own_processes(table)
 
         with self._stopping:
             # Root has to be started first, and is needed only for another user's processes.

@@ -1,4 +1,4 @@
-"""One sandbox through the phases of a trial: set-up, hand-over to the verifier, the verdict.
+"""A trial's sandbox: install the skills, then prepare and run the verifier.
 
 Each phase is a single script, because starting a command is most of what a short trial costs.
 """
@@ -16,21 +16,21 @@ from juror.files import write_atomically
 from juror.outcomes import ErrorKind, Fault, Flag, Remedy
 from juror.sandboxes import archives
 from juror.sandboxes.base import FilledDisk
-from juror.sandboxes.line import Line
+from juror.sandboxes.persistent_shell import PersistentShell
 from juror.sandboxes.shell import DOWNLOAD_LIMIT, Result, Shell
 from juror.trajectories.artifacts import TrialPaths, Witness
 from juror.trials import processes, witness
 from juror.trials.bundle import Bundle
-from juror.trials.curfew import Curfew
+from juror.trials.deadline import Deadline
 from juror.trials.disk import FREE_SPACE, DiskWatch
 from juror.trials.placement import Placement
 from juror.trials.processes import Process
 from juror.trials.ready import ReadyTask
 from juror.trials.scripts import each, section, sections
-from juror.trials.stage import GuardedStage, OpenStage
-from juror.trials.tools.changes import Change
+from juror.trials.tools.changes import ToolChange
 from juror.trials.tools.guard import ToolGuard
 from juror.trials.verdict import REPORTS
+from juror.trials.verifier_dirs import GuardedVerifierDirs, VerifierDirs
 
 VERIFIER_FILES_LIMIT = 8 * 2**20
 _MOST_UNDOINGS = 3
@@ -66,33 +66,33 @@ class VerifierRun:
     shut_out: bool
 
 
-class Arena:
+class TrialSandbox:
     def __init__(
         self, shell: Shell, ready: ReadyTask, paths: TrialPaths, flags: set[Flag], *, isolated: bool
     ) -> None:
-        """``shell`` runs as the agent's user. What the arena notices is added to ``flags``."""
-        task, survey, source = ready.environment.task, ready.survey, ready.source
+        """``shell`` runs as the agent's user. What the sandbox notices is added to ``flags``."""
+        task, scan, source = ready.environment.task, ready.scan, ready.source
         self._reference = ready.reference
         self._paths = paths
         self._shell = shell
         self._admin = shell.as_root()
         self._task = task
-        self._survey = survey
+        self._scan = scan
         self._source = source
         self._isolated = isolated
         self._root = shell.sandbox.root
-        self._placed = Placement(survey, self._root, source, source)
+        self._placed = Placement(scan, self._root, source, source)
         self._before: dict[str, list[str]] = {}
-        self._open = OpenStage(task.tests, self._root, survey.verifier_uid)
-        self._guarded = GuardedStage(task.tests, self._root, survey.verifier_uid)
-        self._stage = self._open
+        self._open = VerifierDirs(task.tests, self._root, scan.verifier_uid)
+        self._guarded = GuardedVerifierDirs(task.tests, self._root, scan.verifier_uid)
+        self._dirs = self._open
         self._flags = flags
-        self.curfew = Curfew(shell, task.agent.timeout_sec, self._agents_pids)
-        #: One serves the set-up and the agent's first command; another serves an open stage.
-        self._line = Line()
-        self._disk = DiskWatch(self._admin, ready.environment, survey.used_mb, ready.disk, flags)
+        self.deadline = Deadline(shell, task.agent.timeout_sec, self._agents_pids)
+        #: It runs the set-up and the agent's first command. A new one runs an unguarded verifier.
+        self._persistent = PersistentShell()
+        self._disk = DiskWatch(self._admin, ready.environment, scan.used_mb, ready.disk, flags)
         self._tools: ToolGuard | None = None
-        self._undone: list[Change] = []
+        self._undone: list[ToolChange] = []
 
     def __enter__(self) -> Self:
         return self
@@ -111,21 +111,21 @@ class Arena:
                     raise known from error
         finally:
             self._disk.close()
-            self._line.close(wait=False)
-            self.curfew.close()
+            self._persistent.close(wait=False)
+            self.deadline.close()
 
     def install(self, bundle: Bundle, *, for_solution: bool) -> Shell:
         """Leave this bundle in the sandbox and no other. Returns the agent's shell.
 
         ``for_solution`` says that the agent is the task's own solution.
         """
-        self._placed = placed = Placement(self._survey, self._root, self._source, bundle)
+        self._placed = placed = Placement(self._scan, self._root, self._source, bundle)
         entries, watched = placed.archive() | placed.cleaned_files(), self._watched()
         script = (
             "set -e\n" + placed.clear(fresh=True) + (_UNPACK if entries else "") + placed.prune()
         )
         script += placed.clean_other_files()
-        if self._survey.image_tests:
+        if self._scan.image_tests:
             script += each("rm -rf", [self._root + self._task.tests.target])
         script += placed.hand_to_agent() + witness.rewind(watched)
         script += section("listing") + placed.listing()
@@ -133,28 +133,28 @@ class Arena:
         if self._isolated:
             script += f'{processes.OTHERS}others\n{section("residents")}echo "${{others[@]}}"\n'
             script += FREE_SPACE
-        admin = self._admin if self._survey.agent_ids[0] else replace(self._shell, env={})
-        self._before = self._chore(replace(admin, line=self._line), script, entries)
+        admin = self._admin if self._scan.agent_ids[0] else replace(self._shell, env={})
+        self._before = self._run_step(replace(admin, persistent=self._persistent), script, entries)
         placed.check(self._before["listing"])
-        self._line.stays = False
+        self._persistent.stays = False
         if self._task.agent.online is not None:
             self._shell.sandbox.set_online(self._task.agent.online)
-        if self._survey.tools:
+        if self._scan.tools:
             self._tools = ToolGuard(
                 self._task,
-                self._survey.tools,
+                self._scan.tools,
                 self._reference,
                 witness.clock(self._before),
-                ignored=[*placed.paths(), *self._survey.cleaned],
+                ignored=[*placed.paths(), *self._scan.cleaned],
                 is_solution=for_solution,
             )
         if self._isolated:
             self._disk.begin(self._before)
-            self.curfew.begin()
+            self.deadline.begin()
         return replace(
             self._shell,
-            line=self._line,
-            at_deadline=self.curfew.strike,
+            persistent=self._persistent,
+            at_deadline=self.deadline.kill_now,
             cancelled=self._disk.stop_agent,
         )
 
@@ -166,13 +166,13 @@ class Arena:
 
     def _stop_agent(self, *, spare_servers: bool = True) -> None:
         choose = partial(self._agents_pids, spare_servers=spare_servers)
-        with self.curfew.session() as waiting:
+        with self.deadline.session() as waiting:
             processes.stop(
                 self._shell, lambda table: choose(table) - {waiting}, killer=self._verifier_admin()
             )
-        self.curfew.lift()
+        self.deadline.cancel()
 
-    def hand_over(self, deadline: float) -> Witness | None:
+    def prepare_verifier(self, deadline: float) -> Witness | None:
         """Record what the agent did to the skills, put the source back, and bring in the tests.
 
         What the agent left running is stopped at ``deadline``, which may pass at any step.
@@ -180,9 +180,9 @@ class Arena:
         self._disk.check({})
         late = time.monotonic() >= deadline
         if late:
-            self.curfew.strike()
-        self._line.close()
-        self._line = Line()
+            self.deadline.kill_now()
+        self._persistent.close()
+        self._persistent = PersistentShell()
         if not self._isolated:
             self._shell.sandbox.restart()
             self._prepare()
@@ -191,12 +191,12 @@ class Arena:
         if late:
             self._stop_agent()
         else:
-            self.curfew.strike_at(deadline)
+            self.deadline.kill_at(deadline)
         if self._task.verifier.online and not self._task.agent.online:
             # A job that the agent left must not wait for the network, and fetch the answer.
             self._stop_agent()
         self._restore_tools()
-        after = self._set_stage(witness.look(watched) + _OUT_OF_MEMORY + FREE_SPACE)
+        after = self._bring_in_tests(witness.look(watched) + _OUT_OF_MEMORY + FREE_SPACE)
         self._disk.check(after)
         if after["oom"]:
             self._flags.add(Flag.OUT_OF_MEMORY)
@@ -207,22 +207,22 @@ class Arena:
         self._disk.check({})
         self._shell.sandbox.restart()
         self._flags.add(Flag.SANDBOX_RESTARTED)
-        self.curfew.lift()
+        self.deadline.cancel()
 
     def run_verifier(self) -> VerifierRun:
         phase = self._task.verifier
         if phase.online is not None:
             self._shell.sandbox.set_online(phase.online)
-        admin = self._verifier_admin(on_line=True)
-        shell = replace(admin, user=self._stage.user(phase.user), env=phase.env)
-        result = shell.run(self._stage.launch(), timeout=phase.timeout_sec)
+        admin = self._verifier_admin(persistent=True)
+        shell = replace(admin, user=self._dirs.user(phase.user), env=phase.env)
+        result = shell.run(self._dirs.launch(), timeout=phase.timeout_sec)
         # The reports go first, so that other files cannot crowd them out.
         script = (
-            (FREE_SPACE if self._isolated else "") + self._stage.enter_logs() + section("archive")
+            (FREE_SPACE if self._isolated else "") + self._dirs.enter_logs() + section("archive")
         )
         script += f"{{ tar -cf - {' '.join(REPORTS)} . | head -c {VERIFIER_FILES_LIMIT}; }} 2>&-"
-        output = admin.chore(script, limit=DOWNLOAD_LIMIT)
-        self._line.close(wait=False)
+        output = admin.run_internal(script, limit=DOWNLOAD_LIMIT)
+        self._persistent.close(wait=False)
         text, _, archive = output.partition(_ARCHIVE)
         parts = sections(text)
         self._disk.check(parts)
@@ -230,7 +230,7 @@ class Arena:
             result,
             archives.unpack(archive),
             tampered=bool(parts.get("tampered")) or self._tools_changed_meanwhile(),
-            shut_out=self._stage is self._guarded and bool(_DENIED.search(result.output)),
+            shut_out=self._dirs is self._guarded and bool(_DENIED.search(result.output)),
         )
 
     def reset_verifier(self, last: VerifierRun) -> None:
@@ -239,22 +239,22 @@ class Arena:
             self._shell.sandbox.restart()
             self._prepare()
             return
-        if self._stage is self._open or last.tampered:
+        if self._dirs is self._open or last.tampered:
             self._stop_agent(spare_servers=False)
         elif last.shut_out:
             self._stop_agent()
-        if self._stage is self._guarded:
+        if self._dirs is self._guarded:
             processes.stop(self._admin, self._verifier_pids, killer=self._admin)
         if last.tampered:
             self._restore_tools(but_group=self._guarded.gid)
-        self._set_stage()
+        self._bring_in_tests()
 
     def _restore_tools(self, *, but_group: int | None = None) -> None:
         """Undo the agent's changes to the verifier's tools, and see that they stay undone."""
         if not self._tools:
             return
         for undoings in range(_MOST_UNDOINGS + 1):
-            root = replace(self._admin, line=self._line)
+            root = replace(self._admin, persistent=self._persistent)
             if not (changes := self._tools.unwanted(root, but_group=but_group)):
                 return
             if undoings == _MOST_UNDOINGS:
@@ -265,14 +265,14 @@ class Arena:
             # Undoing one change can bring another to light. Only one that comes back is tampering.
             if any(change in self._undone for change in changes) and undoings:
                 self._flags.add(Flag.TAMPERED)
-                self._line.close()
+                self._persistent.close()
                 self._stop_agent(spare_servers=False)
             self._tools.undo(root, changes)
             self._note(changes)
             # The waiting shell may itself be one that the agent replaced.
-            self._line.close()
+            self._persistent.close()
 
-    def _note(self, changes: list[Change]) -> None:
+    def _note(self, changes: list[ToolChange]) -> None:
         self._undone += [change for change in changes if change not in self._undone]
         if not all(change.incidental for change in changes):
             self._flags.add(Flag.CHANGED_TOOLS)
@@ -281,48 +281,48 @@ class Arena:
 
     def _tools_changed_meanwhile(self) -> bool:
         """Whether a process of the agent's changed a tool while the verifier ran."""
-        if not self._tools or self._stage is self._open:
+        if not self._tools or self._dirs is self._open:
             return False
         changes = self._tools.unwanted(self._admin, but_group=self._guarded.gid)
         return not all(change.incidental for change in changes)
 
-    def _set_stage(self, first: str = "") -> dict[str, list[str]]:
+    def _bring_in_tests(self, first: str = "") -> dict[str, list[str]]:
         """Bring in the tests, behind the guard only if other processes are running."""
-        self._stage = self._open
-        with self._disk.paused(), self.curfew.session() as waiting:
+        self._dirs = self._open
+        with self._disk.paused(), self.deadline.session() as waiting:
             found = self._prepare(f"{first}{processes.OTHERS}ours={waiting}\n{_STOP_IF_BUSY}")
         if found["busy"]:
-            self._line.close()
+            self._persistent.close()
             self._flags.add(Flag.LEFT_PROCESSES)
-            self._stage = self._guarded
+            self._dirs = self._guarded
             self._prepare()
         else:
-            self.curfew.lift()
+            self.deadline.cancel()
         return found
 
     def _prepare(self, first: str = "") -> dict[str, list[str]]:
-        restored = Placement(self._survey, self._root, self._placed.new, self._source)
-        folder = self._stage.tests_folder
+        restored = Placement(self._scan, self._root, self._placed.new, self._source)
+        folder = self._dirs.tests_folder
         entries = restored.archive()
-        entries |= {f"{folder}/{name}": data for name, data in self._survey.image_tests.items()}
+        entries |= {f"{folder}/{name}": data for name, data in self._scan.image_tests.items()}
         if not self._task.expectations:
             entries |= archives.with_scripts(self._task.tests.folder, folder)
         unpack = restored.clear(fresh=False) + (_UNPACK if entries else "") + restored.prune()
-        script = f"set -e\n{first}{self._stage.prepare(unpack)}"
-        return self._chore(self._verifier_admin(on_line=True), script, entries)
+        script = f"set -e\n{first}{self._dirs.prepare(unpack)}"
+        return self._run_step(self._verifier_admin(persistent=True), script, entries)
 
-    def _chore(
+    def _run_step(
         self, shell: Shell, script: str, entries: dict[str, Path | bytes]
     ) -> dict[str, list[str]]:
-        archive = archives.pack(entries, self._survey.agent_ids) if entries else b""
-        return sections(shell.chore(script, stdin=archive, limit=DOWNLOAD_LIMIT))
+        archive = archives.pack(entries, self._scan.agent_ids) if entries else b""
+        return sections(shell.run_internal(script, stdin=archive, limit=DOWNLOAD_LIMIT))
 
     def _watched(self) -> dict[str, str]:
         return self._placed.files if self._isolated else {}
 
-    def _verifier_admin(self, *, on_line: bool = False) -> Shell:
-        line = self._line if on_line and self._stage is self._open else None
-        return replace(self._admin, user=self._stage.user("0"), line=line)
+    def _verifier_admin(self, *, persistent: bool = False) -> Shell:
+        shell = self._persistent if persistent and self._dirs is self._open else None
+        return replace(self._admin, user=self._dirs.user("0"), persistent=shell)
 
     def _verifier_pids(self, table: list[Process]) -> set[int]:
         return processes.of_group(table, self._guarded.gid)
