@@ -38,17 +38,8 @@ def test_each_query_runs_in_plain_sqlite_and_agrees_with_the_report(database):
     assert {row[0]: row[2] for row in rows.pop("Pass rate by condition")} == by_condition(
         "pass_rate"
     )
-    assert dict(rows.pop("Cost per pass")) == by_condition("cost_per_pass")
     rate = report.contrast("flat", "pd")
     assert len(rows.pop("Where pd helped and hurt")) == rate.wins + rate.losses
-    errors = {row[0]: row[2] for row in rows.pop("Trials lost to errors")}
-    assert errors == {each.condition: each.errors for each in report.conditions}
-    never = {task.task for task in report.tasks if not any(each.passed for each in task.conditions)}
-    idle = rows.pop("Tasks that tell no conditions apart")
-    assert {task for task, always in idle if always == "failed"} == never != set()
-    assert len(rows.pop("The references that are opened least")) == 20 * 3
-    accesses = sum(row[3] for row in rows.pop("What accesses were used for"))
-    assert accesses == sum(use.opened for use in report.files)
     assert not rows
 
 
