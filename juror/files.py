@@ -1,6 +1,7 @@
 """Reading, writing and fingerprinting files the same way everywhere."""
 
 import hashlib
+import logging
 import os
 import shutil
 import tomllib
@@ -15,6 +16,8 @@ from juror.errors import JurorError
 LITTER = frozenset({".git", "__pycache__", ".DS_Store", ".pytest_cache"})
 TEXT_LIMIT = 16 * 2**20
 _ENCODINGS = ("utf-8", "windows-1252", "latin-1")
+# It warns that it replaced characters when a file is merely empty.
+logging.getLogger("bs4.dammit").setLevel(logging.ERROR)
 
 
 def decode(data: bytes) -> str:

@@ -156,6 +156,12 @@ def test_code_that_names_a_moved_file_is_unchanged_and_gets_a_signpost():
     assert f"{code}\n\n- For `references/help.md`, see [Help](#help)." in flat["SKILL.md"]
 
 
+def test_text_that_names_a_folder_which_is_gone_gets_a_signpost():
+    themes = {f"themes/{name}.md": f"# {name.title()} look\n\nUse it.\n" for name in ("sea", "sky")}
+    flat, _ = build({"SKILL.md": f"{HEAD}# M\n\nPick one from `themes/`.\n", **themes})
+    assert "`themes/`, see [Sea look](#sea-look), [Sky look](#sky-look)." in flat["SKILL.md"]
+
+
 def test_markdown_that_is_not_guidance_stays_a_file():
     assets = {
         "LICENSE.md": "# MIT\n",

@@ -59,7 +59,8 @@ def _only_quotes(text: str, *sources: _Quotations) -> bool:
     reached = {0}
     for at in range(len(words)):
         if at in reached:
-            ends = (end for each in (_OWN_PHRASES, *sources) for end in each.ends(words, at))
+            reached.update(_OWN_PHRASES.ends(words, at))
+            ends = (end for each in sources for end in each.ends(words, at))
             # Two headings in a row could form a sentence, so something must stand between them.
             reached.update(end for end in ends if fixed[end] or not words[end - 1].isalnum())
             reached.add(at + fixed[at])
@@ -156,6 +157,10 @@ class Navigation:
     ) -> Iterator[Finding | Passage]:
         """The run as one passage, with the source's text that it links to or repeats."""
         about = [each for unit in run for each in self._linked_from(unit)]
+        # Words beside a link to an anchor may describe the rest of that file too.
+        paths = {target.path for unit in run for target in self._targets(unit).values()}
+        for path in sorted(paths - {run[0].document.path}):
+            about += self.variant.by_document.get(path, [])
         about += [each for unit in run for each in self._repeated_by(unit)]
         if doubtful == run[:1] and run[0].block.level:
             about += self._below(run[0])
