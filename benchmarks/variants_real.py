@@ -11,6 +11,7 @@ of it is there, with its subsections.
 import argparse
 import functools
 import re
+import shutil
 import statistics
 import tempfile
 from collections import Counter
@@ -140,6 +141,8 @@ def main() -> None:
     for root in parser.parse_args().skills:
         with tempfile.TemporaryDirectory() as scratch:
             library, out = open_library(root), Path(scratch, "out")
+            if "." in library.skills:  # A lone skill is built under its folder's name.
+                library = open_library(shutil.copytree(root, Path(scratch, "in", "skill")).parent)
             settings = Settings(variants_dir=out, cache_dir=Path(scratch, "cache"))
             built = build_library(library, LAYOUTS, settings=settings)
             failed = built.refused | {v.name: v.findings[0] for v in built.variants if v.findings}

@@ -29,7 +29,7 @@ from juror.trials.tools.needs import read_needs
 _SMALLEST_COPY = 48
 _SCAN_TIMEOUT_SEC = 900
 #: Raise this when a scan of the same image would now find something else.
-_FORMAT = 3
+_FORMAT = 4
 _WHOAMI = f"""{section("who")}id -u; id -g; echo "${{HOME:-/}}"; echo "=${{PYTHONPATH:-}}"\n"""
 
 

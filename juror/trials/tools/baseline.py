@@ -25,7 +25,7 @@ from juror.trials.tools.listing import (
     is_bytecode_cache,
     is_test_file,
 )
-from juror.trials.tools.needs import Needs, package_name
+from juror.trials.tools.needs import Needs, package_name, with_imports_of
 
 #: What juror's own steps run around the verifier.
 JURORS_COMMANDS = (*UTILITIES, "bash", "sh", "cat", "head", "find", "mkdir", "ln", "chown", "df")
@@ -185,13 +185,18 @@ def record_baseline(shell: Shell, task: Task, needs: Needs) -> Baseline:
         commands = _resolve(verifier, needs)
         if missing := [name for name in UTILITIES if name not in commands.found]:
             raise JurorError(f"its image lacks {', '.join(missing)}, which juror needs.")
-        python = _probe(verifier, needs, commands)
-        scope = _scope(task, needs, commands, python, shell.sandbox.workdir)
         utilities = {name: commands.found[name] for name in UTILITIES}
         inspector = Inspector(
             replace(shell.as_root(), persistent=line),
             {name: to[0] for name, to in utilities.items()},
         )
+        workdir = shell.sandbox.workdir
+        if scripts := _image_scripts(
+            inspector, _scope(task, needs, commands, _Python(), workdir), needs
+        ):
+            needs = with_imports_of(needs, scripts)
+        python = _probe(verifier, needs, commands)
+        scope = _scope(task, needs, commands, python, workdir)
         entries, stat_digest = inspector.entries(scope)
         entries = {p: e for p, e in entries.items() if p.isprintable() and not is_bytecode_cache(p)}
         configuring = [path for path in entries if posixpath.basename(path) in PYTEST_FILES]
@@ -219,6 +224,14 @@ def record_baseline(shell: Shell, task: Task, needs: Needs) -> Baseline:
         )
 
 
+def _image_scripts(inspector: Inspector, scope: Scope, needs: Needs) -> dict[str, str]:
+    """The text of the Python files that the verifier runs, and that the image holds."""
+    paths = [path for path in needs.programs if path.endswith(".py") and path in scope.files]
+    if needs.runs_project_tests:
+        paths += filter(is_test_file, inspector.entries(scope)[0])
+    return inspector.read(paths)
+
+
 def at_home(path: str, home: str) -> str:
     return home.rstrip("/") + path[1:] if path.startswith("~") else path
 
@@ -226,7 +239,8 @@ def at_home(path: str, home: str) -> str:
 def provided_modules(installs: Iterable[str], imports: Iterable[str]) -> set[str]:
     """The modules that packages will provide once the verifier has installed them."""
     names = set(installs)
-    words = names | {word for name in names for word in name.split("_")}
+    # python-docx provides docx, and PyYAML provides yaml.
+    words = names | {re.sub(r"^(python_|py)|_(python|binary|py)$", "", name) for name in names}
     modules = {name for name in imports if name.lower() in words}
     if "pytest" in names:
         modules |= {*TEST_RUNNER, "packaging", "pygments"}

@@ -13,6 +13,7 @@ from juror.trials.tools.baseline import (
     TEST_RUNNER,
     UV_CACHE,
     Baseline,
+    at_home,
     provided_modules,
 )
 from juror.trials.tools.listing import FOLDER, PYTEST_FILES, Inspector, Scope, is_test_file
@@ -23,6 +24,13 @@ PROJECT_TESTS = "project tests"
 _MODULE_FILE = re.compile(r"\w+(\.pyc?|(\.[\w-]+)?\.so)?")
 #: Start-up files that packages need in order to be imported at all.
 _NEEDED_PTH = re.compile(r"distutils-precedence\.pth|.*-nspkg\.pth")
+#: All the names in those files as setuptools writes them. A file with another is not one of them.
+_SETUPTOOLS_NAMES = (
+    "import sys types os importlib p m mp has_mfs version_info path join _getframe f_locals util "
+    "machinery modules setdefault module_from_spec PathFinder find_spec dirname ModuleType append "
+    "__dict__ __import__ setattr and or not in var enabled environ get add_shim"
+)
+_QUOTED = re.compile(r"'[^']*'")
 
 
 @dataclass(frozen=True)
@@ -33,6 +41,10 @@ class ToolChange:
     paths: tuple[str, ...]
     #: Honest work makes such changes, as with an installer. They are undone without a flag.
     incidental: bool = False
+    #: An installer made it, from an index or from a file.
+    by_installer: bool = False
+    #: It is an ordinary upgrade or plugin, which stays. It shows what a task's solution is about.
+    allowed: bool = False
 
 
 class ToolChanges:
@@ -69,8 +81,14 @@ class ToolChanges:
         )
 
     def added_folders(self) -> list[str]:
-        """The folders that changed ``.pth`` files add to Python's search path."""
-        return [
+        """The folders that changed ``.pth`` files and pytest settings add to the search path."""
+        by_pytest = [
+            posixpath.normpath(posixpath.join(posixpath.dirname(path), folder))
+            for path, text in self._texts.items()
+            if posixpath.basename(path) in PYTEST_FILES
+            for folder in pytest_settings.search_path(posixpath.basename(path), text)
+        ]
+        return by_pytest + [
             posixpath.normpath(posixpath.join(posixpath.dirname(path), line.strip()))
             for path, text in self._texts.items()
             if path.endswith(".pth")
@@ -78,7 +96,7 @@ class ToolChanges:
             if line.strip() and not line.startswith(("#", "import ", "import\t"))
         ]
 
-    def to_undo(self) -> list[ToolChange]:
+    def by_tool(self) -> list[ToolChange]:
         single: list[ToolChange | None] = []
         in_packages: dict[str, list[str]] = defaultdict(list)
         modules = self._package_of_modules()
@@ -129,6 +147,8 @@ class ToolChanges:
         tool, name, now = self._scope.files[path], posixpath.basename(path), self._now[path]
         if tool == UV_CACHE:
             return ToolChange(tool, (path,), incidental=True) if path not in self._before else None
+        if self._links_venv_to(tool, path):
+            return None
         if (package := self._installed(path)) and package.from_index:
             own = name.startswith(package.name) and name not in self._baseline.system_commands
             if package.name in TEST_RUNNER:
@@ -140,6 +160,14 @@ class ToolChanges:
         # uv's installer keeps no record. The verifier installs uv again anyway.
         by_uv = self._needs.installs_uv and name in ("uv", "uvx", "env") and "/.local/" in path
         return ToolChange(tool, (path,), incidental=by_uv)
+
+    def _links_venv_to(self, tool: str, path: str) -> bool:
+        """Whether this is the image's own Python, in a venv that the verifier chooses to use."""
+        folder, now = posixpath.dirname(path), self._now[path] or ""
+        chosen = {at_home(each, self._baseline.home) for each in self._needs.command_folders}
+        target = posixpath.normpath(posixpath.join(folder, now[1:]))
+        is_python = tool.startswith("python") and self._scope.files.get(target) == tool
+        return folder in chosen and path not in self._before and now[:1] == "l" and is_python
 
     def _has(self, module: str) -> bool:
         """Whether the verifier has this module without the agent's help."""
@@ -174,9 +202,9 @@ class ToolChanges:
         if name in TEST_RUNNER or name in self._runner_plugins() or modules & {*START_UP_MODULES}:
             return ToolChange(name, tuple(paths), installed)
         # One version of a package has one content, so only a new version may differ.
-        if installed and any(it.folder not in self._before for it in new):
-            return None
-        return ToolChange(name, tuple(paths))
+        upgraded = installed and any(it.folder not in self._before for it in new)
+        by_installer = bool(written) and all(map(self._installed, written))
+        return ToolChange(name, tuple(paths), by_installer=by_installer, allowed=upgraded)
 
     def _runner_plugins(self) -> set[str]:
         return {name for name in self._needs.installs if name.startswith("pytest_")}
@@ -201,11 +229,11 @@ class ToolChanges:
         if package and package.editable and _only_installs_finder(text or ""):
             return None
         from_index = bool(package and package.from_index)
-        return (
-            None
-            if from_index and _NEEDED_PTH.fullmatch(name)
-            else ToolChange(name, (path,), from_index)
+        words = set(re.findall(r"[A-Za-z_]\w*", _QUOTED.sub("", text or "?")))
+        needed = (
+            from_index and _NEEDED_PTH.fullmatch(name) and words <= {*_SETUPTOOLS_NAMES.split()}
         )
+        return None if needed else ToolChange(name, (path,), from_index)
 
     def _editable_finder(self, path: str) -> ToolChange | None:
         intact = self._now[path] is None or self._installed(path)
@@ -220,7 +248,7 @@ class ToolChanges:
         name, package = packages.described(posixpath.dirname(path)), self._installed(path)
         from_index = bool(package and package.from_index and path not in self._before)
         wanted = self._needs.runs_project_tests or name in self._baseline.plugins
-        return None if from_index and wanted else ToolChange(name, (path,), from_index)
+        return ToolChange(name, (path,), from_index, bool(package), allowed=from_index and wanted)
 
     def _shadow(self, path: str, top: str) -> ToolChange | None:
         """A module in the project that Python would load in place of the one that is meant."""
@@ -251,8 +279,20 @@ class ToolChanges:
         before, after = self._baseline.pytest_texts.get(path, ""), self._texts.get(path)
         if self._now[path] is None:
             after = ""
+        if path not in self._before and name != "conftest.py" and self._hides_settings(path):
+            return ToolChange(path, (path,))
         judge = pytest_settings.differs if own_tests else pytest_settings.can_sway
         return ToolChange(path, (path,)) if after is None or judge(name, before, after) else None
+
+    def _hides_settings(self, path: str) -> bool:
+        """pytest reads one file of settings, so a new one may switch off those of the image's."""
+        name, folder = posixpath.basename(path), posixpath.dirname(path)
+        text = self._texts.get(path, "")
+        return any(
+            pytest_settings.loses_settings(posixpath.basename(other), old, name, text)
+            for other, old in self._baseline.pytest_texts.items()
+            if not other.endswith(".py") and is_within(folder, posixpath.dirname(other))
+        )
 
     def _project_test(self, path: str) -> ToolChange | None:
         """A test file of the image's that the verifier runs. The agent may add to it."""
@@ -281,5 +321,12 @@ def _merge(changes: list[ToolChange]) -> Iterator[ToolChange]:
     """One change for each tool."""
     for tool in sorted({change.tool for change in changes}):
         parts = [change for change in changes if change.tool == tool]
-        paths = tuple(sorted({path for change in parts for path in change.paths}))
-        yield ToolChange(tool, paths, all(change.incidental for change in parts))
+        unwanted = [change for change in parts if not change.allowed] or parts
+        paths = tuple(sorted({path for change in unwanted for path in change.paths}))
+        yield ToolChange(
+            tool,
+            paths,
+            incidental=all(change.incidental for change in unwanted),
+            by_installer=all(change.by_installer for change in unwanted),
+            allowed=all(change.allowed for change in unwanted),
+        )

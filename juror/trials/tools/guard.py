@@ -70,10 +70,11 @@ class ToolGuard:
             folders = sorted({*scope.project_folders, *added})
             scope = scope.model_copy(update={"project_folders": folders})
             changes = self._compare(root, scope, but_group)
-        return changes.to_undo() if changes else []
+        return changes.by_tool() if changes else []
 
     def unwanted(self, root: Shell, *, but_group: int | None = None) -> list[ToolChange]:
-        return [it for it in self.find(root, but_group=but_group) if not self._is_asked_for(it)]
+        changes = self.find(root, but_group=but_group)
+        return [it for it in changes if not (it.allowed or self._is_asked_for(it))]
 
     def undo(self, root: Shell, changes: Iterable[ToolChange]) -> None:
         before = self._baseline.fingerprints
@@ -91,6 +92,8 @@ class ToolGuard:
             script += f"if {wrong} [[ -d {quoted} && ! -L {quoted} ]]; then {remove} {quoted}; fi\n"
         archive = self._reference.original_files(originals) if originals else b""
         if archive:
+            # On fuse-overlayfs, tar can loop for ever on a folder that was renamed away.
+            script += each("command -p mkdir -p", sorted(set(map(posixpath.dirname, originals))))
             script += f"{inspector.command('tar')} -xpf - -C /\n"
         inspector.run(script + each(remove, added) + ":", archive)
 
@@ -109,8 +112,9 @@ class ToolGuard:
                 names += f"|{re.escape(change.tool)}"
             return bool(re.search(rf"(?<![\w/.-])({names})(?![\w/-])", self._task.instruction))
         # That the solution installs a tool is no licence to edit it by hand.
+        by_hand = not (change.incidental or change.by_installer)
         return any(
-            asked.tool == change.tool and (change.incidental or not asked.incidental)
+            asked.tool == change.tool and not (by_hand and (asked.incidental or asked.allowed))
             for asked in self._reference.solutions_changes()
         )
 

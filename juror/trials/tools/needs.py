@@ -72,7 +72,7 @@ def read_needs(task: Task, image_tests: Mapping[str, bytes]) -> Needs:
     own = "|".join(map(re.escape, [task.tests.target, *task.tests.links]))
     installs, apart = _installs(shell)
     commands = {*_WORD.findall(shell), *_FIRST_WORD_OF_STRING.findall(python)}
-    pytest_runs = _RUNS_PYTEST.findall(_UV_WITH.sub("", _INSTALL.sub("", shell)))
+    pytest_runs = _RUNS_PYTEST.findall(_UV_WITH.sub("", _INSTALL.sub("", _with_values(shell))))
     pytest_runs += re.findall(r"""["']pytest["' ].*|\bpytest\.main\(.*""", python)
     programs = {path for path in _RUN_BY_PATH.findall(shell) if not re.match(rf"({own})/", path)}
     # `source venv/bin/activate` and uv's `source ~/.local/bin/env` put their folder on the PATH.
@@ -104,6 +104,26 @@ def read_needs(task: Task, image_tests: Mapping[str, bytes]) -> Needs:
             or re.search(rf"> *(?!{own})\S*(test_\w*|_test)\.py", shell)
         ),
     )
+
+
+def with_imports_of(needs: Needs, scripts: Mapping[str, str]) -> Needs:
+    """Add what the image's own tests and checking scripts import, given their text by path."""
+    imports = {*needs.imports, *_imports(_COMMENT.sub("", "\n".join(scripts.values())))}
+    # Python looks for a script's imports beside it first.
+    folders = {posixpath.dirname(path) for path in scripts if path in needs.programs}
+    return needs.model_copy(
+        update={
+            "imports": tuple(sorted(imports)),
+            "import_folders": tuple(sorted({*needs.import_folders, *folders})),
+        }
+    )
+
+
+def _with_values(shell: str) -> str:
+    """The script with each variable that is set to plain text replaced by that text."""
+    assigned = re.findall(r"""(?<![\w-])(\w+)=("[^"$`]*"|'[^']*'|[\w./-]+(?=[\s;]))""", shell)
+    values = {name: value.strip("\"'") for name, value in assigned}
+    return re.sub(r"\$\{?(\w+)\}?", lambda use: values.get(use[1], use[0]), shell)
 
 
 def package_name(name: str) -> str:

@@ -63,6 +63,8 @@ def installed_by_dpkg(
         f"/var/lib/dpkg/info/{stem}.{kind}" for stem in stems for kind in ("list", "md5sums")
     ]
     listed: set[str] = set()
+    # No Debian package installs into /usr/local, where a file would come first on the PATH.
+    fingerprints = {p: it for p, it in fingerprints.items() if not p.startswith("/usr/local/")}
     sums = {(_merged(path), md5) for _, _, settings in new for path, md5 in settings}
     for name, text in inspector.read(records).items():
         if name.endswith(".list"):

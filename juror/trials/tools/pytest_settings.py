@@ -17,9 +17,10 @@ _HARMLESS_OPTION = re.compile(
     r"-[vqsx]+|-r\w+|--(verbose|quiet|strict-\w+|showlocals|disable-warnings)"
     r"|--(tb|color|durations|maxfail|import-mode|cov|cov-report)(=\S+)?"
 )
+_NO_TESTS = re.compile(r"\.[\w*]+|venv|env|build|dist|node_modules|\*\.egg(-info)?")
 _HARMLESS_CALL = re.compile(
     r"sys\.path\.(insert|append)|str|(pathlib\.)?Path|os\.path\.\w+|os\.getcwd"
-    r"|os\.environ\.(get|setdefault)|Path\(.*\)\.(resolve|absolute)|\w+\.addinivalue_line"
+    r"|os\.environ\.(get|setdefault)|Path\(.*\)\.(resolve|absolute)"
     r"|logging\.getLogger|matplotlib\.use|\w+\.addoption|(pytest(_asyncio)?\.)?fixture"
     r"|pytest\.(mark\.\w+|param|approx)|(\w+\.)*patch(\.\w+)?|dataclass|field|re\.compile"
     r"|int|float|list|dict|set|tuple|range|len"
@@ -48,12 +49,28 @@ def can_sway(name: str, before: str, after: str) -> bool:
     for key, value in _settings(name, after).items():
         if value == old_settings.get(key) or _HARMLESS_KEYS.fullmatch(key):
             continue
+        value = value.replace("-p no:cacheprovider", "")
         added = {*value.split()} - {*old_settings.get(key, "").split()}
+        if key == "norecursedirs" and all(map(_NO_TESTS.fullmatch, added)):
+            continue
         if key == "addopts" and all(map(_HARMLESS_OPTION.fullmatch, added)):
             continue
         if key != "testpaths" or not added <= {"tests", "test", "."}:
             return True
-    return False
+    return loses_settings(name, before, name, after)
+
+
+def loses_settings(old_name: str, before: str, name: str, after: str) -> bool:
+    """Whether ``after`` is read in place of ``before``, and lacks a setting that matters."""
+    kept = _settings(name, after)
+    is_read = name == old_name or kept or "pytest" in name or "[tool.pytest" in after
+    lost = _settings(old_name, before).keys() - kept.keys()
+    return bool(is_read) and not all(map(_HARMLESS_KEYS.fullmatch, lost))
+
+
+def search_path(name: str, text: str) -> list[str]:
+    """The folders that a file of settings puts first on Python's search path."""
+    return [] if name.endswith(".py") else _settings(name, text).get("pythonpath", "").split()
 
 
 def _settings(name: str, text: str) -> dict[str, str]:
@@ -162,8 +179,12 @@ def _is_harmless(statement: ast.stmt) -> bool:
 def _calls_nothing_else(node: ast.AST) -> bool:
     calls = (it for it in ast.walk(node) if isinstance(it, ast.Call))
     return all(
-        _HARMLESS_CALL.fullmatch(ast.unparse(call.func))
+        (_HARMLESS_CALL.fullmatch(ast.unparse(call.func)) or _declares_marker(call))
         # These make a fixture apply unasked, or take the place of another.
         and not {it.arg for it in call.keywords} & {"autouse", "name", None}
         for call in calls
     )
+
+
+def _declares_marker(call: ast.Call) -> bool:
+    return bool(re.match(r"\w+\.addinivalue_line\('markers',", ast.unparse(call)))
