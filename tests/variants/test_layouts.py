@@ -56,6 +56,14 @@ def test_a_section_marked_critical_stays_in_the_root_under_any_topic(title):
     assert "of images" not in pd["SKILL.md"] and "of cells" not in pd["SKILL.md"]
 
 
+@pytest.mark.parametrize("label", ["**CRITICAL**:", "> **Mandatory:**", "⚠️ CRITICAL -"])
+def test_a_section_that_opens_with_a_critical_label_stays_whole(label):
+    critical = topic("Design", 30).replace("## Design\n", f"## Design\n\n{label} plan it first.\n")
+    _, pd = build({"SKILL.md": f"{HEAD}# M\n\n{topic('Images')}{critical}{topic('Cells')}"})
+    assert critical.strip() in pd["SKILL.md"]
+    assert "of images" not in pd["SKILL.md"]
+
+
 def test_the_steps_of_the_main_procedure_stay_in_the_root():
     steps = "".join(topic(f"Step {number}: Act", 30) for number in range(1, 9))
     _, pd = build({"SKILL.md": f"{HEAD}# M\n{steps}{topic('Examples')}"})

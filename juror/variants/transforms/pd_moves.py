@@ -35,6 +35,7 @@ _CRITICAL = re.compile(
     r"|read (?:this |me )?first|approval)\b|重要|必须|禁止"
     r"|(?-i:\b(?:MUST|REQUIRED|STOP|WARNING|GATE)\b)"
 )
+_CRITICAL_LABEL = re.compile(r"\W*(?:(?:CRITICAL|MANDATORY)\b|(?i:critical|mandatory)\**:)")
 _RULES = re.compile(
     r"(?i)\b(?:rules?|constraints?|requirements?|required|principles?|philosophy|safety|guardrails?"
     r"|limitations|boundaries|invariants|red (?:flags|lines)|must|never|always|do not|don't|avoid"
@@ -155,13 +156,13 @@ class _Chooser:
 
     def _within(self, section: Section, *, general: bool) -> Iterator[Move]:
         if section is self.document.title or (section.level == 1 and section.children):
-            if section is self.document.title or not _is_critical(section):
+            if section is self.document.title or not self._is_critical(section):
                 yield from self.among(section.children, general=True)
         elif general and self._is_procedure(section):
             yield from self._within_procedure(section)
         elif not general or not self._concerns_every_use(section):
             yield from self._as_detail(section)
-        elif self._size(section) > self.limits.general_section and not _is_critical(section):
+        elif self._size(section) > self.limits.general_section and not self._is_critical(section):
             if section.children or _PURPOSE.search(plain(section.title)):
                 yield from self._as_detail(section, keep_lead=True)
             elif self._is_mostly_code(section):
@@ -172,7 +173,7 @@ class _Chooser:
         if listed and not any(map(_is_numbered, section.children)):
             # The list is the procedure, and the subsections go into its details.
             yield from self.among(section.children, general=False)
-        elif not self._fits_as_procedure([section]) and not _is_critical(section):
+        elif not self._fits_as_procedure([section]) and not self._is_critical(section):
             for child in section.children:
                 is_step = _is_numbered(child) or not any(map(_is_numbered, section.children))
                 yield from self._as_detail(child, is_step=is_step)
@@ -180,7 +181,9 @@ class _Chooser:
     def _as_detail(
         self, section: Section, *, is_step: bool = False, keep_lead: bool = False
     ) -> Iterator[Move]:
-        if _is_critical(section) or (is_step and self._size(section) < self.limits.smallest_step):
+        if self._is_critical(section) or (
+            is_step and self._size(section) < self.limits.smallest_step
+        ):
             return
         if self._summarises_a_file(section):
             return
@@ -240,9 +243,14 @@ class _Chooser:
         )
         return bool(has_rules) and not self._is_mostly_code(section)
 
+    def _is_critical(self, section: Section) -> bool:
+        """Whether its heading says so, or a label that its text opens with."""
+        labelled = any(_CRITICAL_LABEL.match(block.text) for block in self._lead(section)[:1])
+        return labelled or bool(_CRITICAL.search(plain(section.title)))
+
     def _must_stay(self, section: Section) -> bool:
         """Whether a section's own text is critical, is a step's checklist, or must not move."""
-        if _is_critical(section):
+        if self._is_critical(section):
             return True
         blocks, is_step = self.document.blocks, _STEP.match(plain(section.title))
         for index in range(section.start + 1, section.stop):
@@ -290,10 +298,6 @@ def _first_mentions(source: Contents, document: Document) -> set[int]:
 
 def _letters(name: str) -> str:
     return re.sub(r"[\W_]", "", name.lower())
-
-
-def _is_critical(section: Section) -> bool:
-    return bool(_CRITICAL.search(plain(section.title)))
 
 
 def _is_numbered(section: Section) -> bool:
