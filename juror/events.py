@@ -8,7 +8,7 @@ from juror.outcomes import Fault, Outcome
 
 @dataclass(frozen=True)
 class Trial:
-    """One cell of a study. It may take several attempts."""
+    """One task under one condition in one repeat. It may take several attempts."""
 
     run_id: str
     task: str

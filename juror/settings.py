@@ -25,7 +25,8 @@ class OnResume(Enum):
 
     #: It is about this machine, and not about the study.
     FREE = auto()
-    #: Only a flag changes it, since the run's own flags had outranked ``juror.toml``.
+    #: Only a flag changes it. ``juror.toml`` and variables do not, since the stored value may have
+    #: come from a flag that overrode them.
     BY_FLAG = auto()
     #: As ``BY_FLAG``, but ``--until-decided`` is valid only for the design that it began with.
     BY_FLAG_UNLESS_SEQUENTIAL = auto()
@@ -45,17 +46,17 @@ class Policy:
     on_resume: OnResume
     #: Whether it may be taken from someone else's database. It may not if it could choose a key
     #: or its receiver, run code, or name a path. A function says that of each value.
-    harmless: bool | Callable[[Any], bool] = False
+    safe_if_untrusted: bool | Callable[[Any], bool] = False
     #: Whether ``juror run`` has a flag for it.
     has_flag: bool = True
 
 
 _FREE = Policy(OnResume.FREE)
-_FREE_HARMLESS = Policy(OnResume.FREE, harmless=True)
+_FREE_SAFE = Policy(OnResume.FREE, safe_if_untrusted=True)
 _FIXED = Policy(OnResume.FIXED)
-_FIXED_HARMLESS = Policy(OnResume.FIXED, harmless=True)
-_DESIGN = Policy(OnResume.BY_FLAG_UNLESS_SEQUENTIAL, harmless=True)
-_SCORING = Policy(OnResume.WHILE_UNSCORED, harmless=True)
+_FIXED_SAFE = Policy(OnResume.FIXED, safe_if_untrusted=True)
+_DESIGN = Policy(OnResume.BY_FLAG_UNLESS_SEQUENTIAL, safe_if_untrusted=True)
+_SCORING = Policy(OnResume.WHILE_UNSCORED, safe_if_untrusted=True)
 _CONSENT = Policy(OnResume.CONSENT)
 
 
@@ -71,7 +72,7 @@ class Settings(BaseModel):
 
     # Tasks and conditions may move. A resume compares them by content.
     tasks: Annotated[str, Policy(OnResume.BY_FLAG, lambda suite: suite == "examples")] = "examples"
-    task: Annotated[tuple[str, ...], Policy(OnResume.BY_FLAG, harmless=True)] = ()
+    task: Annotated[tuple[str, ...], Policy(OnResume.BY_FLAG, safe_if_untrusted=True)] = ()
     conditions: Annotated[
         tuple[str, ...], Policy(OnResume.BY_FLAG, lambda specs: not any("=" in s for s in specs))
     ] = ("none", "flat", "pd")
@@ -79,15 +80,16 @@ class Settings(BaseModel):
         "https://github.com/benchflow-ai/skillsbench"
     )
     default_image: Annotated[str, Policy(OnResume.FIXED, has_flag=False)] = "python:3.12-slim"
+    #: Repeats of each task under each condition.
     trials: Annotated[int, _DESIGN] = Field(default=5, ge=1, le=10_000)
-    seed: Annotated[int, _FIXED_HARMLESS] = Field(default=0, ge=0, lt=2**63)
+    seed: Annotated[int, _FIXED_SAFE] = Field(default=0, ge=0, lt=2**63)
     #: Which of a verifier's named rewards counts.
     reward: Annotated[str | None, _SCORING] = None
     #: The least reward that passes. Without one, rewards must lie between 0 and 1, and 1 passes.
     pass_mark: Annotated[float | None, _SCORING] = Field(default=None, gt=0)
 
     variants_dir: Annotated[Path, Policy(OnResume.FREE, has_flag=False)] = Path("variants")
-    preset: Annotated[Literal["default", "paper"], _FIXED_HARMLESS] = "default"
+    preset: Annotated[Literal["default", "paper"], _FIXED_SAFE] = "default"
     rewriter: Annotated[str | None, _FIXED] = None
 
     agent: Annotated[
@@ -97,15 +99,15 @@ class Settings(BaseModel):
     agent_version: Annotated[str | None, _FIXED] = None
     #: The ``[command]`` table, which describes the CLI that ``--agent command`` runs.
     command: Annotated[dict[str, Any], _FIXED] = {}
-    max_steps: Annotated[int, _FIXED_HARMLESS] = Field(default=100, ge=1)
+    max_steps: Annotated[int, _FIXED_SAFE] = Field(default=100, ge=1)
     model: Annotated[str | None, _FIXED] = None
     api_base: Annotated[str | None, Policy(OnResume.BY_FLAG)] = None
-    reasoning_effort: Annotated[str | None, _FIXED_HARMLESS] = None
+    reasoning_effort: Annotated[str | None, _FIXED_SAFE] = None
     #: The ``[prices."MODEL"]`` tables, in dollars per million tokens.
-    prices: Annotated[dict[str, dict[str, float]], _FREE_HARMLESS] = {}
+    prices: Annotated[dict[str, dict[str, float]], _FREE_SAFE] = {}
     #: How long one model call may wait out an outage or a rate limit, in seconds.
-    provider_wait: Annotated[float, _FREE_HARMLESS] = Field(default=300, ge=0)
-    budget: Annotated[float | None, Policy(OnResume.BY_FLAG, harmless=True)] = Field(
+    provider_wait: Annotated[float, _FREE_SAFE] = Field(default=300, ge=0)
+    budget: Annotated[float | None, Policy(OnResume.BY_FLAG, safe_if_untrusted=True)] = Field(
         default=None, gt=0
     )
 
@@ -118,13 +120,13 @@ class Settings(BaseModel):
     network: Annotated[
         Literal["bridge", "host", "none"], Policy(OnResume.BY_FLAG, lambda mode: mode != "host")
     ] = "bridge"
-    concurrency: Annotated[int | None, _FREE_HARMLESS] = Field(default=None, ge=1, le=1024)
-    retries: Annotated[int, _FREE_HARMLESS] = Field(default=2, ge=0, le=10)
+    concurrency: Annotated[int | None, _FREE_SAFE] = Field(default=None, ge=1, le=1024)
+    retries: Annotated[int, _FREE_SAFE] = Field(default=2, ge=0, le=10)
     allow_env: Annotated[tuple[str, ...], _CONSENT] = ()
     allow_mount: Annotated[tuple[str, ...], _CONSENT] = ()
     allow_privileged: Annotated[bool, _CONSENT] = False
     #: Run a task without what it asks of the host and was not allowed, instead of refusing it.
-    withhold: Annotated[bool, _FIXED_HARMLESS] = False
+    withhold: Annotated[bool, _FIXED_SAFE] = False
 
     kube_context: Annotated[str | None, _FREE] = None
     namespace: Annotated[str | None, _FREE] = Field(
@@ -132,7 +134,7 @@ class Settings(BaseModel):
     )
     registry: Annotated[str | None, _FREE] = None
     #: How long a pod that no present node could hold waits for a new one, in seconds.
-    node_wait: Annotated[float | None, _FREE_HARMLESS] = Field(default=None, ge=0)
+    node_wait: Annotated[float | None, _FREE_SAFE] = Field(default=None, ge=0)
     #: The ``[pod]`` table: where pods run, in the words of a pod's spec.
     pod: Annotated[dict[str, Any], _FREE] = {}
 
@@ -140,7 +142,8 @@ class Settings(BaseModel):
     #: What verdicts rest on.
     metric: Annotated[Literal["pass_rate", "mean_reward", "cost", "tokens"], _DESIGN] = "pass_rate"
     margin: Annotated[float, _DESIGN] = Field(default=0.05, gt=0, lt=1)
-    until_decided: Annotated[bool, _FIXED_HARMLESS] = False
+    until_decided: Annotated[bool, _FIXED_SAFE] = False
+    #: Verdicts speak of these tasks alone, not of tasks like them, so intervals are narrower.
     these_tasks: Annotated[bool, _DESIGN] = False
 
     @field_validator("task", "conditions", "judge", "allow_env", "allow_mount", mode="before")

@@ -68,7 +68,7 @@ def check_tasks(settings: Settings, observer: Observer) -> list[TaskCheck]:
 def _check(
     name: str, oracle: AttemptResult, nop: AttemptResult, scoring: Scoring, folder: Path
 ) -> TaskCheck:
-    if oracle.verdict and nop.fault and nop.fault.reward_if_sound is not None:
+    if oracle.verifier_result and nop.fault and nop.fault.reward_if_sound is not None:
         nop = replace(nop, fault=None, reward=nop.fault.reward_if_sound)
     records = {"oracle": oracle, "nop": nop}
     outcomes = {agent: scoring.outcome(record.reward) for agent, record in records.items()}

@@ -64,7 +64,7 @@ class _Compared:
     arms: Arms
     matched: dict[Comparison, Pairs]
     #: For each condition with skills, the one without that its normalised gain is measured from.
-    unaided: dict[str, str]
+    no_skill_baseline: dict[str, str]
     metric: VerdictMetric
     margin: float
     method: Method
@@ -100,11 +100,15 @@ def build_report(
     choices = _Choices(baseline, metric, margin, these_tasks)
     compared = _compare(own, other, choices)
     results, arms, matched = compared.results, compared.arms, compared.matched
-    method, unaided, verdicts = compared.method, compared.unaided, compared.verdicts
+    method, no_skill_baseline, verdicts = (
+        compared.method,
+        compared.no_skill_baseline,
+        compared.verdicts,
+    )
     info, rewards = _describe(own), reward_range(results.trials)
 
-    summaries = summarise_conditions(arms, results, method, unaided)
-    tasks = summarise_tasks(arms, results.trials, results.tasks, unaided)
+    summaries = summarise_conditions(arms, results, method, no_skill_baseline)
+    tasks = summarise_tasks(arms, results.trials, results.tasks, no_skill_baseline)
     contrasts = contrast_metrics(matched, method, unit_rewards=rewards == (0, 1))
     measured = {
         name for each in summaries for name, value in each.values.items() if value is not None
@@ -143,7 +147,7 @@ def _compare(results: Results, other: Results | None, choices: _Choices) -> _Com
     conditions = conditions_of(run, results.trials)
     sides = {name: Side(results, name) for name in conditions}
     none = without_skills(conditions)
-    unaided = {name: none for name in conditions if none and name != none}
+    no_skill_baseline = {name: none for name in conditions if none and name != none}
     if other is None:
         baseline = _chosen(choices.baseline, run, "baseline", None)
         baseline = check_baseline(baseline, conditions, run.id)
@@ -154,7 +158,7 @@ def _compare(results: Results, other: Results | None, choices: _Choices) -> _Com
         conditions += theirs.values()
         sides |= {n: Side(other, n.removesuffix(f"@{other.run.id}")) for n in theirs.values()}
         if none in theirs:
-            unaided |= {theirs[name]: theirs[none] for name in theirs if name != none}
+            no_skill_baseline |= {theirs[name]: theirs[none] for name in theirs if name != none}
     margin = _chosen(choices.margin, run, "margin", Settings.model_fields["margin"].default)
     rewards = reward_range(results.trials)
     metric = verdict_metric(_chosen(choices.metric, run, "metric", PASS_RATE), rewards)
@@ -163,7 +167,9 @@ def _compare(results: Results, other: Results | None, choices: _Choices) -> _Com
     matched = {comparison: arms.pairs(comparison) for comparison in comparisons}
     caveats = _caveats(comparisons, sides)
     matched |= {each: _without_trials(matched[each]) for each in caveats if caveats[each].withholds}
-    unaided = {n: base for n, base in unaided.items() if not find_confound(sides[base], sides[n])}
+    no_skill_baseline = {
+        n: base for n, base in no_skill_baseline.items() if not find_confound(sides[base], sides[n])
+    }
     if metric.name == PASS_RATE and any(trial.outcome is None for trial in results.trials):
         caveats = dict.fromkeys(comparisons, _no_pass_mark(*rewards)) | {
             each: caveat for each, caveat in caveats.items() if caveat.withholds
@@ -178,7 +184,7 @@ def _compare(results: Results, other: Results | None, choices: _Choices) -> _Com
         baseline,
         arms,
         matched,
-        unaided,
+        no_skill_baseline,
         metric,
         margin,
         method,

@@ -124,7 +124,7 @@ def _check(report: Report, verdict: Verdict) -> GateCheck:
 
     figures = f"({metric.figures(rate)})"
     kind = "rise" if metric.lower_is_better else "loss"
-    loss = f"a {kind} of more than {metric.share(margin)}{metric.qualifier}"
+    loss = f"a {kind} of more than {metric.size_in_words(margin)}{metric.qualifier}"
     status = Status.TOO_LITTLE_EVIDENCE
     if verdict.decision is Decision.WORSE and loss_at(rate.delta) > margin:
         status = Status.REGRESSION
@@ -144,7 +144,7 @@ def _check(report: Report, verdict: Verdict) -> GateCheck:
     elif stopped := [r for r in (report.run, report.against) if r and r.status not in _ENDED]:
         text = (
             f"{condition} against {baseline}: run {stopped[0].id} did not reach its end "
-            f"{figures}. Finish it with `juror run --resume`."
+            f"{figures}. Finish it with `juror run --resume --run {stopped[0].id}`."
         )
     elif missing := _tasks_without(report, verdict):
         text = (

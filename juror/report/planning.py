@@ -114,7 +114,7 @@ def make_plan(
         designs=designs,
         detectable_effect=_detectable(model, tasks, repeats, target),
         notes=notes,
-        sentence=_sentence(metric.share(effect) + metric.qualifier, designs, target),
+        sentence=_sentence(metric.size_in_words(effect) + metric.qualifier, designs, target),
     )
 
 
@@ -183,7 +183,7 @@ def plan_tables(plan: Plan) -> list[Table]:
     shown = {
         "tasks": ("Tasks", f"{assumed['tasks']:,}"),
         "noise": noise,
-        "spread": ("Spread of the tasks' effects", metric.share(spread or 0)),
+        "spread": ("Spread of the tasks' effects", metric.size_in_words(spread or 0)),
         "cost_per_trial": ("Cost per trial", level(assumed["cost_per_trial"], Unit.USD)),
         "minutes_per_trial": (
             "Minutes per trial",
@@ -210,7 +210,7 @@ def plan_tables(plan: Plan) -> list[Table]:
     ]
     caption = f"Trials are those of all conditions: {', '.join(plan.conditions)}."
     if plan.detectable_effect:
-        effect = metric.share(plan.detectable_effect)
+        effect = metric.size_in_words(plan.detectable_effect)
         caption += f" As given, {effect} is the least effect with {plan.target_power:.0%} power."
     return [
         Table(
@@ -219,7 +219,7 @@ def plan_tables(plan: Plan) -> list[Table]:
             basis,
         ),
         Table(
-            f"To detect {metric.share(plan.effect)} of {metric.words}",
+            f"To detect {metric.size_in_words(plan.effect)} of {metric.words}",
             ["", "Tasks", "Repeats", "Trials", "Power", "Cost", "Hours", "Covers"],
             designs,
             caption=caption,

@@ -33,7 +33,7 @@ class Sibling:
     def changes(self, verdict: Verdict) -> Changes:
         return self.metric.changes(self._pairs(verdict))
 
-    def shares(self, verdict: Verdict, numbers: Mapping[str, int]) -> Changes:
+    def scaled_changes(self, verdict: Verdict, numbers: Mapping[str, int]) -> Changes:
         """Its changes as shares of their scale, with tasks numbered as in the whole study."""
         renumbered = np.array([numbers[task] for task in self.tasks], np.intp)
         pairs, column = self._pairs(verdict), self.metric.column
@@ -54,8 +54,10 @@ def compare_siblings(siblings: Sequence[Sibling], asked: Sequence[Comparison]) -
     for comparison in asked:
         found = [(each, v) for each in siblings if (v := each.verdict_on(comparison))]
         effects += [_effect(each, verdict, names[each.run.id]) for each, verdict in found]
-        shares = [(each, each.shares(v, numbers)) for each, v in found if not v.withheld]
-        for (first, one), (second, other) in combinations(shares, 2):
+        scaled_changes = [
+            (each, each.scaled_changes(v, numbers)) for each, v in found if not v.withheld
+        ]
+        for (first, one), (second, other) in combinations(scaled_changes, 2):
             stricter = min(first.method, second.method, key=lambda method: method.look.alpha)
             effect = difference_of_effects(one.differences, other.differences, one.kind, stricter)
             tested.append((comparison, names[first.run.id], names[second.run.id], effect))

@@ -30,17 +30,17 @@ def by_task(sample: Sample) -> dict[int, float]:
 
 
 def summarise_conditions(
-    arms: Arms, results: Results, method: Method, unaided: Mapping[str, str]
+    arms: Arms, results: Results, method: Method, no_skill_baseline: Mapping[str, str]
 ) -> list[ConditionSummary]:
-    """``unaided`` names, for each condition that has one, the baseline of its normalised gain."""
+    """``no_skill_baseline`` maps a condition to the baseline of its normalised gain, if any."""
     summaries = []
     for name, arm in arms.by_condition.items():
         own = [trial for trial in results.trials if trial.condition == name]
         retries = results.retries.get(name, {})
         outcomes = Counter(trial.outcome for trial in own)
         values = {each: None if each == NORMALISED_GAIN else mean_of(arm, each) for each in METRICS}
-        if name in unaided:
-            pairs = Pairs.of(arms.by_condition[unaided[name]], arm)
+        if name in no_skill_baseline:
+            pairs = Pairs.of(arms.by_condition[no_skill_baseline[name]], arm)
             values[NORMALISED_GAIN] = method.normalised_gain(pairs).delta
         passed = arm.sample(PASSED)
         low, high = method.rate_interval(passed) if passed else (None, None)
@@ -67,13 +67,13 @@ def summarise_tasks(
     arms: Arms,
     trials: Sequence[TrialResult],
     described: Sequence[RunTask],
-    unaided: Mapping[str, str],
+    no_skill_baseline: Mapping[str, str],
 ) -> list[TaskSummary]:
     outcomes: dict[tuple[str, str], Counter[str | None]] = defaultdict(Counter)
     for trial in trials:
         outcomes[trial.task, trial.condition][trial.outcome] += 1
     values = {name: _task_values(arm, arms.tasks) for name, arm in arms.by_condition.items()}
-    for condition, none in unaided.items():
+    for condition, none in no_skill_baseline.items():
         _add_gains(values[condition], values[none])
     about = {task.task: task for task in described}
     summaries = []
@@ -111,9 +111,9 @@ def _task_values(arm: Arm, tasks: Sequence[str]) -> dict[str, Values]:
 
 def _add_gains(values: dict[str, Values], without_skills: dict[str, Values]) -> None:
     for task, own in values.items():
-        rate, unaided = own[PASS_RATE], without_skills[task][PASS_RATE]
-        if rate is not None and unaided is not None:
-            own[NORMALISED_GAIN] = _ratio(rate - unaided, 1 - unaided)
+        rate, no_skill_baseline = own[PASS_RATE], without_skills[task][PASS_RATE]
+        if rate is not None and no_skill_baseline is not None:
+            own[NORMALISED_GAIN] = _ratio(rate - no_skill_baseline, 1 - no_skill_baseline)
 
 
 def _amounts_and_passes(arm: Arm, metric: str) -> tuple[Sample, Sample]:

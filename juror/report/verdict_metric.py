@@ -75,7 +75,7 @@ class VerdictMetric:
         limits = interval(effect.ci_low, effect.ci_high, unit)
         return f"{change(effect.delta, unit)}{suffix}, 95% interval {limits}"
 
-    def share(self, size: float) -> str:
+    def size_in_words(self, size: float) -> str:
         """A margin or an effect in words: ``5 points`` of a score, or ``5%`` of an amount."""
         return points(size) if self.bounds else f"{size * 100:.3g}%"
 

@@ -47,14 +47,14 @@ def reach_verdicts(
         caveat = caveats.get(comparison)
         needed, withheld = None, caveat.reason if caveat and caveat.withholds else None
         if decision is Decision.UNDECIDED and effect.pairs:
-            rivals = sum(each.primary or not comparison.primary for each in undecided)
-            needed = _needed(changes[index], margin, effect.covers, rivals, top_up_alpha)
+            comparisons = sum(each.primary or not comparison.primary for each in undecided)
+            needed = _needed(changes[index], margin, effect.covers, comparisons, top_up_alpha)
         if withheld:
             lost = Lost(0, 0, None, None, None, None, could_change_verdict=False)
             title = f"{comparison.condition} against {comparison.baseline}"
             sentence = f"There is no verdict on {title}: {withheld}."
         else:
-            lost = _lost(pairs, metric, gains, index, method, decide_all)
+            lost = _effect_of_errors(pairs, metric, gains, index, method, decide_all)
             within = max(abs(gains[index].ci_low or 0), abs(gains[index].ci_high or 0)) < margin
             sentence = _sentence(comparison, metric, effect, decision, margin, within)
             if decision is Decision.UNDECIDED and effect.ci_low is not None:
@@ -82,7 +82,7 @@ def reach_verdicts(
     return verdicts
 
 
-def _lost(
+def _effect_of_errors(
     pairs: Pairs,
     metric: VerdictMetric,
     gains: list[Effect],
@@ -109,17 +109,17 @@ def _lost(
 
 
 def _needed(
-    changes: Changes, margin: float, covers: Covers, rivals: int, top_up_alpha: float
+    changes: Changes, margin: float, covers: Covers, comparisons: int, top_up_alpha: float
 ) -> Needed | None:
     """If the delta is the true one, the interval must shrink to clear zero or to fit the margin."""
     differences, distance = changes.differences, max(changes.size, margin - changes.size)
     these_tasks = covers is Covers.THESE_TASKS
-    model = PowerModel(distance, changes.spread, ALPHA / rivals, these_tasks, changes.binary)
+    model = PowerModel(distance, changes.spread, ALPHA / comparisons, these_tasks, changes.binary)
     tasks = len(differences.tasks)
     repeats = math.ceil(len(differences) / tasks)
     designs = []
     # More repeats top this run up. More tasks make a new run.
-    if enough := replace(model, alpha=top_up_alpha / rivals).repeats_needed(tasks):
+    if enough := replace(model, alpha=top_up_alpha / comparisons).repeats_needed(tasks):
         designs.append((tasks * enough / _REPEATS_PREFERRED, tasks, max(enough, repeats + 1)))
     if covers is Covers.SIMILAR_TASKS and (enough := model.tasks_needed(repeats)):
         designs.append((enough * repeats, max(enough, tasks + 1), repeats))
@@ -149,9 +149,10 @@ def _sentence(
         if effect.p_value is not None and effect.p_value < ALPHA:
             text += " once the other comparisons are allowed for"
         return text
+    size = metric.size_in_words(margin)
     if decision is Decision.EQUIVALENT:
-        return f"{condition} and {baseline} are equivalent within {metric.share(margin)}{ending}"
-    small = f", by less than the margin of {metric.share(margin)}" if within_margin else ""
+        return f"{condition} and {baseline} are equivalent within {size}{ending}"
+    small = f", by less than the margin of {size}" if within_margin else ""
     return f"{condition} is {decision} than {baseline}{ending}{small}"
 
 

@@ -46,8 +46,8 @@ def is_own(store: Store, run: Run) -> bool:
 
 def needing_choice(stored: Settings) -> list[str]:
     """The names of the settings that must not be taken from another's run."""
-    harmless = ((name, POLICIES[name].harmless, value) for name, value in stored)
-    return [name for name, rule, value in harmless if not (rule(value) if callable(rule) else rule)]
+    rules = ((name, POLICIES[name].safe_if_untrusted, value) for name, value in stored)
+    return [name for name, safe, value in rules if not (safe(value) if callable(safe) else safe)]
 
 
 def how_to_choose(name: str, value: object) -> str:
@@ -61,8 +61,8 @@ def how_to_choose(name: str, value: object) -> str:
 
 
 def _choices_in(run: Run, variants: Iterable[Variant]) -> tuple[object, ...]:
-    harmless = {name for name, policy in POLICIES.items() if policy.harmless is True}
-    settings = {name: value for name, value in run.settings.items() if name not in harmless}
+    safe = {name for name, policy in POLICIES.items() if policy.safe_if_untrusted is True}
+    settings = {name: value for name, value in run.settings.items() if name not in safe}
     skills = sorted({json.dumps([v.task, v.condition, v.path, v.digest]) for v in variants})
     return ("run", run.id, run.agent, run.model, run.suite_commit, settings, skills)
 

@@ -102,7 +102,9 @@ class Grid:
 
     def __init__(self, progress: RunProgress, repeats: Iterable[int] | None = None) -> None:
         self._progress = progress
-        self._sets = self._in_order(repeats or range(1, progress.settings.trials + 1))
+        if repeats is None:
+            repeats = range(1, progress.settings.trials + 1)
+        self._sets = self._in_order(repeats)
         self._next = next(self._sets, None)
 
     def next_set(self) -> MatchedSet | RunStatus | None:

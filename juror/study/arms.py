@@ -35,7 +35,7 @@ class ArmSkills:
         if self.folder.is_dir():
             self.digest = exact_digest(self.folder, list_entries(self.folder, self.private))
 
-    def kept(self, store: Store, run_id: str, task: str) -> Variant:
+    def copy_to_store(self, store: Store, run_id: str, task: str) -> Variant:
         """Copy it beside the database. Trials use the copy, so a later edit cannot reach them."""
         digest, path = None, None
         if self.folder.is_dir():

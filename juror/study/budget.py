@@ -28,7 +28,9 @@ class WithinBudget:
         #: For each run, how many of its finished sets the forecast knows of.
         self._counted = {run: len(run.finished) for run in runs}
         finished = (each for run in runs for each in run.finished)
-        earlier = [(_work(each), each.cost_usd) for each in finished if each.cost_usd is not None]
+        earlier = [
+            (_cost_key(each), each.cost_usd) for each in finished if each.cost_usd is not None
+        ]
         self._forecast = CostForecast(meter, earlier, judge)
 
     def next_set(self) -> MatchedSet | RunStatus | None:
@@ -36,15 +38,15 @@ class WithinBudget:
             return answer
         for run, counted in self._counted.items():
             for each in run.finished[counted:]:
-                self._forecast.finish_set(_work(each), each.cost_usd)
+                self._forecast.finish_set(_cost_key(each), each.cost_usd)
             self._counted[run] = len(run.finished)
-        under_way = [_work(each) for run in self._counted for each in run.under_way.values()]
-        if self._forecast.can_pay(_work(answer), under_way):
+        under_way = [_cost_key(each) for run in self._counted for each in run.under_way.values()]
+        if self._forecast.can_pay(_cost_key(answer), under_way):
             return answer
         return None if under_way else RunStatus.OUT_OF_BUDGET
 
 
-def _work(matched: MatchedSet | FinishedSet) -> str:
+def _cost_key(matched: MatchedSet | FinishedSet) -> str:
     """To the forecast, one task by two models is two tasks, since their costs differ."""
     return f"{matched.run_id}/{matched.task}"
 

@@ -10,7 +10,7 @@ from juror.events import Trial
 from juror.sandboxes.base import Backend, Capacity
 from juror.settings import Settings
 from juror.tasks.model import Limits
-from juror.trials.ready import ReadyTask
+from juror.trials.ready_task import ReadyTask
 
 #: The share of the host's memory that trials may claim.
 _MEMORY_SHARE = 0.8

@@ -41,9 +41,9 @@ class Study:
         return self.runs[0].settings
 
 
-def new_study(flags: Mapping[str, object], preset: Mapping[str, object] | None = None) -> Study:
-    """``preset`` has values that outrank the variables and ``juror.toml``, but not the flags."""
-    runs, notes = _choose_runs(load_run_settings(flags, preset))
+def new_study(flags: Mapping[str, object], overrides: Mapping[str, object] | None = None) -> Study:
+    """``overrides`` has values that outrank the variables and ``juror.toml``, but not the flags."""
+    runs, notes = _choose_runs(load_run_settings(flags, overrides))
     return _design(runs, None, notes)
 
 

@@ -17,7 +17,7 @@ from juror.trials.attempt import RunContext
 from juror.trials.bundle import Bundle
 from juror.trials.disk import SharedDisk
 from juror.trials.image_scan import scan_image
-from juror.trials.ready import ReadyTask, stamp
+from juror.trials.ready_task import ReadyTask, stamp
 from juror.trials.reference import ReferenceSandboxes
 
 Given = TypeVar("Given")

@@ -38,7 +38,7 @@ class Execution(Workload):
         #: The tasks whose solution has been run to test their verifier.
         self._solutions_tried: set[str] = set()
         for task in set().union(*(each.progress.history.verified for each in recorders)):
-            self._verifier_is_sound(task)
+            self._mark_verifier_sound(task)
 
     def run(self, host: HostLimits) -> dict[str, RunStatus]:
         """How each run ended, by its id. Raises a fault that stops the study."""
@@ -86,7 +86,7 @@ class Execution(Workload):
         finished_before = len(recorder.progress.finished)
         again = recorder.finish_attempt(trial, record, stopping=bool(self.stopped_by))
         if trial.task in recorder.progress.history.verified:
-            self._verifier_is_sound(trial.task)
+            self._mark_verifier_sound(trial.task)
         if self._judge and len(recorder.progress.finished) > finished_before:
             self._judge.add_set()
         return again
@@ -98,6 +98,8 @@ class Execution(Workload):
     def _status(self, progress: RunProgress) -> RunStatus:
         """If the run's own rule would go on, it is the budget that has stopped it."""
         answer = self._rules[progress].next_set()
+        if answer is None and not progress.under_way:
+            raise ValueError("the rule waits, though no set is under way: return a set or a status")
         return answer if isinstance(answer, RunStatus) else RunStatus.OUT_OF_BUDGET
 
     def _must_pause(self, recorder: Recorder) -> bool:
@@ -132,10 +134,10 @@ class Execution(Workload):
             context, ready = recorder.context, {task: recorder.ready[task] for task in tasks}
             folder = recorder.progress.store.locate(f"{context.run_id}/.solutions")
             records = probe_tasks(context, [Oracle()], ready, host, folder, Observer())
-            for task in (task for (task, _), record in records.items() if record.verdict):
-                self._verifier_is_sound(task)
+            for task in (task for (task, _), record in records.items() if record.verifier_result):
+                self._mark_verifier_sound(task)
         return len(self._solutions_tried) > tested_before
 
-    def _verifier_is_sound(self, task: str) -> None:
+    def _mark_verifier_sound(self, task: str) -> None:
         for recorder in self._recorders.values():
-            recorder.verifier_is_sound(task)
+            recorder.mark_verifier_sound(task)

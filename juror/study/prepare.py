@@ -25,10 +25,10 @@ from juror.study.screening import (
     require_measurable,
     screen,
 )
-from juror.study.until_decided import start_rule
+from juror.study.until_decided import initial_stopping_state
 from juror.trials.attempt import RunContext
 from juror.trials.disk import SharedDisk
-from juror.trials.ready import ReadyTask
+from juror.trials.ready_task import ReadyTask
 from juror.trials.rewards import Scoring
 
 _HOST_NETWORK = (
@@ -109,7 +109,9 @@ def prepare(study: Study, runs: Sequence[ConnectedRun], observer: Observer) -> P
             f"{study.suite.name}: a model must grade these evals. Name one with --judge."
         )
     names = [each.name for each in study.conditions]
-    stopping = {} if runs[0].plan.stored else start_rule(settings, names, len(screened.tasks))
+    stopping = (
+        {} if runs[0].plan.stored else initial_stopping_state(settings, names, len(screened.tasks))
+    )
     for note in (*study.notes, *([_HOST_NETWORK] if settings.network == "host" else [])):
         observer.warn(note)
     for name, reason in refused.items():
@@ -139,7 +141,7 @@ def prepare(study: Study, runs: Sequence[ConnectedRun], observer: Observer) -> P
 
 
 def _require_tasks(study: Study, refused: dict[str, str]) -> dict[str, str]:
-    """Some task must be left. One that has begun must be, or the run would pass for complete."""
+    """Stop if every task is refused, or one that already has results: the run could not finish."""
     stored = [each.stored for each in study.runs if each.stored]
     for name in refused.keys() & {task for run in stored for task, _, _ in run.history.done}:
         raise JurorError(f"the run cannot resume, because {name} cannot run: {refused[name]}")

@@ -13,7 +13,7 @@ from juror.study.capacity import HostLimits
 from juror.study.scheduler import Scheduler, Workload
 from juror.trajectories.artifacts import TrialPaths
 from juror.trials.attempt import AttemptResult, RunContext, run_attempt
-from juror.trials.ready import ReadyTask
+from juror.trials.ready_task import ReadyTask
 
 
 def probe_tasks(

@@ -15,10 +15,10 @@ from juror.study.streaks import ProviderStreak, UnverifiedStreak
 from juror.trajectories.artifacts import TrialPaths
 from juror.trials.attempt import AttemptResult, RunContext, run_attempt
 from juror.trials.bundle import Bundle
-from juror.trials.ready import ReadyTask
+from juror.trials.ready_task import ReadyTask
 
 _RETRIED = frozenset(kind for kind in ErrorKind if POLICY[kind] is Remedy.RETRY_TRIAL)
-#: Errors whose cause lies outside the trial, so that a later try is no second chance.
+#: Errors that the agent cannot have caused. Running such a trial again gives it no advantage.
 _OUTSIDE_FAULTS = _RETRIED | {ErrorKind.VERIFIER_INSTALL, ErrorKind.GRADER}
 
 
@@ -100,7 +100,7 @@ class Recorder:
             self.stopped_by = outage
             reopen(self._store, self.context.run_id, self._outage.trials)
 
-    def verifier_is_sound(self, task: str) -> None:
+    def mark_verifier_sound(self, task: str) -> None:
         """Count it as the agent's failure, now and later, when this verifier gives no verdict."""
         self._history.verified.add(task)
         if task in self._history.in_doubt:
@@ -118,7 +118,7 @@ class Recorder:
         row = self._row(trial, record, state)
         tests = [
             SingleTest(attempt_id=0, name=test.name, status=test.status, message=test.message)
-            for test in (record.verdict.tests if record.verdict else ())
+            for test in (record.verifier_result.tests if record.verifier_result else ())
         ]
         set_size = len(self.progress.under_way[trial.task, trial.repeat].conditions)
         add_attempt(self._store, row, tests, set_size, self._meter.spent or None)
@@ -129,7 +129,7 @@ class Recorder:
         if not self.context.agent.scripted:
             self.unverified.add(trial.task, fault)
         if trial.task in self._history.verified:
-            self.verifier_is_sound(trial.task)
+            self.mark_verifier_sound(trial.task)
             reward = fault.reward_if_sound if fault else reward
         progress, key = self.progress, (trial.task, trial.repeat)
         if not progress.open_trials(progress.under_way[key]):
@@ -154,7 +154,7 @@ class Recorder:
         return f"{trial.run_id}/{trial}/attempt-{self._history.attempts[trial.key]}"
 
     def _row(self, trial: Trial, record: AttemptResult, state: AttemptState) -> Attempt:
-        verdict, fault, metrics = record.verdict, record.fault, record.metrics
+        verified, fault, metrics = record.verifier_result, record.fault, record.metrics
         return Attempt(
             run_id=trial.run_id,
             task=trial.task,
@@ -166,9 +166,9 @@ class Recorder:
             started_at=record.started_at,
             outcome=self.context.scoring.outcome(record.reward),
             reward=record.reward,
-            rewards=dict(verdict.rewards) if verdict else None,
+            rewards=dict(verified.rewards) if verified else None,
             reward_if_sound=fault.reward_if_sound if fault else None,
-            graded_by=verdict.graded_by if verdict else None,
+            graded_by=verified.graded_by if verified else None,
             timed_out=None if record.seconds is None else Flag.TIMED_OUT in record.flags,
             flags=sorted(record.flags),
             error_kind=fault.kind if fault else None,

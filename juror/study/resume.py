@@ -63,8 +63,10 @@ class StoredStudy:
         for name in CROSSED:
             before, now = self._all(name), _distinct(given, name)
             if name in named and set(before) != set(now):
-                self.runs[0].refuse([f"{name} was {','.join(before)} and is now {','.join(now)}"])
-        self._require_choices(given)
+                self.runs[0].refuse_if_changed(
+                    [f"{name} was {','.join(before)} and is now {','.join(now)}"]
+                )
+        self._require_user_choices(given)
         own = ({name: getattr(run.settings, name) for name in named} for run in self.runs)
         return [
             run.settings_to_resume(given[0].model_copy(update=values), flags, unscored=unscored)
@@ -75,7 +77,7 @@ class StoredStudy:
         self, given: Sequence[Settings], flags: Collection[str]
     ) -> dict[str, object]:
         """The stored settings that a repetition takes over. Consent is never among them."""
-        chosen = self._require_choices(given)
+        chosen = self._require_user_choices(given)
         local = given[0].model_fields_set.intersection(settings_that(OnResume.FREE))
         values = self.runs[0].settings.model_dump()
         values |= {name: self._all(name) or None for name in CROSSED}
@@ -90,10 +92,10 @@ class StoredStudy:
     def _all(self, name: str) -> list[str]:
         return _distinct([run.settings for run in self.runs], name)
 
-    def _require_choices(self, given: Sequence[Settings]) -> set[str]:
+    def _require_user_choices(self, given: Sequence[Settings]) -> set[str]:
         shown = {name: tuple(self._all(name)) for name in CROSSED}
         foreign = (run for run in self.runs if not run.is_own)
-        return {name for run in foreign for name in run.require_choices(given[0], shown)}
+        return {name for run in foreign for name in run.require_user_choices(given[0], shown)}
 
 
 @dataclass(frozen=True)
@@ -132,7 +134,7 @@ class StoredRun:
         before = self.settings
         from_user = (given.model_fields_set - _BY_FLAG.difference(flags)) | {*_CONSENT}
         if not self.is_own:
-            from_user |= self.require_choices(given, {})
+            from_user |= self.require_user_choices(given, {})
         stored = before.model_dump(exclude=_NOT_STORED)
         merged = Settings.model_validate(stored | given.model_dump(include=from_user))
         fixed = settings_that(OnResume.FIXED, OnResume.CONSENT)
@@ -149,12 +151,12 @@ class StoredRun:
         ]
         if merged.trials < before.trials:
             changes.append(f"trials was {before.trials}, and can only grow")
-        self.refuse(changes)
+        self.refuse_if_changed(changes)
         if not self.is_own and merged.sandbox == "local":
             self._require_shipped_skills(merged)
         return merged
 
-    def require_choices(self, given: Settings, shown: Mapping[str, object]) -> set[str]:
+    def require_user_choices(self, given: Settings, shown: Mapping[str, object]) -> set[str]:
         """The settings that the user must give for another's run. Refuses if one is missing.
 
         ``shown`` has the values to suggest where they are not this run's alone.
@@ -230,10 +232,10 @@ class StoredRun:
             changes.append(f"{agent.name} was {run.agent_version} and is now {agent.version}")
         if grader and (others := self.history.graders - {grader.name}):
             changes.append(f"its evals were graded by {', '.join(sorted(others))}")
-        self.refuse(changes)
+        self.refuse_if_changed(changes)
 
     def _require_no_private_files(self, suite: Suite, conditions: Sequence[Condition]) -> None:
-        """Earlier releases installed them. The other trials must neither get them nor differ."""
+        """Refuse a run whose stored skills hold private files, which no new trial may be given."""
         evals = evals_file(Path(suite.name))
         by_task = {task.name: skill_of(evals) if evals else task.skills for task in suite.tasks}
         by_condition = {c.name: Path(c.origin) for c in conditions if c.origin}
@@ -253,7 +255,7 @@ class StoredRun:
                         "be read. Start a new run."
                     )
 
-    def refuse(self, changes: list[str]) -> None:
+    def refuse_if_changed(self, changes: list[str]) -> None:
         if changes:
             listed = "; ".join(list(dict.fromkeys(changes))[:5])
             raise JurorError(

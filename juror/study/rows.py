@@ -32,7 +32,9 @@ def store_study(
         row.status, row.repeats = RunStatus.UNFINISHED, settings.trials
         row.settings = storable(settings, study.suite.name, study.conditions)
         variants = [
-            arm.kept(store, run.id, task) for task, arms in prepared.skills.items() for arm in arms
+            arm.copy_to_store(store, run.id, task)
+            for task, arms in prepared.skills.items()
+            for arm in arms
         ]
         trust.remember_run(row, [*(stored.variants if stored else ()), *variants])
         rows += [row, *_task_rows(study, run, prepared, digests), *variants]

@@ -37,7 +37,7 @@ def run_study(
     with connect_runs(study) as runs, ExitStack() as held:
         if stored:
             held.enter_context(_only_process(stored.store, runs[0].id))
-            # Before the build, which on a cluster starts pods: orphans may have all the room.
+            # Pods of the killed run may fill the cluster, and the build needs pods too.
             for run in runs:
                 run.context.backend.remove_leftovers(run.id)
         held.callback(_remove_leftovers, runs)

@@ -33,7 +33,7 @@ class UntilDecided:
         while not self._ending:
             if (answer := self._grid.next_set()) is not RunStatus.COMPLETE:
                 return answer
-            if should_stop(progress.store, progress.run_id, self._repeat):
+            if take_interim_look(progress.store, progress.run_id, self._repeat):
                 self._ending = RunStatus.STOPPED_EARLY
             elif self._repeat >= progress.settings.trials:
                 self._ending = RunStatus.COMPLETE
@@ -43,7 +43,9 @@ class UntilDecided:
         return self._ending
 
 
-def start_rule(settings: Settings, conditions: Sequence[str], tasks: int) -> dict[str, Any]:
+def initial_stopping_state(
+    settings: Settings, conditions: Sequence[str], tasks: int
+) -> dict[str, Any]:
     """The rule to store with a new run. It is empty for a fixed design."""
     baseline = check_baseline(settings.baseline, conditions)
     if not settings.until_decided:
@@ -68,7 +70,7 @@ def start_rule(settings: Settings, conditions: Sequence[str], tasks: int) -> dic
     return rule.model_dump(mode="json")
 
 
-def should_stop(store: Store, run_id: str, repeats_done: int) -> bool:
+def take_interim_look(store: Store, run_id: str, repeats_done: int) -> bool:
     """Take the look that is due after this many repeats, if one is.
 
     Only the look that stopped a run is taken again, since retried errors may have changed it.

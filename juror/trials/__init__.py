@@ -1,1 +1,1 @@
-"""Plan, schedule, run and verify trials."""
+"""One attempt at one trial: set up a sandbox, run the agent, verify. It starts in ``attempt``."""

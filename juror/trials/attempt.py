@@ -22,12 +22,12 @@ from juror.sandboxes.shell import Shell
 from juror.trajectories.artifacts import TrialPaths
 from juror.trajectories.atif import FinalMetrics
 from juror.trials.bundle import Bundle
-from juror.trials.readiness import entrypoint_hands_over, make_ready
-from juror.trials.ready import ReadyTask
+from juror.trials.ready_task import ReadyTask
 from juror.trials.rewards import Scoring
 from juror.trials.sandbox import TrialSandbox
-from juror.trials.verdict import VerifierResult
+from juror.trials.sandbox_setup import entrypoint_hands_over, make_ready
 from juror.trials.verification import Verification
+from juror.trials.verifier_result import VerifierResult
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class AttemptResult:
 
     started_at: str
     #: What the verifier said, even if that could not be scored.
-    verdict: VerifierResult | None = None
+    verifier_result: VerifierResult | None = None
     reward: float | None = None
     fault: Fault | None = None
     flags: set[Flag] = field(default_factory=set)
@@ -76,18 +76,18 @@ def run_attempt(
             _Attempt(context, ready, paths, record).run(bundle, seed)
         finally:
             ready.check_unchanged()
-        if record.verdict:
-            record.reward = context.scoring.reward(record.verdict.rewards)
+        if record.verifier_result:
+            record.reward = context.scoring.reward(record.verifier_result.rewards)
     except (Exception, SystemExit) as error:
         record.fault = _as_fault(error, began=record.seconds is not None)
         if record.fault.kind is not ErrorKind.REWARD_UNCLEAR:
-            record.verdict = None
+            record.verifier_result = None
         if record.fault.kind is ErrorKind.INTERNAL:
             with suppress(OSError):
                 write_atomically(paths.folder / "traceback.txt", traceback.format_exc())
     if Flag.FILLED_DISK in record.flags:
-        record.verdict, record.reward, record.fault = None, 0, None
-    if record.fault and not record.verdict and context.cancelled.is_set():
+        record.verifier_result, record.reward, record.fault = None, 0, None
+    if record.fault and not record.verifier_result and context.cancelled.is_set():
         record.fault = Fault(ErrorKind.INTERRUPTED, "the run was stopped")
     record.total_seconds = time.monotonic() - start
     return record
@@ -104,9 +104,9 @@ def _as_fault(error: BaseException, *, began: bool) -> Fault:
     return Fault(ErrorKind.INTERNAL, detail)
 
 
-def _has_credit(scoring: Scoring, verdict: VerifierResult) -> bool:
+def _has_credit(scoring: Scoring, verified: VerifierResult) -> bool:
     try:
-        return scoring.reward(verdict.rewards) > 0
+        return scoring.reward(verified.rewards) > 0
     except Fault:
         return True
 
@@ -136,11 +136,11 @@ class _Attempt:
             deadline += work.waited
             if Flag.TIMED_OUT in flags:
                 deadline = min(deadline, time.monotonic())
-            verdict = self._run_verifier(sandbox, shell, work, deadline)
+            verified = self._run_verifier(sandbox, shell, work, deadline)
             # A late kill can only have helped the agent, so it voids a reward but not a zero.
-            if _has_credit(context.scoring, verdict):
+            if _has_credit(context.scoring, verified):
                 sandbox.deadline.require_on_time()
-            self._record.verdict = verdict
+            self._record.verifier_result = verified
 
     @contextmanager
     def _start_sandbox(self) -> Iterator[Shell]:

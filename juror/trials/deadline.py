@@ -42,7 +42,7 @@ class Deadline:
             self._after(self._limit - _LEAD_SEC, self._start_killer)
         self._deadline = time.monotonic() + self._limit
 
-    def kill_now(self) -> None:
+    def kill_if_overdue(self) -> None:
         """The limit has come while the agent was at work. Its command's wrapper is left to end."""
         if time.monotonic() >= self._deadline:
             self._due = min(self._due, time.monotonic())
@@ -56,7 +56,7 @@ class Deadline:
 
     @contextmanager
     def session(self) -> Iterator[int]:
-        """That of the waiting command, or -1. None starts meanwhile."""
+        """The session id of the command that waits to kill, or -1. It cannot start meanwhile."""
         with self._opening:
             yield self._session
 

@@ -35,7 +35,7 @@ def measure_use(root: str, volumes: Sequence[str]) -> str:
 
 
 def used_mb(parts: Mapping[str, list[str]]) -> float:
-    sizes = (persistent.split()[0] for persistent in parts["used"])
+    sizes = (line.split()[0] for line in parts["used"])
     return sum(int(size) for size in sizes if size.isdigit()) / 1024
 
 
@@ -168,7 +168,7 @@ class _Either(threading.Event):
 
 
 def _free_mb(parts: Mapping[str, list[str]]) -> float:
-    rows = (persistent.split() for persistent in parts.get("disk", [])[1:])
+    rows = (line.split() for line in parts.get("disk", [])[1:])
     return min(
         (int(row[3]) / 1024 for row in rows if row[3:] and row[3].isdigit()), default=math.inf
     )

@@ -53,15 +53,17 @@ def grader_inputs(
     files: Files, inputs: Files, trajectory: Trajectory, room: int
 ) -> list[GraderInput]:
     """About ``room`` characters in all. Short texts stay whole, and long ones share the rest."""
-    given = [name for name, data in files.items() if data and inputs.get(name) == data]
+    given = [name for name, data in files.items() if name in inputs and inputs[name] == data]
     made = sorted(files.keys() - given, key=lambda name: (not name.startswith(OUTPUTS), name))
     states = {name: "changed input" if name in inputs else "new" for name in made}
+    states |= {name: "input, not compared" for name in inputs if files.get(name, b"") is None}
     states |= dict.fromkeys(given, "unchanged input")
     lines = [f"{name} ({state}, {_size(files[name])})" for name, state in states.items()]
     lines += [f"{name} (removed input)" for name in inputs if name not in files]
     listing = "\n".join(lines[:_MOST_LISTED]) or "There are no files."
+    whole = len(made) <= _MOST_SHOWN and len(lines) <= _MOST_LISTED
     found = [
-        GraderInput("file list", "", listing, whole=len(made) <= _MOST_SHOWN),
+        GraderInput("file list", "", listing, whole),
         GraderInput("final message", "", _final_message(trajectory)),
         *(GraderInput("output", name, *_as_text(files[name])) for name in made[:_MOST_SHOWN]),
         *(
@@ -85,12 +87,12 @@ def _final_message(trajectory: Trajectory) -> str:
     return last if isinstance(last, str) else "\n".join(str(p.get("text", "")) for p in last)
 
 
-def _shortened(shown_input: GraderInput, limit: int) -> GraderInput:
-    text, half = shown_input.text, max(1, limit // 2)
+def _shortened(item: GraderInput, limit: int) -> GraderInput:
+    text, half = item.text, max(1, limit // 2)
     if len(text) <= limit:
-        return shown_input
+        return item
     cut = f"{text[:half]}\n[{len(text) - 2 * half} characters left out]\n{text[-half:]}"
-    return GraderInput(shown_input.kind, shown_input.name, cut, whole=False)
+    return GraderInput(item.kind, item.name, cut, whole=False)
 
 
 def _as_text(data: bytes | None) -> tuple[str, bool]:

@@ -17,7 +17,7 @@ from juror.tasks.model import Task
 from juror.trajectories.atif import Trajectory
 from juror.trials.grader_inputs import GraderInput, fetch_files, grader_inputs
 from juror.trials.rewards import OVERALL
-from juror.trials.verdict import CheckResult, VerifierResult
+from juror.trials.verifier_result import CheckResult, VerifierResult
 
 #: Characters of evidence to show; less each time that the grader's window proves too small.
 _ROOM = (200_000, 50_000, 12_000)
@@ -34,7 +34,7 @@ For each expectation, give its number, a short reason, a quote and a verdict:
 an output, the final message or the file list, that shows it. If the expectation is that something \
 is absent, quote the file list's line for the file that you examined.
 - "fail": it does not hold, or nothing shows that it does. The quote may be empty.
-- "unknown": the answer lies in the hidden part of an shown_input that is marked as partial.
+- "unknown": the answer lies in the hidden part of an exhibit that is marked as partial.
 
 Reply with JSON only: {{"grades": [{{"number": 1, "reason": "", "quote": "", "verdict": ""}}]}}"""
 
@@ -61,13 +61,14 @@ def grade(
     files, given = fetch_files(shell), input_files(task)
     inputs = {name: (given / name).read_bytes() for name in list_files(given)}
     if keep:
-        keep({name: data for name, data in files.items() if data and data != inputs.get(name)})
+        fetched = {name: data for name, data in files.items() if data is not None}
+        keep({name: data for name, data in fetched.items() if data != inputs.get(name)})
     for room in _ROOM:
         try:
             grades = _ask(task, grader_inputs(files, inputs, trajectory, room), client, shell)
         except ContextFull:
             continue
-        return _verdict(task, grades, client.name)
+        return _result(task, grades, client.name)
     raise Fault(ErrorKind.GRADER, f"the outputs do not fit the window of {client.name}")
 
 
@@ -108,13 +109,13 @@ def _prompt(task: Task, shown: Sequence[GraderInput]) -> list[Message]:
     parts = [f"The agent's task:\n{task.instruction}"]
     if task.expected_output:
         parts.append(f"A good result, as the task's author describes it:\n{task.expected_output}")
-    for shown_input in shown:
+    for each in shown:
         title = [
-            shown_input.kind,
-            shown_input.name and repr(shown_input.name),
-            "" if shown_input.whole else "(partial)",
+            each.kind,
+            each.name and repr(each.name),
+            "" if each.whole else "(partial)",
         ]
-        parts.append(f"{mark} {' '.join(filter(None, title))}\n{shown_input.text}\n{mark} end")
+        parts.append(f"{mark} {' '.join(filter(None, title))}\n{each.text}\n{mark} end")
     numbered = (f"{number}. {text}" for number, text in enumerate(task.expectations, 1))
     parts.append("\n".join(["Expectations:", *numbered]))
     return [
@@ -131,8 +132,8 @@ def _objection(grades: Sequence[_Grade], count: int, shown: Sequence[GraderInput
             return f"grade {grade.number} passes with no quote"
         if not _is_quoted(grade.quote, shown):
             return f"the quote of grade {grade.number} is not in the agent's work"
-        if grade.verdict == "unknown" and all(shown_input.whole for shown_input in shown):
-            return f"grade {grade.number} is unknown, though every shown_input is whole"
+        if grade.verdict == "unknown" and all(each.whole for each in shown):
+            return f"grade {grade.number} is unknown, though every exhibit is whole"
     return ""
 
 
@@ -143,7 +144,7 @@ def _without_false_quote(grade: _Grade, shown: Sequence[GraderInput]) -> _Grade:
 
 
 def _is_quoted(quote: str, shown: Sequence[GraderInput]) -> bool:
-    work = (shown_input.text for shown_input in shown if shown_input.kind != "input")
+    work = (each.text for each in shown if each.kind != "input")
     return any(_squeezed(quote) in _squeezed(text) for text in work)
 
 
@@ -151,7 +152,7 @@ def _squeezed(text: str) -> str:
     return " ".join(text.split())
 
 
-def _verdict(task: Task, grades: Sequence[_Grade], model: str) -> VerifierResult:
+def _result(task: Task, grades: Sequence[_Grade], model: str) -> VerifierResult:
     checks = []
     for expectation, given in zip(task.expectations, grades, strict=True):
         if given.verdict == "unknown":

@@ -18,7 +18,7 @@ from juror.sandboxes.shell import DOWNLOAD_LIMIT, Shell
 from juror.tasks.model import Task
 from juror.trials import disk, skill_locations
 from juror.trials.bundle import Bundle
-from juror.trials.readiness import entrypoint_hands_over, make_ready
+from juror.trials.sandbox_setup import entrypoint_hands_over, make_ready
 from juror.trials.scripts import PICK_HASHER, each, read_hashes, section, sections
 from juror.trials.skill_locations import SkillLocation, is_within
 from juror.trials.skill_text import Embedded, SkillText
@@ -79,13 +79,13 @@ def scan_image(
 ) -> ImageScan:
     """Scan an environment, or recall what was found in the same one before."""
     task = environment.task
-    plain = backend.isolated and not (_starts_up(environment) or task.env or task.workdir_files)
+    cacheable = backend.isolated and not (_starts_up(environment) or task.env or task.workdir_files)
     facts = (__version__, environment.image, source.files, skills_folder("~"), task.skill_targets)
     users = (task.agent.user, task.verifier.user, task.workdir, task.tests.target)
     verifier = (read_needs(task, {}), task.verifier.env, bool(task.expectations), _FORMAT)
     key = hashlib.sha256(ascii((facts, users, verifier)).encode()).hexdigest()
     cached = cache_dir / "image-scans" / key
-    if plain:
+    if cacheable:
         with suppress(OSError, ValidationError):
             return ImageScan.model_validate_json(cached.read_bytes())
     with backend.start(environment, owner=owner) as sandbox:
@@ -97,7 +97,7 @@ def scan_image(
             found.unrelated_skills += embedded.archives
         if backend.isolated and not task.expectations:
             found.tools = record_baseline(shell, task, read_needs(task, found.image_tests))
-    if plain:
+    if cacheable:
         write_atomically(cached, found.model_dump_json())
     return found
 

@@ -115,7 +115,7 @@ class Placement:
             )
 
     def _claimed(self, *, blank: bool) -> tuple[list[str], list[str]]:
-        """The entries that belong to the bundles whole, and their single files in shared ones."""
+        """The paths to replace: whole entries, then single files in folders that hold more."""
         whole = [] if blank else [self.root + path for path in self.scan.unrelated_skills]
         single = [] if blank else [self.root + path for path in self.scan.copies]
         for location in (location for location in self.scan.locations if location.blank == blank):

@@ -18,7 +18,7 @@ from juror.sandboxes.base import Backend, Environment
 from juror.sandboxes.shell import Shell
 from juror.trials import witness
 from juror.trials.image_scan import ImageScan
-from juror.trials.readiness import entrypoint_hands_over, make_ready
+from juror.trials.sandbox_setup import entrypoint_hands_over, make_ready
 from juror.trials.scripts import sections
 from juror.trials.tools.changes import ToolChange
 from juror.trials.tools.guard import ToolGuard

@@ -25,12 +25,12 @@ from juror.trials.deadline import Deadline
 from juror.trials.disk import FREE_SPACE, DiskWatch
 from juror.trials.placement import Placement
 from juror.trials.processes import Process
-from juror.trials.ready import ReadyTask
+from juror.trials.ready_task import ReadyTask
 from juror.trials.scripts import each, section, sections
 from juror.trials.tools.changes import ToolChange
 from juror.trials.tools.guard import ToolGuard
-from juror.trials.verdict import REPORTS
 from juror.trials.verifier_dirs import GuardedVerifierDirs, VerifierDirs
+from juror.trials.verifier_result import REPORTS
 
 VERIFIER_FILES_LIMIT = 8 * 2**20
 _MOST_UNDOINGS = 3
@@ -43,9 +43,9 @@ for file in /sys/fs/cgroup/memory.events /sys/fs/cgroup/memory/memory.oom_contro
   done <$file
 done
 """
-# The one process expected is PID 1's `sleep`. One of this shell's own may end while it looks,
-# but hardly twice.
-_STOP_IF_BUSY = f"""others; [ -z "$vanished" ] || others
+# The one process expected is PID 1's `sleep`. If a process ended during the scan, it may have been
+# a child of this shell, so scan once more.
+_EXIT_IF_OTHER_PROCESSES = f"""others; [ -z "$vanished" ] || others
 {section("busy")}[[ ${{#others[@]}} = 1 && -z $vanished ]] &&
   read -r _ name _ _ _ session _ </proc/${{others[0]}}/stat && [ "$name $session" = "(sleep) 1" ] ||
   {{ echo yes; exit 0; }}
@@ -154,7 +154,7 @@ class TrialSandbox:
         return replace(
             self._shell,
             persistent=self._persistent,
-            at_deadline=self.deadline.kill_now,
+            at_deadline=self.deadline.kill_if_overdue,
             cancelled=self._disk.stop_agent,
         )
 
@@ -180,7 +180,7 @@ class TrialSandbox:
         self._disk.check({})
         late = time.monotonic() >= deadline
         if late:
-            self.deadline.kill_now()
+            self.deadline.kill_if_overdue()
         self._persistent.close()
         self._persistent = PersistentShell()
         if not self._isolated:
@@ -246,16 +246,16 @@ class TrialSandbox:
         if self._dirs is self._guarded:
             processes.stop(self._admin, self._verifier_pids, killer=self._admin)
         if last.tampered:
-            self._restore_tools(but_group=self._guarded.gid)
+            self._restore_tools(except_gid=self._guarded.gid)
         self._bring_in_tests()
 
-    def _restore_tools(self, *, but_group: int | None = None) -> None:
+    def _restore_tools(self, *, except_gid: int | None = None) -> None:
         """Undo the agent's changes to the verifier's tools, and see that they stay undone."""
         if not self._tools:
             return
         for undoings in range(_MOST_UNDOINGS + 1):
             root = replace(self._admin, persistent=self._persistent)
-            if not (changes := self._tools.unwanted(root, but_group=but_group)):
+            if not (changes := self._tools.unwanted(root, except_gid=except_gid)):
                 return
             if undoings == _MOST_UNDOINGS:
                 raise Fault(
@@ -283,14 +283,16 @@ class TrialSandbox:
         """Whether a process of the agent's changed a tool while the verifier ran."""
         if not self._tools or self._dirs is self._open:
             return False
-        changes = self._tools.unwanted(self._admin, but_group=self._guarded.gid)
+        changes = self._tools.unwanted(self._admin, except_gid=self._guarded.gid)
         return not all(change.incidental for change in changes)
 
     def _bring_in_tests(self, first: str = "") -> dict[str, list[str]]:
         """Bring in the tests, behind the guard only if other processes are running."""
         self._dirs = self._open
         with self._disk.paused(), self.deadline.session() as waiting:
-            found = self._prepare(f"{first}{processes.OTHERS}ours={waiting}\n{_STOP_IF_BUSY}")
+            found = self._prepare(
+                f"{first}{processes.OTHERS}ours={waiting}\n{_EXIT_IF_OTHER_PROCESSES}"
+            )
         if found["busy"]:
             self._persistent.close()
             self._flags.add(Flag.LEFT_PROCESSES)

@@ -17,7 +17,7 @@ from juror.trials.downloads import failed_download_of, sources_of
 from juror.trials.installs import failed_install, lacks_installer
 from juror.trials.rewards import Scoring
 from juror.trials.sandbox import TrialSandbox, VerifierRun
-from juror.trials.verdict import VerifierResult, read_tests, read_verdict
+from juror.trials.verifier_result import VerifierResult, read_result, read_tests
 
 _MOST_FILES = 200
 #: A registry that failed gets this long to recover, and four times as long after each further run.
@@ -43,7 +43,7 @@ class Verification:
             if last:
                 sandbox.reset_verifier(last)
             last = sandbox.run_verifier()
-            return self._read_verdict(last)
+            return self._read_result(last)
 
         return self._retrying(run)
 
@@ -65,7 +65,7 @@ class Verification:
                     pause = _FIRST_PAUSE_SEC * 4 ** (self.runs - 1)
                     self.cancelled.wait(min(pause, _LONGEST_PAUSE_SEC))
 
-    def _read_verdict(self, run: VerifierRun) -> VerifierResult:
+    def _read_result(self, run: VerifierRun) -> VerifierResult:
         self._save({"output.txt": run.result.data}, "")
         self._save(run.files, "logs")
         if run.tampered:
@@ -76,7 +76,7 @@ class Verification:
             if run.result.timed_out:
                 limit = self.task.verifier.timeout_sec
                 raise Fault(ErrorKind.VERIFIER_TIMEOUT, f"the verifier did not end in {limit:g} s")
-            verdict = read_verdict(run.files)
+            verdict = read_result(run.files)
             reward = self.scoring.reward(verdict.rewards)
         except Fault as fault:
             self._require_tools_and_data(run, 0)

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 
 from juror.tasks.model import Script
 from juror.trials.scripts import each, section
-from juror.trials.verdict import REPORTS
+from juror.trials.verifier_result import REPORTS
 
 _LOGS = "/logs/verifier"
 

@@ -1,4 +1,4 @@
-"""Read a verifier's verdict from the files that it wrote."""
+"""Read a verifier's rewards and checks from the files that it wrote."""
 
 import json
 import math
@@ -34,7 +34,7 @@ class VerifierResult:
     graded_by: str | None = None
 
 
-def read_verdict(files: Mapping[str, bytes]) -> VerifierResult:
+def read_result(files: Mapping[str, bytes]) -> VerifierResult:
     return VerifierResult(_rewards(files), read_tests(files))
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from juror.report.build import build_report
 from juror.settings import Settings
-from juror.study.until_decided import should_stop, start_rule
+from juror.study.until_decided import initial_stopping_state, take_interim_look
 from tests.support.cli import juror
 from tests.support.synthetic import add_trials, marked_run
 
@@ -71,8 +71,8 @@ def test_a_run_keeps_its_metric_and_every_format_shows_it():
 
 
 def test_a_sequential_run_stops_on_its_metric():
-    rule = start_rule(Settings(until_decided=True, metric="cost"), ["old", "new"], 30)
-    assert should_stop(priced_run(0.7, stopping=rule), "marked", 1)
+    rule = initial_stopping_state(Settings(until_decided=True, metric="cost"), ["old", "new"], 30)
+    assert take_interim_look(priced_run(0.7, stopping=rule), "marked", 1)
 
 
 def test_a_plan_takes_the_noise_of_its_metric_from_the_pilot():

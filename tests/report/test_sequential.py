@@ -10,7 +10,7 @@ from juror.report.build import build_report
 from juror.settings import Settings
 from juror.stats.effects import PASSED
 from juror.store.runs import find_run
-from juror.study.until_decided import should_stop, start_rule
+from juror.study.until_decided import initial_stopping_state, take_interim_look
 from tests.support.cli import juror
 from tests.support.synthetic import marked_run
 
@@ -18,9 +18,11 @@ from tests.support.synthetic import marked_run
 def rounds(marks, run_id="marked", **settings):
     """Play the runner on trials that are all known, and store only those that it would have run."""
     most = len(next(iter(next(iter(marks.values())).values())))
-    rule = start_rule(Settings(until_decided=True, trials=most, **settings), list(marks), 9)
+    rule = initial_stopping_state(
+        Settings(until_decided=True, trials=most, **settings), list(marks), 9
+    )
     trial = marked_run(marks, f"{run_id}.db", stopping=rule)
-    done = next((n for n in range(1, most + 1) if should_stop(trial, "marked", n)), most)
+    done = next((n for n in range(1, most + 1) if take_interim_look(trial, "marked", n)), most)
     kept = {
         name: {task: each[:done] for task, each in tasks.items()} for name, tasks in marks.items()
     }
@@ -73,9 +75,9 @@ def test_errors_alone_never_stop_a_run():
 
 
 def test_a_resumed_run_takes_no_look_twice():
-    rule = start_rule(Settings(until_decided=True), ["old", "new"], 3)
+    rule = initial_stopping_state(Settings(until_decided=True), ["old", "new"], 3)
     store = marked_run({"old": alike("00000", 3), "new": alike("11111", 3)}, stopping=rule)
-    answers = [should_stop(store, "marked", n) for n in (1, 2, 1, 2, 3, 2, 3)]
+    answers = [take_interim_look(store, "marked", n) for n in (1, 2, 1, 2, 3, 2, 3)]
     assert answers == [False, False, False, False, True, False, True]
     assert find_run(store).stopping["looks"] == 3
 
@@ -108,8 +110,8 @@ def test_the_simulation_stops_and_reports_as_the_product_does(seed, effect):
 )
 def test_a_rule_that_cannot_work_is_refused_before_the_run(settings, conditions, words):
     with pytest.raises(JurorError, match=words):
-        start_rule(Settings(until_decided=True, **settings), conditions, 9)
+        initial_stopping_state(Settings(until_decided=True, **settings), conditions, 9)
 
 
 def test_a_fixed_design_has_no_rule():
-    assert start_rule(Settings(), ["flat", "pd"], 9) == {}
+    assert initial_stopping_state(Settings(), ["flat", "pd"], 9) == {}

@@ -19,7 +19,7 @@ from juror.sandboxes.docker.recipes import Recipe, fingerprint
 from juror.sandboxes.shell import Shell
 from juror.settings import Settings
 from juror.tasks.load import load_task
-from juror.trials.readiness import make_ready
+from juror.trials.sandbox_setup import make_ready
 from tests.support.cli import juror
 from tests.support.needs import BASE_IMAGE, need
 from tests.support.studies import SKILL, write_files, write_task

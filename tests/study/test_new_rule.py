@@ -3,6 +3,8 @@
 from collections import Counter
 from dataclasses import replace
 
+import pytest
+
 from juror.events import Observer, TrialFinished, TrialStarted
 from juror.report.build import build_report
 from juror.store.tables.runs import RunStatus
@@ -46,6 +48,15 @@ def test_a_rule_picks_the_next_trials_from_the_results_so_far():
     finished = {str(e.trial): e.outcome for e in events if isinstance(e, TrialFinished)}
     assert sorted(started) == sorted(finished)
     assert finished["web-captions/none/1"] == "failed"
+
+
+def test_a_rule_that_waits_for_nothing_is_an_error():
+    class Waits(DropLosers):
+        def next_set(self):
+            return None
+
+    with pytest.raises(ValueError, match="no set is under way"):
+        run_study(replace(new_study(SETTINGS), rule=Waits), Observer())
 
 
 def test_a_study_may_have_hundreds_of_arms():

@@ -11,6 +11,7 @@ from juror.sandboxes.local import LocalBackend
 from juror.sandboxes.shell import Shell
 from juror.settings import load_settings
 from juror.trajectories.atif import AgentInfo, Step, Trajectory
+from juror.trials.grader_inputs import grader_inputs
 from juror.trials.grading import grade
 from tests.support.model_server import HttpError, ModelServer, in_turn
 from tests.tasks.folders import make_skill, suite, write
@@ -65,6 +66,23 @@ def test_the_reward_is_the_share_that_holds_with_its_evidence(bench):
     assert "All done." in bench.shown()
     assert "names.txt (unchanged input, 5 bytes)" in bench.shown()
     assert bench.kept == {"outputs/note.txt": b"Hello,\n  Ada!"}
+
+
+def test_empty_files_count_as_files_and_an_unfetched_input_is_not_called_changed():
+    trajectory = Trajectory(agent=AgentInfo(name="a", version="1"), steps=[])
+    files = {"empty.txt": b"", "big.bin": None}
+    listing = grader_inputs(files, {"empty.txt": b"", "big.bin": b"x"}, trajectory, 9000)[0]
+    assert sorted(listing.text.split("\n")) == [
+        "big.bin (input, not compared, too large to show)",
+        "empty.txt (unchanged input, 0 bytes)",
+    ]
+    many = {f"{number}.txt": b"x" for number in range(400)}
+    assert not grader_inputs(many, many, trajectory, 10**6)[0].whole
+
+
+def test_an_empty_output_is_kept(bench):
+    bench.grade({"outputs/done": ""}, grades(FAIL, FAIL))
+    assert bench.kept == {"outputs/done": b""}
 
 
 @pytest.mark.parametrize(

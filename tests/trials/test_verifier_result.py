@@ -4,7 +4,7 @@ from juror.outcomes import ErrorKind, Fault
 from juror.trials.downloads import failed_download
 from juror.trials.installs import failed_install, lacks_installer
 from juror.trials.rewards import Scoring
-from juror.trials.verdict import read_verdict
+from juror.trials.verifier_result import read_result
 
 
 @pytest.mark.parametrize(
@@ -22,7 +22,7 @@ from juror.trials.verdict import read_verdict
     ],
 )
 def test_a_reward_is_read_however_it_was_saved(files, reward):
-    assert Scoring().reward(read_verdict(files).rewards) == reward
+    assert Scoring().reward(read_result(files).rewards) == reward
 
 
 @pytest.mark.parametrize(
@@ -39,7 +39,7 @@ def test_a_reward_is_read_however_it_was_saved(files, reward):
 )
 def test_anything_but_one_finite_number_is_an_error(files):
     with pytest.raises(Fault) as raised:
-        Scoring().reward(read_verdict(files).rewards)
+        Scoring().reward(read_result(files).rewards)
     assert raised.value.kind is ErrorKind.BAD_REWARD
 
 

@@ -62,18 +62,18 @@ class ToolGuard:
         self._utilities = {name: paths[0] for name, paths in baseline.utilities.items()}
         self._uses_copies = False
 
-    def find(self, root: Shell, *, but_group: int | None = None) -> list[ToolChange]:
-        """The changes since the work began. ``but_group`` leaves out what a verifier did."""
+    def find(self, root: Shell, *, except_gid: int | None = None) -> list[ToolChange]:
+        """The changes since the work began. ``except_gid`` leaves out what a verifier did."""
         scope = self._baseline.scope
-        changes = self._compare(root, scope, but_group)
+        changes = self._compare(root, scope, except_gid)
         if changes and (added := {*changes.added_folders()} - {*scope.library_folders}):
             folders = sorted({*scope.project_folders, *added})
             scope = scope.model_copy(update={"project_folders": folders})
-            changes = self._compare(root, scope, but_group)
+            changes = self._compare(root, scope, except_gid)
         return changes.by_tool() if changes else []
 
-    def unwanted(self, root: Shell, *, but_group: int | None = None) -> list[ToolChange]:
-        changes = self.find(root, but_group=but_group)
+    def unwanted(self, root: Shell, *, except_gid: int | None = None) -> list[ToolChange]:
+        changes = self.find(root, except_gid=except_gid)
         return [it for it in changes if not (it.allowed or self._is_asked_for(it))]
 
     def undo(self, root: Shell, changes: Iterable[ToolChange]) -> None:
@@ -118,13 +118,13 @@ class ToolGuard:
             for asked in self._reference.solutions_changes()
         )
 
-    def _compare(self, root: Shell, scope: Scope, but_group: int | None) -> ToolChanges | None:
+    def _compare(self, root: Shell, scope: Scope, except_gid: int | None) -> ToolChanges | None:
         entries = self._entries(root, scope)
         inspector, before = Inspector(root, self._utilities), self._baseline.fingerprints
         touched = {
             path: entry
             for path, entry in entries.items()
-            if self._is_touched(entry) and entry.gid != but_group
+            if self._is_touched(entry) and entry.gid != except_gid
         }
         # Python trusts its bytecode cache, and makes it anew when it is gone.
         caches = [
@@ -138,7 +138,7 @@ class ToolGuard:
             for path, fingerprint in inspector.fingerprints(touched).items()
             if before.get(path) not in (fingerprint, re.sub("^x", "f", fingerprint))
         }
-        if but_group is None:
+        if except_gid is None:
             now |= dict.fromkeys(before.keys() - entries.keys())
         now = {p: it for p, it in now.items() if not any(is_within(p, s) for s in self._ignored)}
         if not now:

@@ -14,7 +14,7 @@ from juror.sandboxes.registry import open_backend
 from juror.sandboxes.shell import Shell
 from juror.settings import Settings
 from juror.tasks.load import load_task
-from juror.trials.readiness import entrypoint_hands_over
+from juror.trials.sandbox_setup import entrypoint_hands_over
 from tests.support.cluster import NO_SWITCH, PARTICULAR, SMALL, WAYS, admin, namespace, until
 from tests.support.studies import write_task
 
