@@ -4,6 +4,11 @@ from enum import Enum, StrEnum, auto
 
 from juror.errors import JurorError
 
+#: The ``graded_by`` of an eval's trial that needed no model.
+BY_CODE = "code"
+#: Ends the stored name of an expectation that is shown and does not count towards the reward.
+NOT_SCORED = " (not scored)"
+
 
 class Outcome(StrEnum):
     PASSED = "passed"

@@ -56,6 +56,10 @@ class Agent(Protocol):
     model: str | None
     #: Runs only what the task and its skills contain, so it may run outside a container.
     scripted: bool
+    #: Whether it goes on with a task's ``follow_ups``.
+    takes_follow_ups: bool = False
+    #: The kinds of MCP server that it can use.
+    mcp_transports: tuple[str, ...] = ()
 
     def skills_folder(self, home: str) -> str:
         """Where this agent looks for skills, given its user's home in the sandbox."""

@@ -59,6 +59,7 @@ class Builtin(Agent):
     #: Raise it with any change to the prompts or the tools: results are comparable within one.
     version = "2"
     scripted = False
+    takes_follow_ups = True
 
     def __init__(self, settings: Settings, client: ModelClient) -> None:
         self.model = client.name
@@ -88,6 +89,7 @@ class _Session:
         self._client = client
         self._shell = assignment.shell
         self._seed = assignment.seed
+        self._follow_ups = list(assignment.task.follow_ups)
         self._time_limit = assignment.shell.seconds_left
         self._tools = describe_tools()
         self._messages: list[Message] = []
@@ -124,9 +126,9 @@ class _Session:
             if cuts == _CUTS_IN_A_ROW:
                 return Flag.CONTEXT_FULL
             if not completion.tool_requests:
-                if not cuts:
+                if not (cuts or self._follow_ups):
                     return None
-                self._tell("user", _GO_ON)
+                self._tell("user", _GO_ON if cuts else self._follow_ups.pop(0))
             if self._shell.seconds_left <= 0:
                 return Flag.TIMED_OUT
         return Flag.STEP_LIMIT

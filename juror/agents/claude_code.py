@@ -3,6 +3,7 @@
 import json
 import posixpath
 import shlex
+from dataclasses import replace
 
 from juror.agents.base import Assignment, OfferedSkill
 from juror.agents.common import chosen_effort, native_endpoint
@@ -14,9 +15,11 @@ from juror.agents.registry import NATIVE_MODELS
 from juror.models.account import REQUEST_TIMEOUT
 from juror.models.gateway.requests import RelayedRequest
 from juror.models.meter import Meter
+from juror.outcomes import ErrorKind, Fault
 from juror.sandboxes.shell import INTERNAL_TIMEOUT
 from juror.settings import Settings
 from juror.skills.frontmatter import split_frontmatter
+from juror.tasks.model import McpServer
 from juror.trajectories.atif import Trajectory
 from juror.trajectories.logs.claude_code import read_claude_code
 
@@ -45,6 +48,8 @@ _DETOURS = "ANTHROPIC_AUTH_TOKEN CLAUDE_CODE_OAUTH_TOKEN ${!CLAUDE_CODE_USE_@}"
 
 class ClaudeCode(HostedAgent):
     name = "claude-code"
+    takes_follow_ups = True
+    mcp_transports = ("stdio", "http", "sse")
 
     def __init__(self, settings: Settings, meter: Meter) -> None:
         super().__init__(settings, meter, native_endpoint(settings, NATIVE_MODELS[self.name]))
@@ -58,12 +63,18 @@ class ClaudeCode(HostedAgent):
     def log_folder(self, home: str) -> str:
         return f"{_config(home)}/projects"
 
+    def launch_again(self, assignment: Assignment, access: GatewayAccess) -> Launch:
+        first = self.launch(assignment, access)
+        return replace(first, script=f"{first.script} --continue")
+
     def launch(self, assignment: Assignment, access: GatewayAccess) -> Launch:
         assert self.program
+        servers = {each.name: _mcp_entry(each) for each in assignment.task.mcp_servers}
         argv = [
             *(self.program.command, "--print", "--verbose", "--output-format", "stream-json"),
             *("--permission-mode", "bypassPermissions", "--strict-mcp-config"),
-            *("--tools", "Bash,Read,Write,Edit,Glob,Grep,Skill"),
+            *("--tools", "Bash,Read,Write,Edit,Glob,Grep,Skill,Agent"),
+            *(("--mcp-config", json.dumps({"mcpServers": servers})) if servers else ()),
             *("--settings", json.dumps(_NO_BUILT_INS), "--model", access.model),
             *(("--effort", self._effort) if self._effort else ()),
         ]
@@ -93,9 +104,19 @@ class ClaudeCode(HostedAgent):
         )
         lines = listing.splitlines()
         require_whole((n for n, s in skills if s.description and f"- {n}" in lines), "Claude Code")
+        tools = [str(tool.get("name")) for tool in request.body.get("tools") or ()]
+        for server in assignment.task.mcp_servers:
+            if not any(name.startswith(f"mcp__{server.name}__") for name in tools):
+                raise Fault(ErrorKind.SETUP, f"the MCP server '{server.name}' offered no tool")
 
     def read(self, logs: Logs, prompt: str) -> Trajectory:
         return read_claude_code(logs.output, logs.ending(".jsonl"), prompt=prompt)
+
+
+def _mcp_entry(server: McpServer) -> dict[str, object]:
+    if server.command:
+        return {"command": server.command[0], "args": server.command[1:], "env": server.env}
+    return {"type": server.transport, "url": server.url, "headers": server.headers}
 
 
 def _waits_for_a_path(skill: OfferedSkill, assignment: Assignment) -> bool:

@@ -17,6 +17,7 @@ from juror.models.account import REQUEST_TIMEOUT
 from juror.models.gateway.requests import RelayedRequest
 from juror.models.meter import Meter
 from juror.settings import Settings
+from juror.tasks.model import McpServer
 from juror.trajectories.atif import Trajectory
 from juror.trajectories.logs.codex import read_codex
 
@@ -50,6 +51,8 @@ _SETTINGS = {
 
 class Codex(HostedAgent):
     name = "codex"
+    takes_follow_ups = True
+    mcp_transports = ("stdio", "http")
 
     def __init__(self, settings: Settings, meter: Meter) -> None:
         super().__init__(settings, meter, native_endpoint(settings, NATIVE_MODELS[self.name]))
@@ -60,7 +63,13 @@ class Codex(HostedAgent):
     def log_folder(self, home: str) -> str:
         return f"{_codex_home(home)}/sessions"
 
+    def launch_again(self, assignment: Assignment, access: GatewayAccess) -> Launch:
+        return self._launch(assignment, access, "resume --last -")
+
     def launch(self, assignment: Assignment, access: GatewayAccess) -> Launch:
+        return self._launch(assignment, access, "-")
+
+    def _launch(self, assignment: Assignment, access: GatewayAccess, ending: str) -> Launch:
         assert self.program
         settings = _SETTINGS | {"model_providers.juror.base_url": f"{access.origin}/v1"}
         if self._effort:
@@ -73,11 +82,14 @@ class Codex(HostedAgent):
             f"[[skills.config]]\npath = {json.dumps(path, ensure_ascii=False)}\nenabled = false\n"
             for path in self._other_copies(assignment)
         )
+        config += "".join(map(_mcp_table, assignment.task.mcp_servers))
         script = (
             f'mkdir -p "$CODEX_HOME" && printf %s {shlex.quote(config)} >"$CODEX_HOME/config.toml"'
         )
         env = {"CODEX_HOME": _codex_home(assignment.home), "JUROR_TOKEN": access.token}
-        return Launch(f"{script} && exec {shlex.join(argv)} -", env | {"HOME": assignment.home})
+        return Launch(
+            f"{script} && exec {shlex.join(argv)} {ending}", env | {"HOME": assignment.home}
+        )
 
     def check_offer(self, assignment: Assignment, request: RelayedRequest) -> None:
         listing = "\n".join(texts_after("<skills_instructions>", request))
@@ -106,6 +118,22 @@ class Codex(HostedAgent):
         script = f"find -L {shlex.join(roots)} -name SKILL.md {ours} -print0 2>/dev/null; :"
         found = assignment.shell.as_root().run_internal(script).split(b"\0")
         return sorted({posixpath.normpath(path.decode(errors="replace")) for path in found if path})
+
+
+def _mcp_table(server: McpServer) -> str:
+    """With ``required``, Codex does not start without the server."""
+
+    def toml(value: object) -> str:
+        if isinstance(value, dict):
+            return "{" + ", ".join(f"{toml(key)} = {toml(it)}" for key, it in value.items()) + "}"
+        return json.dumps(value, ensure_ascii=False)
+
+    keys: dict[str, object] = {"url": server.url, "http_headers": server.headers}
+    if server.command:
+        keys = {"command": server.command[0], "args": server.command[1:], "env": server.env}
+    keys |= {"required": True, "startup_timeout_sec": 60}
+    lines = (f"{key} = {toml(value)}\n" for key, value in keys.items())
+    return f"[mcp_servers.{toml(server.name)}]\n{''.join(lines)}"
 
 
 def _folder(path: str) -> str:

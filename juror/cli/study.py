@@ -56,7 +56,7 @@ def show_preview(study: Study, *, as_json: bool) -> None:
         f"in at most {plan.most_agent_hours:.1f} hours of agent time.",
         soft_wrap=True,
     )
-    for remark in study.notes:
+    for remark in plan.notes:
         warn(remark)
     for name, reason in plan.refused.items():
         warn(f"{name} will not run: {reason}")

@@ -83,7 +83,7 @@ def _describe(task: "Task", objections: list[str]) -> dict[str, object]:
         "difficulty": task.difficulty,
         "tags": task.tags,
         "has_oracle": task.solution is not None,
-        "model_graded": bool(task.expectations),
+        "model_graded": task.model_graded,
         "unsupported": task.unsupported,
         "objections": objections,
     }
@@ -100,4 +100,6 @@ def _remark(task: "Task", objections: list[str]) -> str:
         return f"cannot run: needs {', '.join(task.unsupported)}"
     if objections:
         return "would be refused"
-    return "model-graded" if task.expectations else "" if task.solution else "no oracle"
+    if task.expectations:
+        return "model-graded" if task.model_graded else "checked by code"
+    return "" if task.solution else "no oracle"

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from statistics import fmean
 
-from juror.outcomes import Flag, Outcome
+from juror.outcomes import BY_CODE, Flag, Outcome
 from juror.report.arms import is_unscored
 from juror.report.comparisons import sounds_like_baseline, without_skills
 from juror.report.metrics import MEAN_REWARD, PASS_RATE, Unit
@@ -169,7 +169,9 @@ def _about_other_run(report: Report, results: Results, other: Results) -> Iterat
 
 
 def _about_trials(report: Report, results: Results) -> Iterator[Note]:
-    if graders := Counter(trial.graded_by for trial in results.trials if trial.graded_by):
+    if graders := Counter(
+        str(trial.graded_by) for trial in results.trials if trial.graded_by not in (None, BY_CODE)
+    ):
         text = (
             f"Rewards are model-graded in {counted(graders.total(), 'trial')}, by "
             f"{some_of(graders)}."

@@ -4,15 +4,16 @@ import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import partial
 
 from juror.agents.registry import open_agent
 from juror.analysis.judge.choose import connect_judges
 from juror.errors import JurorError
 from juror.events import Observer
+from juror.grading.grade import grade
 from juror.models.base import ModelClient
 from juror.models.client import connect
 from juror.models.meter import Meter, RunMeter
-from juror.sandboxes.base import Environment
 from juror.sandboxes.registry import open_backend
 from juror.store.runs import new_run_id
 from juror.study.arms import ArmSkills, build_skills
@@ -20,12 +21,15 @@ from juror.study.design import PlannedRun, Study
 from juror.study.environments import ByTask, build_images, for_each, scan_images
 from juror.study.screening import (
     Screened,
+    identical_arms,
     nothing_to_run,
+    require_grader,
     require_isolation,
     require_measurable,
     screen,
 )
 from juror.study.until_decided import initial_stopping_state
+from juror.tasks.suites import grouped_notes
 from juror.trials.attempt import RunContext
 from juror.trials.disk import SharedDisk
 from juror.trials.ready_task import ReadyTask
@@ -90,7 +94,7 @@ def connect_runs(study: Study) -> Iterator[list[ConnectedRun]]:
             if plan.stored:
                 plan.stored.require_unchanged(study.suite, study.conditions, agent, grader)
             context = RunContext(
-                backend, agent, run_id, settings.retries, grader, scoring, cancelled
+                backend, agent, run_id, settings.retries, partial(grade, grader), scoring, cancelled
             )
             runs.append(ConnectedRun(plan, context, judges, meter))
         yield runs
@@ -102,17 +106,21 @@ def prepare(study: Study, runs: Sequence[ConnectedRun], observer: Observer) -> P
     rewriter = None
     if settings.rewriter:
         rewriter = connect(settings.rewriter, settings, meter=runs[0].meter)
-    screened = screen(study.suite, study.conditions, backend, [r.context.agent for r in runs])
+    agents = [run.context.agent for run in runs]
+    screened = screen(
+        study.suite, study.conditions, backend, agents, next(iter(runs[0].judges), None)
+    )
     refused = _require_tasks(study, screened.refused)
-    if not runs[0].judges and any(task.expectations for task in screened.tasks):
-        raise JurorError(
-            f"{study.suite.name}: a model must grade these evals. Name one with --judge."
-        )
+    require_grader(screened, study.suite, runs[0].judges)
     names = [each.name for each in study.conditions]
     stopping = (
         {} if runs[0].plan.stored else initial_stopping_state(settings, names, len(screened.tasks))
     )
-    for note in (*study.notes, *([_HOST_NETWORK] if settings.network == "host" else [])):
+    for note in (
+        *study.notes,
+        *screened.notes,
+        *([_HOST_NETWORK] if settings.network == "host" else []),
+    ):
         observer.warn(note)
     for name, reason in refused.items():
         observer.warn(f"{name} will not run: {reason}")
@@ -122,7 +130,8 @@ def prepare(study: Study, runs: Sequence[ConnectedRun], observer: Observer) -> P
     tasks = [task for task in screened.tasks if task.name not in refused]
     images = build_images(backend, tasks, observer)
     refused = _require_tasks(study, refused | images.refused)
-    _show_image_notes(images.made, observer)
+    for note in grouped_notes({name: each.notes for name, each in images.made.items()}):
+        observer.warn(note)
 
     # Where skills go depends on the agent, so each agent has its own scan of the images.
     scans: dict[str, ByTask[ReadyTask]] = {}
@@ -163,6 +172,9 @@ def _build_variants(
         observer,
     )
     refused = dict(built.refused)
+    digests = {task: {a.condition: a.digest for a in arms} for task, arms in built.made.items()}
+    for note in identical_arms(digests):
+        observer.warn(note)
     for name, arms in built.made.items():
         rejected = [arm for arm in arms if arm.preserved is False]
         for arm in rejected:
@@ -171,12 +183,3 @@ def _build_variants(
         if len(rejected) == len(study.conditions):
             refused[name] = "every variant failed the preservation check"
     return ByTask(built.made, refused)
-
-
-def _show_image_notes(environments: Mapping[str, Environment], observer: Observer) -> None:
-    tasks_by_note: dict[str, list[str]] = {}
-    for name, environment in environments.items():
-        for note in environment.notes:
-            tasks_by_note.setdefault(note, []).append(name)
-    for note, (first, *others) in tasks_by_note.items():
-        observer.warn(f"{first}{f' and {len(others)} more' if others else ''}: {note}")

@@ -1,19 +1,31 @@
 """What a run would do, found without building, storing or spending anything."""
 
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import cache
 
 from juror.agents.registry import open_agent
 from juror.analysis.judge.choose import connect_judges
 from juror.errors import JurorError
+from juror.files import exact_digest
+from juror.models.base import ModelClient
 from juror.models.meter import Meter
 from juror.sandboxes.limits import fit
 from juror.sandboxes.registry import open_backend
 from juror.skills.private import private_paths, report_left_out
 from juror.store.database import stored_version
+from juror.study.conditions import Unchanged
 from juror.study.design import Study
-from juror.study.screening import require_isolation, require_measurable, screen
+from juror.study.screening import (
+    identical_arms,
+    require_grader,
+    require_isolation,
+    require_measurable,
+    screen,
+)
+from juror.tasks.model import Task
 
 
 @dataclass(frozen=True)
@@ -42,6 +54,8 @@ class Preview:
     most_agent_hours: float
     tasks: list[PlannedTask]
     refused: dict[str, str]
+    #: What to know before it starts.
+    notes: list[str]
     #: What would keep the run from starting.
     problems: list[str]
 
@@ -55,13 +69,15 @@ def preview(study: Study) -> Preview:
     except JurorError as error:
         problems.append(str(error))
     agents, runs = [], []
+    judges: list[ModelClient] = []
     with ExitStack() as stack:
         for run in study.runs:
             meter, model = Meter(settings.budget), run.settings.model
             try:
                 agents.append(agent := stack.enter_context(open_agent(run.settings, meter)))
                 model = agent.model
-                grader = next(iter(connect_judges(run.settings, model, meter)), None)
+                judges = connect_judges(run.settings, model, meter)
+                grader = next(iter(judges), None)
                 require_measurable(run.settings, agent)
                 if run.stored:
                     run.stored.require_unchanged(suite, conditions, agent, grader)
@@ -70,7 +86,12 @@ def preview(study: Study) -> Preview:
             except JurorError as error:
                 problems.append(str(error))
             runs.append((run.settings.agent, model))
-        screened = screen(suite, conditions, backend, agents)
+        screened = screen(suite, conditions, backend, agents, next(iter(judges), None))
+    if not problems:
+        try:
+            require_grader(screened, suite, judges)
+        except JurorError as error:
+            problems.append(str(error))
 
     done = Counter(key[0] for run in study.runs if run.stored for key in run.stored.history.done)
     planned = settings.trials * len(conditions) * len(study.runs)
@@ -95,5 +116,20 @@ def preview(study: Study) -> Preview:
         most_agent_hours=sum(left[task.name] * task.agent_timeout_sec for task in tasks) / 3600,
         tasks=tasks,
         refused=screened.refused,
+        notes=[*study.notes, *screened.notes, *identical_arms(_own_digests(study, screened.tasks))],
         problems=list(dict.fromkeys(problems)),
     )
+
+
+def _own_digests(study: Study, tasks: Sequence[Task]) -> dict[str, dict[str, str | None]]:
+    """Of the skills that need no building, by task and then by condition."""
+    digest = cache(lambda folder: folder and exact_digest(folder))
+    return {
+        task.name: {
+            each.name: digest(
+                task.skills if each.skills is Unchanged.SOURCE else each.own_folder(task.name)
+            )
+            for each in study.conditions
+        }
+        for task in tasks
+    }

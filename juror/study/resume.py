@@ -17,6 +17,7 @@ from juror.agents.base import Agent
 from juror.errors import JurorError, explain
 from juror.files import exact_digest, read_text
 from juror.models.base import ModelClient
+from juror.outcomes import BY_CODE
 from juror.settings import CROSSED, OnResume, Settings, settings_that
 from juror.skills.private import private_paths
 from juror.store import trust
@@ -28,9 +29,8 @@ from juror.store.tables.runs import Run, RunTask, Variant
 from juror.study.arms import build_skills
 from juror.study.conditions import Condition, parse_conditions
 from juror.study.versions import OwnSkills
-from juror.tasks.evals import evals_file, skill_of
+from juror.tasks.evals.find import find_evals, is_skill
 from juror.tasks.model import Task
-from juror.tasks.snapshots import is_skill
 from juror.tasks.suites import Suite, resolve_suite
 
 _NOT_STORED = set(settings_that(OnResume.NOT_STORED))
@@ -230,14 +230,14 @@ class StoredRun:
                 changes.append(f"the run's copy of its skills, {copy}, changed")
         if agent.version != run.agent_version:
             changes.append(f"{agent.name} was {run.agent_version} and is now {agent.version}")
-        if grader and (others := self.history.graders - {grader.name}):
+        if grader and (others := self.history.graders - {grader.name, BY_CODE}):
             changes.append(f"its evals were graded by {', '.join(sorted(others))}")
         self.refuse_if_changed(changes)
 
     def _require_no_private_files(self, suite: Suite, conditions: Sequence[Condition]) -> None:
         """Refuse a run whose stored skills hold private files, which no new trial may be given."""
-        evals = evals_file(Path(suite.name))
-        by_task = {task.name: skill_of(evals) if evals else task.skills for task in suite.tasks}
+        evals = find_evals(Path(suite.name))
+        by_task = {task.name: evals.home if evals else task.skills for task in suite.tasks}
         by_condition = {c.name: Path(c.origin) for c in conditions if c.origin}
         private_in = cache(private_paths)
         for variant in self.variants:
@@ -281,7 +281,7 @@ def _digest(task: Task) -> str:
     parts: list[object] = [exact_digest(f) if f and f.is_dir() else None for f in folders]
     settings = [task.path / name for name in ("task.toml", "task.md")]
     parts += [read_text(path) for path in settings if path.is_file()]
-    parts += [task.instruction, task.expectations, task.expected_output]
+    parts += [task.instruction, [each.text for each in task.expectations], task.expected_output]
     return "sha256:" + hashlib.sha256(json.dumps(parts).encode()).hexdigest()
 
 

@@ -1,18 +1,21 @@
 """Find out what a study can run, before anything is built or paid for."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from juror.agents.base import Agent
 from juror.errors import JurorError
+from juror.grading.limits import beyond_grader, doubts
+from juror.models.base import ModelClient
 from juror.models.endpoints import find_endpoint
 from juror.models.prices import find_price
+from juror.report.notes import some_of
 from juror.sandboxes.base import Backend
 from juror.settings import SETTINGS_FILE, Settings
 from juror.study.conditions import Condition
 from juror.study.versions import OwnSkills
 from juror.tasks.model import Task
-from juror.tasks.suites import Suite
+from juror.tasks.suites import Suite, grouped_notes
 
 
 @dataclass(frozen=True)
@@ -20,10 +23,15 @@ class Screened:
     tasks: list[Task]
     #: Why each other task of the suite will not run.
     refused: dict[str, str]
+    notes: list[str]
 
 
 def screen(
-    suite: Suite, conditions: Sequence[Condition], backend: Backend | None, agents: Sequence[Agent]
+    suite: Suite,
+    conditions: Sequence[Condition],
+    backend: Backend | None,
+    agents: Sequence[Agent],
+    grader: ModelClient | None = None,
 ) -> Screened:
     """A task that one agent cannot run is run by none, so that their effects stay comparable."""
     refused = dict(suite.broken)
@@ -36,6 +44,8 @@ def screen(
             reasons.append(str(error))
         if any(agent.name == "oracle" for agent in agents) and task.solution is None:
             reasons.append("it has no solution for the oracle to run")
+        reasons += [why for agent in agents if agent.model for why in _beyond(agent, task)]
+        reasons += beyond_grader(task, grader)
         alike = len(conditions) > 1 and not own
         if any(agent.model for agent in agents) and alike and task.skills is None:
             reasons.append("it has no skills, so its conditions would not differ")
@@ -46,7 +56,41 @@ def screen(
         ]
         if reasons:
             refused[task.name] = "; ".join(reasons)
-    return Screened([task for task in suite.tasks if task.name not in refused], refused)
+    tasks = [task for task in suite.tasks if task.name not in refused]
+    return Screened(tasks, refused, list(grouped_notes({t.name: doubts(t, agents) for t in tasks})))
+
+
+def _beyond(agent: Agent, task: Task) -> Iterator[str]:
+    """A plugin's agent need not say what it can do."""
+    if task.follow_ups and not getattr(agent, "takes_follow_ups", False):
+        yield f"the agent '{agent.name}' takes no follow-up turns"
+    for server in task.mcp_servers:
+        if server.transport not in getattr(agent, "mcp_transports", ()):
+            yield (
+                f"the agent '{agent.name}' cannot use the MCP server '{server.name}' "
+                f"({server.transport}). Use --agent claude-code"
+            )
+
+
+def require_grader(screened: Screened, suite: Suite, judges: Sequence[ModelClient]) -> None:
+    if not judges and any(task.model_graded for task in screened.tasks):
+        raise JurorError(f"{suite.name}: a model must grade these evals. Name one with --judge.")
+
+
+def identical_arms(digests: Mapping[str, Mapping[str, str | None]]) -> Iterator[str]:
+    """A note on conditions that get the same skills. ``digests`` is by task, then by condition."""
+    tasks_by_names: dict[tuple[str, ...], list[str]] = {}
+    for task, arms in digests.items():
+        for digest in set(filter(None, arms.values())):
+            names = tuple(name for name in arms if arms[name] == digest)
+            tasks_by_names.setdefault(names, []).append(task)
+    for names, tasks in sorted(tasks_by_names.items()):
+        if len(names) > 1:
+            where = "every task" if len(tasks) == len(digests) else some_of(tasks)
+            yield (
+                f"{some_of(names)} have identical skills for {where}, so any difference there "
+                "will be chance"
+            )
 
 
 def require_isolation(

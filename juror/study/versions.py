@@ -8,9 +8,9 @@ from pathlib import Path
 from juror.errors import JurorError
 from juror.settings import Settings
 from juror.skills.private import mark_as_copies
-from juror.tasks.evals import evals_file, skill_of
+from juror.tasks.evals.find import find_evals, is_skill
 from juror.tasks.git import GitError, export, find_commit, git
-from juror.tasks.snapshots import copy_skill, is_skill, keep, skill_folder_name
+from juror.tasks.snapshots import copy_skill, keep, skill_folder_name
 
 
 @dataclass(frozen=True)
@@ -42,8 +42,8 @@ def locate_versions(places: Mapping[str, str], suite: str) -> dict[str, Version]
     """
     located = {name: _with_path(name, place) for name, place in places.items()}
     paths = {version.path for version in located.values() if version}
-    if not paths and (file := evals_file(Path(suite).expanduser().resolve())):
-        paths = {skill_of(file)}
+    if not paths and (evals := find_evals(Path(suite).expanduser().resolve())):
+        paths = {evals.home}
     return {name: version or _bare(name, places[name], paths) for name, version in located.items()}
 
 

@@ -16,6 +16,8 @@ from pydantic import (
     model_validator,
 )
 
+from juror.tasks.mcp import ServerEntry
+
 _SIZE = re.compile(r"(\d+(?:\.\d+)?)\s*(?:([kmgt])i?)?(b)?")
 
 
@@ -143,7 +145,7 @@ class _Environment(_Table):
     workdir: str | None = None
     skills_dir: str | None = None
     healthcheck: _HealthCheck | None = None
-    mcp_servers: list[Any] = []
+    mcp_servers: list[ServerEntry] = []
     network_mode: _Network | None = None
     allowed_hosts: list[str] = []
     allow_internet: bool = True
@@ -181,7 +183,6 @@ class Config(_Table):
             "a TPU": environment.tpu,
             f"the operating system '{environment.os}'": environment.os != "linux",
             "a network allowlist": "allowlist" in self.networks(benchflow=False),
-            "MCP servers": environment.mcp_servers,
             "several steps": self.steps,
             "scenes with several roles or turns": self.scenes,
             "a simulated user": self.user,

@@ -13,7 +13,7 @@ from juror.files import LITTER, list_files, read_text, read_toml
 from juror.tasks.config import Config, SetupCommand
 from juror.tasks.model import HealthCheck, Limits, Phase, Script, Task
 
-_FRONTMATTER = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$\n?", re.DOTALL | re.MULTILINE)
+FRONTMATTER = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$\n?", re.DOTALL | re.MULTILINE)
 _RESERVED = r"##[ \t]+(prompt|role:[\w.-]+|scene:[\w.-]+|user-persona)[ \t]*$"
 #: Marks that keep a benchmark out of training data. They are not meant for the agent.
 _CANARY = re.compile(
@@ -59,6 +59,7 @@ def load_task(path: Path) -> Task:
         tests=_script(path, "verifier", "tests", "test.sh", native),
         solution=_present(_script(path, "oracle", "solution", "solve.sh", native)),
         solution_env=config.solution.env,
+        mcp_servers=tuple(each.server() for each in environment.mcp_servers),
         cleanup_conftests=verifier.hardening.cleanup_conftests,
         skills=_skills(context / "skills"),
         skill_targets=(skills_dir,) if skills_dir else (),
@@ -106,7 +107,7 @@ def _read_task_toml(path: Path) -> tuple[Config, str]:
 
 def _read_task_md(file: Path) -> tuple[Config, str]:
     text = read_text(file, _SETTINGS_LIMIT)
-    header = _FRONTMATTER.match(text)
+    header = FRONTMATTER.match(text)
     if not header and text.lstrip().startswith("---"):
         raise JurorError(f"{file}: the frontmatter never ends. Close it with a line of '---'.")
     config = _validate(read_yaml(header[1], file) if header else {}, file)

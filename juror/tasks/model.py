@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from juror.tasks.expectations import Expectation
+
 
 @dataclass(frozen=True)
 class Limits:
@@ -43,6 +45,23 @@ class HealthCheck:
 
 
 @dataclass(frozen=True)
+class McpServer:
+    """One that the agent starts in the sandbox, or reaches from there at an address."""
+
+    name: str
+    command: tuple[str, ...] = ()
+    env: dict[str, str] = field(default_factory=dict)
+    url: str | None = None
+    headers: dict[str, str] = field(default_factory=dict)
+    #: Whether the address speaks the older transport, server-sent events.
+    sse: bool = False
+
+    @property
+    def transport(self) -> str:
+        return "stdio" if self.command else "sse" if self.sse else "http"
+
+
+@dataclass(frozen=True)
 class Task:
     name: str
     path: Path
@@ -52,8 +71,11 @@ class Task:
     tests: Script
     solution: Script | None = None
     solution_env: dict[str, str] = field(default_factory=dict)
-    #: Statements about a good result. If there are any, a model grades them and ``tests`` is idle.
-    expectations: tuple[str, ...] = ()
+    #: What the user says after each of the agent's answers.
+    follow_ups: tuple[str, ...] = ()
+    mcp_servers: tuple[McpServer, ...] = ()
+    #: An eval's. If there are any, they give the reward and ``tests`` is not run.
+    expectations: tuple[Expectation, ...] = ()
     #: A description of a good result, which only the grader sees.
     expected_output: str | None = None
     #: Whether the verifier runs without the ``conftest.py`` files that the agent planted.
@@ -80,12 +102,18 @@ class Task:
     setup_commands: tuple[str, ...] = ()
     #: What the task asks for that juror cannot honour. Such a task is not run.
     unsupported: tuple[str, ...] = ()
+    #: What it asks for and runs without.
+    notes: tuple[str, ...] = ()
 
     category: str | None = None
     difficulty: str | None = None
     tags: tuple[str, ...] = ()
     #: Ships with juror, so the local sandbox may run it.
     bundled: bool = False
+
+    @property
+    def model_graded(self) -> bool:
+        return any(each.check is None for each in self.expectations)
 
     @property
     def switches_network(self) -> bool:

@@ -11,17 +11,14 @@ from juror.files import LITTER, folder_digest, list_files
 from juror.settings import Settings
 from juror.skills.find import link_problem
 from juror.skills.limits import SKILL_BYTES
-from juror.skills.load import entry_among, load_skill
+from juror.skills.load import load_skill
 from juror.skills.private import PrivateFiles, report_left_out
+from juror.tasks.evals.find import holds_expectations, is_skill
 
 #: A skill's own test cases and their answers. No agent may see them.
 _HIDDEN = frozenset({"evals", "evals.json"})
 #: What a skill that is a project of its own keeps beside its files.
 _PROJECT_FILES = frozenset({".venv", "juror.toml"})
-
-
-def is_skill(folder: Path) -> bool:
-    return folder.is_dir() and entry_among(path.name for path in folder.iterdir()) is not None
 
 
 def skill_folder_name(folder: Path) -> str | None:
@@ -44,6 +41,7 @@ def copy_skill(source: Path, target: Path, settings: Settings, *, with_evals: bo
     withheld = frozenset() if with_evals else _HIDDEN
     hidden = [path.resolve() for path in (*results, *(source / name for name in withheld))]
     hidden = [path for path in hidden if not home.is_relative_to(path)]
+    suite_file = Path(settings.tasks).name
     private, left_out = PrivateFiles(source), []
     pending: list[tuple[Path, Path, tuple[Path, ...]]] = [(source, target, (home,))]
     while pending:
@@ -54,6 +52,8 @@ def copy_skill(source: Path, target: Path, settings: Settings, *, with_evals: bo
             if child.name in LITTER or any(map(real.is_relative_to, hidden)) or real in above:
                 continue
             if folder == source and _is_withheld(child, withheld):
+                continue
+            if not with_evals and _has_answers(child, folder == source, suite_file):
                 continue
             if private.reason(child):
                 left_out.append(child.relative_to(source).as_posix())
@@ -88,3 +88,9 @@ def _is_withheld(child: Path, withheld: frozenset[str]) -> bool:
     """Earlier results quote the expectations, so they must stay out like ``evals/`` itself."""
     results = child.is_dir() and any(child.glob("juror.db*"))
     return results or child.name.lower() in withheld | _PROJECT_FILES
+
+
+def _has_answers(file: Path, at_top: bool, suite_file: str) -> bool:
+    """Evals under another name. Deeper in a skill, such a file is more often an example."""
+    likely = at_top or file.name == suite_file or file.parent.name in ("eval", "test", "tests")
+    return likely and holds_expectations(file)

@@ -3,7 +3,7 @@
 import difflib
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from functools import partial
@@ -11,7 +11,8 @@ from pathlib import Path
 
 from juror.errors import JurorError
 from juror.settings import Settings
-from juror.tasks.evals import evals_file, load_eval, read_evals
+from juror.tasks.evals.find import EvalSet, find_evals, find_library
+from juror.tasks.evals.load import eval_loaders
 from juror.tasks.git import GitError, Remote
 from juror.tasks.load import is_task, load_task, safe_name
 from juror.tasks.model import Task
@@ -19,7 +20,10 @@ from juror.tasks.registry import PinnedTask, pinned_tasks
 
 _GIT_URL = re.compile(r"[a-z][a-z0-9+]*://|[\w.-]+@[\w.-]+:")
 _AT_REVISION = re.compile(r"((?:\w+://[^/]*/|[^/@]+@[^/:]+:|[/.~])[^@]*)@([^@]+)")
-_FORMS = "examples, skillsbench[@VERSION], a git URL, a folder of tasks, or a skill with evals/"
+_FORMS = "examples, skillsbench[@VERSION], a git URL, a folder of tasks, or skills with evals/"
+
+#: Between the skill and the case, in the name of a library's task.
+LIBRARY_SEPARATOR = "--"
 
 #: How to load each task, by name. Only the tasks that the user selects are loaded.
 _Loaders = dict[str, Callable[[], Task]]
@@ -60,7 +64,18 @@ def resolve_suite(settings: Settings, commit: str | None = None) -> Suite:
         first, *others = broken.values()
         more = f" The other {len(others)} selected cannot be read either." if others else ""
         raise JurorError(first + more)
-    return replace(suite, tasks=tuple(tasks), broken=broken)
+    notes = (*suite.notes, *grouped_notes({task.name: task.notes for task in tasks}))
+    return replace(suite, tasks=tuple(tasks), broken=broken, notes=notes)
+
+
+def grouped_notes(by_task: Mapping[str, Iterable[str]]) -> Iterator[str]:
+    """Each note once, with the tasks that it is about."""
+    tasks_by_note: dict[str, list[str]] = {}
+    for task, notes in by_task.items():
+        for note in notes:
+            tasks_by_note.setdefault(note, []).append(task)
+    for note, (first, *others) in tasks_by_note.items():
+        yield f"{first}{f' and {len(others)} more' if others else ''}: {note}"
 
 
 def _locate(settings: Settings, commit: str | None) -> tuple[Suite, _Loaders]:
@@ -84,12 +99,40 @@ def _locate(settings: Settings, commit: str | None) -> tuple[Suite, _Loaders]:
 def _local(path: Path, settings: Settings) -> tuple[Suite, _Loaders]:
     if path.is_file() and path.name in ("task.toml", "task.md"):
         path = path.parent
-    if not is_task(path) and (file := evals_file(path)):
-        return Suite(str(file)), {
-            name: partial(load_eval, name, case, file, settings)
-            for name, case in read_evals(file).items()
-        }
+    if not is_task(path) and (evals := find_evals(path)):
+        return Suite(str(evals.source)), eval_loaders(evals, settings)
+    if library := library_at(path):
+        return Suite(str(path)), _of_library(library, settings)
     return Suite(str(path)), _in_folder(path, load_task)
+
+
+def library_at(path: Path) -> dict[str, EvalSet]:
+    """The skills with evals below a folder, unless it is a suite of another kind."""
+    has_tasks = is_task(path) or _tasks_in(path / "tasks") or _tasks_in(path)
+    return {} if has_tasks or find_evals(path) else find_library(path)
+
+
+def library_task(skill: str, case: str) -> str:
+    return f"{skill}{LIBRARY_SEPARATOR}{case}"
+
+
+def _of_library(library: dict[str, EvalSet], settings: Settings) -> _Loaders:
+    """One skill's unreadable file does not stop the others."""
+
+    def of_skill(skill: str, load: Callable[[], Task]) -> Task:
+        return replace(load(), category=skill)
+
+    def fail(error: JurorError) -> Task:
+        raise error
+
+    loaders: _Loaders = {}
+    for skill, evals in library.items():
+        try:
+            for case, load in eval_loaders(evals, settings).items():
+                loaders[library_task(skill, case)] = partial(of_skill, skill, load)
+        except JurorError as error:
+            loaders[library_task(skill, "evals")] = partial(fail, error)
+    return loaders
 
 
 def _skillsbench(

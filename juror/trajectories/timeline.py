@@ -34,6 +34,8 @@ class Turn:
     #: The agent's reasoning and message, or what it was told.
     text: str
     calls: tuple[Call, ...]
+    #: ``text`` without the reasoning.
+    message: str = ""
 
     @property
     def by_agent(self) -> bool:
@@ -42,7 +44,9 @@ class Turn:
 
 def timeline(trajectory: Trajectory) -> list[Turn]:
     return [
-        Turn(number, step_id, subagent, step.source, _words(step), _calls(step))
+        Turn(
+            number, step_id, subagent, step.source, _words(step), _calls(step), _text(step.message)
+        )
         for number, (step_id, subagent, step) in enumerate(_steps(trajectory, None), start=1)
     ]
 

@@ -15,7 +15,6 @@ from juror.agents.base import Agent, Assignment, OfferedSkill, Work
 from juror.agents.oracle import Oracle
 from juror.errors import JurorError
 from juror.files import write_atomically
-from juror.models.base import ModelClient
 from juror.outcomes import ErrorKind, Fault, Flag, Remedy
 from juror.sandboxes.base import Backend, OutOfMemory
 from juror.sandboxes.shell import Shell
@@ -28,6 +27,7 @@ from juror.trials.sandbox import TrialSandbox
 from juror.trials.sandbox_setup import entrypoint_hands_over, make_ready
 from juror.trials.verification import Verification
 from juror.trials.verifier_result import VerifierResult
+from juror.trials.workspace import EvalWork, Files, Grader, fetch_files
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class RunContext:
     run_id: str
     #: How often a faulty trial or verifier is run again.
     retries: int
-    grader: ModelClient | None = None
+    grader: Grader | None = None
     scoring: Scoring = field(default_factory=Scoring)
     cancelled: threading.Event = field(default_factory=threading.Event)
 
@@ -131,12 +131,13 @@ class _Attempt:
             ) as sandbox,
         ):
             agents_shell = sandbox.install(bundle, for_solution=isinstance(context.agent, Oracle))
+            inputs = self._eval_files(shell)
             deadline = time.monotonic() + self._task.agent.timeout_sec
             work = self._run_agent(replace(agents_shell, deadline=deadline), bundle, seed)
             deadline += work.waited
             if Flag.TIMED_OUT in flags:
                 deadline = min(deadline, time.monotonic())
-            verified = self._run_verifier(sandbox, shell, work, deadline)
+            verified = self._run_verifier(sandbox, shell, work, deadline, inputs, bundle)
             # A late kill can only have helped the agent, so it voids a reward but not a zero.
             if _has_credit(context.scoring, verified):
                 sandbox.deadline.require_on_time()
@@ -185,7 +186,13 @@ class _Attempt:
         return work
 
     def _run_verifier(
-        self, sandbox: TrialSandbox, shell: Shell, work: Work, deadline: float
+        self,
+        sandbox: TrialSandbox,
+        shell: Shell,
+        work: Work,
+        deadline: float,
+        inputs: Files,
+        bundle: Bundle,
     ) -> VerifierResult:
         context, task, record = self._context, self._task, self._record
         verification = Verification(
@@ -194,7 +201,9 @@ class _Attempt:
         try:
             self._prepare_verifier(sandbox, deadline, broke_sandbox=work.fault is not None)
             if task.expectations and context.grader:
-                return verification.by_model(shell, work.trajectory, context.grader)
+                skills, files = bundle.folder if bundle.files else None, self._eval_files(shell)
+                done = EvalWork(task, inputs, files, work.trajectory, skills, context.cancelled)
+                return verification.by_grader(context.grader, done)
             return verification.by_script(sandbox)
         except Fault as fault:
             if fault.kind is ErrorKind.SANDBOX_BROKEN:
@@ -202,6 +211,14 @@ class _Attempt:
             raise
         finally:
             record.verifier_runs = verification.runs
+
+    def _eval_files(self, shell: Shell) -> Files:
+        """The working directory of an eval, without any skills that lie in it."""
+        if not self._task.expectations:
+            return {}
+        scan = self._ready.scan
+        skills = [scan.skills_folder, *(location.path for location in scan.locations)]
+        return fetch_files(shell, [shell.sandbox.root + path for path in skills])
 
     def _prepare_verifier(
         self, sandbox: TrialSandbox, deadline: float, *, broke_sandbox: bool

@@ -4,20 +4,17 @@ import errno
 import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import partial
 
 from juror.files import write_atomically
-from juror.models.base import ModelClient
 from juror.outcomes import ErrorKind, Fault, Flag, Outcome, Remedy
-from juror.sandboxes.shell import Shell
 from juror.tasks.model import Task
 from juror.trajectories.artifacts import TrialPaths
-from juror.trajectories.atif import Trajectory
 from juror.trials.downloads import failed_download_of, sources_of
 from juror.trials.installs import failed_install, lacks_installer
 from juror.trials.rewards import Scoring
 from juror.trials.sandbox import TrialSandbox, VerifierRun
 from juror.trials.verifier_result import VerifierResult, read_result, read_tests
+from juror.trials.workspace import EvalWork, Grader
 
 _MOST_FILES = 200
 #: A registry that failed gets this long to recover, and four times as long after each further run.
@@ -47,11 +44,13 @@ class Verification:
 
         return self._retrying(run)
 
-    def by_model(self, shell: Shell, trajectory: Trajectory, grader: ModelClient) -> VerifierResult:
-        from juror.trials.grading import grade
+    def by_grader(self, grader: Grader, work: EvalWork) -> VerifierResult:
+        def run() -> VerifierResult:
+            made = {name: data for name, data in work.made.items() if data is not None}
+            self._save(made, "files")
+            return grader(work)
 
-        keep = partial(self._save, within="files")
-        return self._retrying(lambda: grade(self.task, shell, trajectory, grader, keep=keep))
+        return self._retrying(run)
 
     def _retrying(self, verify: Callable[[], VerifierResult]) -> VerifierResult:
         while True:

@@ -104,6 +104,7 @@ def _responses(request, reply, number):
             item = {"type": "custom_tool_call", "input": call.arguments}
         else:
             item = {"type": "function_call", "arguments": as_constrained(request, call)}
+        item |= {"namespace": call.namespace} if call.namespace else {}
         items.append(item | {"call_id": call.id, "name": call.name})
     items = [i | {"id": f"item_{number}_{n}", "status": "completed"} for n, i in enumerate(items)]
     usage = reply.tokens_in is not None and {

@@ -36,6 +36,8 @@ class Call:
         self.arguments = json.dumps(arguments) if raw is None else raw
         #: A Responses tool that takes free text, such as Codex's JavaScript wrapper.
         self.freeform = raw is not None
+        #: In Responses, the group that the tool belongs to, such as an MCP server.
+        self.namespace = None
 
 
 @dataclass

@@ -181,7 +181,6 @@ def test_a_placeholder_is_no_skill_and_an_oracle_is_optional():
         ('[environment]\nos = "Windows"', "the operating system 'windows'"),
         ('[environment]\nnetwork_mode = "allowlist"', "a network allowlist"),
         ('[agent]\nnetwork_mode = "allowlist"', "a network allowlist"),
-        ('[[environment.mcp_servers]]\nname = "x"', "MCP servers"),
         ('[[steps]]\nname = "one"', "several steps"),
         ('[verifier]\nenvironment_mode = "separate"', "a separate verifier environment"),
         ("[verifier.environment]", "a separate verifier environment"),

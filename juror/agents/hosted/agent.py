@@ -88,6 +88,10 @@ class HostedAgent(Agent):
     @abstractmethod
     def launch(self, assignment: Assignment, access: GatewayAccess) -> Launch: ...
 
+    def launch_again(self, assignment: Assignment, access: GatewayAccess) -> Launch:
+        """Go on with the conversation. Needed only if ``takes_follow_ups`` is set."""
+        raise NotImplementedError
+
     @abstractmethod
     def log_folder(self, home: str) -> str:
         """Where the CLI writes the logs that are kept."""
@@ -157,9 +161,14 @@ class _Trial:
                 return late or call_log.over or tunnel.ended.is_set()
 
             access = GatewayAccess(f"http://127.0.0.1:{tunnel.port}", session.token, model)
-            launch = self._agent.launch(self._assignment, access)
-            result = supervise(shell, launch, self._assignment.task.instruction, must_stop)
-            relay_died = tunnel.ended.is_set()
+            agent, task, output = self._agent, self._assignment.task, b""
+            for number, prompt in enumerate((task.instruction, *task.follow_ups)):
+                launch = (agent.launch_again if number else agent.launch)(self._assignment, access)
+                result = supervise(shell, launch, prompt, must_stop)
+                output += result.data
+                if result.exit_code != 0 or call_log.over:
+                    break
+            result, relay_died = Result(result.exit_code, output), tunnel.ended.is_set()
             self.logs.output = result.output
             self._save("output.txt", result.data)
             session.examine_rejection(shell.cancelled)

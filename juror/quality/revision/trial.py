@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from juror.settings import Settings
-from juror.tasks.evals import evals_file
+from juror.tasks.evals.find import find_evals, is_skill
 from juror.tasks.load import is_task
-from juror.tasks.snapshots import copy_skill, is_skill
+from juror.tasks.snapshots import copy_skill
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ def prepare_trial(original: Path, revised: Path, out: Path, settings: Settings) 
     setup, notes = None, []
     named, evals, task = (
         "tasks" in settings.model_fields_set,
-        evals_file(original),
+        find_evals(original),
         _task_of(original),
     )
     if task and (named or not evals):

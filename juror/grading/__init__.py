@@ -1,0 +1,1 @@
+"""Grade a trial of an eval: typed checks by code, and statements by a model."""

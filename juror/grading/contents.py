@@ -1,0 +1,56 @@
+"""What can be shown of one file: its text, its pictures, or both."""
+
+import base64
+import json
+import subprocess
+import sys
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import PurePosixPath
+
+from juror.agents.pictures import Picture, fit_image
+from juror.files import decode
+from juror.grading.documents import SUFFIXES
+
+PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
+_CONVERT_SEC = 120
+
+
+@dataclass(frozen=True)
+class FileContents:
+    text: str = ""
+    #: Whether the text is all that there is to the file.
+    whole: bool = False
+    pictures: tuple[Picture, ...] = ()
+    #: Why it cannot be opened as what its name says, if that is so.
+    problem: str | None = None
+
+
+def contents_of(name: str, data: bytes | None) -> FileContents:
+    if data is None:
+        return FileContents()
+    suffix = PurePosixPath(name).suffix.lower()
+    if suffix in SUFFIXES:
+        return _document(suffix, data)
+    if suffix in PICTURE_SUFFIXES:
+        try:
+            return FileContents(pictures=(fit_image(data),))
+        except ValueError as error:
+            return FileContents(problem=str(error))
+    text = decode(data)
+    return FileContents() if "\0" in text else FileContents(text, whole=True)
+
+
+@lru_cache(maxsize=32)
+def _document(suffix: str, data: bytes) -> FileContents:
+    command = [sys.executable, "-P", "-m", "juror.grading.documents", suffix]
+    try:
+        done = subprocess.run(command, input=data, capture_output=True, timeout=_CONVERT_SEC)
+    except subprocess.TimeoutExpired:
+        return FileContents()
+    if done.returncode:
+        cause = decode(done.stderr).strip().rpartition("\n")[2][:200]
+        return FileContents(problem=f"It does not open as a {suffix} file ({cause})")
+    found = json.loads(done.stdout)
+    pictures = tuple(fit_image(base64.b64decode(each)) for each in found["pictures"])
+    return FileContents(found["text"], pictures=pictures)

@@ -1,0 +1,58 @@
+import docx
+import openpyxl
+import pptx
+import pytest
+from openpyxl.styles import Font
+from PIL import Image
+
+from juror.grading.contents import contents_of
+from tests.grading.work import saved
+
+
+def test_a_word_file_keeps_its_headings_lists_tables_and_header():
+    letter = docx.Document()
+    letter.sections[0].header.add_paragraph("Confidential")
+    letter.add_heading("Offer", 1)
+    letter.add_paragraph("Pay ", "List Bullet").add_run("monthly").bold = True
+    row = letter.add_table(1, 2).rows[0]
+    row.cells[0].text, row.cells[1].text = "Tom & Ada", "5"
+    assert contents_of("a.DOCX", saved(letter)).text.split("\n") == [
+        "[page: 8.5 x 11 inches]",
+        "[header] Confidential",
+        "[Heading 1] Offer",
+        "[List Bullet] Pay **monthly**",
+        "[table]",
+        "| Tom & Ada | 5 |",
+    ]
+
+
+def test_a_workbook_shows_formulas_and_formats():
+    book = openpyxl.Workbook()
+    book.active.append(["Total", "=SUM(1,2)"])
+    book.active["A1"].font, book.active["B1"].number_format = Font(b=True, color="0000FF"), "0.0%"
+    assert contents_of("a.xlsx", saved(book)).text.split("\n") == [
+        "[sheet Sheet, A1:B1]",
+        "| A1: Total [bold, font #0000FF] | B1: =SUM(1,2) (never computed) [0.0%] |",
+    ]
+
+
+def test_slides_show_their_titles_and_notes():
+    deck = pptx.Presentation()
+    slide = deck.slides.add_slide(deck.slide_layouts[5])
+    slide.shapes.title.text, slide.notes_slide.notes_text_frame.text = "Plan", "Smile."
+    assert contents_of("a.pptx", saved(deck)).text.split("\n") == [
+        "[slide 1, layout Title Only]",
+        "[Title 1] Plan",
+        "[speaker notes] Smile.",
+    ]
+
+
+def test_a_pdf_is_shown_as_pictures_of_its_pages():
+    found = contents_of("a.pdf", saved(Image.new("RGB", (60, 80), "red"), "PDF"))
+    assert found.text.startswith("[1 pages]") and len(found.pictures) == 1
+
+
+@pytest.mark.parametrize("name", ["a.docx", "a.xlsx", "a.pdf", "a.png"])
+def test_a_file_that_does_not_open_is_said_to_be_so(name):
+    found = contents_of(name, b"Just text.")
+    assert found.problem and not found.text
