@@ -40,9 +40,12 @@ inputs:
   against:
     description: For trials, compare each condition with its namesake in this run.
   margin:
-    description: For trials, the loss in pass rate that must be ruled out.
+    description: For trials, the loss that must be ruled out.
   these-tasks:
     description: For trials, 'true' concludes about these tasks alone.
+    default: "false"
+  comment:
+    description: "'true' posts the summary on the pull request. It needs `pull-requests: write`."
     default: "false"
   output-dir:
     description: Where the reports go.
@@ -99,6 +102,7 @@ runs:
         GATE: ${{ inputs.gate }}
         OUTPUT_DIR: ${{ inputs.output-dir }}
         UPLOAD: ${{ inputs.upload-artifacts }}
+        COMMENT: ${{ inputs.comment }}
         THESE_TASKS: ${{ inputs.these-tasks }}
         FLAG_SKILL_PATH: ${{ inputs.skill-path }}
         FLAG_BENCHMARK_PATH: ${{ inputs.benchmark-path }}
@@ -130,6 +134,7 @@ runs:
           *) fail "gate must be route or trials." ;;
         esac
         [[ $UPLOAD =~ ^(true|false|)$ ]] || fail "upload-artifacts must be true or false."
+        [[ $COMMENT =~ ^(true|false|)$ ]] || fail "comment must be true or false."
         case $THESE_TASKS in
           true) command+=(--these-tasks) ;;
           false | "") ;;
@@ -160,6 +165,21 @@ runs:
         decision=$(sed -n "s/^  \"$key\": \"\([A-Za-z_]*\)\",\$/\1/p" <<<"$report")
         echo "decision=$decision" >>"$GITHUB_OUTPUT"
         exit "$status"
+
+    - id: comment
+      name: Comment on the pull request
+      if: ${{ !cancelled() && inputs.comment == 'true' && steps.gate.outputs.decision != '' && github.event.pull_request }}
+      shell: bash
+      env:
+        GH_TOKEN: ${{ github.token }}
+        GH_REPO: ${{ github.repository }}
+        NUMBER: ${{ github.event.pull_request.number }}
+        OUTPUT_DIR: ${{ inputs.output-dir }}
+      run: |
+        [[ $OUTPUT_DIR == /* ]] || OUTPUT_DIR=./$OUTPUT_DIR
+        # GitHub takes 65,536 characters. A fork's token may not write, which must not fail the gate.
+        head -c 60000 "$OUTPUT_DIR/gate-report.md" | gh pr comment "$NUMBER" --body-file - ||
+          echo "::warning::The summary was not posted. The job needs 'pull-requests: write'."
 
     - name: Upload the reports
       if: ${{ !cancelled() && inputs.upload-artifacts == 'true' && steps.gate.outputs.decision != '' }}

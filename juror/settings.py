@@ -76,6 +76,10 @@ class Settings(BaseModel):
     conditions: Annotated[
         tuple[str, ...], Policy(OnResume.BY_FLAG, lambda specs: not any("=" in s for s in specs))
     ] = ("none", "flat", "pd")
+    #: A git revision. Only the evals of the skills that differ from it are run.
+    changed: Annotated[str | None, Policy(OnResume.NOT_STORED)] = None
+    #: Take the trials of unchanged arms from earlier runs.
+    reuse: Annotated[bool, Policy(OnResume.NOT_STORED)] = False
     skillsbench_url: Annotated[str, Policy(OnResume.FREE, has_flag=False)] = (
         "https://github.com/benchflow-ai/skillsbench"
     )
@@ -110,6 +114,10 @@ class Settings(BaseModel):
     budget: Annotated[float | None, Policy(OnResume.BY_FLAG, safe_if_untrusted=True)] = Field(
         default=None, gt=0
     )
+    #: Run Claude Code on the user's own plan, with the token in ``CLAUDE_CODE_OAUTH_TOKEN``.
+    subscription: Annotated[bool, _CONSENT] = False
+    #: On a subscription, one command starts no trial after it has used so many tokens.
+    token_limit: Annotated[int, _FREE_SAFE] = Field(default=10_000_000, gt=0)
 
     judge: Annotated[
         tuple[str, ...], Policy(OnResume.BY_FLAG, lambda names: set(names) <= {"heuristic"})

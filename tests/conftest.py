@@ -22,7 +22,9 @@ def _own_state_folder(tmp_path_factory):
 def _own_folder_and_settings(tmp_path, tmp_path_factory, monkeypatch):
     """No test sees the user's settings, keys, cluster or cache, or writes into the checkout."""
     for name in os.environ.keys() - {"JUROR_STATE_DIR"}:
-        if name.startswith(("JUROR_", "OPENAI_", "ANTHROPIC_")) or name.endswith("_API_KEY"):
+        if name.startswith(("JUROR_", "OPENAI_", "ANTHROPIC_", "CLAUDE_")) or name.endswith(
+            "_API_KEY"
+        ):
             monkeypatch.delenv(name)
     monkeypatch.setenv("JUROR_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
     monkeypatch.setenv("KUBECONFIG", str(tmp_path / "no-kubeconfig"))

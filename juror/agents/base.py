@@ -60,6 +60,8 @@ class Agent(Protocol):
     takes_follow_ups: bool = False
     #: The kinds of MCP server that it can use.
     mcp_transports: tuple[str, ...] = ()
+    #: What it brings into a sandbox that must be hidden in all that comes out.
+    secrets: tuple[str, ...] = ()
 
     def skills_folder(self, home: str) -> str:
         """Where this agent looks for skills, given its user's home in the sandbox."""

@@ -23,8 +23,8 @@ from juror.tasks.model import McpServer
 from juror.trajectories.atif import Trajectory
 from juror.trajectories.logs.claude_code import read_claude_code
 
-_PACKAGE = Package("claude-agent-sdk", "0.2.205", "claude_agent_sdk/_bundled", "claude")
-_EFFORTS = ("low", "medium", "high", "xhigh", "max")
+PACKAGE = Package("claude-agent-sdk", "0.2.205", "claude_agent_sdk/_bundled", "claude")
+EFFORTS = ("low", "medium", "high", "xhigh", "max")
 _LISTING = "The following skills are available for use with the Skill tool:"
 #: By default the list ends at about 8,000 characters, and later skills get no description.
 _LISTING_CHARACTERS = 1_000_000
@@ -42,8 +42,8 @@ _SWITCHES = (
     "DISABLE_ERROR_REPORTING",
     "DISABLE_TELEMETRY",
 )
-#: Set by an image, each would send the CLI past the gateway.
-_DETOURS = "ANTHROPIC_AUTH_TOKEN CLAUDE_CODE_OAUTH_TOKEN ${!CLAUDE_CODE_USE_@}"
+#: Set by an image, each would make the CLI use another account or provider.
+DETOURS = "ANTHROPIC_AUTH_TOKEN ${!CLAUDE_CODE_USE_@}"
 
 
 class ClaudeCode(HostedAgent):
@@ -53,15 +53,15 @@ class ClaudeCode(HostedAgent):
 
     def __init__(self, settings: Settings, meter: Meter) -> None:
         super().__init__(settings, meter, native_endpoint(settings, NATIVE_MODELS[self.name]))
-        self._effort = chosen_effort(settings, _EFFORTS)
-        self.program = find_program(_PACKAGE, settings)
+        self._effort = chosen_effort(settings, EFFORTS)
+        self.program = find_program(PACKAGE, settings)
         self.version = self.program.version
 
     def skills_folder(self, home: str) -> str:
-        return f"{_config(home)}/skills"
+        return f"{config_folder(home)}/skills"
 
     def log_folder(self, home: str) -> str:
-        return f"{_config(home)}/projects"
+        return f"{config_folder(home)}/projects"
 
     def launch_again(self, assignment: Assignment, access: GatewayAccess) -> Launch:
         first = self.launch(assignment, access)
@@ -69,29 +69,14 @@ class ClaudeCode(HostedAgent):
 
     def launch(self, assignment: Assignment, access: GatewayAccess) -> Launch:
         assert self.program
-        servers = {each.name: _mcp_entry(each) for each in assignment.task.mcp_servers}
-        argv = [
-            *(self.program.command, "--print", "--verbose", "--output-format", "stream-json"),
-            *("--permission-mode", "bypassPermissions", "--strict-mcp-config"),
-            *("--tools", "Bash,Read,Write,Edit,Glob,Grep,Skill,Agent"),
-            *(("--mcp-config", json.dumps({"mcpServers": servers})) if servers else ()),
-            *("--settings", json.dumps(_NO_BUILT_INS), "--model", access.model),
-            *(("--effort", self._effort) if self._effort else ()),
-        ]
-        env = {
-            **dict.fromkeys(_SWITCHES, "1"),
-            # A skill may ask for a model of its own, but a run compares trials of one model.
-            **{f"ANTHROPIC_DEFAULT_{n}_MODEL": access.model for n in ("HAIKU", "SONNET", "OPUS")},
-            "CLAUDE_CODE_SUBAGENT_MODEL": access.model,
-            "CLAUDE_CONFIG_DIR": _config(assignment.home),
-            "SLASH_COMMAND_TOOL_CHAR_BUDGET": str(_LISTING_CHARACTERS),
+        argv = [self.program.command, *arguments(assignment, access.model, self._effort)]
+        wait = min(self._settings.provider_wait + REQUEST_TIMEOUT, 1e6)
+        env = variables(access.model, config_folder(assignment.home)) | {
             "ANTHROPIC_BASE_URL": access.origin,
             "ANTHROPIC_API_KEY": access.token,
-            "API_TIMEOUT_MS": str(
-                int(min(self._settings.provider_wait + REQUEST_TIMEOUT, 1e6)) * 1000
-            ),
+            "API_TIMEOUT_MS": str(int(wait) * 1000),
         }
-        return Launch(f"unset {_DETOURS}\nexec {shlex.join(argv)}", env)
+        return Launch(f"unset CLAUDE_CODE_OAUTH_TOKEN {DETOURS}\nexec {shlex.join(argv)}", env)
 
     def check_offer(self, assignment: Assignment, request: RelayedRequest) -> None:
         listing = "\n".join(texts_after(_LISTING, request))
@@ -113,6 +98,29 @@ class ClaudeCode(HostedAgent):
         return read_claude_code(logs.output, logs.ending(".jsonl"), prompt=prompt)
 
 
+def arguments(assignment: Assignment, model: str, effort: str | None) -> list[str]:
+    servers = {each.name: _mcp_entry(each) for each in assignment.task.mcp_servers}
+    return [
+        *("--print", "--verbose", "--output-format", "stream-json"),
+        *("--permission-mode", "bypassPermissions", "--strict-mcp-config"),
+        *("--tools", "Bash,Read,Write,Edit,Glob,Grep,Skill,Agent"),
+        *(("--mcp-config", json.dumps({"mcpServers": servers})) if servers else ()),
+        *("--settings", json.dumps(_NO_BUILT_INS), "--model", model),
+        *(("--effort", effort) if effort else ()),
+    ]
+
+
+def variables(model: str, config: str) -> dict[str, str]:
+    return {
+        **dict.fromkeys(_SWITCHES, "1"),
+        # A skill may ask for a model of its own, but a run compares trials of one model.
+        **{f"ANTHROPIC_DEFAULT_{name}_MODEL": model for name in ("HAIKU", "SONNET", "OPUS")},
+        "CLAUDE_CODE_SUBAGENT_MODEL": model,
+        "CLAUDE_CONFIG_DIR": config,
+        "SLASH_COMMAND_TOOL_CHAR_BUDGET": str(_LISTING_CHARACTERS),
+    }
+
+
 def _mcp_entry(server: McpServer) -> dict[str, object]:
     if server.command:
         return {"command": server.command[0], "args": server.command[1:], "env": server.env}
@@ -129,5 +137,5 @@ def _waits_for_a_path(skill: OfferedSkill, assignment: Assignment) -> bool:
     return bool(frontmatter.get("paths")) and frontmatter.get("disable-model-invocation") != "true"
 
 
-def _config(home: str) -> str:
+def config_folder(home: str) -> str:
     return posixpath.join(home, ".claude")

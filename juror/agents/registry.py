@@ -25,6 +25,7 @@ AGENTS = {
     "oracle": "juror.agents.oracle:Oracle",
     "reader": "juror.agents.reader:Reader",
 }
+_ON_PLAN = "juror.agents.subscription.agent:ClaudeCodeOnPlan"
 _WITHOUT_MODEL = ("nop", "oracle", "reader")
 #: The CLIs that speak one provider's protocol, each with a model of that provider.
 NATIVE_MODELS = {"claude-code": "anthropic/claude-sonnet-5-5", "codex": "openai/gpt-5.5"}
@@ -39,7 +40,8 @@ def can_use_its_model(settings: Settings) -> bool:
     from juror.agents.common import WrongProvider, native_endpoint
 
     try:
-        if example := NATIVE_MODELS.get(_spelled(settings.agent)):
+        example = NATIVE_MODELS.get(_spelled(settings.agent))
+        if example and not settings.subscription:
             native_endpoint(settings, example)
     except JurorError as error:
         return not isinstance(error, WrongProvider)
@@ -51,7 +53,12 @@ def open_agent(settings: Settings, meter: Meter) -> Iterator[Agent]:
     """The configured agent, ready for a whole run."""
     name = settings.agent
     own = ":" in name
-    factory = load_factory(name) if own else pkgutil.resolve_name(_path_of(name))
+    if settings.subscription and _spelled(name) != "claude-code":
+        raise JurorError("--subscription works only with --agent claude-code.")
+    if own:
+        factory = load_factory(name)
+    else:
+        factory = pkgutil.resolve_name(_ON_PLAN if settings.subscription else _path_of(name))
     signature = inspect.signature(factory)
     offered: dict[str, object] = {"settings": settings, "meter": meter}
     client = None

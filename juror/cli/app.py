@@ -19,6 +19,7 @@ COMMANDS = (
     "demo",
     "doctor",
     "tasks",
+    "evals",
     "variants",
     "run",
     "analyze",

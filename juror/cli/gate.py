@@ -39,18 +39,28 @@ def gate(
 ) -> None:
     """Exit 1 on a regression beyond the margin, or on too little evidence."""
     from dataclasses import asdict
+    from functools import partial
 
     from juror.cli.output import console, print_json
-    from juror.report.gate import apply_gate, gate_junit, gate_markdown, runs_to_judge
+    from juror.report.gate import (
+        apply_gate,
+        gate_junit,
+        gate_markdown,
+        runs_to_judge,
+        skills_to_judge,
+    )
     from juror.report.terminal import say, say_note
     from juror.settings import load_settings
     from juror.store.database import Store
 
     store = Store(load_settings(db=db).db)
-    reports = [
-        load_report(db, each, baseline, metric, margin, these_tasks, against, pass_mark)[1]
-        for each in runs_to_judge(store, run, against)
-    ]
+    reports = []
+    for each in runs_to_judge(store, run, against):
+        load = partial(
+            load_report, db, each, baseline, metric, margin, these_tasks, against, pass_mark
+        )
+        whole = load()[1]
+        reports += [load(skill)[1] for skill in skills_to_judge(whole)] or [whole]
     check_targets([markdown, junit], store, as_json=as_json)
     result = apply_gate(reports)
     documents = {markdown: gate_markdown(result, reports), junit: gate_junit(result)}

@@ -12,16 +12,16 @@ Row = tuple[str, str]
 
 _COMMAND_TOPICS = {
     "Start here": "demo doctor",
-    "Prepare a study": "tasks build-variants check-variant review-variants plan",
+    "Prepare a study": "tasks evals build-variants check-variant review-variants plan",
     "Run it, or bring your own trials": "run import analyze judge",
     "Read the results": "report query gate",
     "Without trials": "score revise route",
 }
 _OPTION_TOPICS = {
     "The study": "--tasks --task --trials --conditions --seed --rewriter --preset --reward "
-    "--pass-mark --like",
+    "--pass-mark --like --changed --reuse",
     "Models": "--agent --model --api-base --reasoning-effort --max-steps --agent-path "
-    "--agent-version --judge --budget",
+    "--agent-version --judge --budget --subscription --token-limit",
     "Sandboxes": "--sandbox --concurrency --retries --network --registry --namespace "
     "--kube-context --allow-env --allow-mount --allow-privileged --withhold",
     "The comparison": "--baseline --metric --margin --these-tasks --until-decided",

@@ -127,6 +127,7 @@ def load_report(
     these_tasks: bool | None,
     against: str | None,
     pass_mark: float | None,
+    skill: str | None = None,
 ) -> tuple["Store", "Report"]:
     """What no flag, variable or settings file chooses is taken from the run itself."""
     from juror.report.build import build_report
@@ -139,7 +140,9 @@ def load_report(
     if against:
         chosen["baseline"] = baseline
     store = Store(settings.db)
-    return store, build_report(store, run, against=against, pass_mark=pass_mark, **chosen)
+    return store, build_report(
+        store, run, against=against, pass_mark=pass_mark, skill=skill, **chosen
+    )
 
 
 def check_targets(targets: Iterable[Path | None], store: "Store", *, as_json: bool) -> None:

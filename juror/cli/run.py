@@ -25,6 +25,13 @@ def run(
             "NAME=file.py:PARADIGM. [default: none,flat,pd]",
         ),
     ] = None,
+    changed: Annotated[
+        str | None,
+        Option(metavar="REVISION", help="Test the skills that differ from this git revision."),
+    ] = None,
+    reuse: Annotated[
+        bool | None, Option("--reuse", help="Take unchanged arms' trials from earlier runs.")
+    ] = None,
     reward: options.Reward = None,
     pass_mark: options.PassMark = None,
     agent: options.Agents = None,
@@ -62,6 +69,13 @@ def run(
         int | None, Option(help="How often a fault is retried. [default: 2]")
     ] = None,
     budget: options.Budget = None,
+    subscription: Annotated[
+        bool | None,
+        Option("--subscription", help="Run claude-code on your Claude plan, with no API key."),
+    ] = None,
+    token_limit: Annotated[
+        int | None, Option(help="With --subscription: stop after so many. [default: 10000000]")
+    ] = None,
     until_decided: Annotated[
         bool | None,
         Option("--until-decided", help="Stop before --trials once the answer is clear."),
@@ -83,13 +97,16 @@ def run(
         bool,
         Option("--retry-errors", help="With --resume: rerun trials lost to outside faults."),
     ] = False,
+    full: Annotated[bool, Option("--full", help="Print the whole report.")] = False,
     as_json: options.Json = False,
 ) -> None:
     """Run matched trials, analyse them and print the deltas."""
     options_given = dict(locals())
 
+    from juror.cli.output import note, print_json
     from juror.cli.study import run_and_report, show_preview
     from juror.settings import Settings
+    from juror.study.changed import NothingChanged
     from juror.study.design import new_study, repeated_study, resumed_study
 
     flags = {name: value for name, value in options_given.items() if name in Settings.model_fields}
@@ -97,11 +114,19 @@ def run(
         raise JurorError("--run and --retry-errors go with --resume.")
     if resume and like:
         raise JurorError("--like starts a new study and --resume finishes one. Give one of them.")
-    if resume:
-        study = resumed_study(flags, run_id)
-    else:
-        study = repeated_study(flags, like) if like else new_study(flags)
+    if resume and (changed or reuse):
+        raise JurorError("--changed and --reuse are for a new run. Drop them to resume one.")
+    try:
+        if resume:
+            study = resumed_study(flags, run_id)
+        else:
+            study = repeated_study(flags, like) if like else new_study(flags)
+    except NothingChanged as nothing:
+        note(str(nothing))
+        if as_json:
+            print_json(None)
+        return
     if dry_run:
         show_preview(study, as_json=as_json)
     else:
-        run_and_report(study, as_json=as_json, retry_errors=retry_errors)
+        run_and_report(study, as_json=as_json, retry_errors=retry_errors, full=full)

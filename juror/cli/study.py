@@ -16,7 +16,9 @@ from juror.study.run import run_study
 _INTERRUPTED = 130
 
 
-def run_and_report(study: Study, *, as_json: bool, retry_errors: bool = False) -> None:
+def run_and_report(
+    study: Study, *, as_json: bool, retry_errors: bool = False, full: bool = False
+) -> None:
     try:
         with display() as observer:
             store, run_ids = run_study(study, observer, retry_errors=retry_errors)
@@ -29,9 +31,9 @@ def run_and_report(study: Study, *, as_json: bool, retry_errors: bool = False) -
         print_json(asdict(report))
         return
     for run_id in earlier:
-        print_report(replace(build_report(store, run_id), study=None), brief=True)
+        print_report(replace(build_report(store, run_id), study=None), full=full, brief=not full)
         console().print()
-    print_report(report, brief=True)
+    print_report(report, full=full, brief=not full)
     note(f"\nStored in {store.path} as {'runs' if earlier else 'run'} {', '.join(run_ids)}.")
     note(next_report(last, study.settings.db, "--html", "report.html"))
 

@@ -14,6 +14,8 @@ class Meter:
     def __init__(self, limit: float | None = None, spent: float = 0) -> None:
         self.limit = limit
         self.spent = spent
+        #: Counted only on a subscription, whose calls have no price.
+        self.tokens = 0
         self._lock = threading.Lock()
 
     @property
@@ -39,6 +41,10 @@ class Meter:
                 ErrorKind.BUDGET,
                 f"the budget of ${self.limit:g} is spent: use --resume with a higher --budget.",
             )
+
+    def count(self, tokens: int) -> None:
+        with self.whole._lock:
+            self.whole.tokens += tokens
 
     def charge(self, dollars: float) -> None:
         with self._lock:

@@ -102,11 +102,11 @@ def read_reply(reply: object, usage: Usage, schema: type[BaseModel] | None) -> C
     if thinking := _THINKING.match(text):
         reasoning, text = reasoning or thinking[2].strip(), text[thinking.end() :]
     if schema:
-        text = _json_in(text, schema)
+        text = json_in(text, schema)
     return Completion(text, requests, usage, finish, message, reasoning=reasoning)
 
 
-def _json_in(text: str, schema: type[BaseModel]) -> str:
+def json_in(text: str, schema: type[BaseModel]) -> str:
     """The one object of this shape in the text, or else the whole text for the caller to refuse."""
     found: dict[str, str] = {}
     at = 0

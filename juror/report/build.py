@@ -83,13 +83,15 @@ def build_report(
     these_tasks: bool | None = None,
     against: str | None = None,
     pass_mark: float | None = None,
+    skill: str | None = None,
 ) -> Report:
     """The report of a run, by default the latest. A choice left at ``None`` is the run's own.
 
     With ``against``, each condition is compared with its namesake in that other run.
-    ``pass_mark`` is for a run that needs one and has none.
+    ``pass_mark`` is for a run that needs one and has none. ``skill`` picks one of a library's.
     """
     own = with_pass_mark(read_results(store, find_run(store, run_id).id), pass_mark)
+    own = _of_skill(own, skill) if skill else own
     other = None
     if against is not None:
         if baseline is not None:
@@ -137,9 +139,27 @@ def build_report(
         sequential=compared.sequential,
         top_ups=compared.top_ups,
         reward_range=rewards,
-        study=None if other else _across_siblings(store, compared, pass_mark),
+        study=None if other or skill else _across_siblings(store, compared, pass_mark),
+        expectations=[] if other else own.expectations,
+        loads=own.loads,
+        skill=skill,
     )
     return replace(report, notes=write_notes(report, results, other, compared.baseline))
+
+
+def _of_skill(results: Results, skill: str) -> Results:
+    """In a library, a task's category is its skill."""
+    tasks = [each for each in results.tasks if each.category == skill]
+    names = {each.task for each in tasks}
+    return replace(
+        results,
+        tasks=tasks,
+        variants=[each for each in results.variants if each.task in names],
+        trials=[each for each in results.trials if each.task in names],
+        files=[each for each in results.files if each.task in names],
+        expectations=[each for each in results.expectations if each.task in names],
+        loads=[],
+    )
 
 
 def _compare(results: Results, other: Results | None, choices: _Choices) -> _Compared:

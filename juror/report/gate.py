@@ -6,6 +6,7 @@ from enum import StrEnum
 from xml.etree import ElementTree
 
 from juror.errors import JurorError
+from juror.report.expectations import expectation_table, summary_lines
 from juror.report.markdown import escape, markdown_notes, markdown_table
 from juror.report.model import Note, Report, Verdict
 from juror.report.notes import describe_reward, name_run, reward_shift, some_of
@@ -21,6 +22,7 @@ from juror.store.tables.runs import RunStatus
 
 _ENDED = (RunStatus.COMPLETE, RunStatus.STOPPED_EARLY)
 _TASKS_SHOWN = 10
+_EXPECTATIONS_SHOWN = 30
 _REMEDIES = {
     Covers.THESE_TASKS: "Run more repeats, or widen --margin.",
     Covers.SIMILAR_TASKS: "Add tasks, widen --margin, or gate on --these-tasks alone.",
@@ -81,7 +83,7 @@ def apply_gate(reports: Sequence[Report]) -> Gate:
     """Every run must pass by itself."""
     checks, warnings = [], []
     for report in reports:
-        label = f"Run {name_run(report.run)}: " if len(reports) > 1 else ""
+        label = f"{_title(report)}: " if len(reports) > 1 else ""
         found = [_check(report, verdict) for verdict in report.verdicts if verdict.primary]
         checks += [
             replace(check, message=label + check.message, run_id=report.run.id)
@@ -103,6 +105,17 @@ def apply_gate(reports: Sequence[Report]) -> Gate:
         checks,
         warnings,
     )
+
+
+def skills_to_judge(report: Report) -> list[str]:
+    """Each skill of a library must pass by itself, or the others could hide its loss."""
+    skills = {task.category for task in report.tasks if task.category and task.conditions}
+    return sorted(skills) if report.expectations and len(skills) > 1 else []
+
+
+def _title(report: Report) -> str:
+    run = f"Run {name_run(report.run)}"
+    return f"{report.skill} ({run})" if report.skill else run
 
 
 def _notes(report: Report, judged: Sequence[Report]) -> list[Note]:
@@ -176,13 +189,16 @@ def gate_markdown(gate: Gate, reports: Sequence[Report]) -> str:
     for report in reports:
         details = [markdown_notes(_notes(report, reports)), *_markdown_tables(report)]
         if len(reports) > 1:
-            blocks += [f"# Run {escape(name_run(report.run))}", *details]
+            blocks += [f"# {escape(_title(report))}", *details]
         else:
             blocks += [*details, escape(f"Run {report.run.id}.")]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
 def _markdown_tables(report: Report) -> list[str]:
+    if report.expectations:
+        table = markdown_table(expectation_table(report, _EXPECTATIONS_SHOWN))
+        return [table, *map(escape, summary_lines(report))]
     tables = [pass_rate_table(report)]
     for verdict in report.verdicts:
         if verdict.primary:

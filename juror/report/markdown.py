@@ -4,7 +4,8 @@ import re
 from collections.abc import Sequence
 
 from juror.report.model import Note, Report
-from juror.report.tables import Table, describe_run, report_tables, study_sentences
+from juror.report.table import Table
+from juror.report.tables import describe_run, report_tables, study_sentences
 from juror.report.text import one_line
 
 # What would start emphasis, HTML, maths or a link, or end a table's cell.

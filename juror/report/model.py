@@ -3,13 +3,14 @@
 Rates are fractions, and what was not measured is ``None``.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from juror.report.metrics import PASS_RATE, Dimension, Metric
 from juror.report.verdict_metric import VerdictMetric, verdict_metric
 from juror.stats.effects import Decision, Effect
 from juror.stats.estimates import Covers
 from juror.stats.passes import PassK
+from juror.store.expectations import ExpectationCount, SkillLoads
 from juror.store.results import FileUse, Spend
 
 
@@ -278,6 +279,11 @@ class Report:
     reward_range: tuple[float, float]
     #: ``None`` for a run that has no siblings.
     study: StudyEffects | None = None
+    #: These two are empty unless the tasks are evals.
+    expectations: list[ExpectationCount] = field(default_factory=list)
+    loads: list[SkillLoads] = field(default_factory=list)
+    #: Set if the report covers only this skill of a library.
+    skill: str | None = None
 
     @property
     def judges(self) -> list[str]:

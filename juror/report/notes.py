@@ -39,6 +39,7 @@ def write_notes(
         _about_run,
         _about_looks,
         _about_siblings,
+        _about_evals,
         _about_trials,
         _about_rewards,
         _about_pairs,
@@ -166,6 +167,26 @@ def _about_other_run(report: Report, results: Results, other: Results) -> Iterat
     if len(judges := {trial.judge for trial in results.trials if trial.judge}) > 1:
         text = f"Uptake cannot be compared, since its judges differ: {some_of(judges)}."
         yield Note("different_judges", text, warning=True)
+
+
+def _about_evals(report: Report, results: Results) -> Iterator[Note]:
+    for each in report.loads:
+        if not each.loaded:
+            text = (
+                f"The agent never loaded the skill under {each.condition}, so its text was not "
+                "tested. Look at its description."
+            )
+            yield Note("never_loaded", text, warning=True)
+    if results.reused:
+        taken = "; ".join(
+            f"{count} of {condition} from run {run}"
+            for (condition, run), count in results.reused.items()
+        )
+        text = (
+            f"Some trials are reused ({taken}). They ran earlier, so any drift in the model is in "
+            "the deltas, and their luck is in every run that reuses them."
+        )
+        yield Note("reused", text, warning=True)
 
 
 def _about_trials(report: Report, results: Results) -> Iterator[Note]:

@@ -8,7 +8,7 @@ from juror.report.comparisons import choose_comparisons
 from juror.report.metrics import PASS_RATE, Unit
 from juror.report.numbers import MISSING, counted, level
 from juror.report.pilot import Assumptions, Pilot, Source, assume
-from juror.report.tables import Table
+from juror.report.table import Table
 from juror.report.verdict_metric import verdict_metric
 from juror.settings import Settings
 from juror.stats.boundary import FIXED, Look, plan_looks

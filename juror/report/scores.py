@@ -4,7 +4,7 @@ import math
 from collections import Counter
 
 from juror.report.numbers import MISSING, counted, p_text
-from juror.report.tables import Table
+from juror.report.table import Table
 from juror.store.scored import ScoredSet, ScoredSkill, Uplift
 
 NOT_EVIDENCE = "A higher score is not evidence that a skill helps: only trials show that."

@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
 
+from juror.report.expectations import expectation_table
 from juror.report.metrics import PASS_RATE, Dimension, Metric, Unit
 from juror.report.model import Report, RunInfo, Summary, TaskDelta, Verdict
 from juror.report.notes import HEURISTIC
 from juror.report.numbers import MISSING, change, counted, interval, level, p_text
+from juror.report.table import Table
 from juror.report.verdicts import describe_scope
 from juror.store.results import FileUse
 
@@ -19,26 +20,6 @@ _MOST_DIFFERENCES = 6
 _CONDITIONS_ACROSS = 6
 #: A longer name over a column of figures would squeeze the labels of the rows.
 _LONGEST_HEADING = 12
-
-
-@dataclass(frozen=True)
-class Table:
-    title: str
-    header: Sequence[str]
-    #: A row of one cell is a heading for the rows below it.
-    rows: Sequence[Sequence[str]]
-    caption: str = ""
-    #: How many columns, from the left, hold words. The rest hold figures.
-    worded: int = 1
-
-    def shortened(self, most: int | None) -> "Table":
-        """With at most this many rows, headings aside."""
-        ends = [number for number, row in enumerate(self.rows, 1) if len(row) > 1]
-        if most is None or len(ends) <= most:
-            return self
-        rest = f"{counted(len(ends) - most, 'more row')} in `juror report --full`."
-        rows = self.rows[: ends[most - 1]]
-        return replace(self, rows=rows, caption=f"{self.caption} {rest}".strip())
 
 
 def describe_run(report: Report) -> list[str]:
@@ -74,7 +55,7 @@ def report_tables(report: Report, *, full: bool = False, brief: bool = False) ->
     ``brief`` leaves out the tables by group and by file.
     """
     detailed = [verdict for verdict in report.verdicts if full or verdict.primary]
-    tables = [*condition_tables(report)]
+    tables = [expectation_table(report, None if full else _MOST_TASKS), *condition_tables(report)]
     for verdict in detailed:
         tables += [
             _contrasts(report, verdict),

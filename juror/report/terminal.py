@@ -9,17 +9,25 @@ from rich.padding import Padding
 from rich.table import Table as Grid
 from rich.text import Text
 
+from juror.report.expectations import expectation_table, summary_lines
 from juror.report.model import Note, Report
-from juror.report.tables import Table, describe_run, report_tables, study_sentences
+from juror.report.numbers import counted
+from juror.report.table import Table
+from juror.report.tables import describe_run, report_tables, study_sentences
 from juror.report.text import one_line
 from juror.stats.effects import Decision
 
 _NARROW = 12
+_MOST_EXPECTATIONS = 16
+_NOTES_FOR_AUTHORS = {"errors", "flags", "these_tasks", "topped_up", "stopped_early"}
 _STYLES = {Decision.BETTER: "bold green", Decision.WORSE: "bold red"}
 
 
 def print_report(report: Report, *, full: bool = False, brief: bool = False) -> None:
     console = Console(highlight=False)
+    if report.expectations and not full:
+        _print_evals(console, report)
+        return
     say(console, f"Run {report.run.id}", "bold")
     for line in describe_run(report):
         say(console, line)
@@ -33,6 +41,26 @@ def print_report(report: Report, *, full: bool = False, brief: bool = False) -> 
     for note in report.notes:
         say_note(console, note)
     console.print()
+    _print_verdicts(console, report)
+
+
+def _print_evals(console: Console, report: Report) -> None:
+    """About one screen, for a skill's author."""
+    who = " with ".join(filter(None, (report.run.agent, report.run.model)))
+    trials = counted(sum(each.trials for each in report.conditions), "trial")
+    say(console, f"Run {report.run.id}: {trials} by {who}", "bold")
+    print_table(console, expectation_table(report, _MOST_EXPECTATIONS))
+    console.print()
+    for line in summary_lines(report):
+        say(console, line)
+    for note in report.notes:
+        if note.warning or note.kind in _NOTES_FOR_AUTHORS:
+            say_note(console, note)
+    console.print()
+    _print_verdicts(console, report)
+
+
+def _print_verdicts(console: Console, report: Report) -> None:
     for verdict in sorted(report.verdicts, key=lambda verdict: verdict.primary):
         say(
             console,

@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 from juror.report.markdown import escape, markdown_table
 from juror.report.numbers import counted
-from juror.report.tables import Table
+from juror.report.table import Table
 from juror.routing.collisions import Collisions
 from juror.routing.documents import FORMAT_VERSION
 from juror.routing.tables import cut, figure

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from juror.report.numbers import MISSING, counted, p_text
-from juror.report.tables import Table
+from juror.report.table import Table
 from juror.routing.analysis import confusions, slices
 from juror.routing.comparison import RouterComparison
 from juror.routing.evaluation import Evaluation

@@ -53,6 +53,8 @@ class Shell:
     persistent: PersistentShell | None = None
     #: Stops the agent's processes at once. Whoever sees the deadline pass calls it.
     at_deadline: Callable[[], None] = lambda: None
+    #: Each is overwritten in every command's output, and so in every file that is fetched.
+    secrets: tuple[str, ...] = field(default=(), repr=False)
 
     @property
     def seconds_left(self) -> float:
@@ -104,11 +106,11 @@ class Shell:
                     self._signal(
                         freeze if end == self.deadline else f"kill -KILL -- -{stream.group}"
                     )
-                return Result(None, capture.data(), capture.omitted)
+                return Result(None, self._hide_secrets(capture.data()), capture.omitted)
             if stream.pid is not None:
                 # With no exit code, the command has killed the shell that ran it.
                 code = 137 if stream.exit_code is None else stream.exit_code
-                return Result(code, capture.data(), capture.omitted)
+                return Result(code, self._hide_secrets(capture.data()), capture.omitted)
         said = capture.data().decode(errors="replace").strip()[:300]
         raise Fault(ErrorKind.SANDBOX_BROKEN, f"bash does not start in the sandbox: {said}")
 
@@ -178,6 +180,12 @@ class Shell:
                 break
             frames.feed(data or b"")
         return True
+
+    def _hide_secrets(self, data: bytes) -> bytes:
+        """The length stays, so that an archive can still be read."""
+        for secret in (each.encode() for each in self.secrets):
+            data = data.replace(secret, b"x" * len(secret))
+        return data
 
     def _signal(self, script: str) -> None:
         with closing(self.sandbox.open(["bash", "-c", script], user="0", env={})) as killer:

@@ -43,8 +43,9 @@ class JudgedAccess:
 
 
 @dataclass(frozen=True, slots=True)
-class FailedTest:
+class CheckOutcome:
     name: str
+    passed: bool
     message: str | None
 
 
@@ -56,7 +57,8 @@ class TrialEvidence:
     #: What counted its uptake; ``None`` if nothing did.
     judge: str | None
     accesses: list[JudgedAccess]
-    failed_tests: list[FailedTest]
+    #: A verifier's failed tests, or all of an eval's expectations.
+    tests: list[CheckOutcome]
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,7 @@ def read_evidence(store: Store, run_id: str) -> Evidence:
     analysed = "SELECT attempt_id, judge FROM trial_metrics WHERE run_id = ? AND accesses NOT NULL"
     with store.reading() as session:
         judges = dict(_rows(session, analysed, run_id))
-        accesses, tests = _accesses(session, run_id), _failed_tests(session, run_id)
+        accesses, tests = _accesses(session, run_id), _tests(session, run_id)
         trials = [
             TrialEvidence(
                 each, each.id in judges, judges.get(each.id), accesses[each.id], tests[each.id]
@@ -105,12 +107,13 @@ def _accesses(session: Session, run_id: str) -> dict[int | None, list[JudgedAcce
     return accesses
 
 
-def _failed_tests(session: Session, run_id: str) -> dict[int | None, list[FailedTest]]:
+def _tests(session: Session, run_id: str) -> dict[int | None, list[CheckOutcome]]:
     tests = defaultdict(list)
     sql = """
-        SELECT attempt_id, name, message
+        SELECT attempt_id, name, status = 'passed', message
         FROM test_results AS r JOIN attempts AS t ON t.id = attempt_id
-        WHERE run_id = ? AND status NOT IN ('passed', 'skipped', 'pending') ORDER BY r.id"""
+        WHERE run_id = ? AND (graded_by NOT NULL OR status NOT IN ('passed', 'skipped', 'pending'))
+        ORDER BY r.id"""
     for attempt_id, *row in _rows(session, sql, run_id):
-        tests[attempt_id].append(FailedTest(*row))
+        tests[attempt_id].append(CheckOutcome(*row))
     return tests

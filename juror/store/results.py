@@ -7,6 +7,7 @@ from pydantic_core import from_json
 from sqlmodel import Session, col, func, select
 
 from juror.store.database import Store
+from juror.store.expectations import ExpectationCount, SkillLoads, count_expectations, count_loads
 from juror.store.tables.runs import Attempt, Run, RunTask, Variant
 
 #: The SQL for each measure that comes with a trial's result, and not from its trajectory.
@@ -78,6 +79,8 @@ class Spend:
     unpriced_attempts: int
     judge_usd: float | None
     judge_calls: int
+    #: With graders, rewriters and abandoned attempts too.
+    total_usd: float | None = None
 
 
 @dataclass(frozen=True)
@@ -94,6 +97,11 @@ class Results:
     pass_mark: float | None
     #: The other runs that the same import was split into.
     siblings: list[Run]
+    #: These two are empty unless the tasks are evals.
+    expectations: list[ExpectationCount]
+    loads: list[SkillLoads]
+    #: By condition and the run that they ran in, the trials that ``--reuse`` took.
+    reused: dict[tuple[str, str], int]
 
 
 def read_results(store: Store, run_id: str) -> Results:
@@ -102,7 +110,10 @@ def read_results(store: Store, run_id: str) -> Results:
         tasks = select(RunTask).where(RunTask.run_id == run_id).order_by(col(RunTask.task))
         variants = select(Variant).where(Variant.run_id == run_id).order_by(col(Variant.task))
         run, trials = session.get_one(Run, run_id), _trials(session, run_id)
-        stated = run.settings.get("pass_mark")
+        stated, expectations = run.settings.get("pass_mark"), count_expectations(session, run_id)
+        reused = """
+            SELECT condition, reused_from, count(*) FROM attempts
+            WHERE run_id = ? AND state = 'final' AND reused_from NOT NULL GROUP BY 1, 2"""
         return Results(
             run=run,
             tasks=list(session.exec(tasks)),
@@ -113,6 +124,9 @@ def read_results(store: Store, run_id: str) -> Results:
             retries=_retries(session, run_id),
             pass_mark=1 if stated is None and all(t.outcome for t in trials) else stated,
             siblings=_siblings(session, run),
+            expectations=expectations,
+            loads=count_loads(session, run_id) if expectations else [],
+            reused={(row[0], row[1]): row[2] for row in _rows(session, reused, run_id)},
         )
 
 
@@ -199,8 +213,11 @@ def _files(session: Session, run_id: str) -> list[FileUse]:
 def _spend(session: Session, run_id: str) -> Spend:
     agent = """
         SELECT sum(cost_usd), count(*), count(*) - count(cost_usd)
-        FROM attempts WHERE run_id = ? AND state != 'replaced'"""
+        FROM attempts WHERE run_id = ? AND state != 'replaced' AND reused_from IS NULL"""
     judge = """
         SELECT CASE WHEN count(cost_usd) = count(*) THEN sum(cost_usd) END, coalesce(sum(calls), 0)
         FROM judge_costs WHERE run_id = ?"""
-    return Spend(*_rows(session, agent, run_id)[0], *_rows(session, judge, run_id)[0])
+    total = "SELECT spent_usd FROM runs WHERE id = ?"
+    return Spend(
+        *(value for sql in (agent, judge, total) for value in _rows(session, sql, run_id)[0])
+    )

@@ -1,6 +1,6 @@
 """What a study is, and how one comes from the user's settings."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from juror.agents.registry import can_use_its_model, uses_model
@@ -8,9 +8,11 @@ from juror.errors import JurorError
 from juror.report.comparisons import check_baseline
 from juror.settings import Settings, load_run_settings
 from juror.study.allocate import Grid, Rule, RunProgress
+from juror.study.changed import narrow_to_changed
 from juror.study.conditions import Condition, parse_conditions
 from juror.study.resume import StoredRun, StoredStudy
 from juror.study.until_decided import UntilDecided
+from juror.study.versions import OwnSkills
 from juror.tasks.suites import Suite, resolve_suite
 
 
@@ -75,12 +77,36 @@ def _given(flags: Mapping[str, object]) -> set[str]:
 
 
 def _design(runs: Sequence[PlannedRun], commit: str | None, notes: Sequence[str]) -> Study:
+    if runs[0].settings.changed and not runs[0].stored:
+        runs = _updated(runs, narrow_to_changed(runs[0].settings))
     settings = runs[0].settings
+    if settings.reuse and settings.until_decided:
+        raise JurorError("--until-decided needs fresh trials in every arm. Drop it, or --reuse.")
     conditions = parse_conditions(settings)
     check_baseline(settings.baseline, [each.name for each in conditions])
     suite = resolve_suite(settings, commit)
     rule = UntilDecided if settings.until_decided else Grid
-    return Study(tuple(runs), suite, conditions, rule, (*suite.notes, *notes))
+    if settings.subscription and suite.commit:
+        raise JurorError(
+            "--subscription puts your token where a task's programs can read it, so it runs no "
+            "suite from a git address. Use an API key."
+        )
+    are_evals = all(task.expectations for task in suite.tasks)
+    if are_evals and not runs[0].stored and "metric" not in settings.model_fields_set:
+        runs = _updated(runs, {"metric": "mean_reward"})
+    notes = [*suite.notes, *notes, *_absent_skills(conditions)]
+    return Study(tuple(runs), suite, conditions, rule, tuple(notes))
+
+
+def _updated(runs: Sequence[PlannedRun], values: Mapping[str, object]) -> list[PlannedRun]:
+    return [replace(each, settings=each.settings.model_copy(update=values)) for each in runs]
+
+
+def _absent_skills(conditions: Sequence[Condition]) -> Iterator[str]:
+    for each in conditions:
+        if isinstance(each.skills, OwnSkills) and each.skills.absent:
+            names = ", ".join(sorted(each.skills.absent))
+            yield f"'{each.name}' has no version of {names}, and runs there with no skill"
 
 
 def _choose_runs(combinations: Sequence[Settings]) -> tuple[list[PlannedRun], list[str]]:

@@ -1,11 +1,12 @@
 """What a run would do, found without building, storing or spending anything."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cache
 
+from juror.agents.base import Agent
 from juror.agents.registry import open_agent
 from juror.analysis.judge.choose import connect_judges
 from juror.errors import JurorError
@@ -15,9 +16,10 @@ from juror.models.meter import Meter
 from juror.sandboxes.limits import fit
 from juror.sandboxes.registry import open_backend
 from juror.skills.private import private_paths, report_left_out
-from juror.store.database import stored_version
+from juror.store.database import Store, stored_version
 from juror.study.conditions import Unchanged
 from juror.study.design import Study
+from juror.study.reuse import Wanted, digest_without_skills, find_reusable
 from juror.study.screening import (
     identical_arms,
     require_grader,
@@ -26,6 +28,7 @@ from juror.study.screening import (
     screen,
 )
 from juror.tasks.model import Task
+from juror.variants.layout import Paradigm
 
 
 @dataclass(frozen=True)
@@ -94,6 +97,9 @@ def preview(study: Study) -> Preview:
             problems.append(str(error))
 
     done = Counter(key[0] for run in study.runs if run.stored for key in run.stored.history.done)
+    digests = _own_digests(study, screened.tasks)
+    if settings.reuse and not problems and not study.runs[0].stored and settings.db.exists():
+        done.update(_reusable(study, agents, judges, screened.tasks, digests))
     planned = settings.trials * len(conditions) * len(study.runs)
     left = {task.name: planned - done[task.name] for task in screened.tasks}
     tasks = []
@@ -116,7 +122,7 @@ def preview(study: Study) -> Preview:
         most_agent_hours=sum(left[task.name] * task.agent_timeout_sec for task in tasks) / 3600,
         tasks=tasks,
         refused=screened.refused,
-        notes=[*study.notes, *screened.notes, *identical_arms(_own_digests(study, screened.tasks))],
+        notes=[*study.notes, *screened.notes, *identical_arms(digests)],
         problems=list(dict.fromkeys(problems)),
     )
 
@@ -130,6 +136,23 @@ def _own_digests(study: Study, tasks: Sequence[Task]) -> dict[str, dict[str, str
                 task.skills if each.skills is Unchanged.SOURCE else each.own_folder(task.name)
             )
             for each in study.conditions
+            if not isinstance(each.skills, Paradigm)
         }
         for task in tasks
     }
+
+
+def _reusable(
+    study: Study,
+    agents: Sequence[Agent],
+    judges: Sequence[ModelClient],
+    tasks: Sequence[Task],
+    digests: dict[str, dict[str, str | None]],
+) -> Iterator[str]:
+    """The task of each trial that ``--reuse`` would take. Unbuilt variants may add to them."""
+    grader = next((each.name for each in judges), None)
+    unchanged = {task.name: digest_without_skills(task) for task in tasks}
+    arms = {(task, name): it for task in digests for name, it in digests[task].items()}
+    for run, agent in zip(study.runs, agents, strict=True):
+        wanted = Wanted(run.settings, agent, grader, unchanged, arms)
+        yield from (task for task, _, _ in find_reusable(Store(study.settings.db), wanted))

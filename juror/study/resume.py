@@ -276,9 +276,17 @@ def task_digests(suite: Suite) -> dict[str, str | None]:
 
 
 def _digest(task: Task) -> str:
-    """Fingerprint all that a trial takes from a task, wherever the task lies."""
-    folders = [task.context, task.tests.folder, task.solution and task.solution.folder, task.skills]
-    parts: list[object] = [exact_digest(f) if f and f.is_dir() else None for f in folders]
+    return task_digest(task, _folder_digest(task.context), _folder_digest(task.skills))
+
+
+def _folder_digest(folder: Path | None) -> str | None:
+    return exact_digest(folder) if folder and folder.is_dir() else None
+
+
+def task_digest(task: Task, context: str | None, skills: str | None) -> str:
+    """Fingerprint all that a trial takes from a task, given the digests of two of its folders."""
+    scripts = [task.tests.folder, task.solution.folder if task.solution else None]
+    parts: list[object] = [context, *map(_folder_digest, scripts), skills]
     settings = [task.path / name for name in ("task.toml", "task.md")]
     parts += [read_text(path) for path in settings if path.is_file()]
     parts += [task.instruction, [each.text for each in task.expectations], task.expected_output]

@@ -14,6 +14,7 @@ from juror.store.tables.runs import Run, RunStatus, RunTask
 from juror.study.design import Study
 from juror.study.prepare import ConnectedRun, Prepared
 from juror.study.resume import storable, task_digests, without_secrets
+from juror.study.reuse import digest_without_skills
 
 
 def store_study(
@@ -77,6 +78,7 @@ def _task_rows(
             run_id=run.id,
             task=task.name,
             digest=digests[task.name],
+            digest_without_skills=digest_without_skills(task),
             refusal=prepared.refused.get(task.name),
             category=task.category,
             difficulty=task.difficulty,

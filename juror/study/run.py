@@ -1,7 +1,7 @@
 """Run a study: prepare it, store it, run its trials and analyse them."""
 
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from functools import cache
 from threading import Event
@@ -14,7 +14,7 @@ from juror.errors import JurorError
 from juror.events import Observer
 from juror.outcomes import ErrorKind, Fault
 from juror.settings import Settings
-from juror.store.attempts import history, rescore, stored_variants, update_run
+from juror.store.attempts import history, rescore, stored_tasks, stored_variants, update_run
 from juror.store.database import Store, stored_version
 from juror.store.tables.runs import RunStatus
 from juror.study.allocate import RunProgress
@@ -24,6 +24,7 @@ from juror.study.design import Study
 from juror.study.execute import Execution
 from juror.study.prepare import ConnectedRun, Prepared, connect_runs, prepare
 from juror.study.recorder import Recorder, reopen_errors
+from juror.study.reuse import Wanted, copy_trials
 from juror.study.rows import store_study
 from juror.trials.bundle import Bundle
 
@@ -109,12 +110,26 @@ def _recorder(
             bundles[variant.task][variant.condition] = read(variant.path)
     if run.plan.stored:
         rescore(store, run.id, run.context.scoring)
+    elif study.settings.reuse:
+        _reuse(store, run, bundles)
     earlier = history(store, run.id)
     if retry_errors:
         reopen_errors(earlier)
     conditions = {task: list(names) for task, names in bundles.items()}
     progress = RunProgress(store, run.id, run.plan.settings, conditions, earlier)
     return Recorder(progress, run.context, ready, bundles, run.meter, observer)
+
+
+def _reuse(store: Store, run: ConnectedRun, conditions: Mapping[str, Iterable[str]]) -> None:
+    digests = {(each.task, each.condition): each.digest for each in stored_variants(store, run.id)}
+    tasks = {
+        name: each.digest_without_skills or "" for name, each in stored_tasks(store, run.id).items()
+    }
+    arms = {
+        (task, name): digests.get((task, name)) for task in conditions for name in conditions[task]
+    }
+    grader = next((each.name for each in run.judges), None)
+    copy_trials(store, run.id, Wanted(run.plan.settings, run.context.agent, grader, tasks, arms))
 
 
 def _analyze(store: Store, runs: Sequence[ConnectedRun], observer: Observer) -> bool:

@@ -46,13 +46,15 @@ def screen(
             reasons.append("it has no solution for the oracle to run")
         reasons += [why for agent in agents if agent.model for why in _beyond(agent, task)]
         reasons += beyond_grader(task, grader)
+        if any(getattr(agent, "secrets", ()) for agent in agents) and not task.agent_online:
+            reasons.append("its agent has no network, and --subscription needs one")
         alike = len(conditions) > 1 and not own
         if any(agent.model for agent in agents) and alike and task.skills is None:
             reasons.append("it has no skills, so its conditions would not differ")
         reasons += [
             f"'{each.name}' has no version for it, in {each.origin}/{task.name}"
             for each in own
-            if not each.own_folder(task.name)
+            if isinstance(each.skills, OwnSkills) and not each.skills.covers(task.name)
         ]
         if reasons:
             refused[task.name] = "; ".join(reasons)
@@ -110,6 +112,10 @@ def require_measurable(settings: Settings, agent: Agent) -> None:
     """Refuse a ``--metric`` for which the trials would have no value."""
     if settings.metric in ("cost", "tokens") and agent.scripted:
         raise JurorError(f"--metric {settings.metric}: the agent '{agent.name}' uses no model.")
+    if settings.metric == "cost" and settings.subscription:
+        raise JurorError(
+            "--metric cost: calls on a subscription have no price. Use --metric tokens."
+        )
     if settings.metric == "cost" and settings.model:
         name = find_endpoint(settings.model, settings.api_base).full_name
         if not find_price(name, settings.prices):

@@ -2,15 +2,17 @@
 
 import tempfile
 from collections.abc import Mapping
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from juror.errors import JurorError
 from juror.settings import Settings
 from juror.skills.private import mark_as_copies
-from juror.tasks.evals.find import find_evals, is_skill
+from juror.tasks.evals.find import EvalSet, find_evals, is_skill
 from juror.tasks.git import GitError, export, find_commit, git
 from juror.tasks.snapshots import copy_skill, keep, skill_folder_name
+from juror.tasks.suites import library_at, may_select, skill_of_task
 
 
 @dataclass(frozen=True)
@@ -24,26 +26,38 @@ class Version:
 
 @dataclass(frozen=True)
 class OwnSkills:
-    """A frozen copy of a user's version: a folder of skills, or one such folder for each task."""
+    """A frozen copy of a user's version: a folder of skills, or one for each task or skill."""
 
     folder: Path
     by_task: bool = False
+    #: The suite is a library, and each of its skills has a folder here.
+    by_skill: bool = False
+    #: The library's skills that this version lacks. Their tasks run with no skill.
+    absent: frozenset[str] = frozenset()
 
     def folder_for(self, task: str) -> Path | None:
-        folder = self.folder / task if self.by_task else self.folder
+        folder = self.folder / (
+            skill_of_task(task) if self.by_skill else task if self.by_task else ""
+        )
         return folder if folder.is_dir() else None
+
+    def covers(self, task: str) -> bool:
+        return bool(self.folder_for(task)) or skill_of_task(task) in self.absent
 
 
 def locate_versions(places: Mapping[str, str], suite: str) -> dict[str, Version]:
     """Read each ``PATH``, ``PATH@REVISION`` or ``REVISION``.
 
     A bare revision is one of the only folder that the other versions name, or else of the skill
-    whose evals are the suite.
+    or the library whose evals are the suite.
     """
     located = {name: _with_path(name, place) for name, place in places.items()}
     paths = {version.path for version in located.values() if version}
-    if not paths and (evals := find_evals(Path(suite).expanduser().resolve())):
+    root = Path(suite).expanduser().resolve()
+    if not paths and (evals := find_evals(root)):
         paths = {evals.home}
+    elif not paths and root.is_dir() and library_at(root):
+        paths = {root}
     return {name: version or _bare(name, places[name], paths) for name, version in located.items()}
 
 
@@ -59,7 +73,14 @@ def freeze_versions(versions: Mapping[str, Version], settings: Settings) -> dict
         single = {name: folder for name, folder in folders.items() if is_skill(folder)}
         shared_name = _shared_name(single) if single else ""
         frozen = {}
+        root = Path(settings.tasks).expanduser().resolve()
+        library = library_at(root) if root.is_dir() else {}
         for name, folder in folders.items():
+            if library and name not in single:
+                frozen[name] = _freeze_library(
+                    folder, root, library, Path(scratch, f"of-{name}"), settings
+                )
+                continue
             for_all = {shared_name: folder} if name in single else _skills_in(folder)
             if not (skills := for_all or _skills_by_task(folder)):
                 raise JurorError(
@@ -73,6 +94,40 @@ def freeze_versions(versions: Mapping[str, Version], settings: Settings) -> dict
         return frozen
 
 
+def _freeze_library(
+    version: Path, root: Path, library: Mapping[str, EvalSet], draft: Path, settings: Settings
+) -> OwnSkills:
+    """Each task gets only the skill that it tests, from the same place in this version."""
+    absent = set()
+    draft.mkdir()
+    for name, evals in library.items():
+        if may_select(settings.task, name):
+            home = version / evals.home.relative_to(root)
+            # The folder is named as in today's version, or its name could give the arm away.
+            names = {each.relative_to(evals.home): skill_folder_name(each) for each in evals.skills}
+            for skill in replace(evals, home=home).skills:
+                folder = names.get(skill.relative_to(home)) or skill.name
+                copy_skill(skill, draft / name / folder, settings)
+            if not (draft / name).is_dir():
+                absent.add(name)
+    cache = settings.cache_dir / "conditions"
+    return OwnSkills(keep(draft, cache), by_skill=True, absent=frozenset(absent))
+
+
+def no_revision(folder: Path, revision: str) -> str:
+    """Why git does not know a revision, and what to do."""
+    with suppress(GitError):
+        if git(folder, "rev-parse", "--is-shallow-repository") == "true":
+            return (
+                f"'{revision}' is not in this shallow clone. Fetch more with `git fetch "
+                "--unshallow`, or in GitHub Actions give actions/checkout `fetch-depth: 0`."
+            )
+    return (
+        f"git knows no revision '{revision}' in {folder}. "
+        "The folder must be in a git repository that has it."
+    )
+
+
 def _with_path(name: str, place: str) -> Version | None:
     if path := _folder(place):
         return Version(path)
@@ -80,10 +135,7 @@ def _with_path(name: str, place: str) -> Version | None:
         if path := _folder(place[:at]):
             if commit := find_commit(path, place[at + 1 :]):
                 return Version(path, commit)
-            raise JurorError(
-                f"{name}={place}: git knows no revision '{place[at + 1 :]}' in {path}. "
-                "The folder must be in a git repository that has it."
-            )
+            raise JurorError(f"{name}={place}: {no_revision(path, place[at + 1 :])}")
     return None
 
 
@@ -99,7 +151,7 @@ def _bare(name: str, revision: str, paths: set[Path]) -> Version:
         (path,) = paths
         if commit := find_commit(path, revision):
             return Version(path, commit)
-        raise JurorError(f"{name}={revision}: no such folder, and no git revision of {path}.")
+        raise JurorError(f"{name}={revision}: no such folder, and {no_revision(path, revision)}")
     raise JurorError(
         f"{name}={revision}: no such folder. For a git revision, say of which folder: "
         f"{name}=PATH@REVISION."

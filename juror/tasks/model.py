@@ -116,6 +116,10 @@ class Task:
         return any(each.check is None for each in self.expectations)
 
     @property
+    def agent_online(self) -> bool:
+        return self.online if self.agent.online is None else self.agent.online
+
+    @property
     def switches_network(self) -> bool:
         return self.agent.online is not None
 

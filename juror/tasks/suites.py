@@ -23,7 +23,7 @@ _AT_REVISION = re.compile(r"((?:\w+://[^/]*/|[^/@]+@[^/:]+:|[/.~])[^@]*)@([^@]+)
 _FORMS = "examples, skillsbench[@VERSION], a git URL, a folder of tasks, or skills with evals/"
 
 #: Between the skill and the case, in the name of a library's task.
-LIBRARY_SEPARATOR = "--"
+_SEPARATOR = "--"
 
 #: How to load each task, by name. Only the tasks that the user selects are loaded.
 _Loaders = dict[str, Callable[[], Task]]
@@ -113,7 +113,19 @@ def library_at(path: Path) -> dict[str, EvalSet]:
 
 
 def library_task(skill: str, case: str) -> str:
-    return f"{skill}{LIBRARY_SEPARATOR}{case}"
+    return f"{skill}{_SEPARATOR}{case}"
+
+
+def skill_of_task(task: str) -> str:
+    return task.partition(_SEPARATOR)[0]
+
+
+def may_select(patterns: tuple[str, ...], skill: str) -> bool:
+    """Whether ``--task`` could pick one of this skill's tasks in a library."""
+    skills = [skill_of_task(each) for each in patterns]
+    return not patterns or any(
+        re.search(r"[*?[]", each) or each.casefold() == skill.casefold() for each in skills
+    )
 
 
 def _of_library(library: dict[str, EvalSet], settings: Settings) -> _Loaders:

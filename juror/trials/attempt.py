@@ -152,7 +152,13 @@ class _Attempt:
             toolkits=context.agent.toolkits(ready.environment.architecture),
             blank_folders=[location.path for location in ready.scan.locations if location.blank],
         ) as sandbox:
-            shell = Shell(sandbox, task.agent.user, task.agent.env, cancelled=context.cancelled)
+            shell = Shell(
+                sandbox,
+                task.agent.user,
+                task.agent.env,
+                cancelled=context.cancelled,
+                secrets=getattr(context.agent, "secrets", ()),
+            )
             if ready.scan.await_entrypoint and not entrypoint_hands_over(shell, seconds=120):
                 raise Fault(ErrorKind.SETUP, "the image's ENTRYPOINT did not finish starting")
             make_ready(shell, task)

@@ -15,7 +15,7 @@ from tests.support.agents import bench, shown
 from tests.support.model_server import Call, HttpError, ModelServer, Reply, in_turn, tool_outputs
 from tests.support.studies import outcomes, results, rows, run, write_task
 
-pytestmark = pytest.mark.docker
+pytestmark = [pytest.mark.docker, pytest.mark.slow]
 
 #: Like many in-house agents, it takes whatever comes of a broken call for the end of its work.
 TINY_AGENT = """#!/usr/bin/env python3

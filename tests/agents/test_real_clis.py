@@ -21,7 +21,7 @@ from tests.support.model_server import Call, HttpError, ModelServer, Reply, in_t
 from tests.support.needs import need
 from tests.support.studies import SKILL, outcomes, results, rows, run, write_task
 
-pytestmark = pytest.mark.docker
+pytestmark = [pytest.mark.docker, pytest.mark.slow]
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,8 @@ from tests.analysis.ways import SKILL, WAYS, write_skill
 from tests.support.model_server import Call, ModelServer, tool_outputs
 from tests.support.studies import run, write_task
 
+pytestmark = pytest.mark.slow
+
 #: Where the agent looks, and where the task's Dockerfile puts a second copy.
 ROOTS = (f"/root/.agents/skills/{SKILL}", f"/root/.claude/skills/{SKILL}")
 

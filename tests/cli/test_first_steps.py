@@ -12,7 +12,7 @@ from juror import extras
 from juror.cli import progress
 from juror.models.hub import fetch_model
 from juror.report.markdown import markdown_table
-from juror.report.tables import Table
+from juror.report.table import Table
 from juror.report.terminal import print_table
 from tests.support.cli import juror
 from tests.support.needs import need

@@ -225,6 +225,7 @@ agent_timeout = 3
 
 
 @pytest.mark.docker
+@pytest.mark.slow
 def test_a_job_made_by_harbor_imports_with_the_same_rewards():
     python = os.environ.get("HARBOR_PYTHON")
     need(python, "needs $HARBOR_PYTHON, a Python that has Harbor")

@@ -25,7 +25,7 @@ from tests.support.needs import BASE_IMAGE, need
 from tests.support.studies import SKILL, write_files, write_task
 from tests.tasks.folders import git
 
-pytestmark = pytest.mark.docker
+pytestmark = [pytest.mark.docker, pytest.mark.slow]
 
 #: A shell and a few commands. The classic builder may compare every file after every step.
 SMALL_IMAGE = f"juror-test-base:{uuid.uuid4().hex}"

@@ -112,7 +112,7 @@ def test_long_output_keeps_its_start_and_end(shell):
 
 def test_a_timeout_kills_the_command_and_its_children(shell):
     # Started beforehand, since on a busy node that alone may outlast the timeout.
-    started = replace(shell, line=PersistentShell(patience=60))
+    started = replace(shell, persistent=PersistentShell(patience=60))
     started.run(":")
     result = started.run("sleep 300 & echo $!; wait", timeout=3)
     assert result.timed_out
@@ -166,9 +166,9 @@ def test_a_download_is_bounded(shell):
     assert shell.download(shell.sandbox.workdir + "/big", limit=100_000) == {}
 
 
-def test_commands_on_a_line_never_see_each_others_input_output_or_variables(shell):
-    line = PersistentShell()
-    shell = replace(shell, line=line)
+def test_commands_in_one_shell_never_see_each_others_input_output_or_variables(shell):
+    persistent = PersistentShell()
+    shell = replace(shell, persistent=persistent)
     assert shell.run("export X=1; head -c 2", stdin=b"abc").output == "ab"
     assert shell.run("echo $X-; cat; exit 3").output == "-\n"
     assert shell.run("echo $X", env={"X": "2"}).output == "2\n"
@@ -177,7 +177,7 @@ def test_commands_on_a_line_never_see_each_others_input_output_or_variables(shel
     assert shell.run("sleep 0.3; echo $X-").output == "-\n"
     assert shell.run("sleep 300", timeout=0.5).timed_out
     assert shell.run("cat", stdin=b"whole").output == "whole"
-    line.close()
+    persistent.close()
 
 
 def test_a_process_can_be_talked_to(shell):

@@ -24,7 +24,7 @@ from tests.support.studies import (
     write_task,
 )
 
-pytestmark = pytest.mark.docker
+pytestmark = [pytest.mark.docker, pytest.mark.slow]
 
 SERVE = "python3 -m http.server 8000"
 SERVICE = {

@@ -16,7 +16,7 @@ from tests.study.test_resume import agent_at_work, run_id, start, wait_for
 from tests.support.cli import juror
 from tests.support.studies import HELLO, containers_of, results, write_task
 
-pytestmark = pytest.mark.docker
+pytestmark = [pytest.mark.docker, pytest.mark.slow]
 ONE_TRIAL = ("--agent", "oracle", "--conditions", "source", "--trials", "1")
 
 

@@ -86,6 +86,7 @@ def assert_demo_results():
 
 
 @pytest.mark.docker
+@pytest.mark.slow
 def test_the_demo_runs_in_docker_and_calls_no_configured_model():
     Path("juror.toml").write_text('model = "openai/x"\njudge = "openai/x"\nagent = "codex"\n')
     shown = juror("demo", "--trials", 1)
@@ -106,6 +107,7 @@ def test_without_an_engine_the_demo_runs_locally_and_says_so(monkeypatch, tmp_pa
 
 
 @pytest.mark.docker
+@pytest.mark.slow
 def test_tasks_check_finds_tasks_that_cannot_tell_good_work_from_none():
     write_task("suite/sound")
     write_task("suite/bad-oracle", solve="true")

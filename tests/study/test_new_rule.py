@@ -59,6 +59,7 @@ def test_a_rule_that_waits_for_nothing_is_an_error():
         run_study(replace(new_study(SETTINGS), rule=Waits), Observer())
 
 
+@pytest.mark.slow
 def test_a_study_may_have_hundreds_of_arms():
     study = new_study(SETTINGS | {"agent": "nop", "trials": 1, "concurrency": 4})
     less = without({"captions": ["SKILL.md"]})

@@ -30,6 +30,8 @@ from tests.support.studies import (
     write_task,
 )
 
+pytestmark = pytest.mark.slow
+
 LOCAL = ("--sandbox", "local", "--task", "web-captions")
 
 

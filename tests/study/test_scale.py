@@ -8,6 +8,8 @@ import pytest
 from tests.support.simulated import Tape, copies
 from tests.support.studies import rows, run, write_task
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def few_open_files():

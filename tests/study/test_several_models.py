@@ -12,6 +12,8 @@ from tests.support.judging import UNUSED, always
 from tests.support.model_server import Call, ModelServer, tool_outputs
 from tests.support.studies import HELLO, results, rows, run, write_task
 
+pytestmark = pytest.mark.slow
+
 LOCAL = ("--sandbox", "local", "--task", "web-captions")
 MODELS = ("--model", "openai/weak", "--model", "openai/strong")
 

@@ -11,7 +11,7 @@ from tests.support.judging import UNUSED, always
 from tests.support.model_server import Call, HttpError, ModelServer, Reply, tool_outputs
 from tests.support.studies import HELLO, results, rows, run, write_task
 
-pytestmark = pytest.mark.docker
+pytestmark = [pytest.mark.docker, pytest.mark.slow]
 DOLLARS_A_CALL = 1
 
 

@@ -14,6 +14,8 @@ from tests.support.cli import juror
 from tests.support.model_server import ModelServer
 from tests.support.studies import results, rows, run, write_files, write_task
 
+pytestmark = pytest.mark.slow
+
 LOCAL = ("--sandbox", "local", "--task", "web-captions")
 AGENT = "open('ran', 'w').close()\nclass Agent:\n    def run(self, assignment): ...\n"
 

@@ -9,7 +9,7 @@ import pytest
 from tests.support.cli import juror
 from tests.support.studies import HELLO, outcomes, results, rows, run, write_task
 
-pytestmark = pytest.mark.docker
+pytestmark = [pytest.mark.docker, pytest.mark.slow]
 #: Gives no verdict unless the agent wrote its file.
 FRAGILE = "set -e; cat /root/out.txt; echo 1 > /logs/verifier/reward.txt"
 

@@ -63,7 +63,7 @@ def test_the_guide_leads_from_an_edit_to_a_verdict():
     rows = juror("query", "select condition, reward, graded_by from trial_results", "--json").json()
     assert {tuple(row.values()) for row in rows} == {
         (condition, reward, "openai/gpt-5.5")
-        for condition, reward in [("none", 0.5), ("old", 0.5), ("new", 1)]
+        for condition, reward in [("none", 2 / 3), ("old", 2 / 3), ("new", 1)]
     }
 
     of_agent = [request for request in server.requests if request.get("tools")]

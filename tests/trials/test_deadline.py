@@ -14,7 +14,7 @@ from juror.trials.sandbox import TrialSandbox
 from tests.support.model_server import ModelServer
 from tests.support.studies import HELLO, results, rows, run, write_task
 
-pytestmark = pytest.mark.docker
+pytestmark = [pytest.mark.docker, pytest.mark.slow]
 LIMIT, WORK, STALL = 3, 7, 8
 LATE_WORK = f"sleep {WORK}; {HELLO}"
 DETACHED = f"setsid sh -c '{LATE_WORK}' >/dev/null 2>&1 &"

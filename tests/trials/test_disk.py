@@ -12,7 +12,7 @@ from juror.trials.disk import DiskWatch
 from tests.support.cluster import until
 from tests.support.studies import HELLO, SAID_HELLO, results, rows, run, write_task
 
-pytestmark = pytest.mark.docker
+pytestmark = [pytest.mark.docker, pytest.mark.slow]
 SMALL_DISK = """#!/bin/sh
 used=$(du -ck /root/big 2>/dev/null | tail -n 1 | cut -f1)
 echo "Filesystem 1024-blocks Used Available"; echo "small 61440 $used $((61440 - used))"

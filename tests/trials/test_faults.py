@@ -10,6 +10,8 @@ from tests.support.cluster import load
 from tests.support.needs import shared
 from tests.support.studies import results, rows, run
 
+pytestmark = pytest.mark.slow
+
 FAULTS, AGENT_CASES = read_cases("faults.toml"), read_cases("agent-cases.toml")
 CASES = FAULTS | AGENT_CASES | read_cases("tool-cases.toml")
 #: These need a second sandbox for other ends than the reference cases do.

@@ -14,6 +14,8 @@ from juror.trials.skill_locations import (
 )
 from tests.support.studies import passes_if, results, rows, run, write_files, write_task
 
+pytestmark = pytest.mark.slow
+
 OTHER = (
     "---\nname: greeting\ndescription: Greet.\n---\nSay something else entirely, and politely.\n"
 )

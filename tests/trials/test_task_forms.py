@@ -21,7 +21,7 @@ from tests.support.studies import (
     write_task,
 )
 
-pytestmark = pytest.mark.docker
+pytestmark = [pytest.mark.docker, pytest.mark.slow]
 
 
 def assert_passes(task, *flags):

@@ -2,25 +2,22 @@
 
 from collections.abc import Sequence
 from threading import Event
-from typing import TYPE_CHECKING
 
 from juror.analysis.judge.heuristic import estimate
 from juror.analysis.judge.model_judge import JudgeCalls, ModelJudge
 from juror.analysis.judge.panel import Panel
 from juror.errors import JurorError
 from juror.models.base import ModelClient
+from juror.models.meter import Meter
 from juror.settings import Settings
 from juror.store import analyses, trust
 from juror.store.analyses import HEURISTIC
 from juror.store.database import Store
 from juror.store.tables.runs import Run
 
-if TYPE_CHECKING:
-    from juror.models.meter import Meter
-
 
 def connect_judges(
-    settings: Settings, run_model: str | None, meter: "Meter | None"
+    settings: Settings, run_model: str | None, meter: Meter | None
 ) -> list[ModelClient]:
     """The models that the settings name as judges, or else the run's model, if it has one."""
     return [_connect(name, settings, meter) for name in _models(settings.judge or [run_model])]
@@ -41,7 +38,7 @@ def settings_for_judging(store: Store, run: Run, settings: Settings) -> Settings
     return settings.model_copy(update={"prices": prices, "judge": tuple(judges)})
 
 
-def judges_of(store: Store, run: Run, settings: Settings, meter: "Meter") -> list[ModelClient]:
+def judges_of(store: Store, run: Run, settings: Settings, meter: Meter) -> list[ModelClient]:
     """Connect to the judges of a stored run, given ``settings_for_judging``.
 
     A model that the user's own run called is reached as it was then, unless an address is given.
@@ -88,9 +85,14 @@ def _models(judges: Sequence[str | None]) -> list[str]:
     return models
 
 
-def _connect(name: str, settings: Settings, meter: "Meter | None") -> ModelClient:
+def _connect(name: str, settings: Settings, meter: Meter | None) -> ModelClient:
+    from juror.agents.subscription.account import plan_model
     from juror.models.client import connect
 
+    if settings.subscription and (cli_model := plan_model(name)):
+        from juror.agents.subscription.client import PlanClient
+
+        return PlanClient(name, cli_model, settings, meter or Meter())
     return connect(name, settings, api_base=settings.judge_api_base, meter=meter)
 
 

@@ -37,9 +37,11 @@ class Match:
     def interest(self, overview: Overview) -> int:
         """Higher where outcomes differ, and the more so the earlier the comparison is listed."""
         outcomes = {name: trial.attempt.outcome for name, trial in self.trials.items()}
+        shares = {n: t.attempt.reward for n, t in self.trials.items() if t.attempt.graded_by}
         for place, verdict in enumerate(overview.report.verdicts):
-            pair = {outcomes.get(verdict.baseline), outcomes.get(verdict.condition)}
-            if pair == {"passed", "failed"}:
+            names = (verdict.baseline, verdict.condition)
+            shares_differ = len({shares[name] for name in names if name in shares}) > 1
+            if shares_differ or set(map(outcomes.get, names)) == {"passed", "failed"}:
                 return len(overview.report.verdicts) - place
         return 0
 

@@ -12,6 +12,7 @@ from juror.report.html.heat import HeatMap, heat_map
 from juror.report.metrics import Metric
 from juror.report.model import Contrast, Report, TaskDelta, TaskSummary, Verdict
 from juror.report.notes import HEURISTIC
+from juror.report.table import Table
 from juror.report.verdicts import describe_scope
 
 
@@ -42,7 +43,7 @@ class ComparisonView:
     tasks: dict[str, TaskRow]
     #: By the dimension's heading.
     dimensions: dict[str, list[MetricRow]]
-    breakdown: tables.Table
+    breakdown: Table
 
     @property
     def title(self) -> str:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from juror.report import scores
-from juror.report.tables import Table
+from juror.report.table import Table
 from juror.store.database import Store
 from juror.store.scored import ScoredSet
 from juror.store.scores import latest_scorings

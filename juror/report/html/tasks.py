@@ -7,11 +7,13 @@ from enum import StrEnum, auto
 from itertools import count
 
 from juror.parallel import process_map
+from juror.report.expectations import caption, expectation_rows
 from juror.report.html.diffs import Diff, built_diff, compare
 from juror.report.html.document import Pack, address, render
 from juror.report.html.excerpts import fair_length
 from juror.report.html.heat import heat_map
 from juror.report.html.matches import Match, choose, read_record, read_turns
+from juror.report.html.outputs import Output, read_outputs
 from juror.report.html.overview import Overview
 from juror.report.html.transcript import Mark, ShownTranscript, transcribe
 from juror.report.model import TaskSummary
@@ -25,6 +27,10 @@ MOST_TRAJECTORIES = 1500
 TRAJECTORY_TEXT = 36_000_000
 LONGEST_TRAJECTORY = 400_000
 DIFF_TEXT = 8_000_000
+OUTPUT_BYTES = 30_000_000
+LARGEST_OUTPUTS = 4_000_000
+#: Documents are previewed in so many of a task's repeats, the most telling ones.
+REPEATS_PREVIEWED = 2
 LONGEST_DIFFS = 1_000_000
 MOST_UNJUDGED_ACCESSES = 40
 #: From this many trajectories on, several processes do the work.
@@ -60,6 +66,9 @@ class Column:
     held: Held
     marks: list[Mark]
     transcript: ShownTranscript | None = None
+    #: These two are an eval's.
+    answer: str = ""
+    outputs: Sequence[Output] = ()
 
 
 def pack_tasks(store: Store, overview: Overview) -> TaskPages:
@@ -81,6 +90,8 @@ class _Writer:
         self.trajectories = sum(match.recorded for match in self._chosen)
         self._allowance = min(LONGEST_TRAJECTORY, TRAJECTORY_TEXT // max(self.trajectories, 1))
         self._diff_allowance = min(LONGEST_DIFFS, DIFF_TEXT // max(len(self._record.variants), 1))
+        self._output_allowance = min(LARGEST_OUTPUTS, OUTPUT_BYTES // max(self.trajectories, 1))
+        self._expectations = expectation_rows(overview.report)
         self._files: dict[str, list[FileUse]] = defaultdict(list)
         for use in overview.report.files:
             self._files[use.task].append(use)
@@ -88,8 +99,12 @@ class _Writer:
     def pack(self, task: TaskSummary) -> TaskPages:
         page, cut = self._task(task)
         packs, trials = [Pack.of(address(task.task), page)], Counter[Held]()
-        for match in self._record.matches[task.task]:
-            columns = [self._column(match, condition) for condition in match.trials]
+        matches = self._record.matches[task.task]
+        previewed = sorted(matches, key=lambda each: -each.interest(self._overview))[
+            :REPEATS_PREVIEWED
+        ]
+        for match in matches:
+            columns = [self._column(match, name, match in previewed) for name in match.trials]
             trials.update(column.held for column in columns)
             page = render("match", match=match, columns=columns)
             packs.append(Pack.of(address(task.task, match.repeat), page))
@@ -101,8 +116,11 @@ class _Writer:
         overview, variants = self._overview, self._record.variants.get(task.task, {})
         diffs = self._diffs(variants)
         sizes = [file.size for diff in diffs for file in diff.files or ()]
+        expectations = [row for row in self._expectations if row.task == task.task]
         page = render(
             "task",
+            expectations=expectations,
+            expectations_caption=caption(overview.report, expectations, len(expectations)),
             overview=overview,
             task=task,
             matches=matches,
@@ -128,7 +146,7 @@ class _Writer:
             if variant.evidence_path
         ]
 
-    def _column(self, match: Match, condition: str) -> Column:
+    def _column(self, match: Match, condition: str, open_documents: bool) -> Column:
         trial = match.trials[condition]
         accesses = _listed(trial.accesses)
         if trial.attempt.artifacts is None:
@@ -140,7 +158,12 @@ class _Writer:
         else:
             transcript = transcribe(turns, accesses, self._allowance)
             held = Held.CLIPPED if transcript.clipped else Held.WHOLE
-            return Column(condition, trial, held, transcript.marks, transcript)
+            said = [turn.message for turn in turns if turn.by_agent and turn.message]
+            outputs = read_outputs(
+                self._store, trial.attempt, self._output_allowance, open_documents=open_documents
+            )
+            answer = said[-1] if said else ""
+            return Column(condition, trial, held, transcript.marks, transcript, answer, outputs)
         return Column(condition, trial, held, list(map(Mark, accesses)))
 
 

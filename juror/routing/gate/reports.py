@@ -12,7 +12,7 @@ from juror.errors import JurorError
 from juror.files import write_atomically
 from juror.report.markdown import escape, markdown_table
 from juror.report.numbers import MISSING, counted
-from juror.report.tables import Table
+from juror.report.table import Table
 from juror.routing.evaluation import Evaluation
 from juror.routing.gate.decision import ReleaseVerdict
 from juror.routing.gate.merge import MergeVerdict

@@ -71,6 +71,8 @@ class RunTask(SQLModel, table=True):
     run_id: str = Field(foreign_key="runs.id", primary_key=True)
     task: str = Field(primary_key=True)
     digest: str | None = None
+    #: The same without the task's skills, so that it outlasts an edit to them.
+    digest_without_skills: str | None = None
     category: str | None = None
     difficulty: str | None = None
     tags: list[str] = Field(default_factory=list, sa_type=JSON)
@@ -156,6 +158,8 @@ class Attempt(SQLModel, table=True):
 
     #: The attempt's folder, relative to the database's folder.
     artifacts: str | None = None
+    #: The run that this trial ran in and was paid for, if ``--reuse`` copied it from there.
+    reused_from: str | None = None
     #: Identifies an imported trial by its content, so that importing again adds nothing.
     import_key: str | None = Field(default=None, index=True)
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -60,10 +61,12 @@ def find_library(root: Path) -> dict[str, EvalSet]:
         deep = len(path.relative_to(root).parts) >= _LIBRARY_DEPTH
         skipped = {*LITTER, "evals", "node_modules", ".venv", "runs", "variants"}
         children[:] = [] if deep else sorted(set(children) - skipped)
-    names = [home.name.casefold() for home in found]
+    short = [_name(home.name).casefold() for home in found]
     return {
-        home.name if names.count(home.name.casefold()) == 1 else _long_name(home, root): evals
-        for home, evals in found.items()
+        _name(
+            home.name if short.count(name) == 1 else "-".join(home.relative_to(root).parts)
+        ): evals
+        for name, (home, evals) in zip(short, found.items(), strict=True)
     }
 
 
@@ -84,5 +87,6 @@ def _home(folder: Path) -> Path:
     return next(filter(is_skill, [folder, *folder.parents[:1]]), fallback)
 
 
-def _long_name(home: Path, root: Path) -> str:
-    return "-".join(part.lstrip(".") for part in home.relative_to(root).parts)
+def _name(text: str) -> str:
+    """It becomes the start of tasks' names, up to two hyphens."""
+    return re.sub(r"-*[^\w.-][^\w.]*|-{2,}", "-", text).strip(".-") or "skill"

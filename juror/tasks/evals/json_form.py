@@ -20,6 +20,7 @@ from juror.tasks.mcp import read_servers
 _LISTS = ("evals", "cases", "test_cases", "tests")
 _PROMPTS = ("prompt", "question", "task", "query", "input")
 _OUTPUTS = ("expected_output", "ground_truth")
+_QUERY_KEYS = {"query", "should_trigger"}
 _TURNS = ("turns", "follow_ups", "followups")
 _TIMEOUTS = ("timeout_sec", "timeout_seconds")
 
@@ -63,7 +64,9 @@ def read_json_cases(file: Path) -> tuple[dict[str, object], list[str]]:
         raise JurorError(f"{file}: not valid JSON: {error}.") from error
     if not (cases := cases_in(document)):
         raise JurorError(f'{file}: no evals. List them as {{"evals": [{{"prompt": ...}}]}}.')
-    if all(isinstance(each, dict) and each.keys() == {"query", "should_trigger"} for each in cases):
+    if all(
+        isinstance(each, dict) and each.keys() - {"written_by"} == _QUERY_KEYS for each in cases
+    ):
         raise JurorError(f"{file}: these are trigger queries, with nothing to grade.")
     notes = []
     if isinstance(document, dict) and cases != [document]:

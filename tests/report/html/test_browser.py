@@ -17,6 +17,8 @@ from tests.report.html.reading import page_of
 from tests.support.studies import write_files
 from tests.support.synthetic import marked_run, synthetic_run
 
+pytestmark = pytest.mark.slow
+
 PHONE = {"width": 360, "height": 740}
 MARKS = {
     "flat": {"gain": "00", "loss": "11", "same": "10", "void": "EE"},

@@ -19,7 +19,7 @@ from tests.support.synthetic import synthetic_run
 ACTION = yaml.safe_load((REPO / "action.yml").read_text())
 STEPS = {step.get("id"): step for step in ACTION["runs"]["steps"]}
 AWKWARD = "-a b; touch ran $(touch ran) `touch ran` \"'\\ * $HOME\n::error::posing"
-NO_FLAGS = {"gate", "these-tasks", "upload-artifacts", "artifact-name", "install"}
+NO_FLAGS = {"gate", "comment", "these-tasks", "upload-artifacts", "artifact-name", "install"}
 
 
 def run_step(name, inputs, outputs=()):
@@ -78,10 +78,11 @@ def test_its_steps_pass_actionlint_and_shellcheck():
     assert "SC2086" in lint(workflow).stdout, "shellcheck did not run"
 
 
-def test_the_manuals_workflow_passes_actionlint_against_the_actions_own_inputs():
+@pytest.mark.parametrize("page", ["routing-release", "own-skill"])
+def test_the_manuals_workflow_passes_actionlint_against_the_actions_own_inputs(page):
     shutil.copy(REPO / "action.yml", "action.yml")
-    (text,) = re.findall(r"```yaml\n(.*?)```", (REPO / "docs/routing-release.md").read_text(), re.S)
-    workflow = yaml.load(re.sub(r"OWNER/juror@\S+", "./", text), yaml.BaseLoader)
+    (text,) = re.findall(r"```yaml\n(.*?)```", (REPO / f"docs/{page}.md").read_text(), re.S)
+    workflow = yaml.load(re.sub(r"(?<=uses: )OWNER/juror@\S+", "./", text), yaml.BaseLoader)
     assert (done := lint(workflow)).returncode == 0, done.stdout + done.stderr
     workflow["jobs"]["skills"]["steps"][-1]["with"]["slip"] = "1"
     assert 'input "slip" is not defined' in lint(workflow).stdout
@@ -94,10 +95,24 @@ def test_every_input_reaches_juror_as_one_argument_and_none_is_run():
     flags = {f"--{name}={'./' * (name == 'output-dir')}{AWKWARD}" for name in inputs}
     assert sorted(recorded()) == sorted(["route", "gate", "--json", *flags])
     python = {"steps.python.outputs.python-path": "python"}
-    for name in ("gate", "these-tasks", "upload-artifacts", "install"):
+    for name in ("gate", "comment", "these-tasks", "upload-artifacts", "install"):
         done, _ = run_step(name if name == "install" else "gate", {name: AWKWARD}, python)
         assert (done.returncode, done.stdout.startswith(f"::error::{name} must be")) == (2, True)
     assert not Path("ran").exists()
+
+
+@pytest.mark.parametrize("gh_exit", [0, 1])
+def test_the_summary_is_posted_and_a_refusal_only_warns(gh_exit, monkeypatch):
+    Path("out").mkdir()
+    Path("out/gate-report.md").write_text("# Gate passed")
+    script("bin/gh", f'echo "$@" >posted; cat >>posted; exit {gh_exit}')
+    monkeypatch.setenv("PATH", f"{Path('bin').absolute()}{os.pathsep}{os.environ['PATH']}")
+    github = {"token": "made-up", "repository": "a/b", "event.pull_request.number": "7"}
+    done, _ = run_step(
+        "comment", {"output-dir": "out"}, {f"github.{k}": v for k, v in github.items()}
+    )
+    assert Path("posted").read_text() == "pr comment 7 --body-file -\n# Gate passed"
+    assert (done.returncode, "::warning::" in done.stdout) == (0, bool(gh_exit))
 
 
 def test_it_installs_its_own_checkout_with_the_chosen_extra():

@@ -1,4 +1,4 @@
-"""Named rewards, studies of several runs, unmatched imports, and measures in one JSON column."""
+"""Named rewards, studies of several runs, unmatched imports, reuse, and measures as JSON."""
 
 import json
 from collections.abc import Mapping
@@ -47,6 +47,7 @@ _DROPPED = ("early_steps", "middle_steps", "late_steps")
 def upgrade() -> None:
     _add_rewards_and_sources()
     _add_looks_and_studies()
+    _add_reuse()
     _allow_no_judge()
     _gather_measures()
 
@@ -72,6 +73,11 @@ def _add_looks_and_studies() -> None:
         op.add_column("attempts", sa.Column(name, sa.String()))
         op.execute(_COPY_NAME.format(name=name))
     op.execute(_GROUP_SPLIT_RUNS)
+
+
+def _add_reuse() -> None:
+    op.add_column("tasks", sa.Column("digest_without_skills", sa.String()))
+    op.add_column("attempts", sa.Column("reused_from", sa.String()))
 
 
 def _allow_no_judge() -> None:

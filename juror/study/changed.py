@@ -1,0 +1,56 @@
+"""``--changed``: narrow a study to the skills that differ from a git revision."""
+
+from pathlib import Path
+
+from juror.errors import JurorError
+from juror.settings import Settings
+from juror.study.versions import no_revision
+from juror.tasks.evals.find import EvalSet, find_evals
+from juror.tasks.git import find_commit, git
+from juror.tasks.suites import library_at, library_task
+
+
+class NothingChanged(JurorError):
+    """There is nothing to run, which is no failure."""
+
+
+def narrow_to_changed(settings: Settings) -> dict[str, object]:
+    """The settings that pick those skills' tasks and, by default, compare ``old`` with ``new``."""
+    assert settings.changed
+    if settings.task:
+        raise JurorError("--changed chooses the tasks. Drop --task.")
+    path = Path(settings.tasks).expanduser().resolve()
+    single, library = find_evals(path), library_at(path) if path.is_dir() else {}
+    if not (single or library):
+        raise JurorError(
+            f"--changed: {settings.tasks} is no skill with evals, nor a folder of such."
+        )
+    root = single.home if single else path
+    if not (commit := find_commit(root, settings.changed)):
+        raise JurorError(f"--changed: {no_revision(root, settings.changed)}")
+    differing = _differing_files(root, commit)
+    sets = {"": single} if single else library
+    changed = [name for name, evals in sets.items() if _is_touched(evals, differing)]
+    if not changed:
+        raise NothingChanged(f"No skill with evals differs from {settings.changed}.")
+    values: dict[str, object] = {}
+    if library:
+        values["task"] = tuple(library_task(name, "*") for name in changed)
+    if "conditions" not in settings.model_fields_set:
+        is_new = single and not git(root, "ls-tree", "--name-only", commit, ".")
+        values["conditions"] = ("none" if is_new else f"old={root}@{commit}", f"new={root}")
+    return values
+
+
+def _differing_files(root: Path, commit: str) -> list[Path]:
+    """Committed or not, tracked or not."""
+    edited = git(root, "diff", "--name-only", "--no-renames", "--relative", "-z", commit, "--", ".")
+    added = git(root, "ls-files", "--others", "--exclude-standard", "-z")
+    return [root / name for name in f"{edited}\0{added}".split("\0") if name]
+
+
+def _is_touched(evals: EvalSet, files: list[Path]) -> bool:
+    """A change to the evals alone leaves the two versions identical."""
+    skills = evals.home if evals.skills == [evals.home] else evals.home / "skills"
+    own = (file for file in files if file.is_relative_to(skills))
+    return any(file != evals.source and not file.is_relative_to(skills / "evals") for file in own)
