@@ -23,6 +23,9 @@ def _word(file: io.BytesIO) -> Iterator[str]:
     import docx
 
     document = docx.Document(file)
+    default = "./w:docDefaults//w:rPr | ./w:style[@w:default='1'][@w:type='paragraph']/w:rPr"
+    if fonts := [each for run in document.styles.element.xpath(default) for each in _font(run)]:
+        yield f"[default font: {', '.join(fonts)}]"
     for section in document.sections:
         if section.page_width and section.page_height:
             yield f"[page: {section.page_width.inches:g} x {section.page_height.inches:g} inches]"
@@ -47,7 +50,19 @@ def _word_blocks(container: Any) -> Iterator[str]:
             marks = [style] * (style != "Normal") + ["list item"] * bool(
                 block._p.xpath(".//w:numPr")
             )
+            marks += [f"aligned {each}" for each in block._p.xpath("./w:pPr/w:jc/@w:val")]
+            marks += dict.fromkeys(
+                each for run in block._p.xpath(".//w:r/w:rPr") for each in _font(run)
+            )
             yield f"[{', '.join(marks)}] {text}" if marks else text
+
+
+def _font(properties: Any) -> Iterator[str]:
+    """What a ``w:rPr`` element sets."""
+    yield from properties.xpath("./w:rFonts/@w:ascii")
+    if properties.sz_val:
+        yield f"{properties.sz_val.pt:g} pt"
+    yield from (f"colour #{each}" for each in properties.xpath("./w:color/@w:val"))
 
 
 def _word_run(run: Any) -> str:

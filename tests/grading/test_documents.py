@@ -12,14 +12,16 @@ from tests.grading.work import saved
 def test_a_word_file_keeps_its_headings_lists_tables_and_header():
     letter = docx.Document()
     letter.sections[0].header.add_paragraph("Confidential")
-    letter.add_heading("Offer", 1)
+    heading = letter.add_heading("Offer", 1)
+    heading.alignment, heading.runs[0].font.name = 1, "Arial"
     letter.add_paragraph("Pay ", "List Bullet").add_run("monthly").bold = True
     row = letter.add_table(1, 2).rows[0]
     row.cells[0].text, row.cells[1].text = "Tom & Ada", "5"
     assert contents_of("a.DOCX", saved(letter)).text.split("\n") == [
+        "[default font: 11 pt]",
         "[page: 8.5 x 11 inches]",
         "[header] Confidential",
-        "[Heading 1] Offer",
+        "[Heading 1, aligned center, Arial] Offer",
         "[List Bullet] Pay **monthly**",
         "[table]",
         "| Tom & Ada | 5 |",
