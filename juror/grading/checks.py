@@ -75,11 +75,11 @@ def _texts(
     if check.target in ("work", "message"):
         yield "the answer", work.final_message
     if check.target == "work":
-        yield from ((name, contents_of(name, data).text) for name, data in work.made.items())
+        yield from ((name, contents_of(name, data).plain_text) for name, data in work.made.items())
     elif check.target == "file":
         for name, data in work.after.items():
             if _fits(name, check.path):
-                yield name, None if data is None else contents_of(name, data).text
+                yield name, None if data is None else contents_of(name, data).plain_text
     elif check.target == "file_names":
         yield "the list of files", "\n".join(work.made)
     elif check.target == "steps":

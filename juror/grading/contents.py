@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 
 from juror.agents.pictures import Picture, fit_image
 from juror.files import decode
-from juror.grading.documents import SUFFIXES
+from juror.grading.documents import MARK, SUFFIXES
 
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
 _CONVERT_SEC = 120
@@ -19,11 +19,16 @@ _CONVERT_SEC = 120
 @dataclass(frozen=True)
 class FileContents:
     text: str = ""
-    #: Whether the text is all that there is to the file.
-    whole: bool = False
+    #: What there is to the file that the text does not give; empty if nothing.
+    hidden: str = "all of its content"
     pictures: tuple[Picture, ...] = ()
     #: Why it cannot be opened as what its name says, if that is so.
     problem: str | None = None
+
+    @property
+    def plain_text(self) -> str:
+        """Without the marks of a document's structure."""
+        return MARK.sub("", self.text) if self.hidden else self.text
 
 
 def contents_of(name: str, data: bytes | None) -> FileContents:
@@ -34,11 +39,13 @@ def contents_of(name: str, data: bytes | None) -> FileContents:
         return _document(suffix, data)
     if suffix in PICTURE_SUFFIXES:
         try:
-            return FileContents(pictures=(fit_image(data),))
+            return FileContents(
+                hidden="what its picture does not show", pictures=(fit_image(data),)
+            )
         except ValueError as error:
             return FileContents(problem=str(error))
     text = decode(data)
-    return FileContents() if "\0" in text else FileContents(text, whole=True)
+    return FileContents() if "\0" in text else FileContents(text, hidden="")
 
 
 @lru_cache(maxsize=32)
@@ -53,4 +60,5 @@ def _document(suffix: str, data: bytes) -> FileContents:
         return FileContents(problem=f"It does not open as a {suffix} file ({cause})")
     found = json.loads(done.stdout)
     pictures = tuple(fit_image(base64.b64decode(each)) for each in found["pictures"])
-    return FileContents(found["text"], pictures=pictures)
+    hidden = "the look of pages that have no picture" if pictures else "how it looks on the page"
+    return FileContents(found["text"], hidden, pictures)

@@ -7,16 +7,31 @@ This runs as a program of its own, since an agent's file can hang or crash the l
 import base64
 import io
 import json
+import re
 import sys
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import groupby
 from typing import Any
 
+#: Describes structure or format. All else is the document's own text.
+MARK = re.compile("⟦[^⟦⟧]*⟧")
 _MOST_UNPACKED = 200 * 2**20
 _MOST_CELLS = 20_000
 _MOST_PAGES = 200
 _MOST_PICTURES = 6
 _PAGE_PIXELS = 1400
+
+
+def _mark(*facts: object) -> str:
+    said = ", ".join(str(each) for each in facts if each)
+    return f"⟦{said}⟧" if said else ""
+
+
+def _table(rows: Iterable[Iterable[str]]) -> Iterator[str]:
+    yield _mark("table")
+    yield from (f"| {' | '.join(cells)} |" for cells in rows)
+    yield _mark("end of table")
 
 
 def _word(file: io.BytesIO) -> Iterator[str]:
@@ -25,16 +40,18 @@ def _word(file: io.BytesIO) -> Iterator[str]:
     document = docx.Document(file)
     default = "./w:docDefaults//w:rPr | ./w:style[@w:default='1'][@w:type='paragraph']/w:rPr"
     if fonts := [each for run in document.styles.element.xpath(default) for each in _font(run)]:
-        yield f"[default font: {', '.join(fonts)}]"
+        yield _mark("default font", *fonts)
     for section in document.sections:
         if section.page_width and section.page_height:
-            yield f"[page: {section.page_width.inches:g} x {section.page_height.inches:g} inches]"
+            yield _mark(
+                f"page of {section.page_width.inches:g} x {section.page_height.inches:g} in"
+            )
         for name, part in (("header", section.header), ("footer", section.footer)):
             if not part.is_linked_to_previous:
-                yield f"[{name}] " + " ".join(_word_blocks(part))
+                yield _mark(name) + " ".join(_word_blocks(part))
     yield from _word_blocks(document)
     for comment in document.comments:
-        yield f"[comment by {comment.author}] {comment.text}"
+        yield _mark(f"comment by {comment.author}") + comment.text
 
 
 def _word_blocks(container: Any) -> Iterator[str]:
@@ -42,50 +59,55 @@ def _word_blocks(container: Any) -> Iterator[str]:
 
     for block in container.iter_inner_content():
         if isinstance(block, Table):
-            yield "[table]"
-            for row in block.rows:
-                yield _row(" ".join(_word_blocks(cell)) for cell in row.cells)
-        elif text := "".join(map(_word_run, block._p.xpath(".//w:r"))):
+            yield from _table((" ".join(_word_blocks(c)) for c in row.cells) for row in block.rows)
+        elif text := _word_runs(block._p.xpath(".//w:r")):
             style = block.style.name if block.style else "Normal"
-            marks = [style] * (style != "Normal") + ["list item"] * bool(
-                block._p.xpath(".//w:numPr")
-            )
-            marks += [f"aligned {each}" for each in block._p.xpath("./w:pPr/w:jc/@w:val")]
-            marks += dict.fromkeys(
-                each for run in block._p.xpath(".//w:r/w:rPr") for each in _font(run)
-            )
-            yield f"[{', '.join(marks)}] {text}" if marks else text
+            aligned = (f"aligned {each}" for each in block._p.xpath("./w:pPr/w:jc/@w:val"))
+            listed = bool(block._p.xpath("./w:pPr/w:numPr")) and "list item"
+            yield _mark(style != "Normal" and style, listed, *aligned) + text
+
+
+def _word_runs(runs: list[Any]) -> str:
+    """Word splits text into runs at any point, so those that look alike are joined."""
+    text, was_plain = "", True
+    for looks, alike in groupby(runs, key=_looks):
+        if words := "".join(map(_run_text, alike)):
+            text += _mark(*looks) if looks else "" if was_plain else _mark("plain")
+            text, was_plain = text + words, not looks
+    return text
+
+
+def _run_text(run: Any) -> str:
+    marks = [f"tracked deletion of: {each}" for each in run.xpath("./w:delText/text()")]
+    marks += [f"field {each.strip()}" for each in run.xpath("./w:instrText/text()")]
+    return str(run.text) + _mark(*marks, bool(run.xpath("./w:drawing")) and "picture")
+
+
+def _looks(run: Any) -> list[str]:
+    inserted = ["tracked insertion"] if run.xpath("parent::w:ins") else []
+    return [*inserted, *(() if run.rPr is None else _font(run.rPr))]
 
 
 def _font(properties: Any) -> Iterator[str]:
     """What a ``w:rPr`` element sets."""
+    for tag, name in (("b", "bold"), ("i", "italic"), ("u", "underlined")):
+        if properties.xpath(f"./w:{tag}[not(@w:val='0' or @w:val='false' or @w:val='none')]"):
+            yield name
     yield from properties.xpath("./w:rFonts/@w:ascii")
     if properties.sz_val:
         yield f"{properties.sz_val.pt:g} pt"
     yield from (f"colour #{each}" for each in properties.xpath("./w:color/@w:val"))
 
 
-def _word_run(run: Any) -> str:
-    text: str = run.text + "".join(run.xpath("./w:delText/text()"))
-    text += "".join(f"[field: {code.strip()}]" for code in run.xpath("./w:instrText/text()"))
-    text += "[picture]" * len(run.xpath("./w:drawing"))
-    for tag, mark in (("b", "**"), ("i", "_")):
-        if text.strip() and run.xpath(f"./w:rPr/w:{tag}[not(@w:val='0' or @w:val='false')]"):
-            text = f"{mark}{text}{mark}"
-    for tag, change in (("ins", "insertion"), ("del", "deletion")):
-        if run.xpath(f"parent::w:{tag}"):
-            text = f"[tracked {change}: {text}]"
-    return text
-
-
 def _slides(file: io.BytesIO) -> Iterator[str]:
     import pptx
 
-    for number, slide in enumerate(pptx.Presentation(file).slides, 1):
-        yield f"[slide {number}, layout {slide.slide_layout.name}]"
+    slides = pptx.Presentation(file).slides
+    for number, slide in enumerate(slides, 1):
+        yield _mark(f"slide {number} of {len(slides)}", f"layout {slide.slide_layout.name}")
         yield from _shapes(slide.shapes)
-        if slide.has_notes_slide and (notes := slide.notes_slide.notes_text_frame):
-            yield f"[speaker notes] {notes.text}"
+        notes = slide.has_notes_slide and slide.notes_slide.notes_text_frame
+        yield _mark("speaker notes") + notes.text if notes and notes.text else _mark("no notes")
 
 
 def _shapes(shapes: Any) -> Iterator[str]:
@@ -93,48 +115,48 @@ def _shapes(shapes: Any) -> Iterator[str]:
         if hasattr(shape, "shapes"):
             yield from _shapes(shape.shapes)
         elif getattr(shape, "has_table", False):
-            yield "[table]"
-            yield from (_row(cell.text for cell in row.cells) for row in shape.table.rows)
+            yield from _table((cell.text for cell in row.cells) for row in shape.table.rows)
         elif getattr(shape, "has_chart", False):
             series = (f"{each.name}: {list(each.values)}" for each in shape.chart.series)
-            yield f"[chart, {shape.chart.chart_type}] {'; '.join(series)}"
+            yield _mark("chart", shape.chart.chart_type.name.lower()) + "; ".join(series)
         else:
-            yield f"[{shape.name}] {shape.text_frame.text if shape.has_text_frame else ''}"
+            kind = shape.placeholder_format.type if shape.is_placeholder else shape.shape_type
+            text = shape.text_frame.text if shape.has_text_frame else ""
+            yield _mark(kind.name.lower().replace("_", " ") if kind else "shape") + text
 
 
 def _workbook(file: io.BytesIO) -> Iterator[str]:
     import openpyxl
 
     formulas, values = (openpyxl.load_workbook(file, data_only=only) for only in (False, True))
-    for sheet in formulas.worksheets:
-        facts = [f"sheet {sheet.title}", sheet.dimensions]
-        facts += [f"frozen at {sheet.freeze_panes}"] if sheet.freeze_panes else []
-        facts += [f"{len(charts)} charts"] if (charts := getattr(sheet, "_charts", ())) else []
-        yield f"[{', '.join(facts)}]"
+    for number, sheet in enumerate(formulas.worksheets, 1):
+        charts = len(getattr(sheet, "_charts", ()))
+        yield (
+            _mark(
+                f"sheet {number} of {len(formulas.worksheets)}",
+                sheet.dimensions,
+                sheet.freeze_panes and f"frozen at {sheet.freeze_panes}",
+                charts and f"{charts} charts",
+            )
+            + sheet.title
+        )
         most_rows = max(1, _MOST_CELLS // sheet.max_column)
         for row in sheet.iter_rows(max_row=min(sheet.max_row, most_rows)):
-            cells = [cell for cell in row if cell.value is not None]
-            if cells:
-                yield _row(
-                    _cell(each, values[sheet.title][each.coordinate].value) for each in cells
-                )
+            if cells := [cell for cell in row if cell.value is not None]:
+                yield " ".join(_cell(c, values[sheet.title][c.coordinate].value) for c in cells)
         if sheet.max_row > most_rows:
-            yield f"[{sheet.max_row - most_rows} more rows are left out]"
+            yield _mark(f"{sheet.max_row - most_rows} more rows are left out")
 
 
 def _cell(cell: Any, computed: object) -> str:
-    text = f"{cell.coordinate}: {getattr(cell.value, 'text', cell.value)}"
+    text = str(getattr(cell.value, "text", cell.value))
     if cell.data_type == "f":
-        text += " (never computed)" if computed is None else f" (gives {computed})"
-    looks = ["bold"] * bool(cell.font.b) + [cell.number_format] * (cell.number_format != "General")
+        text += _mark("never computed") if computed is None else f"{_mark('gives')} {computed}"
+    looks = [cell.font.b and "bold", cell.number_format != "General" and cell.number_format]
     for name, colour in (("font", cell.font.color), ("fill", cell.fill.fgColor)):
         if colour is not None and colour.type == "rgb" and colour.rgb != "00000000":
             looks.append(f"{name} #{colour.rgb[-6:]}")
-    return f"{text} [{', '.join(looks)}]" if looks else text
-
-
-def _row(cells: Iterator[str]) -> str:
-    return f"| {' | '.join(cells)} |"
+    return _mark(cell.coordinate, *looks) + text
 
 
 def _pdf(file: io.BytesIO) -> tuple[list[str], list[bytes]]:
@@ -142,10 +164,13 @@ def _pdf(file: io.BytesIO) -> tuple[list[str], list[bytes]]:
 
     document = pypdfium2.PdfDocument(file)
     document.init_forms()
-    lines, pictures = [f"[{len(document)} pages]"], []
+    lines, pictures = [], []
     for number in range(min(len(document), _MOST_PAGES)):
         page = document[number]
-        lines += [f"[page {number + 1}]", page.get_textpage().get_text_bounded()]
+        lines += [
+            _mark(f"page {number + 1} of {len(document)}"),
+            page.get_textpage().get_text_bounded(),
+        ]
         if number < _MOST_PICTURES:
             image = page.render(scale=_PAGE_PIXELS / max(page.get_size())).to_pil()
             image.save(buffer := io.BytesIO(), "PNG")

@@ -22,8 +22,8 @@ class GraderInput:
     kind: Literal["file list", "final message", "steps", "output", "input"]
     name: str
     text: str
-    #: ``False`` if the text leaves something out.
-    whole: bool = True
+    #: What the text leaves out; empty if it is whole.
+    hidden: str = ""
     pictures: tuple[Picture, ...] = ()
 
 
@@ -59,14 +59,14 @@ def _file_list(work: EvalWork) -> GraderInput:
     lines += [f"{name} (removed input)" for name in work.before if name not in work.after]
     listing = "\n".join(lines[:_MOST_LISTED]) or "There are no files."
     whole = len(work.made) <= _MOST_SHOWN and len(lines) <= _MOST_LISTED
-    return GraderInput("file list", "", listing, whole)
+    return GraderInput("file list", "", listing, "" if whole else "some of the files")
 
 
 def _file(kind: Literal["output", "input"], name: str, data: bytes | None) -> GraderInput:
     contents = contents_of(name, data)
     if contents.problem:
         return GraderInput(kind, name, f"[{contents.problem}]")
-    return GraderInput(kind, name, contents.text, contents.whole, contents.pictures)
+    return GraderInput(kind, name, contents.text, contents.hidden, contents.pictures)
 
 
 def _size(data: bytes | None) -> str:
@@ -78,4 +78,4 @@ def _shortened(item: GraderInput, limit: int) -> GraderInput:
     if len(text) <= limit:
         return item
     cut = f"{text[:half]}\n[{len(text) - 2 * half} characters left out]\n{text[-half:]}"
-    return replace(item, text=cut, whole=False)
+    return replace(item, text=cut, hidden=", ".join(filter(None, [item.hidden, "its middle"])))

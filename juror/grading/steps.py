@@ -20,8 +20,8 @@ _LONGEST_PART = 6000
 _TOOLS_FOLDER = "/opt/tools"
 
 
-def describe_steps(work: EvalWork, trial: ParsedTrial) -> tuple[str, bool]:
-    """The text, and whether it is whole. The system prompt and the reasoning are left out."""
+def describe_steps(work: EvalWork, trial: ParsedTrial) -> tuple[str, str]:
+    """The text, and what was cut from it. The system prompt and the reasoning are never in it."""
     statements = (each.text for each in work.task.expectations if each.check is None)
     blind = not any(map(_ABOUT_SKILLS.search, statements))
     parts = list(_parts(work, trial, blind=blind))
@@ -35,7 +35,8 @@ def describe_steps(work: EvalWork, trial: ParsedTrial) -> tuple[str, bool]:
         ]
         for folder in (*folders, *places):
             text = text.replace(folder, _TOOLS_FOLDER)
-    return text or "The agent took no step.", all(len(part) <= _LONGEST_PART for part in parts)
+    cut = any(len(part) > _LONGEST_PART for part in parts)
+    return text or "The agent took no step.", "the middle of long steps" if cut else ""
 
 
 def _parts(work: EvalWork, trial: ParsedTrial, *, blind: bool) -> Iterator[str]:

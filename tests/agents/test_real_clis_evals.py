@@ -97,7 +97,7 @@ def test_a_document_skill_is_graded_on_the_documents_structure(cli):
 
     def script(request):
         if not is_agents(request):
-            return grader(request, "[Heading 1] Offer")
+            return grader(request, "⟦Heading 1⟧Offer")
         write = cli.shell("base64 -d a.b64 > outputs/offer.docx")
         return "Written." if tool_outputs(request) else write
 

@@ -61,7 +61,7 @@ def test_empty_files_count_as_files_and_an_unfetched_input_is_not_called_changed
     for line in ("done (new, 0", "empty.txt (unchanged input, 0", "big.bin (input, not compared"):
         assert line in bench.shown()
     bench.grade({}, grades(FAIL, FAIL), before={f"{number}.txt": "x" for number in range(400)})
-    assert "file list (partial)" in bench.shown()
+    assert "file list (partial" in bench.shown()
 
 
 def test_the_model_is_asked_only_what_code_cannot_check(bench):
@@ -167,7 +167,7 @@ def test_an_output_cannot_close_its_own_exhibit(bench):
 def test_what_the_grader_cannot_see_is_an_error_and_not_a_failure(bench):
     with pytest.raises(Fault, match="could not see enough to grade 'It signs"):
         bench.grade({"outputs/card.bin": b"\x89\0"}, grades(FAIL, ("unknown", "")))
-    assert "'outputs/card.bin' (partial)" in bench.shown()
+    assert "'outputs/card.bin' (partial" in bench.shown()
 
 
 def test_a_flood_does_not_crowd_out_the_small_files(bench):
