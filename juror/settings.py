@@ -76,6 +76,10 @@ class Settings(BaseModel):
     conditions: Annotated[
         tuple[str, ...], Policy(OnResume.BY_FLAG, lambda specs: not any("=" in s for s in specs))
     ] = ("none", "flat", "pd")
+    #: These three make the suite of ``juror trigger``, in place of ``tasks``.
+    trigger: Annotated[Path | None, Policy(OnResume.FIXED, has_flag=False)] = None
+    queries: Annotated[Path | None, Policy(OnResume.FIXED, has_flag=False)] = None
+    library: Annotated[tuple[Path, ...], Policy(OnResume.FIXED, has_flag=False)] = ()
     #: A git revision. Only the evals of the skills that differ from it are run.
     changed: Annotated[str | None, Policy(OnResume.NOT_STORED)] = None
     #: Take the trials of unchanged arms from earlier runs.

@@ -1,6 +1,6 @@
 """What an agent is given, and what it gives back."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -9,7 +9,7 @@ from juror.outcomes import Fault, Flag
 from juror.sandboxes.base import Toolkit
 from juror.sandboxes.shell import Shell
 from juror.tasks.model import Task
-from juror.trajectories.atif import Trajectory
+from juror.trajectories.atif import Step, Trajectory
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,18 @@ class Assignment:
     seed: int
     #: A folder on the host, not yet made, for the agent's own logs.
     logs: Path
+    #: Whether the steps so far settle the trial, so that no further model call need be paid for.
+    is_settled: Callable[[Sequence[Step]], bool] = lambda steps: False
+
+
+@dataclass(frozen=True)
+class Offer:
+    """The installed skills that a CLI did not offer the model as their authors wrote them."""
+
+    #: Listed with a shortened description, or with none.
+    cut: tuple[str, ...] = ()
+    #: Not listed at all.
+    hidden: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -45,6 +57,8 @@ class Work:
     fault: Fault | None = None
     #: Seconds lost to the provider's faults, by which the agent's deadline was put off.
     waited: float = 0
+    #: ``None`` if it is not known what the model was offered.
+    offer: Offer | None = None
 
 
 class Agent(Protocol):

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import Any, Literal
 from xml.sax.saxutils import escape
 
-from juror.agents.base import Agent, Assignment, Work
+from juror.agents.base import Agent, Assignment, Offer, Work
 from juror.agents.common import final_metrics, stall_fault
 from juror.agents.tools import ToolOutput, describe_tools, parse_arguments, use_tool
 from juror.models import images
@@ -79,7 +79,7 @@ class Builtin(Agent):
             steps=session.steps,
             final_metrics=final_metrics(session.usages, len(session.steps)),
         )
-        return Work(trajectory, frozenset([flag] if flag else []), fault, session.waited)
+        return Work(trajectory, frozenset([flag] if flag else []), fault, session.waited, Offer())
 
 
 class _Session:
@@ -89,6 +89,7 @@ class _Session:
         self._client = client
         self._shell = assignment.shell
         self._seed = assignment.seed
+        self._is_settled = assignment.is_settled
         self._follow_ups = list(assignment.task.follow_ups)
         self._time_limit = assignment.shell.seconds_left
         self._tools = describe_tools()
@@ -125,13 +126,17 @@ class _Session:
             cuts = cuts + 1 if completion.finish_reason == "length" else 0
             if cuts == _CUTS_IN_A_ROW:
                 return Flag.CONTEXT_FULL
-            if not completion.tool_requests:
-                if not (cuts or self._follow_ups):
-                    return None
-                self._tell("user", _GO_ON if cuts else self._follow_ups.pop(0))
+            if self._is_settled(self.steps) or not (completion.tool_requests or self._reply(cuts)):
+                return None
             if self._shell.seconds_left <= 0:
                 return Flag.TIMED_OUT
         return Flag.STEP_LIMIT
+
+    def _reply(self, cuts: int) -> bool:
+        """Give the user's next message to a model that called no tool, if there is one."""
+        if has_more := bool(cuts or self._follow_ups):
+            self._tell("user", _GO_ON if cuts else self._follow_ups.pop(0))
+        return has_more
 
     def _ask(self) -> Completion:
         completion = self._client.complete(

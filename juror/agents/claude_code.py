@@ -19,7 +19,7 @@ from juror.outcomes import ErrorKind, Fault
 from juror.sandboxes.shell import INTERNAL_TIMEOUT
 from juror.settings import Settings
 from juror.skills.frontmatter import split_frontmatter
-from juror.tasks.model import McpServer
+from juror.tasks.model import McpServer, Task
 from juror.trajectories.atif import Trajectory
 from juror.trajectories.logs.claude_code import read_claude_code
 
@@ -48,6 +48,7 @@ DETOURS = "ANTHROPIC_AUTH_TOKEN ${!CLAUDE_CODE_USE_@}"
 
 class ClaudeCode(HostedAgent):
     name = "claude-code"
+    listing_marker = _LISTING
     takes_follow_ups = True
     mcp_transports = ("stdio", "http", "sse")
 
@@ -72,6 +73,7 @@ class ClaudeCode(HostedAgent):
         argv = [self.program.command, *arguments(assignment, access.model, self._effort)]
         wait = min(self._settings.provider_wait + REQUEST_TIMEOUT, 1e6)
         env = variables(access.model, config_folder(assignment.home)) | {
+            **listing_variables(assignment.task),
             "ANTHROPIC_BASE_URL": access.origin,
             "ANTHROPIC_API_KEY": access.token,
             "API_TIMEOUT_MS": str(int(wait) * 1000),
@@ -117,8 +119,12 @@ def variables(model: str, config: str) -> dict[str, str]:
         **{f"ANTHROPIC_DEFAULT_{name}_MODEL": model for name in ("HAIKU", "SONNET", "OPUS")},
         "CLAUDE_CODE_SUBAGENT_MODEL": model,
         "CLAUDE_CONFIG_DIR": config,
-        "SLASH_COMMAND_TOOL_CHAR_BUDGET": str(_LISTING_CHARACTERS),
     }
+
+
+def listing_variables(task: Task) -> dict[str, str]:
+    """A test of triggering keeps the CLI's own limit on its list of skills."""
+    return {} if task.query else {"SLASH_COMMAND_TOOL_CHAR_BUDGET": str(_LISTING_CHARACTERS)}
 
 
 def _mcp_entry(server: McpServer) -> dict[str, object]:

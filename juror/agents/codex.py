@@ -23,6 +23,7 @@ from juror.trajectories.logs.codex import read_codex
 
 _PACKAGE = Package("openai-codex-cli-bin", "0.169.0", "codex_cli_bin", "bin/codex")
 _EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
+_LISTING = "<skills_instructions>"
 _ENTRY = re.compile(r"^- .+?: (?P<description>.*?) ?\(file: (?P<path>.+)\)$", re.MULTILINE)
 #: Codex cuts any description at about this length, however short the list.
 _LONGEST_DESCRIPTION = 1000
@@ -51,6 +52,7 @@ _SETTINGS = {
 
 class Codex(HostedAgent):
     name = "codex"
+    listing_marker = _LISTING
     takes_follow_ups = True
     mcp_transports = ("stdio", "http")
 
@@ -72,6 +74,8 @@ class Codex(HostedAgent):
     def _launch(self, assignment: Assignment, access: GatewayAccess, ending: str) -> Launch:
         assert self.program
         settings = _SETTINGS | {"model_providers.juror.base_url": f"{access.origin}/v1"}
+        if assignment.task.query:  # A test of triggering keeps the CLI's own limit on its list.
+            del settings["skills.max_context_tokens"]
         if self._effort:
             settings["model_reasoning_effort"] = self._effort
         argv = [self.program.command, "exec", "--json", "--skip-git-repo-check"]
@@ -92,7 +96,7 @@ class Codex(HostedAgent):
         )
 
     def check_offer(self, assignment: Assignment, request: RelayedRequest) -> None:
-        listing = "\n".join(texts_after("<skills_instructions>", request))
+        listing = "\n".join(texts_after(_LISTING, request))
         entries = [(_folder(e["path"]), e["description"]) for e in _ENTRY.finditer(listing)]
         require_same(
             (name for name, _ in entries),

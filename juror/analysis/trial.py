@@ -9,7 +9,7 @@ from typing import TypeVar
 from pydantic import BaseModel, ValidationError
 
 from juror.analysis.access.detect import detect, injected_skill
-from juror.analysis.access.model import Access
+from juror.analysis.access.model import Access, AccessKind
 from juror.analysis.access.witnesses import cross_examine, records_reads
 from juror.analysis.catalog import Catalog
 from juror.errors import JurorError, explain
@@ -53,6 +53,17 @@ def examine(
         return ParsedTrial(turns, account.accesses, catalog, witnessed=False, task=task)
     accesses = cross_examine(account, witness, catalog, trajectory.agent.name, turns)
     return ParsedTrial(turns, accesses, catalog, records_reads(witness), task)
+
+
+def loaded_skills(trial: ParsedTrial) -> list[str]:
+    """Those whose ``SKILL.md`` the agent activated or read, in order. A search is no load."""
+    loads = (
+        each
+        for each in trial.accesses
+        if each.succeeded and each.resource.is_root and not each.handed and not each.wholesale
+    )
+    kinds = (AccessKind.ACTIVATE, AccessKind.READ)
+    return list(dict.fromkeys(each.resource.skill for each in loads if each.kind in kinds))
 
 
 def _task(trajectory: Trajectory, turns: list[Turn]) -> str:

@@ -22,6 +22,8 @@ COMMANDS = (
     "evals",
     "variants",
     "run",
+    "trigger",
+    "usage",
     "analyze",
     "imports",
     "report",

@@ -31,7 +31,8 @@ def draft(
     from juror.models.client import connect
     from juror.models.meter import Meter
     from juror.quality.draft_evals import draft_evals
-    from juror.report.numbers import counted
+    from juror.report.metrics import Unit
+    from juror.report.numbers import counted, level
     from juror.settings import load_settings
 
     settings = load_settings(model=model, api_base=api_base, budget=budget)
@@ -40,7 +41,7 @@ def draft(
     folder = skill.parent if skill.name.lower() == "skill.md" else skill
     meter = Meter(settings.budget)
     made = draft_evals(folder, cases, connect(settings.model, settings, meter=meter), settings)
-    cost = f", for ${meter.spent:.2f}" if meter.spent else ""
+    cost = f", for {level(meter.spent, Unit.USD)}" if meter.spent else ""
     note(
         f"{settings.model} wrote {counted(len(made.cases), 'case')} and {len(made.queries)} "
         f"trigger queries in {folder / 'evals'}{cost}. Read them, and mend what is wrong."

@@ -124,3 +124,26 @@ Trials = Annotated[
 Calls = Annotated[
     int | None, Option("--concurrency", help="How many calls to a model at a time. [default: 4]")
 ]
+Reuse = Annotated[
+    bool | None, Option("--reuse", help="Take unchanged arms' trials from earlier runs.")
+]
+ReasoningEffort = Annotated[
+    str | None, Option(metavar="LEVEL", help="Passed on to the agent's model.")
+]
+AgentPath = Annotated[Path | None, Option(help="Your own Linux build of the agent's CLI.")]
+AgentVersion = Annotated[
+    str | None, Option(metavar="VERSION", help="The version of the agent's package to fetch.")
+]
+Seed = Annotated[
+    int | None, Option(help="Sets the order of trials and the model's seeds. [default: 0]")
+]
+Retries = Annotated[int | None, Option(help="How often a fault is retried. [default: 2]")]
+Subscription = Annotated[
+    bool | None,
+    Option("--subscription", help="Run claude-code on your Claude plan, with no API key."),
+]
+TokenLimit = Annotated[
+    int | None, Option(help="With --subscription: stop after so many. [default: 10000000]")
+]
+DryRun = Annotated[bool, Option("--dry-run", help="Show the plan; build, store and spend nothing.")]
+Resume = Annotated[bool, Option("--resume", help="Finish a run that was stopped.")]

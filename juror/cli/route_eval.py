@@ -1,7 +1,7 @@
 """``juror route eval`` and ``compare``: how well routers select, and where they differ."""
 
 from collections.abc import Sequence
-from itertools import product
+from itertools import chain, product
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -52,6 +52,10 @@ def evaluate_routers(
     top_k: route_options.TopK = 5,
     split: route_options.Split = "all",
     against: Against = None,
+    agent_run: Annotated[
+        str | None,
+        Option(metavar="ID", help="Add the choices made in this run of `juror trigger`."),
+    ] = None,
     full: route_options.Full = False,
     jsonl: Jsonl = None,
     html: Html = None,
@@ -70,6 +74,7 @@ def evaluate_routers(
     from juror.routing.encoders import HASHING
     from juror.routing.evaluation import evaluate
     from juror.routing.inputs import NO_PROMPTS, load_inputs
+    from juror.routing.queries import AgentChoices
     from juror.routing.records import load_baseline, save_evaluation
     from juror.routing.routers.base import Setup
     from juror.routing.routers.registry import build_router
@@ -83,6 +88,8 @@ def evaluate_routers(
         model = HASHING if router and names == ["keyword"] else embedding_model
         list_collisions(skill_path, merge_versions, model, None, full, markdown, as_json)
         return
+    if against and agent_run:
+        raise JurorError("--against and --agent-run each choose a comparison. Give one.")
     settings = load_settings(db=db, task=task)
     for target in (jsonl, html, markdown):
         refuse_to_overwrite(target, settings.db, skill_path or ())
@@ -95,10 +102,9 @@ def evaluate_routers(
         store = Store(settings.db, create=not against)
         check_targets([jsonl, html, markdown], store, as_json=as_json)
         earlier = against and [load_baseline(store, against, n, benchmark, top_k) for n in names]
-        evaluations = [
-            evaluate(build_router(name, library, setup), library, benchmark, top_k, observer)
-            for name in names
-        ]
+        agents = [AgentChoices(store, agent_run, library, benchmark)] if agent_run else []
+        routers = chain((build_router(name, library, setup) for name in names), agents)
+        evaluations = [evaluate(each, library, benchmark, top_k, observer) for each in routers]
     for evaluation in evaluations:
         save_evaluation(store, evaluation, library)
     pairs = (

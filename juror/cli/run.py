@@ -1,6 +1,5 @@
 """``juror run``."""
 
-from pathlib import Path
 from typing import Annotated
 
 from typer import Option, Typer
@@ -29,26 +28,18 @@ def run(
         str | None,
         Option(metavar="REVISION", help="Test the skills that differ from this git revision."),
     ] = None,
-    reuse: Annotated[
-        bool | None, Option("--reuse", help="Take unchanged arms' trials from earlier runs.")
-    ] = None,
+    reuse: options.Reuse = None,
     reward: options.Reward = None,
     pass_mark: options.PassMark = None,
     agent: options.Agents = None,
     model: options.AgentModels = None,
     api_base: options.ApiBase = None,
-    reasoning_effort: Annotated[
-        str | None, Option(metavar="LEVEL", help="Passed on to the agent's model.")
-    ] = None,
+    reasoning_effort: options.ReasoningEffort = None,
     max_steps: Annotated[
         int | None, Option(help="The builtin agent's step limit. [default: 100]")
     ] = None,
-    agent_path: Annotated[
-        Path | None, Option(help="Your own Linux build of the agent's CLI.")
-    ] = None,
-    agent_version: Annotated[
-        str | None, Option(metavar="VERSION", help="The version of the agent's package to fetch.")
-    ] = None,
+    agent_path: options.AgentPath = None,
+    agent_version: options.AgentVersion = None,
     judge: options.Judges = None,
     rewriter: options.Rewriter = None,
     preset: options.Preset = None,
@@ -62,20 +53,11 @@ def run(
     allow_mount: options.AllowMount = None,
     allow_privileged: options.AllowPrivileged = None,
     withhold: options.Withhold = None,
-    seed: Annotated[
-        int | None, Option(help="Sets the order of trials and the model's seeds. [default: 0]")
-    ] = None,
-    retries: Annotated[
-        int | None, Option(help="How often a fault is retried. [default: 2]")
-    ] = None,
+    seed: options.Seed = None,
+    retries: options.Retries = None,
     budget: options.Budget = None,
-    subscription: Annotated[
-        bool | None,
-        Option("--subscription", help="Run claude-code on your Claude plan, with no API key."),
-    ] = None,
-    token_limit: Annotated[
-        int | None, Option(help="With --subscription: stop after so many. [default: 10000000]")
-    ] = None,
+    subscription: options.Subscription = None,
+    token_limit: options.TokenLimit = None,
     until_decided: Annotated[
         bool | None,
         Option("--until-decided", help="Stop before --trials once the answer is clear."),
@@ -85,13 +67,11 @@ def run(
     margin: options.Margin = None,
     these_tasks: options.TheseTasks = None,
     db: options.Db = None,
-    dry_run: Annotated[
-        bool, Option("--dry-run", help="Show the plan; build, store and spend nothing.")
-    ] = False,
+    dry_run: options.DryRun = False,
     like: Annotated[
         str | None, Option(metavar="RUN", help="Repeat a stored study; other flags change it.")
     ] = None,
-    resume: Annotated[bool, Option("--resume", help="Finish a run that was stopped.")] = False,
+    resume: options.Resume = False,
     run_id: options.RunId = None,
     retry_errors: Annotated[
         bool,

@@ -1,5 +1,6 @@
 """What ``juror run`` and ``juror demo`` print."""
 
+from collections.abc import Callable
 from dataclasses import asdict, replace
 
 from typer import Exit
@@ -7,6 +8,7 @@ from typer import Exit
 from juror.cli.output import console, next_report, note, print_json, print_table, warn
 from juror.cli.progress import display
 from juror.report.build import build_report
+from juror.report.model import Report
 from juror.report.numbers import counted
 from juror.report.terminal import print_report
 from juror.study.design import Study
@@ -17,7 +19,12 @@ _INTERRUPTED = 130
 
 
 def run_and_report(
-    study: Study, *, as_json: bool, retry_errors: bool = False, full: bool = False
+    study: Study,
+    *,
+    as_json: bool,
+    retry_errors: bool = False,
+    full: bool = False,
+    to_json: Callable[[Report], object] = asdict,
 ) -> None:
     try:
         with display() as observer:
@@ -28,7 +35,7 @@ def run_and_report(
     *earlier, last = run_ids
     report = build_report(store, last)
     if as_json:
-        print_json(asdict(report))
+        print_json(to_json(report))
         return
     for run_id in earlier:
         print_report(replace(build_report(store, run_id), study=None), full=full, brief=not full)

@@ -7,7 +7,7 @@ from itertools import islice
 import regex
 from wcmatch import glob
 
-from juror.analysis.trial import ParsedTrial
+from juror.analysis.trial import ParsedTrial, loaded_skills
 from juror.grading.contents import contents_of
 from juror.outcomes import ErrorKind, Fault
 from juror.tasks.evals.environment import OUTPUTS
@@ -122,18 +122,18 @@ def _is_tool(called: str, wanted: str) -> bool:
 def _used(check: SkillUsed, trial: ParsedTrial) -> list[str]:
     """A plugin's check may look for ``plugin:skill``, or for the JSON of Claude Code's call."""
     wanted = regex.sub(r"^[\w-]+:(?=[\w-]+$)", "", check.name)
-    reached = {each.resource for each in trial.accesses if each.succeeded and not each.wholesale}
-    return sorted(
-        str(each)
-        for each in reached
-        if (
-            f"/{each}".endswith(f"/{check.file.removeprefix('./')}") if check.file else each.is_root
+    if check.file:
+        ending = f"/{check.file.removeprefix('./')}"
+        reached = (each for each in trial.accesses if each.succeeded and not each.wholesale)
+        return sorted({str(e.resource) for e in reached if f"/{e.resource}".endswith(ending)})
+    return [
+        skill
+        for skill in loaded_skills(trial)
+        if any(
+            regex.search(wanted, each, timeout=_MATCH_SEC)
+            for each in (skill, _json({"skill": skill}))
         )
-        and any(
-            regex.search(wanted, name, timeout=_MATCH_SEC)
-            for name in (each.skill, _json({"skill": each.skill}))
-        )
-    )
+    ]
 
 
 def _within(count: int, least: int, most: int | None) -> bool:

@@ -32,6 +32,7 @@ from juror.report.notes import some_of, write_notes
 from juror.report.rewards import reward_range, with_pass_mark
 from juror.report.siblings import Sibling, compare_siblings
 from juror.report.summaries import summarise_conditions, summarise_tasks
+from juror.report.triggers import summarise_triggers
 from juror.report.verdict_metric import VerdictMetric, verdict_metric
 from juror.report.verdicts import reach_verdicts
 from juror.settings import Settings
@@ -140,15 +141,16 @@ def build_report(
         top_ups=compared.top_ups,
         reward_range=rewards,
         study=None if other or skill else _across_siblings(store, compared, pass_mark),
-        expectations=[] if other else own.expectations,
-        loads=own.loads,
+        expectations=[] if other or own.triggers else own.expectations,
+        loads=[] if own.triggers else own.loads,
+        triggers=summarise_triggers(own, method),
         skill=skill,
     )
     return replace(report, notes=write_notes(report, results, other, compared.baseline))
 
 
 def _of_skill(results: Results, skill: str) -> Results:
-    """In a library, a task's category is its skill."""
+    """A task's category is its skill in a library, or its kind of trigger query."""
     tasks = [each for each in results.tasks if each.category == skill]
     names = {each.task for each in tasks}
     return replace(
@@ -158,6 +160,7 @@ def _of_skill(results: Results, skill: str) -> Results:
         trials=[each for each in results.trials if each.task in names],
         files=[each for each in results.files if each.task in names],
         expectations=[each for each in results.expectations if each.task in names],
+        triggers=[each for each in results.triggers if each.task in names],
         loads=[],
     )
 
@@ -181,7 +184,11 @@ def _compare(results: Results, other: Results | None, choices: _Choices) -> _Com
             no_skill_baseline |= {theirs[name]: theirs[none] for name in theirs if name != none}
     margin = _chosen(choices.margin, run, "margin", Settings.model_fields["margin"].default)
     rewards = reward_range(results.trials)
-    metric = verdict_metric(_chosen(choices.metric, run, "metric", PASS_RATE), rewards)
+    metric = verdict_metric(
+        _chosen(choices.metric, run, "metric", PASS_RATE),
+        rewards,
+        of_evals=bool(results.expectations and not other),
+    )
 
     arms = build_arms(results.trials, conditions, unscored=is_unscored(run, results.trials))
     matched = {comparison: arms.pairs(comparison) for comparison in comparisons}

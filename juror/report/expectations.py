@@ -7,6 +7,7 @@ from juror.report.metrics import Unit
 from juror.report.model import Report
 from juror.report.numbers import MISSING, counted, level
 from juror.report.table import Table
+from juror.report.triggers import describe_rates
 from juror.store.expectations import ExpectationCount
 
 #: An expectation is called fixed or broken if the share of trials that meet it moves this far.
@@ -84,13 +85,15 @@ def caption(report: Report, rows: list[ExpectationRow], shown: int) -> str:
 
 
 def summary_lines(report: Report) -> Iterator[str]:
-    """The share met, whether the skill was loaded, and the cost."""
+    """How well each condition did, whether the skill was loaded, and the cost."""
 
     def by_condition(metric: str, unit: Unit) -> str:
         values = ((each.condition, each.values.get(metric)) for each in report.conditions)
         return ", ".join(f"{name} {level(it, unit)}" for name, it in values if it is not None)
 
-    yield f"Share met: {by_condition('mean_reward', Unit.FRACTION)}"
+    yield from map(describe_rates, report.triggers)
+    if not report.triggers:
+        yield f"Share met: {by_condition('mean_reward', Unit.FRACTION)}"
     place = {each.condition: at for at, each in enumerate(report.conditions)}
     if loads := sorted(report.loads, key=lambda each: place.get(each.condition, 0)):
         shown = ", ".join(f"{each.condition} {each.loaded}/{each.trials}" for each in loads)

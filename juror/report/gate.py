@@ -13,6 +13,7 @@ from juror.report.notes import describe_reward, name_run, reward_shift, some_of
 from juror.report.numbers import counted
 from juror.report.tables import pass_rate_table, task_delta_table
 from juror.report.text import one_line
+from juror.report.triggers import query_table
 from juror.stats.effects import Decision
 from juror.stats.estimates import Covers
 from juror.store.database import Store
@@ -22,7 +23,7 @@ from juror.store.tables.runs import RunStatus
 
 _ENDED = (RunStatus.COMPLETE, RunStatus.STOPPED_EARLY)
 _TASKS_SHOWN = 10
-_EXPECTATIONS_SHOWN = 30
+_ROWS_SHOWN = 30
 _REMEDIES = {
     Covers.THESE_TASKS: "Run more repeats, or widen --margin.",
     Covers.SIMILAR_TASKS: "Add tasks, widen --margin, or gate on --these-tasks alone.",
@@ -108,9 +109,12 @@ def apply_gate(reports: Sequence[Report]) -> Gate:
 
 
 def skills_to_judge(report: Report) -> list[str]:
-    """Each skill of a library must pass by itself, or the others could hide its loss."""
+    """Each skill of a library must pass by itself, or the others could hide its loss.
+
+    So must each kind of query, or fewer false triggers could hide a loss of recall.
+    """
     skills = {task.category for task in report.tasks if task.category and task.conditions}
-    return sorted(skills) if report.expectations and len(skills) > 1 else []
+    return sorted(skills) if (report.expectations or report.triggers) and len(skills) > 1 else []
 
 
 def _title(report: Report) -> str:
@@ -196,9 +200,13 @@ def gate_markdown(gate: Gate, reports: Sequence[Report]) -> str:
 
 
 def _markdown_tables(report: Report) -> list[str]:
-    if report.expectations:
-        table = markdown_table(expectation_table(report, _EXPECTATIONS_SHOWN))
-        return [table, *map(escape, summary_lines(report))]
+    if report.expectations or report.triggers:
+        table = (
+            expectation_table(report, _ROWS_SHOWN)
+            if report.expectations
+            else query_table(report.triggers, _ROWS_SHOWN)
+        )
+        return [markdown_table(table), *map(escape, summary_lines(report))]
     tables = [pass_rate_table(report)]
     for verdict in report.verdicts:
         if verdict.primary:

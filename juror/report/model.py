@@ -250,6 +250,39 @@ class Note:
 
 
 @dataclass(frozen=True)
+class QueryRate:
+    task: str
+    query: str
+    #: Those that it is about; empty for any skill.
+    skills: list[str]
+    should_trigger: bool
+    #: The share of ``trials`` that triggered. Errors are not among those.
+    rate: float | None
+    trials: int
+    errors: int
+    #: In how many trials each skill was loaded.
+    chosen: dict[str, int]
+    #: The same, in only the trials that should have triggered and did not.
+    rivals: dict[str, int]
+
+
+@dataclass(frozen=True)
+class Triggering:
+    """One condition of a test of triggering. Each rate is a mean of the queries' rates."""
+
+    condition: str
+    recall: float | None
+    recall_interval: tuple[float, float] | None
+    false_trigger_rate: float | None
+    false_trigger_interval: tuple[float, float] | None
+    queries: list[QueryRate]
+    #: Trials by the skill that should have been loaded, then by the first that was; "" is none.
+    confusion: dict[str, dict[str, int]]
+    cut: list[str]
+    hidden: list[str]
+
+
+@dataclass(frozen=True)
 class Report:
     run: RunInfo
     #: The run that this one is compared with. Its conditions are named ``CONDITION@RUN``.
@@ -282,6 +315,8 @@ class Report:
     #: These two are empty unless the tasks are evals.
     expectations: list[ExpectationCount] = field(default_factory=list)
     loads: list[SkillLoads] = field(default_factory=list)
+    #: One for each condition, if the run tests triggering.
+    triggers: list[Triggering] = field(default_factory=list)
     #: Set if the report covers only this skill of a library.
     skill: str | None = None
 
@@ -294,7 +329,7 @@ class Report:
 
     @property
     def verdict_metric(self) -> VerdictMetric:
-        return verdict_metric(self.metric, self.reward_range)
+        return verdict_metric(self.metric, self.reward_range, of_evals=bool(self.expectations))
 
     def contrast(self, baseline: str, condition: str, metric: str = PASS_RATE) -> Contrast | None:
         for each in self.contrasts:

@@ -177,6 +177,14 @@ def _about_evals(report: Report, results: Results) -> Iterator[Note]:
                 "tested. Look at its description."
             )
             yield Note("never_loaded", text, warning=True)
+    for condition, offer in results.offers.items():
+        for how, what in (("cut", "cut the descriptions of"), ("hidden", "did not list")):
+            if names := offer.get(how):
+                text = (
+                    f"Under {condition}, the agent {what} {counted(len(names), 'skill')}: "
+                    f"{', '.join(names)}. Each attempt's agent/first-request.json has the list."
+                )
+                yield Note(f"skills_{how}", text, warning=True)
     if results.reused:
         taken = "; ".join(
             f"{count} of {condition} from run {run}"
@@ -240,7 +248,10 @@ def _about_rewards(report: Report, results: Results) -> Iterator[Note]:
     for verdict in (each for each in report.verdicts if each.primary):
         rate = report.contrast(verdict.baseline, verdict.condition)
         if report.metric != PASS_RATE:
-            if rate and (rate.delta or 0) < 0 and rate.p_holm is not None and rate.p_holm < ALPHA:
+            p_holm = rate.p_holm if rate and (rate.delta or 0) < 0 else None
+            # Of evals, a pass is only every expectation at once.
+            redundant = results.expectations and report.metric == MEAN_REWARD
+            if rate and p_holm is not None and p_holm < ALPHA and not redundant:
                 figures = verdict_metric(PASS_RATE).figures(rate)
                 text = (
                     f"The verdict rests on {report.verdict_metric.words}, and {verdict.condition} "

@@ -9,6 +9,7 @@ from juror.report.model import Report, RunInfo, Summary, TaskDelta, Verdict
 from juror.report.notes import HEURISTIC
 from juror.report.numbers import MISSING, change, counted, interval, level, p_text
 from juror.report.table import Table
+from juror.report.triggers import describe_rates, query_table
 from juror.report.verdicts import describe_scope
 from juror.store.results import FileUse
 
@@ -37,7 +38,7 @@ def describe_run(report: Report) -> list[str]:
     if spend.judge_calls:
         cost = "an unknown sum" if spend.judge_usd is None else level(spend.judge_usd, Unit.USD)
         size += f"; judging cost {cost}"
-    return [*lines, size]
+    return [*lines, size, *(describe_rates(each).rstrip(".") for each in report.triggers)]
 
 
 def _describe(run: RunInfo) -> str:
@@ -55,7 +56,12 @@ def report_tables(report: Report, *, full: bool = False, brief: bool = False) ->
     ``brief`` leaves out the tables by group and by file.
     """
     detailed = [verdict for verdict in report.verdicts if full or verdict.primary]
-    tables = [expectation_table(report, None if full else _MOST_TASKS), *condition_tables(report)]
+    most = None if full else _MOST_TASKS
+    tables = [
+        query_table(report.triggers, most),
+        expectation_table(report, most),
+        *condition_tables(report),
+    ]
     for verdict in detailed:
         tables += [
             _contrasts(report, verdict),

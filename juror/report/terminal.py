@@ -15,17 +15,19 @@ from juror.report.numbers import counted
 from juror.report.table import Table
 from juror.report.tables import describe_run, report_tables, study_sentences
 from juror.report.text import one_line
+from juror.report.triggers import query_table
 from juror.stats.effects import Decision
 
 _NARROW = 12
 _MOST_EXPECTATIONS = 16
+_MOST_QUERIES = 24
 _NOTES_FOR_AUTHORS = {"errors", "flags", "these_tasks", "topped_up", "stopped_early"}
 _STYLES = {Decision.BETTER: "bold green", Decision.WORSE: "bold red"}
 
 
 def print_report(report: Report, *, full: bool = False, brief: bool = False) -> None:
     console = Console(highlight=False)
-    if report.expectations and not full:
+    if (report.expectations or report.triggers) and not full:
         _print_evals(console, report)
         return
     say(console, f"Run {report.run.id}", "bold")
@@ -49,15 +51,19 @@ def _print_evals(console: Console, report: Report) -> None:
     who = " with ".join(filter(None, (report.run.agent, report.run.model)))
     trials = counted(sum(each.trials for each in report.conditions), "trial")
     say(console, f"Run {report.run.id}: {trials} by {who}", "bold")
-    print_table(console, expectation_table(report, _MOST_EXPECTATIONS))
+    if report.triggers:
+        print_table(console, query_table(report.triggers, _MOST_QUERIES))
+    else:
+        print_table(console, expectation_table(report, _MOST_EXPECTATIONS))
     console.print()
     for line in summary_lines(report):
         say(console, line)
     for note in report.notes:
         if note.warning or note.kind in _NOTES_FOR_AUTHORS:
             say_note(console, note)
-    console.print()
-    _print_verdicts(console, report)
+    if report.verdicts or not report.triggers:
+        console.print()
+        _print_verdicts(console, report)
 
 
 def _print_verdicts(console: Console, report: Report) -> None:

@@ -1,6 +1,6 @@
 """The metric that a run's verdicts, its gate and its sequential rule rest on: ``--metric``."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -80,8 +80,13 @@ class VerdictMetric:
         return points(size) if self.bounds else f"{size * 100:.3g}%"
 
 
-def verdict_metric(name: str, reward_range: tuple[float, float] = (0, 1)) -> VerdictMetric:
+def verdict_metric(
+    name: str, reward_range: tuple[float, float] = (0, 1), *, of_evals: bool = False
+) -> VerdictMetric:
     """``name`` is a value of ``--metric``, or the name of its metric in the report."""
     if (name := _NAMES.get(name, name)) not in _NAMES.values():
         raise JurorError(f"--metric: choose one of {', '.join(_NAMES)}, not '{name}'.")
-    return VerdictMetric(METRICS[name], {PASS_RATE: (0, 1), MEAN_REWARD: reward_range}.get(name))
+    metric = METRICS[name]
+    if of_evals and name == MEAN_REWARD:
+        metric = replace(metric, label="The share of expectations met", unit=Unit.FRACTION)
+    return VerdictMetric(metric, {PASS_RATE: (0, 1), MEAN_REWARD: reward_range}.get(name))

@@ -8,6 +8,7 @@ from juror.errors import JurorError
 from juror.routing.benchmark import Benchmark, RoutingTask
 from juror.routing.index_file import as_found, read_index
 from juror.routing.library import IndexedSkill, SkillLibrary, Unread, assemble, some
+from juror.routing.queries import benchmark_of_queries
 from juror.routing.task_folders import read_benchmark
 from juror.settings import Settings
 from juror.skills.find import search_skills
@@ -55,6 +56,8 @@ def load_inputs(
         library = load_library([BUNDLED / "skills"])
         return Inputs(library, read_benchmark(BUNDLED / "tasks", library, "bundled"))
     library = load_library(paths, merge_versions=merge_versions)
+    if benchmark_path and benchmark_path.suffix.lower() == ".json":
+        return Inputs(library, benchmark_of_queries(benchmark_path, library))
     return Inputs(library, read_benchmark(benchmark_path, library) if benchmark_path else None)
 
 

@@ -21,7 +21,7 @@ class ExpectationCount:
 
 @dataclass(frozen=True)
 class SkillLoads:
-    """In how many of a condition's analysed trials the agent opened a ``SKILL.md``."""
+    """In how many of a condition's graded trials the agent opened a ``SKILL.md``."""
 
     condition: str
     loaded: int
@@ -46,10 +46,7 @@ def count_expectations(session: Session, run_id: str) -> list[ExpectationCount]:
 def count_loads(session: Session, run_id: str) -> list[SkillLoads]:
     """For the conditions that have skills."""
     sql = """
-        SELECT m.condition, sum(m.attempt_id IN (
-            SELECT attempt_id FROM resource_accesses
-            WHERE run_id = ?1 AND succeeded AND lower(path) = 'skill.md'
-        )), count(*)
-        FROM trial_metrics AS m JOIN variants USING (run_id, task, condition)
-        WHERE m.run_id = ?1 AND m.accesses NOT NULL GROUP BY m.condition"""
+        SELECT condition, sum(json_array_length(skills_loaded) > 0), count(*)
+        FROM attempts JOIN variants USING (run_id, task, condition)
+        WHERE run_id = ? AND state = 'final' AND skills_loaded NOT NULL GROUP BY condition"""
     return [SkillLoads(*row) for row in session.connection().exec_driver_sql(sql, (run_id,))]

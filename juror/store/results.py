@@ -9,6 +9,7 @@ from sqlmodel import Session, col, func, select
 from juror.store.database import Store
 from juror.store.expectations import ExpectationCount, SkillLoads, count_expectations, count_loads
 from juror.store.tables.runs import Attempt, Run, RunTask, Variant
+from juror.store.triggers import TriggerTrial, read_offers, read_trigger_trials
 
 #: The SQL for each measure that comes with a trial's result, and not from its trajectory.
 _RESULT_MEASURES = {
@@ -102,6 +103,10 @@ class Results:
     loads: list[SkillLoads]
     #: By condition and the run that they ran in, the trials that ``--reuse`` took.
     reused: dict[tuple[str, str], int]
+    #: Empty unless the run tests triggering.
+    triggers: list[TriggerTrial]
+    #: By condition, the skills that were ``cut`` or ``hidden`` in the agent's list.
+    offers: dict[str, dict[str, list[str]]]
 
 
 def read_results(store: Store, run_id: str) -> Results:
@@ -124,6 +129,8 @@ def read_results(store: Store, run_id: str) -> Results:
             retries=_retries(session, run_id),
             pass_mark=1 if stated is None and all(t.outcome for t in trials) else stated,
             siblings=_siblings(session, run),
+            triggers=read_trigger_trials(session, run_id),
+            offers=read_offers(session, run_id),
             expectations=expectations,
             loads=count_loads(session, run_id) if expectations else [],
             reused={(row[0], row[1]): row[2] for row in _rows(session, reused, run_id)},

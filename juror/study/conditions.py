@@ -50,7 +50,7 @@ def parse_conditions(settings: Settings) -> tuple[Condition, ...]:
         if count > 1:
             raise JurorError(f"--conditions: '{name}' is given {count} times. Name each once.")
     places = {name: place for name, place in specs if place and not _names_paradigm(place)}
-    versions = locate_versions(places, settings.tasks)
+    versions = locate_versions(places, settings)
     frozen = freeze_versions(versions, settings) if versions else {}
     return tuple(
         Condition(name, frozen[name], str(versions[name])) if name in frozen else _made(name, place)

@@ -91,7 +91,7 @@ def _design(runs: Sequence[PlannedRun], commit: str | None, notes: Sequence[str]
             "--subscription puts your token where a task's programs can read it, so it runs no "
             "suite from a git address. Use an API key."
         )
-    are_evals = all(task.expectations for task in suite.tasks)
+    are_evals = all(task.expectations and not task.query for task in suite.tasks)
     if are_evals and not runs[0].stored and "metric" not in settings.model_fields_set:
         runs = _updated(runs, {"metric": "mean_reward"})
     notes = [*suite.notes, *notes, *_absent_skills(conditions)]

@@ -4,13 +4,12 @@ import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from functools import partial
 
 from juror.agents.registry import open_agent
 from juror.analysis.judge.choose import connect_judges
 from juror.errors import JurorError
 from juror.events import Observer
-from juror.grading.grade import grade
+from juror.grading.grade import EvalGrader
 from juror.models.base import ModelClient
 from juror.models.client import connect
 from juror.models.meter import Meter, RunMeter
@@ -94,7 +93,7 @@ def connect_runs(study: Study) -> Iterator[list[ConnectedRun]]:
             if plan.stored:
                 plan.stored.require_unchanged(study.suite, study.conditions, agent, grader)
             context = RunContext(
-                backend, agent, run_id, settings.retries, partial(grade, grader), scoring, cancelled
+                backend, agent, run_id, settings.retries, EvalGrader(grader), scoring, cancelled
             )
             runs.append(ConnectedRun(plan, context, judges, meter))
         yield runs

@@ -155,6 +155,7 @@ class Recorder:
 
     def _row(self, trial: Trial, record: AttemptResult, state: AttemptState) -> Attempt:
         verified, fault, metrics = record.verifier_result, record.fault, record.metrics
+        loaded, offer = verified.skills_loaded if verified else None, record.offer
         return Attempt(
             run_id=trial.run_id,
             task=trial.task,
@@ -169,6 +170,8 @@ class Recorder:
             rewards=dict(verified.rewards) if verified else None,
             reward_if_sound=fault.reward_if_sound if fault else None,
             graded_by=verified.graded_by if verified else None,
+            skills_loaded=None if loaded is None else list(loaded),
+            offer={"cut": list(offer.cut), "hidden": list(offer.hidden)} if offer else None,
             timed_out=None if record.seconds is None else Flag.TIMED_OUT in record.flags,
             flags=sorted(record.flags),
             error_kind=fault.kind if fault else None,

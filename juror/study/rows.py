@@ -83,6 +83,7 @@ def _task_rows(
             category=task.category,
             difficulty=task.difficulty,
             tags=list(task.tags),
+            query=asdict(task.query) if task.query else None,
             image=image,
             limits=limits,
             notes=notes,

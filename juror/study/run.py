@@ -1,6 +1,7 @@
 """Run a study: prepare it, store it, run its trials and analyse them."""
 
 import shlex
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from functools import cache
@@ -26,6 +27,7 @@ from juror.study.prepare import ConnectedRun, Prepared, connect_runs, prepare
 from juror.study.recorder import Recorder, reopen_errors
 from juror.study.reuse import Wanted, copy_trials
 from juror.study.rows import store_study
+from juror.tasks.suites import grouped_notes
 from juror.trials.bundle import Bundle
 
 
@@ -108,6 +110,8 @@ def _recorder(
             del bundles[variant.task][variant.condition]
         else:
             bundles[variant.task][variant.condition] = read(variant.path)
+    for note in grouped_notes({task: _shadowed(arms.values()) for task, arms in bundles.items()}):
+        observer.warn(note)
     if run.plan.stored:
         rescore(store, run.id, run.context.scoring)
     elif study.settings.reuse:
@@ -118,6 +122,12 @@ def _recorder(
     conditions = {task: list(names) for task, names in bundles.items()}
     progress = RunProgress(store, run.id, run.plan.settings, conditions, earlier)
     return Recorder(progress, run.context, ready, bundles, run.meter, observer)
+
+
+def _shadowed(bundles: Iterable[Bundle]) -> set[str]:
+    counts = (Counter(card.name for card in bundle.skills) for bundle in bundles)
+    names = {name for each in counts for name in each if each[name] > 1}
+    return {f"several skills are named '{name}', so one may shadow the others" for name in names}
 
 
 def _reuse(store: Store, run: ConnectedRun, conditions: Mapping[str, Iterable[str]]) -> None:

@@ -13,6 +13,7 @@ from juror.tasks.evals.find import EvalSet, find_evals, is_skill
 from juror.tasks.git import GitError, export, find_commit, git
 from juror.tasks.snapshots import copy_skill, keep, skill_folder_name
 from juror.tasks.suites import library_at, may_select, skill_of_task
+from juror.tasks.trigger import installed_skills, subject_name
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class OwnSkills:
         return bool(self.folder_for(task)) or skill_of_task(task) in self.absent
 
 
-def locate_versions(places: Mapping[str, str], suite: str) -> dict[str, Version]:
+def locate_versions(places: Mapping[str, str], settings: Settings) -> dict[str, Version]:
     """Read each ``PATH``, ``PATH@REVISION`` or ``REVISION``.
 
     A bare revision is one of the only folder that the other versions name, or else of the skill
@@ -53,8 +54,10 @@ def locate_versions(places: Mapping[str, str], suite: str) -> dict[str, Version]
     """
     located = {name: _with_path(name, place) for name, place in places.items()}
     paths = {version.path for version in located.values() if version}
-    root = Path(suite).expanduser().resolve()
-    if not paths and (evals := find_evals(root)):
+    root = Path(settings.tasks).expanduser().resolve()
+    if not paths and settings.trigger:
+        paths = {settings.trigger}
+    elif not paths and (evals := find_evals(root)):
         paths = {evals.home}
     elif not paths and root.is_dir() and library_at(root):
         paths = {root}
@@ -72,16 +75,19 @@ def freeze_versions(versions: Mapping[str, Version], settings: Settings) -> dict
         }
         single = {name: folder for name, folder in folders.items() if is_skill(folder)}
         shared_name = _shared_name(single) if single else ""
+        rivals: dict[str, Path] = {}
+        if settings.trigger and single:
+            shared_name, rivals = subject_name(settings.trigger), installed_skills(settings)[0]
         frozen = {}
         root = Path(settings.tasks).expanduser().resolve()
-        library = library_at(root) if root.is_dir() else {}
+        library = library_at(root) if root.is_dir() and not settings.trigger else {}
         for name, folder in folders.items():
             if library and name not in single:
                 frozen[name] = _freeze_library(
                     folder, root, library, Path(scratch, f"of-{name}"), settings
                 )
                 continue
-            for_all = {shared_name: folder} if name in single else _skills_in(folder)
+            for_all = rivals | {shared_name: folder} if name in single else _skills_in(folder)
             if not (skills := for_all or _skills_by_task(folder)):
                 raise JurorError(
                     f"{versions[name]}: no SKILL.md in it or in its folders. '{name}=' takes one "

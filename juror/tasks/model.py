@@ -1,5 +1,6 @@
 """A task, whichever layout it was read from."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -62,6 +63,19 @@ class McpServer:
 
 
 @dataclass(frozen=True)
+class Query:
+    """What a user says, in a test of whether a skill triggers."""
+
+    text: str
+    #: The folders of the skills that it is about. Any one of them counts. Empty is all skills.
+    skills: tuple[str, ...]
+    should_trigger: bool
+
+    def is_triggered_by(self, loaded: Collection[str]) -> bool:
+        return any(each in self.skills or not self.skills for each in loaded)
+
+
+@dataclass(frozen=True)
 class Task:
     name: str
     path: Path
@@ -76,6 +90,8 @@ class Task:
     mcp_servers: tuple[McpServer, ...] = ()
     #: An eval's. If there are any, they give the reward and ``tests`` is not run.
     expectations: tuple[Expectation, ...] = ()
+    #: Set if the task only tests whether a skill triggers. The trial ends once that is known.
+    query: Query | None = None
     #: A description of a good result, which only the grader sees.
     expected_output: str | None = None
     #: Whether the verifier runs without the ``conftest.py`` files that the agent planted.

@@ -17,6 +17,7 @@ from juror.tasks.git import GitError, Remote
 from juror.tasks.load import is_task, load_task, safe_name
 from juror.tasks.model import Task
 from juror.tasks.registry import PinnedTask, pinned_tasks
+from juror.tasks.trigger import trigger_tasks
 
 _GIT_URL = re.compile(r"[a-z][a-z0-9+]*://|[\w.-]+@[\w.-]+:")
 _AT_REVISION = re.compile(r"((?:\w+://[^/]*/|[^/@]+@[^/:]+:|[/.~])[^@]*)@([^@]+)")
@@ -79,6 +80,10 @@ def grouped_notes(by_task: Mapping[str, Iterable[str]]) -> Iterator[str]:
 
 
 def _locate(settings: Settings, commit: str | None) -> tuple[Suite, _Loaders]:
+    if settings.trigger:
+        tasks, notes = trigger_tasks(settings)
+        suite = Suite(str(settings.queries or settings.trigger), notes=tuple(notes))
+        return suite, {task.name: partial(replace, task) for task in tasks}
     spec = settings.tasks.strip()
     if spec.lower() == "examples":
         return Suite("examples"), _in_folder(examples_folder(), load_task)

@@ -6,12 +6,14 @@ import posixpath
 import threading
 import time
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from functools import partial
+from typing import Any
 
-from juror.agents.base import Agent, Assignment, OfferedSkill, Work
+from juror.agents.base import Agent, Assignment, Offer, OfferedSkill, Work
 from juror.agents.oracle import Oracle
 from juror.errors import JurorError
 from juror.files import write_atomically
@@ -19,7 +21,7 @@ from juror.outcomes import ErrorKind, Fault, Flag, Remedy
 from juror.sandboxes.base import Backend, OutOfMemory
 from juror.sandboxes.shell import Shell
 from juror.trajectories.artifacts import TrialPaths
-from juror.trajectories.atif import FinalMetrics
+from juror.trajectories.atif import AgentInfo, FinalMetrics, Step, Trajectory
 from juror.trials.bundle import Bundle
 from juror.trials.ready_task import ReadyTask
 from juror.trials.rewards import Scoring
@@ -63,6 +65,7 @@ class AttemptResult:
     seconds: float | None = None
     total_seconds: float = 0
     verifier_runs: int = 0
+    offer: Offer | None = None
 
 
 def run_attempt(
@@ -139,7 +142,7 @@ class _Attempt:
                 deadline = min(deadline, time.monotonic())
             verified = self._run_verifier(sandbox, shell, work, deadline, inputs, bundle)
             # A late kill can only have helped the agent, so it voids a reward but not a zero.
-            if _has_credit(context.scoring, verified):
+            if _has_credit(context.scoring, verified) and not self._task.query:
                 sandbox.deadline.require_on_time()
             self._record.verifier_result = verified
 
@@ -172,24 +175,34 @@ class _Attempt:
             for card in bundle.skills
         )
         home = root + scan.home
-        start, record.seconds = time.monotonic(), 0
-        work = self._context.agent.run(
-            Assignment(self._task, shell, home, skills, seed, self._paths.agent_logs)
-        )
-        record.seconds = time.monotonic() - start - work.waited
-        record.flags |= work.flags
-        record.metrics = work.trajectory.final_metrics or FinalMetrics()
         locations = {root + location.path: location.source for location in scan.locations}
-        work.trajectory.extra = (work.trajectory.extra or {}) | {
+        places = {
             "workdir": shell.sandbox.workdir,
             "home": home,
             "env": {"PYTHONPATH": scan.pythonpath} if scan.pythonpath else {},
             "skill_places": {folder: ""} | locations | scan.copies,
         }
+        is_settled = partial(self._has_triggered, bundle, places)
+        start, record.seconds = time.monotonic(), 0
+        work = self._context.agent.run(
+            Assignment(self._task, shell, home, skills, seed, self._paths.agent_logs, is_settled)
+        )
+        record.seconds = time.monotonic() - start - work.waited
+        record.flags |= work.flags
+        record.metrics, record.offer = work.trajectory.final_metrics or FinalMetrics(), work.offer
+        work.trajectory.extra = (work.trajectory.extra or {}) | places
         work.trajectory.write(self._paths.trajectory)
         if work.fault and work.fault.kind is not ErrorKind.SANDBOX_BROKEN:
             raise work.fault
         return work
+
+    def _has_triggered(self, bundle: Bundle, places: dict[str, Any], steps: Sequence[Step]) -> bool:
+        query, grader, agent = self._task.query, self._context.grader, self._context.agent
+        if not (query and grader and bundle.files):
+            return False
+        info = AgentInfo(name=agent.name, version=agent.version)
+        so_far = Trajectory(agent=info, steps=list(steps), extra=places)
+        return query.is_triggered_by(grader.skills_loaded(so_far, bundle.folder))
 
     def _run_verifier(
         self,
@@ -205,7 +218,8 @@ class _Attempt:
             task, context.scoring, self._paths, record.flags, context.retries, context.cancelled
         )
         try:
-            self._prepare_verifier(sandbox, deadline, broke_sandbox=work.fault is not None)
+            if not task.query:  # That is graded on the steps alone.
+                self._prepare_verifier(sandbox, deadline, broke_sandbox=work.fault is not None)
             if task.expectations and context.grader:
                 skills, files = bundle.folder if bundle.files else None, self._eval_files(shell)
                 done = EvalWork(task, inputs, files, work.trajectory, skills, context.cancelled)
@@ -220,7 +234,7 @@ class _Attempt:
 
     def _eval_files(self, shell: Shell) -> Files:
         """The working directory of an eval, without any skills that lie in it."""
-        if not self._task.expectations:
+        if self._task.query or not self._task.expectations:
             return {}
         scan = self._ready.scan
         skills = [scan.skills_folder, *(location.path for location in scan.locations)]

@@ -48,7 +48,7 @@ class Verification:
         def run() -> VerifierResult:
             made = {name: data for name, data in work.made.items() if data is not None}
             self._save(made, "files")
-            return grader(work)
+            return grader.grade(work)
 
         return self._retrying(run)
 

@@ -32,6 +32,8 @@ class VerifierResult:
     tests: tuple[CheckResult, ...] = ()
     #: The model that gave the reward, if a task's own verifier did not.
     graded_by: str | None = None
+    #: Of an eval: the folders of the skills that the agent loaded.
+    skills_loaded: tuple[str, ...] | None = None
 
 
 def read_result(files: Mapping[str, bytes]) -> VerifierResult:

@@ -2,9 +2,10 @@
 
 import shlex
 import threading
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Protocol
 
 from juror.sandboxes import archives
 from juror.sandboxes.shell import DOWNLOAD_LIMIT, Shell
@@ -46,7 +47,12 @@ class EvalWork:
         return last if isinstance(last, str) else "\n".join(str(p.get("text", "")) for p in last)
 
 
-Grader = Callable[[EvalWork], VerifierResult]
+class Grader(Protocol):
+    def grade(self, work: EvalWork) -> VerifierResult: ...
+
+    def skills_loaded(self, trajectory: Trajectory, skills: Path) -> list[str]:
+        """The folders of those whose ``SKILL.md`` the agent has been shown, in that order."""
+        ...
 
 
 def fetch_files(shell: Shell, without: Collection[str] = ()) -> Files:

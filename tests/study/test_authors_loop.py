@@ -63,7 +63,7 @@ def test_an_edit_gets_one_screen_of_what_changed_and_the_next_edit_reuses_two_ar
         r"Share met: none 50.0%, old 75.0%, new 75.0%",
         "Skill loaded: old 2/2, new 2/2",
         r"Cost: \$0.\d+ in all",
-        "new against old is undecided",
+        "new against old is undecided in the share of expectations met",
     ):
         assert re.search(line, shown), line
     assert "By condition" in juror("report", "--full").out

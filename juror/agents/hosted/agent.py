@@ -10,8 +10,9 @@ from typing import Self
 
 import httpx
 
-from juror.agents.base import Agent, Assignment, Work
+from juror.agents.base import Agent, Assignment, Offer, Work
 from juror.agents.common import final_metrics, stall_fault
+from juror.agents.hosted.offers import read_offer
 from juror.agents.hosted.process import LOG_LIMIT, Launch, supervise
 from juror.agents.hosted.programs import Packaged, Provided
 from juror.agents.hosted.transcript import Transcript
@@ -62,6 +63,8 @@ class HostedAgent(Agent):
     scripted = False
     #: ``None`` for a CLI that the task's image holds.
     program: Packaged | Provided | None = None
+    #: The words before the list of skills in its prompt; ``None`` if their form is not known.
+    listing_marker: str | None = None
 
     def __init__(self, settings: Settings, meter: Meter, endpoint: Endpoint) -> None:
         if endpoint.url is None:
@@ -130,7 +133,9 @@ class HostedAgent(Agent):
         # A sandbox that broke afterwards does not turn the provider's fault into a verdict.
         if fault and fault.kind is ErrorKind.SANDBOX_BROKEN:
             fault = call_log.fault or fault
-        return Work(trajectory, frozenset([flag] if flag else []), fault, call_log.lost)
+        return Work(
+            trajectory, frozenset([flag] if flag else []), fault, call_log.lost, trial.offer
+        )
 
 
 class _Trial:
@@ -140,14 +145,19 @@ class _Trial:
         self._time_limit = assignment.shell.seconds_left
         self._checked = False
         self.logs = Logs()
+        self.offer: Offer | None = None
 
-    def inspect(self, request: RelayedRequest) -> None:
+    def inspect(self, request: RelayedRequest) -> bool:
         """Requests without tools are asides, such as for a title, and list no skills."""
         self.logs.transcript.add(request)
         if not self._checked and (request.body.get("tools") or request.dialect is RESPONSES):
             self._checked = True
             self._save("first-request.json", json.dumps(request.body, indent=1).encode())
-            self._agent.check_offer(self._assignment, request)
+            self.offer = read_offer(request, self._agent.listing_marker, self._assignment.skills)
+            # A test of triggering is about the list as the CLI makes it.
+            if not self._assignment.task.query:
+                self._agent.check_offer(self._assignment, request)
+        return self._assignment.is_settled(self.logs.transcript.steps)
 
     def work(self, session: GatewaySession, model: str) -> Flag | None:
         """Raises the ``Fault`` that keeps the trial from a verdict, if there is one."""
@@ -185,7 +195,7 @@ class _Trial:
                 self._save(f"logs/{name}", data)
 
     def _judge(self, session: GatewaySession, result: Result, relay_died: bool) -> Flag | None:
-        if session.call_log.flag:
+        if session.call_log.flag or session.call_log.settled:
             return session.call_log.flag
         timed_out = result.timed_out and not relay_died
         if not timed_out and (session.waiting or session.silence > _GAVE_UP_SEC):

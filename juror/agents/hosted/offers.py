@@ -1,13 +1,15 @@
 """Compare the skills that a request offers the model with those of the trial's condition."""
 
+import posixpath
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from juror.agents.base import OfferedSkill
+from juror.agents.base import Offer, OfferedSkill
 from juror.agents.hosted.transcript import text_of
 from juror.models.gateway.requests import RelayedRequest
 from juror.outcomes import ErrorKind, Fault
+from juror.trajectories.timeline import strings_in
 
 _ENTRY = re.compile(r"- (\S+?)(?: \(.*?\))?(?:: |:?$)")
 
@@ -18,6 +20,24 @@ def texts_after(marker: str, request: RelayedRequest) -> Iterator[str]:
         _, found, rest = text_of(item).partition(marker)
         if found:
             yield rest
+
+
+def read_offer(
+    request: RelayedRequest, marker: str | None, skills: Sequence[OfferedSkill]
+) -> Offer:
+    """``marker`` begins a list of ``- name: description``. With none, the whole request counts."""
+    text = "\n".join(texts_after(marker, request) if marker else strings_in(request.body))
+    squeezed, cut, hidden = " ".join(text.split()), [], []
+    for skill in skills:
+        folder = posixpath.basename(posixpath.dirname(skill.path))
+        names = f"(?:{re.escape(folder)}|{re.escape(skill.name)})"
+        entry = re.search(rf"(?m)^- {names}(?::| \(|$).*" if marker else names, text)
+        description = " ".join(skill.description.split())
+        if not entry:
+            hidden.append(folder)
+        elif description not in squeezed or (marker and description and ":" not in entry[0]):
+            cut.append(folder)
+    return Offer(tuple(cut), tuple(hidden))
 
 
 def listed_names(listing: str, skills: Sequence[OfferedSkill]) -> list[str]:

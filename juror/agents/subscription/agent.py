@@ -84,6 +84,7 @@ class ClaudeCodeOnPlan(Agent):
             *("--max-turns", str(self._settings.max_steps), *["--continue"] * again),
         ]
         env = claude_code.variables(self._cli_model, config)
+        env |= claude_code.listing_variables(assignment.task)
         env |= account_variables(self.secrets[0], self._settings)
         unset = [name for name in ("ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL") if name not in env]
         script = f"unset {claude_code.DETOURS} {' '.join(unset)}\nexec {shlex.join(argv)}"
@@ -126,7 +127,7 @@ def _how_it_ended(result: Result, assignment: Assignment) -> Flag | None:
         raise Fault(ErrorKind.SETUP, f"claude-code did not start: {result.output[-300:]}")
     wanted = [posixpath.basename(posixpath.dirname(each.path)) for each in assignment.skills]
     offered = start.get("skills")
-    if isinstance(offered, list):
+    if isinstance(offered, list) and not assignment.task.query:
         require_same(map(str, offered), wanted, "Claude Code skips a nested skill")
     for server in as_objects(start.get("mcp_servers")):
         if server.get("status") == "failed":

@@ -20,6 +20,8 @@ def connect_judges(
     settings: Settings, run_model: str | None, meter: Meter | None
 ) -> list[ModelClient]:
     """The models that the settings name as judges, or else the run's model, if it has one."""
+    if settings.trigger:  # Its trials end at the first access, so there is no uptake to judge.
+        return []
     return [_connect(name, settings, meter) for name in _models(settings.judge or [run_model])]
 
 

@@ -45,13 +45,15 @@ class CallLog:
         #: Calls that ended before the provider said what they used.
         self.unmetered = 0
         self.answered = 0
+        #: The trial has shown all that it is for.
+        self.settled = False
         #: Seconds lost to outages and rate limits, which do not count against the agent.
         self.lost = 0.0
 
     @property
     def over(self) -> bool:
         """No further call will be relayed, so the agent should be stopped."""
-        return bool(self._fault or self._limit)
+        return bool(self._fault or self._limit or self.settled)
 
     @property
     def fault(self) -> Fault | None:

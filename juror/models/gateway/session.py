@@ -35,7 +35,8 @@ class _Call:
 class GatewaySession:
     """Relays for whoever shows its token, until it is closed.
 
-    ``inspect`` sees each request before it is sent, and may end the trial by raising a ``Fault``.
+    ``inspect`` sees each request before it is sent, and may end the trial: by raising a ``Fault``,
+    or by returning ``True`` if the trial is settled.
     """
 
     def __init__(
@@ -43,7 +44,7 @@ class GatewaySession:
         account: ModelAccount,
         http: httpx.Client,
         max_steps: int,
-        inspect: Callable[[RelayedRequest], None],
+        inspect: Callable[[RelayedRequest], bool | None],
     ) -> None:
         self.token = f"juror-{secrets.token_hex(20)}"
         self.call_log = CallLog(account)
@@ -124,7 +125,7 @@ class GatewaySession:
                 if self.call_log.answered >= self._max_steps:
                     self.call_log.end(Flag.STEP_LIMIT)
                 elif not self.call_log.over:
-                    self._inspect(request)
+                    self.call_log.settled = bool(self._inspect(request))
         if self.call_log.over:
             raise Denied(400, "juror has ended this trial")
         self.denial = None

@@ -9,10 +9,12 @@ from juror.report.html.scores import read_scores
 from juror.report.html.tasks import pack_tasks
 from juror.report.model import Report
 from juror.report.records import render_csv
+from juror.report.triggers import describe_rates
 from juror.store.database import Store
 
 _SECTIONS = (
     PageSection("verdict", "Verdict"),
+    PageSection("triggers", "Triggering"),
     PageSection("tasks", "Tasks"),
     PageSection("dimensions", "Dimensions"),
     PageSection("files", "Files"),
@@ -43,6 +45,7 @@ def render_html(store: Store, report: Report) -> str:
         overview=overview,
         contents=contents,
         downloads=_DOWNLOADS,
+        describe_rates=describe_rates,
         **{section.name: found for section, found in beside.items()},
     )
 

@@ -78,6 +78,8 @@ class RunTask(SQLModel, table=True):
     tags: list[str] = Field(default_factory=list, sa_type=JSON)
     image: str | None = None
     limits: dict[str, Any] = Field(default_factory=dict, sa_type=JSON)
+    #: In a test of triggering: its ``text``, ``skills`` and ``should_trigger``.
+    query: dict[str, Any] | None = Field(default=None, sa_type=JSON(none_as_null=True))
     #: Why the task was not run; NULL if it was.
     refusal: str | None = None
     notes: list[str] = Field(default_factory=list, sa_type=JSON)
@@ -142,6 +144,10 @@ class Attempt(SQLModel, table=True):
     reward_if_sound: float | None = None
     #: The model that gave the reward; NULL when a task's own verifier did.
     graded_by: str | None = None
+    #: In an eval or a test of triggering, the skills that the agent loaded.
+    skills_loaded: list[str] | None = Field(default=None, sa_type=JSON(none_as_null=True))
+    #: The skills that the agent's list had ``cut`` or ``hidden``; NULL if that is not known.
+    offer: dict[str, list[str]] | None = Field(default=None, sa_type=JSON(none_as_null=True))
     timed_out: bool | None = None
     flags: list[str] = Field(default_factory=list, sa_type=JSON)
     error_kind: str | None = None

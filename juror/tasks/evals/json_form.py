@@ -18,7 +18,7 @@ from juror.tasks.load import safe_name
 from juror.tasks.mcp import read_servers
 
 _LISTS = ("evals", "cases", "test_cases", "tests")
-_PROMPTS = ("prompt", "question", "task", "query", "input")
+PROMPTS = ("prompt", "question", "task", "query", "input")
 _OUTPUTS = ("expected_output", "ground_truth")
 _QUERY_KEYS = {"query", "should_trigger"}
 _TURNS = ("turns", "follow_ups", "followups")
@@ -36,7 +36,7 @@ _Texts = Annotated[list[str], BeforeValidator(_as_list)]
 class _Entry(BaseModel):
     model_config = ConfigDict(coerce_numbers_to_str=True, str_strip_whitespace=True)
 
-    prompt: str = Field(min_length=1, validation_alias=AliasChoices(*_PROMPTS))
+    prompt: str = Field(min_length=1, validation_alias=AliasChoices(*PROMPTS))
     expected_output: str | None = Field(None, validation_alias=AliasChoices(*_OUTPUTS))
     turns: _Entries = Field([], validation_alias=AliasChoices(*_TURNS))
     timeout_sec: float | None = Field(None, gt=0, validation_alias=AliasChoices(*_TIMEOUTS))
@@ -67,7 +67,7 @@ def read_json_cases(file: Path) -> tuple[dict[str, object], list[str]]:
     if all(
         isinstance(each, dict) and each.keys() - {"written_by"} == _QUERY_KEYS for each in cases
     ):
-        raise JurorError(f"{file}: these are trigger queries, with nothing to grade.")
+        raise JurorError(f"{file}: these are trigger queries. Give them to `juror trigger`.")
     notes = []
     if isinstance(document, dict) and cases != [document]:
         notes = list(unused_keys(document, (*_LISTS, "defaults", "written_by")))
@@ -85,7 +85,7 @@ def cases_in(document: object) -> list[Any]:
     if not isinstance(document, dict):
         return document if isinstance(document, list) else []
     listed = (document[key] for key in _LISTS if isinstance(document.get(key), list))
-    return next(listed, [document] if document.keys() & _PROMPTS else [])
+    return next(listed, [document] if document.keys() & PROMPTS else [])
 
 
 def parse_case(given: object, skill_names: list[str]) -> Case:
@@ -93,7 +93,7 @@ def parse_case(given: object, skill_names: list[str]) -> Case:
     if not isinstance(given, dict):
         raise BadCase("a case must be an object with a 'prompt'")
     entry = _Entry.model_validate({key: it for key, it in given.items() if it is not None})
-    spellings = (_PROMPTS, _OUTPUTS, _TURNS, _TIMEOUTS)
+    spellings = (PROMPTS, _OUTPUTS, _TURNS, _TIMEOUTS)
     # Of two spellings of one key, only the first is read.
     read = {next((key for key in keys if given.get(key) is not None), "") for keys in spellings}
     notes = list(unused_keys(given, {*_Entry.model_fields, *read}))

@@ -16,6 +16,7 @@ from juror.trajectories.logs.events import (
     flatten,
     parse_lines,
 )
+from juror.trajectories.logs.listings import entries_of
 from juror.trajectories.logs.steps import Steps, known
 
 _EXIT_CODE = re.compile(r"(?:Error: )?Exit code (\d{1,4})\b")
@@ -75,9 +76,22 @@ def read_claude_code(
             workdir=workdir,
             seconds=_seconds(results),
             error=error,
+            skills_offered=_offered(events),
             damaged_lines=[line for log in logs for line in log.damaged] or None,
         ),
     )
+
+
+def _offered(events: list[Event]) -> dict[str, str] | None:
+    """Each skill's entry in the list. Stdout has only the names, so its entries are empty."""
+    offered: dict[str, str] = {}
+    for event in events:
+        listing = as_object(event, "attachment")
+        if listing.get("type") == "skill_listing":
+            offered |= entries_of(flatten(listing.get("content")), listing.get("names"))
+        elif event.get("subtype") == "init" and isinstance(names := event.get("skills"), list):
+            offered = dict.fromkeys(map(str, names), "") | offered
+    return offered or None
 
 
 def _threads(events: list[Event]) -> dict[str | None, list[Event]]:

@@ -18,6 +18,7 @@ from juror.trajectories.logs.events import (
     flatten,
     parse_json,
 )
+from juror.trajectories.logs.listings import codex_entries
 from juror.trajectories.logs.steps import Steps, known
 
 _EXIT_CODE = re.compile(r"^(?:Process exited with code|Exit code:) (-?\d{1,9})$", re.MULTILINE)
@@ -42,6 +43,12 @@ def read_rollout(meta: Event, events: list[Event]) -> Rollout:
     turns = [payload for payload in payloads if payload.get("type") == "task_complete"]
     milliseconds = total(as_amount(turn.get("duration_ms")) for turn in turns)
     thread_id = as_text(meta.get("id"))
+    told = (
+        flatten(each.get("content"))
+        for each in payloads
+        if each.get("role") in ("developer", "user")
+    )
+    offered = {name: entry for text in told for name, entry in codex_entries(text).items()}
     trajectory = Trajectory(
         session_id=thread_id,
         trajectory_id=thread_id,
@@ -56,6 +63,7 @@ def read_rollout(meta: Event, events: list[Event]) -> Rollout:
             workdir=first_text([meta, *payloads], "cwd"),
             seconds=None if milliseconds is None else milliseconds / 1000,
             error=final_error(events),
+            skills_offered=offered or None,
         ),
     )
     return Rollout(thread_id, parent_thread(meta), trajectory)

@@ -47,7 +47,7 @@ _DROPPED = ("early_steps", "middle_steps", "late_steps")
 def upgrade() -> None:
     _add_rewards_and_sources()
     _add_looks_and_studies()
-    _add_reuse()
+    _add_reuse_and_queries()
     _allow_no_judge()
     _gather_measures()
 
@@ -75,7 +75,10 @@ def _add_looks_and_studies() -> None:
     op.execute(_GROUP_SPLIT_RUNS)
 
 
-def _add_reuse() -> None:
+def _add_reuse_and_queries() -> None:
+    op.add_column("tasks", sa.Column("query", sa.JSON()))
+    op.add_column("attempts", sa.Column("skills_loaded", sa.JSON()))
+    op.add_column("attempts", sa.Column("offer", sa.JSON()))
     op.add_column("tasks", sa.Column("digest_without_skills", sa.String()))
     op.add_column("attempts", sa.Column("reused_from", sa.String()))
 
