@@ -36,9 +36,7 @@ def main() -> None:
         key=lambda q: (q.text, q.skills),
     )
     gold = np.array([query.skills[0] for query in queries])
-    print(
-        f"{len(library)} skills; {len(queries)} of {len(found)} prompts, for {len(set(gold))} skills"
-    )
+    print(f"{len(library)} skills; {len(queries)} of {len(found)} prompts, for {len(set(gold))}")
     setup, draw = Setup(Settings().cache_dir), np.random.default_rng(0)
     groups = [np.flatnonzero(gold == skill) for skill in sorted(set(gold))]
     resamples = [
