@@ -46,31 +46,35 @@ def join(logs: Path, target: Path, size: int) -> None:
                     return
 
 
-def measure(label: str, logs: Path, db: Path, *options: str) -> None:
+def cost_of(*arguments: str) -> str:
+    """The time and memory of one juror command."""
     start = time.perf_counter()
-    command = [sys.executable, "-m", "juror", "import", str(logs), "--db", str(db), *options]
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+    process = subprocess.Popen(
+        [sys.executable, "-m", "juror", *arguments], stdout=subprocess.DEVNULL
+    )
     _, status, usage = os.wait4(process.pid, 0)
-    wall = time.perf_counter() - start
     if status:
-        sys.exit(f"{label}: the import failed")
+        sys.exit(f"juror {arguments[0]} failed")
+    peak = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    return (
+        f"{time.perf_counter() - start:.1f} s, {usage.ru_utime + usage.ru_stime:.1f} s of CPU, "
+        f"{peak:.0f} MiB at the peak"
+    )
+
+
+def measure(label: str, logs: Path, db: Path, *options: str) -> None:
+    cost = cost_of("import", str(logs), "--db", str(db), *options)
     with closing(sqlite3.connect(db)) as connection:
         (trials,) = connection.execute("SELECT count(*) FROM trial_results").fetchone()
         (accesses,) = connection.execute("SELECT sum(accesses) FROM trial_metrics").fetchone()
         (activations,) = connection.execute(ACTIVATIONS).fetchone()
-    peak = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    print(
-        f"{label}: {trials} trials, {activations} activations, {accesses} accesses, "
-        f"{wall:.1f} s, "
-        f"{usage.ru_utime + usage.ru_stime:.1f} s of CPU, {peak:.0f} MiB at the peak",
-        flush=True,
-    )
+    print(f"{label}: {trials} trials, {activations} activations, {accesses} accesses, {cost}")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--repo", type=Path, required=True, help="a checkout of SkillLearnBench")
-    parser.add_argument("what", choices=["many", "long"])
+    parser.add_argument("what", choices=["many", "long", "usage"])
     arguments = parser.parse_args()
     logs = arguments.repo / "eval_keypoints"
     with tempfile.TemporaryDirectory() as folder:
@@ -81,6 +85,11 @@ def main() -> None:
                 join(logs, log := scratch / f"{size}/log.jsonl", size * 10**6)
                 measure(f"{size} MB", log, scratch / f"{size}/juror.db")
                 measure(f"{size} MB, with skills", log, scratch / f"{size}/skills.db", *skills)
+            return
+        if arguments.what == "usage":
+            multiply(logs, scratch / "logs", 10)
+            print("the logs:", cost_of("usage", str(logs)))
+            print("ten times as many:", cost_of("usage", str(scratch / "logs")))
             return
         measure("the logs", logs, scratch / "one/juror.db")
         measure("again", logs, scratch / "one/juror.db")

@@ -1,6 +1,7 @@
 """Read trigger queries: what a user might say, and whether that should load a skill."""
 
 import json
+import logging
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from juror.tasks.load import read_yaml
 from juror.tasks.model import Query
 
 _FILES = ("trigger_eval.json", "trigger-evals.json", "trigger_evals.json", "evals.json")
+_log = logging.getLogger(__name__)
 _ANSWERS = {"true": True, "yes": True, "false": False, "no": False}
 
 
@@ -21,16 +23,23 @@ def read_queries(path: Path, skill: str | None, known: Mapping[str, str]) -> lis
     may use to the skill that it means.
     """
     labelled = _in_folders(path) if path.is_dir() else _in_file(path, skill or _owner(path, known))
-    queries = []
+    queries, absent = [], set()
     for text, labels, should_trigger in labelled:
-        named = tuple(known.get(name, name) for name in labels)
-        if skill:
-            wanted = should_trigger and (skill in named or not named)
-            queries.append(Query(text, (skill,), wanted))
-        elif installed := tuple(name for name in named if name in known.values()):
-            queries.append(Query(text, installed, should_trigger))
-        elif not (named or should_trigger):
-            queries.append(Query(text, (), should_trigger=False))
+        named = tuple(known[name] for name in labels if name in known)
+        if labels and not named and not (skill and path.is_dir()):
+            # That may be another skill, or this one under an older name.
+            absent.update(labels)
+        elif skill:
+            queries.append(Query(text, (skill,), should_trigger and (skill in named or not labels)))
+        elif named or not should_trigger:
+            queries.append(Query(text, named, should_trigger))
+        else:
+            raise JurorError(
+                f"{path}: which skill should '{text[:60]}' load? Add 'expected_skill'."
+            )
+    if absent:
+        names = ", ".join(sorted(absent)[:5])
+        _log.warning("%s: left out the queries for skills that are not installed: %s.", path, names)
     return list(dict.fromkeys(queries))
 
 
@@ -52,8 +61,12 @@ def _in_file(file: Path, owner: str | None) -> Iterator[tuple[str, tuple[str, ..
         raise JurorError(f"{file}: not valid JSON: {error}.") from error
     listed = document.get("queries") if isinstance(document, dict) else None
     for number, case in enumerate(listed if isinstance(listed, list) else cases_in(document), 1):
-        if not isinstance(case, dict) or not case.keys() & {"should_trigger", "expected_skill"}:
-            continue
+        if not isinstance(case, dict):
+            raise JurorError(f"{file}: query {number} must be an object with a 'query'.")
+        if not case.keys() & {"should_trigger", "expected_skill"}:
+            if "query" in case:
+                raise JurorError(f"{file}: query {number} has no 'should_trigger'.")
+            continue  # An eval that says nothing about triggering.
         text = next((case[key] for key in PROMPTS if case.get(key)), None)
         if not isinstance(text, str) or not text.strip():
             raise JurorError(f"{file}: query {number} has no text. Give it a 'query'.")

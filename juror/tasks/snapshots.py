@@ -91,6 +91,7 @@ def _is_withheld(child: Path, withheld: frozenset[str]) -> bool:
 
 
 def _has_answers(file: Path, at_top: bool, suite_file: str) -> bool:
-    """Evals under another name. Deeper in a skill, such a file is more often an example."""
-    likely = at_top or file.name == suite_file or file.parent.name in ("eval", "test", "tests")
+    """Evals outside ``evals/``. Elsewhere in a skill, such a file is more often an example."""
+    named = "eval" in file.name.lower() or file.parent.name in ("eval", "test", "tests")
+    likely = at_top or named or file.name == suite_file
     return likely and holds_expectations(file)

@@ -186,7 +186,8 @@ def test_queries_come_from_evals_or_a_benchmark_for_one_skill_or_a_library(trigg
     ]
     make_skill("skills/greeting", evals=cases)
     own = ("greeting",)
-    assert planned(skill="skills/greeting") == [
+    assert "C" not in [text for text, _, _ in planned(skill="skills/greeting")]
+    assert planned(skill="skills/greeting", library=[Path("skills")]) == [
         ("A", own, True),
         ("B", own, False),
         ("C", own, False),
@@ -213,6 +214,7 @@ def test_a_skill_of_the_same_name_is_said_to_be_shadowed(trigger):
     [
         ("[]", "no trigger queries"),
         ("[", "not valid JSON"),
+        ('[{"query": "Hi", "should_triger": true}]', "has no 'should_trigger'"),
         ('[{"query": "Hi", "should_trigger": "maybe"}]', "must be true or false"),
         ('[{"should_trigger": true}]', "has no text"),
     ],

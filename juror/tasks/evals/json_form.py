@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -88,8 +88,11 @@ def cases_in(document: object) -> list[Any]:
     return next(listed, [document] if document.keys() & PROMPTS else [])
 
 
-def parse_case(given: object, skill_names: list[str]) -> Case:
-    """Raises ``BadCase`` or pydantic's ``ValidationError``."""
+def parse_case(given: object, skill_names: Mapping[str, str]) -> Case:
+    """``skill_names`` maps each name of an installed skill to its folder in the sandbox.
+
+    Raises ``BadCase`` or pydantic's ``ValidationError``.
+    """
     if not isinstance(given, dict):
         raise BadCase("a case must be an object with a 'prompt'")
     entry = _Entry.model_validate({key: it for key, it in given.items() if it is not None})
@@ -124,7 +127,7 @@ def parse_case(given: object, skill_names: list[str]) -> Case:
 
 
 def _skill_use(
-    entry: _Entry, names_a_skill: bool, skill_names: list[str], notes: list[str]
+    entry: _Entry, names_a_skill: bool, skill_names: Mapping[str, str], notes: list[str]
 ) -> Iterator[SkillUsed]:
     """An ``expected_skill`` of null says that no skill must be loaded."""
     expected = entry.expected_skill
@@ -133,7 +136,7 @@ def _skill_use(
     elif names_a_skill and not expected:
         yield SkillUsed(used=False)
     elif expected and expected.lower() in skill_names:
-        yield SkillUsed(re.escape(expected.lower()))
+        yield SkillUsed(f"^{re.escape(skill_names[expected.lower()])}$")
     elif expected:
         notes.append(f"'expected_skill' is not checked, since {expected} is not installed")
     for path in (*entry.expected_script, *entry.expected_references):

@@ -35,7 +35,9 @@ def eval_loaders(evals: EvalSet, settings: Settings) -> dict[str, Callable[[], T
     notes: list[str] = []
     if evals.source.is_file():
         cases, notes = read_json_cases(evals.source)
-        names = [*skills, *(each.name.lower() for each in skills.values())]
+        names = {
+            alias: name for name, path in skills.items() for alias in (name, path.name.lower())
+        }
         readers = {name: partial(parse_case, case, names) for name, case in cases.items()}
     if evals.source.name in ("evals", "evals.json") and evals.folder.name == "evals":
         for folder in case_folders(evals.folder):
