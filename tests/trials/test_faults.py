@@ -30,13 +30,13 @@ def run_cases(tasks, case, *flags):
     run(tasks, "--retries", 1, *flags, agent=agent, conditions=case.get("condition", "source"))
 
 
-def check(trial):
+def check(trial, flags_key="flags"):
     case, attempts = CASES[trial["task"]], rows("SELECT task, error, flags FROM attempts")
     said = [attempt for attempt in attempts if attempt["task"] == trial["task"]]
     assert trial["outcome"] == case["expect"].replace("not passed", "failed"), said
     assert (trial["reward"] is None) == (trial["outcome"] == "error")
     assert trial["error_kind"] == case.get("kind"), said
-    assert json.loads(trial["flags"]) == case.get("flags", []), said
+    assert json.loads(trial["flags"]) == case.get(flags_key, case.get("flags", [])), said
     assert trial["attempts"] == 1, f"the agent must not get a second try: {said}"
     assert sum(path.stat().st_size for path in Path("runs").rglob("*")) < 5 * 2**20
 
@@ -76,7 +76,7 @@ def test_every_case_has_the_same_outcome_in_a_pod(crowded_cluster, group):
     run_cases("suite", CASES[names[0]], "--concurrency", 2 if group == "agents" else 5)
     assert [trial["task"] for trial in results()] == names
     for trial in results():
-        check(trial)
+        check(trial, "flags_in_a_pod")
 
 
 @pytest.mark.parametrize("file", ["cases.toml", "agent-cases.toml"])
