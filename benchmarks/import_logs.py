@@ -2,6 +2,7 @@
 
 python benchmarks/import_logs.py many --repo PATH/TO/SkillLearnBench   # 100 logs, then 1,000
 python benchmarks/import_logs.py long --repo PATH/TO/SkillLearnBench   # one of 5, 15 and 50 MB
+python benchmarks/import_logs.py usage --repo PATH/TO/SkillLearnBench  # `juror usage`, as `many`
 """
 
 import argparse

@@ -23,7 +23,8 @@ def read_queries(path: Path, skill: str | None, known: Mapping[str, str]) -> lis
     may use to the skill that it means.
     """
     labelled = _in_folders(path) if path.is_dir() else _in_file(path, skill or _owner(path, known))
-    queries, absent = [], set()
+    queries = []
+    absent: set[str] = set()
     for text, labels, should_trigger in labelled:
         named = tuple(known[name] for name in labels if name in known)
         if labels and not named and not (skill and path.is_dir()):
