@@ -80,6 +80,11 @@ class Settings(BaseModel):
     trigger: Annotated[Path | None, Policy(OnResume.FIXED, has_flag=False)] = None
     queries: Annotated[Path | None, Policy(OnResume.FIXED, has_flag=False)] = None
     library: Annotated[tuple[Path, ...], Policy(OnResume.FIXED, has_flag=False)] = ()
+    #: For ``juror ablate``: the skill whose parts are tested, or ``*`` for all; and the trials.
+    ablate: Annotated[str | None, Policy(OnResume.FIXED, True, has_flag=False)] = None
+    max_trials: Annotated[int, Policy(OnResume.FIXED, True, has_flag=False)] = Field(
+        default=200, ge=1, le=100_000
+    )
     #: A git revision. Only the evals of the skills that differ from it are run.
     changed: Annotated[str | None, Policy(OnResume.NOT_STORED)] = None
     #: Take the trials of unchanged arms from earlier runs.

@@ -23,6 +23,7 @@ COMMANDS = (
     "variants",
     "run",
     "trigger",
+    "ablate",
     "usage",
     "analyze",
     "imports",

@@ -147,3 +147,4 @@ TokenLimit = Annotated[
 ]
 DryRun = Annotated[bool, Option("--dry-run", help="Show the plan; build, store and spend nothing.")]
 Resume = Annotated[bool, Option("--resume", help="Finish a run that was stopped.")]
+MaxSteps = Annotated[int | None, Option(help="The builtin agent's step limit. [default: 100]")]

@@ -35,9 +35,7 @@ def run(
     model: options.AgentModels = None,
     api_base: options.ApiBase = None,
     reasoning_effort: options.ReasoningEffort = None,
-    max_steps: Annotated[
-        int | None, Option(help="The builtin agent's step limit. [default: 100]")
-    ] = None,
+    max_steps: options.MaxSteps = None,
     agent_path: options.AgentPath = None,
     agent_version: options.AgentVersion = None,
     judge: options.Judges = None,

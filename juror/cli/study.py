@@ -1,12 +1,14 @@
 """What ``juror run`` and ``juror demo`` print."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, replace
 
 from typer import Exit
 
 from juror.cli.output import console, next_report, note, print_json, print_table, warn
 from juror.cli.progress import display
+from juror.events import Observer
 from juror.report.build import build_report
 from juror.report.model import Report
 from juror.report.numbers import counted
@@ -18,6 +20,17 @@ from juror.study.run import run_study
 _INTERRUPTED = 130
 
 
+@contextmanager
+def observed() -> Iterator[Observer]:
+    """Show progress, and end the command quietly on Ctrl-C."""
+    try:
+        with display() as observer:
+            yield observer
+    except KeyboardInterrupt:
+        note("Stopped.")
+        raise Exit(_INTERRUPTED) from None
+
+
 def run_and_report(
     study: Study,
     *,
@@ -26,12 +39,8 @@ def run_and_report(
     full: bool = False,
     to_json: Callable[[Report], object] = asdict,
 ) -> None:
-    try:
-        with display() as observer:
-            store, run_ids = run_study(study, observer, retry_errors=retry_errors)
-    except KeyboardInterrupt:
-        note("Stopped.")
-        raise Exit(_INTERRUPTED) from None
+    with observed() as observer:
+        store, run_ids = run_study(study, observer, retry_errors=retry_errors)
     *earlier, last = run_ids
     report = build_report(store, last)
     if as_json:

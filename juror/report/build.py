@@ -7,6 +7,7 @@ from typing import TypeVar
 import numpy as np
 
 from juror.errors import JurorError
+from juror.report.ablation import as_one_condition, summarise_parts
 from juror.report.arms import Arms, build_arms, conditions_of, is_unscored
 from juror.report.comparisons import (
     Comparison,
@@ -92,7 +93,7 @@ def build_report(
     ``pass_mark`` is for a run that needs one and has none. ``skill`` picks one of a library's.
     """
     own = with_pass_mark(read_results(store, find_run(store, run_id).id), pass_mark)
-    own = _of_skill(own, skill) if skill else own
+    own = _of_skill(own, skill) if skill else as_one_condition(own) if own.parts else own
     other = None
     if against is not None:
         if baseline is not None:
@@ -120,7 +121,9 @@ def build_report(
     report = Report(
         run=info,
         against=_describe(other) if other else None,
-        headline=_headline(verdicts, list(arms.by_condition), own.siblings),
+        headline=summarise_parts(own.parts, compared.margin)
+        if own.parts
+        else _headline(verdicts, list(arms.by_condition), own.siblings),
         verdicts=verdicts,
         metric=compared.metric.name,
         margin=compared.margin,
@@ -144,6 +147,7 @@ def build_report(
         expectations=[] if other or own.triggers else own.expectations,
         loads=[] if own.triggers else own.loads,
         triggers=summarise_triggers(own, method),
+        parts=own.parts,
         skill=skill,
     )
     return replace(report, notes=write_notes(report, results, other, compared.baseline))

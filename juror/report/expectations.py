@@ -92,7 +92,7 @@ def summary_lines(report: Report) -> Iterator[str]:
         return ", ".join(f"{name} {level(it, unit)}" for name, it in values if it is not None)
 
     yield from map(describe_rates, report.triggers)
-    if not report.triggers:
+    if report.expectations:
         yield f"Share met: {by_condition('mean_reward', Unit.FRACTION)}"
     place = {each.condition: at for at, each in enumerate(report.conditions)}
     if loads := sorted(report.loads, key=lambda each: place.get(each.condition, 0)):

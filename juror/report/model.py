@@ -10,6 +10,7 @@ from juror.report.verdict_metric import VerdictMetric, verdict_metric
 from juror.stats.effects import Decision, Effect
 from juror.stats.estimates import Covers
 from juror.stats.passes import PassK
+from juror.store.ablations import PartResult
 from juror.store.expectations import ExpectationCount, SkillLoads
 from juror.store.results import FileUse, Spend
 
@@ -315,6 +316,8 @@ class Report:
     #: These two are empty unless the tasks are evals.
     expectations: list[ExpectationCount] = field(default_factory=list)
     loads: list[SkillLoads] = field(default_factory=list)
+    #: Those of an ablation. Its trials are all shown as one condition, ``subsets``.
+    parts: list[PartResult] = field(default_factory=list)
     #: One for each condition, if the run tests triggering.
     triggers: list[Triggering] = field(default_factory=list)
     #: Set if the report covers only this skill of a library.

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from juror.report.ablation import parts_table
 from juror.report.expectations import expectation_table
 from juror.report.metrics import PASS_RATE, Dimension, Metric, Unit
 from juror.report.model import Report, RunInfo, Summary, TaskDelta, Verdict
@@ -58,6 +59,7 @@ def report_tables(report: Report, *, full: bool = False, brief: bool = False) ->
     detailed = [verdict for verdict in report.verdicts if full or verdict.primary]
     most = None if full else _MOST_TASKS
     tables = [
+        parts_table(report.parts),
         query_table(report.triggers, most),
         expectation_table(report, most),
         *condition_tables(report),

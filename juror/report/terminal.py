@@ -9,6 +9,7 @@ from rich.padding import Padding
 from rich.table import Table as Grid
 from rich.text import Text
 
+from juror.report.ablation import parts_table
 from juror.report.expectations import expectation_table, summary_lines
 from juror.report.model import Note, Report
 from juror.report.numbers import counted
@@ -27,7 +28,7 @@ _STYLES = {Decision.BETTER: "bold green", Decision.WORSE: "bold red"}
 
 def print_report(report: Report, *, full: bool = False, brief: bool = False) -> None:
     console = Console(highlight=False)
-    if (report.expectations or report.triggers) and not full:
+    if (report.expectations or report.triggers or report.parts) and not full:
         _print_evals(console, report)
         return
     say(console, f"Run {report.run.id}", "bold")
@@ -51,7 +52,9 @@ def _print_evals(console: Console, report: Report) -> None:
     who = " with ".join(filter(None, (report.run.agent, report.run.model)))
     trials = counted(sum(each.trials for each in report.conditions), "trial")
     say(console, f"Run {report.run.id}: {trials} by {who}", "bold")
-    if report.triggers:
+    if report.parts:
+        print_table(console, parts_table(report.parts))
+    elif report.triggers:
         print_table(console, query_table(report.triggers, _MOST_QUERIES))
     else:
         print_table(console, expectation_table(report, _MOST_EXPECTATIONS))

@@ -1,11 +1,14 @@
 """Read what a run found, and record the looks of its sequential rule."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, fields
+from pathlib import Path
 from typing import Any
 
 from pydantic_core import from_json
 from sqlmodel import Session, col, func, select
 
+from juror.store.ablations import PartResult, read_parts
 from juror.store.database import Store
 from juror.store.expectations import ExpectationCount, SkillLoads, count_expectations, count_loads
 from juror.store.tables.runs import Attempt, Run, RunTask, Variant
@@ -103,6 +106,8 @@ class Results:
     loads: list[SkillLoads]
     #: By condition and the run that they ran in, the trials that ``--reuse`` took.
     reused: dict[tuple[str, str], int]
+    #: Empty unless the run is an ablation.
+    parts: list[PartResult]
     #: Empty unless the run tests triggering.
     triggers: list[TriggerTrial]
     #: By condition, the skills that were ``cut`` or ``hidden`` in the agent's list.
@@ -129,6 +134,7 @@ def read_results(store: Store, run_id: str) -> Results:
             retries=_retries(session, run_id),
             pass_mark=1 if stated is None and all(t.outcome for t in trials) else stated,
             siblings=_siblings(session, run),
+            parts=read_parts(session, run_id) if run.settings.get("ablate") else [],
             triggers=read_trigger_trials(session, run_id),
             offers=read_offers(session, run_id),
             expectations=expectations,
@@ -228,3 +234,17 @@ def _spend(session: Session, run_id: str) -> Spend:
     return Spend(
         *(value for sql in (agent, judge, total) for value in _rows(session, sql, run_id)[0])
     )
+
+
+def usual_cost(db: Path, agent: str, model: str | None, tasks: Collection[str]) -> float | None:
+    """The agent's mean cost for a trial of these tasks in earlier runs, if there are any."""
+    if not db.exists():
+        return None
+    query = (
+        select(func.avg(Attempt.cost_usd))
+        .join(Run)
+        .where(Run.agent == agent, Run.model == model, col(Attempt.task).in_(tasks))
+    )
+    with Store(db).reading() as session:
+        mean: float | None = session.exec(query).one()
+    return mean

@@ -6,7 +6,7 @@ one from a run's ``RunProgress``.
 
 import hashlib
 import random
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -15,6 +15,7 @@ from juror.settings import Settings
 from juror.store.attempts import History
 from juror.store.database import Store
 from juror.store.tables.runs import RunStatus
+from juror.study.arms import ArmSkills
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,7 @@ class RunProgress:
         settings: Settings,
         conditions: Mapping[str, Sequence[str]],
         history: History,
+        add_arm: Callable[[str, ArmSkills], None],
     ) -> None:
         self.store = store
         self.run_id = run_id
@@ -58,6 +60,8 @@ class RunProgress:
         self.conditions = conditions
         #: The stored results, those from before a resume too.
         self.history = history
+        #: Gives a task one more condition, for a rule that makes its arms as it goes.
+        self.add_arm = add_arm
         #: The sets that have begun and lack a result, by task and repeat.
         self.under_way: dict[tuple[str, int], MatchedSet] = {}
         #: The sets that have all their results, in the order in which they got them.

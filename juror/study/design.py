@@ -7,6 +7,8 @@ from juror.agents.registry import can_use_its_model, uses_model
 from juror.errors import JurorError
 from juror.report.comparisons import check_baseline
 from juror.settings import Settings, load_run_settings
+from juror.skills.find import find_skills
+from juror.study.ablation import Ablation, parts_by_task
 from juror.study.allocate import Grid, Rule, RunProgress
 from juror.study.changed import narrow_to_changed
 from juror.study.conditions import Condition, parse_conditions
@@ -85,7 +87,9 @@ def _design(runs: Sequence[PlannedRun], commit: str | None, notes: Sequence[str]
     conditions = parse_conditions(settings)
     check_baseline(settings.baseline, [each.name for each in conditions])
     suite = resolve_suite(settings, commit)
-    rule = UntilDecided if settings.until_decided else Grid
+    rule: Callable[[RunProgress], Rule] = UntilDecided if settings.until_decided else Grid
+    if settings.ablate:
+        suite, rule = _with_parts(suite, settings.ablate), Ablation
     if settings.subscription and suite.commit:
         raise JurorError(
             "--subscription puts your token where a task's programs can read it, so it runs no "
@@ -96,6 +100,16 @@ def _design(runs: Sequence[PlannedRun], commit: str | None, notes: Sequence[str]
         runs = _updated(runs, {"metric": "mean_reward"})
     notes = [*suite.notes, *notes, *_absent_skills(conditions)]
     return Study(tuple(runs), suite, conditions, rule, tuple(notes))
+
+
+def _with_parts(suite: Suite, skill: str) -> Suite:
+    """Only the tasks that have the skill."""
+    folders = {task.name: task.skills for task in suite.tasks if task.skills}
+    if not (found := parts_by_task(folders, skill)):
+        names = sorted({each.name for folder in folders.values() for each in find_skills(folder)})
+        hint = f" Its skills are {', '.join(names[:20])}." if names else ""
+        raise JurorError(f"{suite.name}: no task has the skill '{skill}' with any text.{hint}")
+    return replace(suite, tasks=tuple(task for task in suite.tasks if task.name in found))
 
 
 def _updated(runs: Sequence[PlannedRun], values: Mapping[str, object]) -> list[PlannedRun]:

@@ -15,10 +15,13 @@ from juror.errors import JurorError
 from juror.events import Observer
 from juror.outcomes import ErrorKind, Fault
 from juror.settings import Settings
-from juror.store.attempts import history, rescore, stored_tasks, stored_variants, update_run
+from juror.store import trust
+from juror.store.attempts import history, rescore, save, stored_tasks, stored_variants, update_run
 from juror.store.database import Store, stored_version
+from juror.store.runs import find_run
 from juror.store.tables.runs import RunStatus
 from juror.study.allocate import RunProgress
+from juror.study.arms import ArmSkills
 from juror.study.background_judge import BackgroundJudge
 from juror.study.capacity import HostLimits, allow_many_open_files
 from juror.study.design import Study
@@ -80,8 +83,10 @@ def _run_trials(
     progress = [each.progress for each in recorders]
     arms = sum(len(names) for each in progress for names in each.conditions.values())
     done = sum(len(each.history.done) for each in progress)
-    observer.stage("Running trials", settings.trials * arms, done)
-    keeps_pace = first.judges and settings.budget
+    observer.stage(
+        "Running trials", settings.max_trials if settings.ablate else settings.trials * arms, done
+    )
+    keeps_pace = first.judges and settings.budget and not settings.ablate
     with BackgroundJudge(judge_stored_trials) if keeps_pace else nullcontext() as judge:
         statuses = Execution(recorders, study.rule, first.meter.whole, judge, observer).run(host)
         for run_id, status in statuses.items():
@@ -120,7 +125,15 @@ def _recorder(
     if retry_errors:
         reopen_errors(earlier)
     conditions = {task: list(names) for task, names in bundles.items()}
-    progress = RunProgress(store, run.id, run.plan.settings, conditions, earlier)
+
+    def add_arm(task: str, arm: ArmSkills) -> None:
+        if arm.condition not in bundles[task]:
+            variant = arm.copy_to_store(store, run.id, task)
+            trust.remember_run(find_run(store, run.id), [*stored_variants(store, run.id), variant])
+            save(store, [variant])
+            bundles[task][arm.condition] = read(variant.path)
+
+    progress = RunProgress(store, run.id, run.plan.settings, conditions, earlier, add_arm)
     return Recorder(progress, run.context, ready, bundles, run.meter, observer)
 
 
@@ -152,7 +165,9 @@ def _analyze(store: Store, runs: Sequence[ConnectedRun], observer: Observer) -> 
     for run in runs:
         heuristic = wants_heuristic(run.plan.settings)
         try:
-            summary = analyze_run(store, run.id, run.judges, heuristic=heuristic, on_progress=show)
+            # An ablation needs to know what was opened, and not what a judge makes of it.
+            judges = [] if run.plan.settings.ablate else run.judges
+            summary = analyze_run(store, run.id, judges, heuristic=heuristic, on_progress=show)
         except Fault as fault:
             if fault.kind is not ErrorKind.BUDGET:
                 raise

@@ -9,6 +9,7 @@ from pydantic import ValidationError
 
 from juror.errors import JurorError
 from juror.outcomes import Outcome
+from juror.report.ablation import SUBSETS
 from juror.report.html.overview import Overview
 from juror.store.database import Store
 from juror.store.evidence import TrialEvidence, read_evidence
@@ -66,7 +67,8 @@ def read_record(store: Store, overview: Overview) -> ShownTrial:
             attempt = trial.attempt
             if attempt.id in unmarked:
                 attempt.outcome = _outcome(attempt.reward, run.pass_mark)
-            sets[attempt.task, attempt.repeat][attempt.condition + suffix] = trial
+            condition = SUBSETS if report.parts else attempt.condition + suffix
+            sets[attempt.task, attempt.repeat][condition] = trial
         for variant in evidence.variants:
             if variant.condition + suffix in overview.conditions:
                 record.variants[variant.task][variant.condition + suffix] = variant

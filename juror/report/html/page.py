@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from juror.report.ablation import verdict_words
 from juror.report.html.document import Pack, PageSection, render_document
 from juror.report.html.overview import Overview
 from juror.report.html.routing import RoutingRuns, read_routing
@@ -14,6 +15,7 @@ from juror.store.database import Store
 
 _SECTIONS = (
     PageSection("verdict", "Verdict"),
+    PageSection("parts", "Parts"),
     PageSection("triggers", "Triggering"),
     PageSection("tasks", "Tasks"),
     PageSection("dimensions", "Dimensions"),
@@ -45,6 +47,7 @@ def render_html(store: Store, report: Report) -> str:
         overview=overview,
         contents=contents,
         downloads=_DOWNLOADS,
+        verdict_words=verdict_words,
         describe_rates=describe_rates,
         **{section.name: found for section, found in beside.items()},
     )

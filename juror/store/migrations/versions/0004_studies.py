@@ -48,6 +48,7 @@ def upgrade() -> None:
     _add_rewards_and_sources()
     _add_looks_and_studies()
     _add_reuse_and_queries()
+    _add_ablations()
     _allow_no_judge()
     _gather_measures()
 
@@ -81,6 +82,29 @@ def _add_reuse_and_queries() -> None:
     op.add_column("attempts", sa.Column("offer", sa.JSON()))
     op.add_column("tasks", sa.Column("digest_without_skills", sa.String()))
     op.add_column("attempts", sa.Column("reused_from", sa.String()))
+
+
+def _add_ablations() -> None:
+    op.create_table(
+        "ablation_parts",
+        sa.Column("run_id", sa.String(), sa.ForeignKey("runs.id"), primary_key=True),
+        sa.Column("number", sa.Integer(), primary_key=True),
+        *(sa.Column(name, sa.String(), nullable=False) for name in ("skill", "path")),
+        sa.Column("heading", sa.String()),
+        sa.Column("text", sa.String(), nullable=False),
+        sa.Column("tokens", sa.Integer(), nullable=False),
+        *(sa.Column(name, sa.Float()) for name in ("effect", "ci_low", "ci_high", "p_value")),
+        sa.Column("verdict", sa.String(), nullable=False),
+    )
+    op.create_table(
+        "ablation_draws",
+        sa.Column("run_id", sa.String(), sa.ForeignKey("runs.id"), primary_key=True),
+        sa.Column("task", sa.String(), primary_key=True),
+        sa.Column("repeat", sa.Integer(), primary_key=True),
+        sa.Column("condition", sa.String(), nullable=False),
+        sa.Column("batch", sa.Integer(), nullable=False),
+        *(sa.Column(name, sa.JSON(), nullable=False) for name in ("kept", "chances")),
+    )
 
 
 def _allow_no_judge() -> None:

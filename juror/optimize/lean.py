@@ -1,0 +1,133 @@
+"""Write a skill without the parts that it does not need, and test it against the original."""
+
+import shutil
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from juror.errors import JurorError
+from juror.events import Observer
+from juror.report.build import build_report
+from juror.report.gate import apply_gate
+from juror.report.model import Report
+from juror.report.numbers import counted, points
+from juror.stats.ablation import PartVerdict
+from juror.store.attempts import stored_variants
+from juror.store.database import Store
+from juror.store.results import list_runs
+from juror.study.ablation import WHOLE, all_parts, build_subset, parts_by_task
+from juror.study.design import Study, new_study, resumed_study
+from juror.study.run import run_study
+from juror.variants.parts import Part
+
+_CUT = (PartVerdict.DISPENSABLE, PartVerdict.HARMFUL)
+
+
+@dataclass(frozen=True)
+class LeanSkill:
+    #: ``no_worse``, ``not_shown`` or ``nothing_to_cut``.
+    decision: str
+    sentence: str
+    tokens_saved: int = 0
+    #: These are the confirmation's: its run, its trials, and its change in mean reward.
+    run_id: str | None = None
+    trials: int = 0
+    delta: float | None = None
+    ci_low: float | None = None
+    ci_high: float | None = None
+
+
+def require_new_folder(out: Path) -> None:
+    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise JurorError(f"--out: {out} is not empty. Name a new folder.")
+
+
+def write_and_confirm(
+    study: Study, ablation: Report, out: Path, trials: int, observer: Observer
+) -> LeanSkill:
+    """Called again for the same ablation, it goes on with the same confirmation."""
+    store, settings = Store(study.settings.db), study.settings
+    assert settings.ablate
+    sources = {
+        each.task: store.locate(each.path)
+        for each in stored_variants(store, ablation.run.id)
+        if each.condition == WHOLE and each.path
+    }
+    by_task = parts_by_task(sources, settings.ablate)
+    judged = zip(all_parts(by_task), ablation.parts, strict=True)
+    cut = {part.id: part for part, result in judged if result.verdict in _CUT}
+    if not cut:
+        return LeanSkill("nothing_to_cut", "No part was shown to be dispensable or harmful.")
+    lean = store.locate(f"{ablation.run.id}/lean")
+    if not lean.exists():
+        _build({task: sources[task] for task in by_task}, by_task, cut, lean, study)
+    for task, parts in by_task.items():
+        for skill in {part.skill for part in parts if not (out / part.skill).exists()}:
+            shutil.copytree(lean / task / skill, out / skill)
+    confirmation = _confirmation(study, ablation, lean, list(by_task), trials)
+    report = build_report(store, run_study(confirmation, observer)[1][0])
+    return _conclude(report, sum(part.tokens for part in cut.values()))
+
+
+def _build(
+    sources: Mapping[str, Path],
+    by_task: Mapping[str, list[Part]],
+    cut: Mapping[str, Part],
+    lean: Path,
+    study: Study,
+) -> None:
+    """A folder for each task. It appears whole or not at all."""
+    with tempfile.TemporaryDirectory(dir=lean.parent) as scratch:
+        for task, folder in sources.items():
+            if removed := [part for part in by_task[task] if part.id in cut]:
+                folder = build_subset(
+                    folder, removed, Path(scratch, "built", task), study.settings
+                ).folder
+            shutil.copytree(folder, Path(scratch, "lean", task))
+        Path(scratch, "lean").rename(lean)
+
+
+def _confirmation(
+    study: Study, ablation: Report, lean: Path, tasks: list[str], trials: int
+) -> Study:
+    settings, conditions = study.settings, (WHOLE, f"lean={lean.resolve()}")
+    flags = settings.model_dump(exclude_unset=True) | {
+        "ablate": None,
+        "task": tuple(tasks),
+        "conditions": conditions,
+        "baseline": WHOLE,
+        "trials": max(1, trials // (2 * len(tasks))),
+        "seed": settings.seed + 1,
+        "metric": "mean_reward",
+        "these_tasks": True,
+    }
+    if settings.budget:
+        flags["budget"] = max(settings.budget - (ablation.spend.total_usd or 0), 1e-9)
+    begun = (
+        run
+        for run in list_runs(Store(settings.db))
+        if run.settings.get("conditions") == [*conditions]
+    )
+    earlier = next(begun, None)
+    return resumed_study(flags, earlier.id) if earlier else new_study(flags)
+
+
+def _conclude(report: Report, saved: int) -> LeanSkill:
+    gate = apply_gate([report])
+    (check,) = gate.checks
+    fewer, margin = f"{counted(saved, 'token')} fewer", points(report.margin)
+    if gate.passed:
+        sentence = f"The lean skill is no worse, within {margin}, at {fewer}. {check.message}"
+    else:
+        sentence = f"The lean skill has {fewer}, and was not shown to be no worse. {check.message}"
+    return LeanSkill(
+        "no_worse" if gate.passed else "not_shown",
+        sentence,
+        saved,
+        report.run.id,
+        sum(each.trials for each in report.conditions),
+        check.delta,
+        check.ci_low,
+        check.ci_high,
+    )
