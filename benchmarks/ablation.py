@@ -68,8 +68,9 @@ def main() -> None:
             verdicts = np.array([ablate(rng, world, trials) for _ in studies])
             found, spare = np.isin(verdicts, ("needed", "harmful")), verdicts == "dispensable"
             false = found[:, matter:].sum(axis=1) / np.maximum(found.sum(axis=1), 1)
+            share = found[:, :matter].sum() / max(matter, 1) / len(found)
             print(
-                f"  {trials} trials: finds {found[:, :matter].sum() / max(matter, 1) / len(found):.0%}, "
+                f"  {trials} trials: finds {share:.0%}, "
                 f"false discoveries {false.mean():.1%}, idle parts dispensable "
                 f"{spare[:, matter:].mean():.0%}, parts 2 and 3 both dispensable "
                 f"{spare[:, 1:3].all(axis=1).mean():.1%}"

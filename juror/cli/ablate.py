@@ -178,7 +178,7 @@ def _show_plan(study: "Study", to_confirm: int, *, as_json: bool) -> None:
         "No earlier run tells what they cost." if cost is None else f"They cost about ${cost:,.2f}."
     )
     console().print(
-        f"{counted(trials, 'trial')} of {counted(len(by_task), 'task')}, for {counted(parts, 'part')}. "
+        f"{counted(trials, 'trial')} of {counted(len(by_task), 'task')}, for {parts} parts. "
         f"{price} If half of them pass, they find a part that adds about {points(effect)}.",
         soft_wrap=True,
     )

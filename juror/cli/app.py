@@ -24,6 +24,7 @@ COMMANDS = (
     "run",
     "trigger",
     "ablate",
+    "improve",
     "usage",
     "analyze",
     "imports",

@@ -13,7 +13,7 @@ Row = tuple[str, str]
 _COMMAND_TOPICS = {
     "Start here": "demo doctor",
     "Prepare a study": "tasks evals build-variants check-variant review-variants plan",
-    "Run it, or bring your own trials": "run trigger ablate import usage analyze judge",
+    "Run it, or bring your own trials": "run trigger ablate improve import usage analyze judge",
     "Read the results": "report query gate",
     "Without trials": "score revise route",
 }

@@ -8,6 +8,8 @@ from pathlib import Path
 
 from juror.errors import JurorError
 from juror.events import Observer
+from juror.optimize.search import spread_over
+from juror.optimize.stages import OutOfBudget, Stages
 from juror.report.build import build_report
 from juror.report.gate import apply_gate
 from juror.report.model import Report
@@ -15,10 +17,8 @@ from juror.report.numbers import counted, points
 from juror.stats.ablation import PartVerdict
 from juror.store.attempts import stored_variants
 from juror.store.database import Store
-from juror.store.results import list_runs
 from juror.study.ablation import WHOLE, all_parts, build_subset, parts_by_task
-from juror.study.design import Study, new_study, resumed_study
-from juror.study.run import run_study
+from juror.study.design import Study
 from juror.variants.parts import Part
 
 _CUT = (PartVerdict.DISPENSABLE, PartVerdict.HARMFUL)
@@ -65,8 +65,14 @@ def write_and_confirm(
     for task, parts in by_task.items():
         for skill in {part.skill for part in parts if not (out / part.skill).exists()}:
             shutil.copytree(lean / task / skill, out / skill)
-    confirmation = _confirmation(study, ablation, lean, list(by_task), trials)
-    report = build_report(store, run_study(confirmation, observer)[1][0])
+    stages = Stages(store, settings, observer, spent=ablation.spend.total_usd or 0)
+    tasks, repeats = spread_over(list(by_task), max(1, trials // 2))
+    try:
+        report = build_report(
+            store, stages.run({WHOLE: None, "lean": lean}, tasks, repeats, seed=1)
+        )
+    except OutOfBudget:
+        return LeanSkill("not_shown", "The budget ran out before the lean skill was tested.")
     return _conclude(report, sum(part.tokens for part in cut.values()))
 
 
@@ -86,31 +92,6 @@ def _build(
                 ).folder
             shutil.copytree(folder, Path(scratch, "lean", task))
         Path(scratch, "lean").rename(lean)
-
-
-def _confirmation(
-    study: Study, ablation: Report, lean: Path, tasks: list[str], trials: int
-) -> Study:
-    settings, conditions = study.settings, (WHOLE, f"lean={lean.resolve()}")
-    flags = settings.model_dump(exclude_unset=True) | {
-        "ablate": None,
-        "task": tuple(tasks),
-        "conditions": conditions,
-        "baseline": WHOLE,
-        "trials": max(1, trials // (2 * len(tasks))),
-        "seed": settings.seed + 1,
-        "metric": "mean_reward",
-        "these_tasks": True,
-    }
-    if settings.budget:
-        flags["budget"] = max(settings.budget - (ablation.spend.total_usd or 0), 1e-9)
-    begun = (
-        run
-        for run in list_runs(Store(settings.db))
-        if run.settings.get("conditions") == [*conditions]
-    )
-    earlier = next(begun, None)
-    return resumed_study(flags, earlier.id) if earlier else new_study(flags)
 
 
 def _conclude(report: Report, saved: int) -> LeanSkill:

@@ -185,6 +185,8 @@ def _about_evals(report: Report, results: Results) -> Iterator[Note]:
                     f"{', '.join(names)}. Each attempt's agent/first-request.json has the list."
                 )
                 yield Note(f"skills_{how}", text, warning=True)
+    if found := results.improvement:
+        yield Note("confirmation", f"This is the confirmation of `juror improve`. {found.sentence}")
     if results.reused:
         taken = "; ".join(
             f"{count} of {condition} from run {run}"

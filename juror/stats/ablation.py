@@ -72,7 +72,7 @@ def estimate(draws: Draws) -> PartEffects:
     information = (weight * spread).sum(axis=0)
     with np.errstate(divide="ignore", invalid="ignore"):
         effect = np.nan_to_num(terms.sum(axis=0) / information)
-        # One imagined trial that went wholly the other way keeps equal rewards from looking certain.
+        # One imagined trial that went the other way keeps equal rewards from looking certain.
         doubt = (np.median(weight) / 2) ** 2 if len(weight) else 0
         if_none = (weight**2 * spread * residual**2).sum(axis=0)
         as_seen = ((terms - effect * weight * spread) ** 2).sum(axis=0)
@@ -165,7 +165,7 @@ def _fit(features: Floats, rewards: Floats, parts: int) -> Floats:
     for _ in range(3):
         slopes = np.linalg.solve(gram + np.diag(penalty), moment)
         penalty[:parts] = 0.2 / (slopes[:parts] ** 2 + 0.001)
-    return np.linalg.solve(gram + np.diag(penalty), moment)
+    return np.linalg.solve(gram + np.diag(penalty), moment).astype(np.float64)
 
 
 def detectable_effect(trials: float, parts: int) -> float:

@@ -11,6 +11,8 @@ from sqlmodel import Session, col, func, select
 from juror.store.ablations import PartResult, read_parts
 from juror.store.database import Store
 from juror.store.expectations import ExpectationCount, SkillLoads, count_expectations, count_loads
+from juror.store.improvements import confirmed_by
+from juror.store.tables.improvements import Improvement
 from juror.store.tables.runs import Attempt, Run, RunTask, Variant
 from juror.store.triggers import TriggerTrial, read_offers, read_trigger_trials
 
@@ -106,6 +108,8 @@ class Results:
     loads: list[SkillLoads]
     #: By condition and the run that they ran in, the trials that ``--reuse`` took.
     reused: dict[tuple[str, str], int]
+    #: The search whose winner this run confirmed or failed to, if it did that.
+    improvement: Improvement | None
     #: Empty unless the run is an ablation.
     parts: list[PartResult]
     #: Empty unless the run tests triggering.
@@ -135,6 +139,7 @@ def read_results(store: Store, run_id: str) -> Results:
             pass_mark=1 if stated is None and all(t.outcome for t in trials) else stated,
             siblings=_siblings(session, run),
             parts=read_parts(session, run_id) if run.settings.get("ablate") else [],
+            improvement=confirmed_by(session, run_id),
             triggers=read_trigger_trials(session, run_id),
             offers=read_offers(session, run_id),
             expectations=expectations,

@@ -17,7 +17,7 @@ from juror.study.resume import task_digest
 from juror.tasks.model import Task
 
 #: The settings that could change a trial, beside its task, its skills, its agent and its grader.
-_MUST_MATCH = {
+MUST_MATCH = {
     *(
         "seed",
         "reward",
@@ -91,7 +91,7 @@ def copy_trials(store: Store, run_id: str, wanted: Wanted) -> None:
 def _candidates(session: Session, wanted: Wanted) -> Iterator[tuple[Attempt, str | None]]:
     """Each with the digest of its skills."""
     agent = wanted.agent
-    settings = wanted.settings.model_dump(mode="json", include=_MUST_MATCH)
+    settings = wanted.settings.model_dump(mode="json", include=MUST_MATCH)
     runs = select(Run).filter_by(
         origin="run", agent=agent.name, agent_version=agent.version, model=agent.model
     )

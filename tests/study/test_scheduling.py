@@ -15,7 +15,7 @@ ARMS = {task: ["none", "flat", "pd"] for task in "abcd"}
 
 
 def plan(seed=0, repeats=3, arms=ARMS):
-    progress = RunProgress(None, "run", Settings(seed=seed, trials=repeats), arms, History())
+    progress = RunProgress(None, "run", Settings(seed=seed, trials=repeats), arms, History(), None)
     grid, sets = Grid(progress), []
     while isinstance(matched := grid.next_set(), MatchedSet):
         progress.under_way[matched.task, matched.repeat] = matched

@@ -22,7 +22,7 @@ def connect_judges(
     """The models that the settings name as judges, or else the run's model, if it has one."""
     if settings.trigger:  # Its trials end at the first access, so there is no uptake to judge.
         return []
-    return [_connect(name, settings, meter) for name in _models(settings.judge or [run_model])]
+    return [connect_model(name, settings, meter) for name in _models(settings.judge or [run_model])]
 
 
 def wants_heuristic(settings: Settings) -> bool:
@@ -47,7 +47,7 @@ def judges_of(store: Store, run: Run, settings: Settings, meter: Meter) -> list[
     """
     as_before = () if settings.judge_api_base or settings.api_base else _called_by(run)
     return [
-        _connect(name, _as_in(store, run, settings) if name in as_before else settings, meter)
+        connect_model(name, _as_in(store, run, settings) if name in as_before else settings, meter)
         for name in models_of(settings)
     ]
 
@@ -87,7 +87,7 @@ def _models(judges: Sequence[str | None]) -> list[str]:
     return models
 
 
-def _connect(name: str, settings: Settings, meter: Meter | None) -> ModelClient:
+def connect_model(name: str, settings: Settings, meter: Meter | None) -> ModelClient:
     from juror.agents.subscription.account import plan_model
     from juror.models.client import connect
 

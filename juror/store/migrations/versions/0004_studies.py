@@ -49,6 +49,7 @@ def upgrade() -> None:
     _add_looks_and_studies()
     _add_reuse_and_queries()
     _add_ablations()
+    _add_improvements()
     _allow_no_judge()
     _gather_measures()
 
@@ -104,6 +105,20 @@ def _add_ablations() -> None:
         sa.Column("condition", sa.String(), nullable=False),
         sa.Column("batch", sa.Integer(), nullable=False),
         *(sa.Column(name, sa.JSON(), nullable=False) for name in ("kept", "chances")),
+    )
+
+
+def _add_improvements() -> None:
+    op.create_table(
+        "improvements",
+        sa.Column("id", sa.String(), primary_key=True),
+        *(sa.Column(name, sa.String(), nullable=False) for name in ("created_at", "skill", "goal")),
+        sa.Column("held_out", sa.JSON(), nullable=False),
+        sa.Column("proposer_usd", sa.Float()),
+        *(sa.Column(name, sa.String()) for name in ("decision", "candidate", "confirmation_run")),
+        *(sa.Column(name, sa.Float()) for name in ("delta", "ci_low", "ci_high")),
+        sa.Column("trials", sa.Integer()),
+        sa.Column("sentence", sa.String()),
     )
 
 

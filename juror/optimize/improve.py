@@ -1,0 +1,275 @@
+"""Search for a better version of a skill, and test the winner once on fresh trials.
+
+Each stage is an ordinary run. A stage that is already in the database is finished, not repeated.
+"""
+
+import difflib
+import hashlib
+import re
+import shutil
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from juror.analysis.judge.choose import connect_model
+from juror.errors import JurorError
+from juror.events import Observer
+from juror.files import decode, exact_digest, list_files, write_atomically
+from juror.models.meter import Meter
+from juror.optimize.answers import copied_answer, text_of
+from juror.optimize.proposer import CANDIDATES, failed_trials, propose
+from juror.optimize.search import Shares, choose_winner, hold_out, share_out, spread_over
+from juror.optimize.stages import OutOfBudget, Stages
+from juror.report.build import build_report
+from juror.report.numbers import counted
+from juror.settings import Settings
+from juror.skills.private import mark_as_copies
+from juror.stats.effects import Decision
+from juror.store.attempts import save
+from juror.store.database import Store
+from juror.store.improvements import find_improvement
+from juror.store.results import read_trials
+from juror.store.tables.improvements import Improvement
+from juror.study.reuse import MUST_MATCH, digest_without_skills
+from juror.tasks.evals.find import is_skill
+from juror.tasks.model import Task
+from juror.tasks.snapshots import copy_skill, skill_folder_name
+from juror.tasks.suites import resolve_suite
+
+ORIGINAL = "original"
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Making one stores and spends nothing."""
+
+    identity: str
+    skill: Path
+    settings: Settings
+    tasks: dict[str, Task]
+    held_out: list[str]
+    #: The user's own, by name. If there are none, a model proposes some.
+    candidates: dict[str, Path]
+    shares: Shares
+    notes: list[str]
+
+    @property
+    def to_search(self) -> list[str]:
+        return [name for name in self.tasks if name not in self.held_out]
+
+    @property
+    def to_confirm(self) -> list[str]:
+        return self.held_out or list(self.tasks)
+
+
+def plan_improvement(skill: Path, settings: Settings, candidates: Path | None, trials: int) -> Plan:
+    if not is_skill(skill):
+        raise JurorError(f"{skill}: no SKILL.md in it. Give a skill's folder.")
+    suite = resolve_suite(settings)
+    having = [task for task in suite.tasks if _place_in(task, skill)]
+    tasks = {task.name: task for task in having or suite.tasks}
+    given, notes = _read_candidates(candidates, skill, list(tasks.values()), settings)
+    kinds = [[n for n in tasks if (q := tasks[n].query) and q.should_trigger]]
+    kinds.append([name for name in tasks if name not in kinds[0]])
+    with tempfile.TemporaryDirectory() as scratch:
+        for name, folder in {ORIGINAL: skill, **given}.items():
+            copy_skill(folder, Path(scratch, name), settings)
+        facts = [exact_digest(Path(scratch)), trials, *map(digest_without_skills, tasks.values())]
+    facts.append(
+        settings.model_dump_json(include={*MUST_MATCH, "agent", "model", "judge", "library"})
+    )
+    return Plan(
+        identity=f"improve-{hashlib.sha256(ascii(facts).encode()).hexdigest()[:12]}",
+        skill=skill,
+        settings=settings,
+        tasks=tasks,
+        held_out=hold_out(kinds, settings.seed),
+        candidates=given,
+        shares=share_out(trials, len(given) or CANDIDATES, proposing=not given),
+        notes=notes,
+    )
+
+
+def improve(plan: Plan, proposer: str | None, out: Path, observer: Observer) -> Improvement:
+    """``decision`` is ``None`` if the budget ran out. ``out`` is written only for a real gain."""
+    store = Store(plan.settings.db, create=True)
+    record = find_improvement(store, plan.identity) or Improvement(
+        id=plan.identity,
+        skill=str(plan.skill),
+        goal="triggers" if plan.settings.trigger else "outcome",
+        held_out=plan.held_out,
+    )
+    search = _Search(plan, store, record, observer)
+    try:
+        if record.decision is None:
+            search.run(proposer)
+    except OutOfBudget:
+        return record
+    finally:
+        save(store, [record])
+    if record.decision == "improved" and record.candidate and not (out / "SKILL.md").exists():
+        original, winner = (search.versions / name for name in (ORIGINAL, record.candidate))
+        shutil.copytree(winner, out, dirs_exist_ok=True)
+        write_atomically(diff_path(out), _diff(original, winner))
+    return record
+
+
+def diff_path(out: Path) -> Path:
+    """Beside the folder, so that it does not become a part of the skill."""
+    return out.with_name(f"{out.name}.diff")
+
+
+class _Search:
+    def __init__(self, plan: Plan, store: Store, record: Improvement, observer: Observer) -> None:
+        self._plan, self._store, self._record, self._observer = plan, store, record, observer
+        self._folder = store.locate(plan.identity).resolve()
+        #: A frozen copy of the original and of each candidate.
+        self.versions = self._folder / "versions"
+        self._stages = Stages(store, plan.settings, observer, spent=record.proposer_usd or 0)
+
+    def run(self, proposer: str | None) -> None:
+        plan, record = self._plan, self._record
+        mark_as_copies(self._folder)
+        for name, folder in {ORIGINAL: plan.skill, **plan.candidates}.items():
+            self._make(self.versions / name, partial(copy_skill, folder, settings=plan.settings))
+        names = list(plan.candidates) or self._propose(proposer)
+        if not names:
+            record.decision, record.trials = "not_shown", self._stages.trials
+            record.sentence = "No trial of the original failed, so there was nothing to mend."
+            return
+        winner = choose_winner(names, plan.shares.search, self._round)
+        tasks, repeats = spread_over(plan.to_confirm, plan.shares.confirmation // 2)
+        run_id = self._stages.run(self._arms([ORIGINAL, winner]), tasks, repeats, seed=100)
+        self._conclude(winner, run_id, len(tasks))
+
+    def _propose(self, proposer: str | None) -> list[str]:
+        plan, proposed = self._plan, self._folder / "proposed"
+        assert proposer
+        meter = Meter(plan.settings.budget)
+        client = connect_model(proposer, plan.settings, meter)
+        tasks, repeats = spread_over(plan.to_search, plan.shares.diagnosis)
+        run_id = self._stages.run(self._arms([ORIGINAL]), tasks, repeats, seed=1)
+        if not failed_trials(self._store, run_id):
+            return []
+        meter.spent = before = self._stages.spent
+        if meter.exhausted and not proposed.exists():
+            raise OutOfBudget
+        shown, original = [plan.tasks[name] for name in plan.to_search], self.versions / ORIGINAL
+        try:
+            self._make(
+                proposed, lambda draft: propose(original, shown, self._store, run_id, client, draft)
+            )
+        finally:
+            self._stages.spent = meter.spent
+            self._record.proposer_usd = (
+                self._record.proposer_usd or 0
+            ) + meter.spent - before or None
+            save(self._store, [self._record])
+        shutil.copytree(proposed, self.versions, dirs_exist_ok=True)
+        return sorted(each.name for each in proposed.iterdir())
+
+    def _round(self, number: int, names: Sequence[str], sets: int) -> Mapping[str, list[float]]:
+        tasks, repeats = spread_over(self._plan.to_search, sets, number)
+        run_id = self._stages.run(self._arms(names), tasks, repeats, seed=1 + number)
+        trials = [each for each in read_trials(self._store, run_id) if each.reward is not None]
+        return {
+            name: [t.reward or 0 for t in trials if t.condition == _label(name)] for name in names
+        }
+
+    def _arms(self, names: Sequence[str]) -> dict[str, Path]:
+        """Each version among each task's other skills. A test of triggering adds those itself."""
+        if self._plan.settings.trigger:
+            return {_label(name): self.versions / name for name in names}
+
+        def fill(draft: Path, name: str) -> None:
+            for task in self._plan.tasks.values():
+                place = _place_in(task, self._plan.skill) or skill_folder_name(self._plan.skill)
+                for other in task.skills.iterdir() if task.skills else ():
+                    if other.name != place and is_skill(other):
+                        copy_skill(other, draft / task.name / other.name, self._plan.settings)
+                shutil.copytree(self.versions / name, draft / task.name / str(place))
+
+        return {
+            _label(n): self._make(self._folder / "arms" / n, partial(fill, name=n)) for n in names
+        }
+
+    def _make(self, folder: Path, fill: Callable[[Path], object]) -> Path:
+        """A folder that exists is whole."""
+        if not folder.exists():
+            folder.parent.mkdir(parents=True, exist_ok=True)
+            with tempfile.TemporaryDirectory(dir=self._folder) as scratch:
+                (draft := Path(scratch, "draft")).mkdir()
+                fill(draft)
+                draft.rename(folder)
+        return folder
+
+    def _conclude(self, winner: str, run_id: str, tasks: int) -> None:
+        report, record = build_report(self._store, run_id), self._record
+        (verdict,) = report.verdicts
+        better = verdict.decision is Decision.BETTER and not verdict.lost.could_change_verdict
+        if gain := report.contrast(ORIGINAL, _label(winner), report.metric):
+            record.delta, record.ci_low, record.ci_high = gain.delta, gain.ci_low, gain.ci_high
+        figures = f" ({report.verdict_metric.figures(gain)})" if gain and gain.pairs else ""
+        if self._plan.held_out:
+            scope = f"{counted(tasks, 'held-out task')}, which took no part in the search"
+        else:
+            scope = f"fresh trials. That covers the {counted(tasks, 'task')} that ran, and no other"
+        claim = "is better" if better else "was not shown to be better"
+        record.sentence = f"{winner} {claim} than the original{figures}, on {scope}."
+        record.decision, record.candidate = "improved" if better else "not_shown", winner
+        record.confirmation_run, record.trials = run_id, self._stages.trials
+
+
+def _label(name: str) -> str:
+    """A candidate's name as a condition. Folders may have any name, even that of a built-in."""
+    digest = hashlib.sha256(name.encode(errors="replace")).hexdigest()[:4]
+    plain = re.sub(r"[^A-Za-z0-9_.-]+", "-", name).strip("-._")[:30]
+    return name if name == ORIGINAL else f"{plain or 'v'}-{digest}"
+
+
+def _place_in(task: Task, skill: Path) -> str | None:
+    """The folder under which the task has this skill, if it does."""
+    names = (skill_folder_name(skill), skill.name)
+    return next((n for n in names if n and task.skills and is_skill(task.skills / n)), None)
+
+
+def _read_candidates(
+    folder: Path | None, skill: Path, tasks: Sequence[Task], settings: Settings
+) -> tuple[dict[str, Path], list[str]]:
+    """Each subfolder is a version: the skill itself, or a folder that holds it."""
+    if folder is None:
+        return {}, []
+
+    def visible_text(version: Path) -> str:
+        with tempfile.TemporaryDirectory() as scratch:
+            copy_skill(version, Path(scratch), settings)
+            return text_of(Path(scratch))
+
+    found, notes, original = {}, [], visible_text(skill)
+    for child in sorted(filter(Path.is_dir, folder.iterdir())) if folder.is_dir() else ():
+        version = next(filter(is_skill, [child, *sorted(child.iterdir())]), None)
+        if version is None or child.name == ORIGINAL:
+            notes.append(f"{child} is left out: it holds no SKILL.md, or is named '{ORIGINAL}'")
+        elif problem := copied_answer(original, visible_text(version), tasks):
+            notes.append(f"{child} is refused: {problem}")
+        else:
+            found[child.name] = version
+    if not found:
+        cause = "; ".join(notes) or "give a folder with a subfolder for each version"
+        raise JurorError(f"--candidates: {folder} has no usable version: {cause}.")
+    return found, notes
+
+
+def _diff(old: Path, new: Path) -> str:
+    def lines(file: Path) -> list[str]:
+        return decode(file.read_bytes()).splitlines() if file.is_file() else []
+
+    return "".join(
+        f"{line}\n"
+        for name in sorted({*list_files(old), *list_files(new)})
+        for line in difflib.unified_diff(
+            lines(old / name), lines(new / name), f"a/{name}", f"b/{name}", lineterm=""
+        )
+    )

@@ -1,0 +1,70 @@
+"""How ``juror improve`` spends its trials: weak candidates are dropped early, by halves."""
+
+import math
+import random
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from juror.errors import JurorError
+
+#: With this many tasks, half are held out. Fewer would leave too little for the search.
+ENOUGH_TO_HOLD_OUT = 12
+_FEWEST_PAIRS = 8
+_TO_CONFIRM, _TO_DIAGNOSE = 0.5, 0.12
+
+#: Given a round's number, its candidates and how many matched sets it may run, their rewards.
+RunRound = Callable[[int, Sequence[str], int], Mapping[str, Sequence[float]]]
+
+
+@dataclass(frozen=True)
+class Shares:
+    """Counts of trials."""
+
+    #: Of the original, to show the proposing model what goes wrong.
+    diagnosis: int
+    search: int
+    confirmation: int
+
+
+def share_out(trials: int, candidates: int, *, proposing: bool) -> Shares:
+    diagnosis = max(2, round(trials * _TO_DIAGNOSE)) if proposing else 0
+    search = trials - diagnosis - round(trials * _TO_CONFIRM) if candidates > 1 else 0
+    shares = Shares(diagnosis, search, trials - diagnosis - search)
+    if shares.confirmation < 2 * _FEWEST_PAIRS or (candidates > 1 and search < candidates):
+        raise JurorError(f"--max-trials: {trials} are too few to choose a version and confirm it.")
+    return shares
+
+
+def hold_out(groups: Sequence[Sequence[str]], seed: int) -> list[str]:
+    """Half of each kind of task, if there are enough in all."""
+    if sum(map(len, groups)) < ENOUGH_TO_HOLD_OUT:
+        return []
+    draw = random.Random(seed)
+    return sorted(name for each in groups for name in draw.sample(sorted(each), len(each) // 2))
+
+
+def choose_winner(candidates: Sequence[str], trials: int, run_round: RunRound) -> str:
+    """Each round gets an equal share of the trials that are left. A tie goes to the earlier."""
+    rewards: dict[str, list[float]] = {name: [] for name in candidates}
+    alive, number = list(candidates), 0
+    while len(alive) > 1 and trials >= len(alive):
+        number += 1
+        sets = max(1, trials // math.ceil(math.log2(len(alive))) // len(alive))
+        trials -= sets * len(alive)
+        for name, found in run_round(number, alive, sets).items():
+            rewards[name] += found
+        alive.sort(key=lambda name: -sum(rewards[name]) / max(len(rewards[name]), 1))
+        alive = alive[: math.ceil(len(alive) / 2)]
+    return alive[0]
+
+
+def spread_over(tasks: Sequence[str], sets: int, start: int = 0) -> tuple[list[str], int]:
+    """The tasks and the repeats for at most so many matched sets."""
+    if sets >= len(tasks):
+        return list(tasks), sets // len(tasks)
+    return [tasks[(start * sets + at) % len(tasks)] for at in range(sets)], 1
+
+
+def detectable_gain(pairs: int) -> float:
+    """What the confirmation finds four times in five, if half the trials pass."""
+    return min(1, 2.8 * math.sqrt(0.5 / pairs))
