@@ -1,6 +1,6 @@
 """Take the picture of the HTML report that the README shows.
 
-juror demo && juror report --html report.html
+juror demo --ablate && juror report --html report.html
 python -m benchmarks.report_screenshot report.html docs/report.png
 """
 
@@ -23,8 +23,8 @@ def main() -> None:
         page = playwright.chromium.launch(executable_path=find_browser()).new_page()
         page.set_viewport_size({"width": WIDTH, "height": 800})
         page.goto(given.page.absolute().as_uri())
-        plot = page.locator("#tasks .forest:visible").bounding_box()
-        assert plot, "the report has no forest plot"
+        plot = page.locator(".part").nth(4).bounding_box()
+        assert plot, "the report is of no ablation"
         page.set_viewport_size({"width": WIDTH, "height": round(plot["y"] + plot["height"]) + 8})
         page.screenshot(path=given.picture)
 

@@ -19,6 +19,7 @@ from juror.skills.load import DESCRIPTION_LENGTH, load_skill
 from juror.store.database import Store
 from juror.store.evidence import TrialEvidence, read_evidence
 from juror.tasks.model import Task
+from juror.trajectories.artifacts import TrialPaths
 from juror.trajectories.timeline import Turn
 
 CANDIDATES = 4
@@ -133,7 +134,8 @@ def _evidence(skill: Path, tasks: Sequence[Task], store: Store, run_id: str) -> 
             query, attempt = by_name[trial.attempt.task].query, trial.attempt
             if query and attempt.skills_loaded is not None:
                 wanted = "should load it" if query.should_trigger else "should not load it"
-                yield f"===== A query that {wanted}: {query.text}\nLoaded: {attempt.skills_loaded}"
+                loaded = ", ".join(attempt.skills_loaded) or "nothing"
+                yield f"===== A query that {wanted}: {query.text}\nLoaded: {loaded}"
         return
     opened = {access.path for trial in trials for access in trial.accesses if access.succeeded}
     if unopened := [name for name in list_files(skill) if name not in opened]:
@@ -142,14 +144,21 @@ def _evidence(skill: Path, tasks: Sequence[Task], store: Store, run_id: str) -> 
         turns = read_turns(store, trial.attempt.artifacts or "") or []
         steps = [line for turn in turns if turn.by_agent for line in _lines(turn) if line]
         checks = (f"- {t.name}: {clip(t.message or '', 400)}" for t in trial.tests if not t.passed)
+        instruction = clip(by_name[trial.attempt.task].instruction, 3000)
         yield "\n".join(
             [
-                f"===== A failed trial\nTask: {clip(by_name[trial.attempt.task].instruction, 3000)}",
+                f"===== A failed trial\nTask: {instruction}",
                 clip("\n".join(steps), _TRIAL_ROOM),
                 "Failed checks:",
-                clip("\n".join(checks) or "(not recorded)", 3000),
+                clip("\n".join(checks) or _verifier_output(store, trial), 3000),
             ]
         )
+
+
+def _verifier_output(store: Store, trial: TrialEvidence) -> str:
+    paths = TrialPaths(store.locate(trial.attempt.artifacts or ""))
+    file = paths.verifier(trial.attempt.verifier_runs or 1) / "output.txt"
+    return decode(file.read_bytes()) if file.is_file() else "(not recorded)"
 
 
 def _lines(turn: Turn) -> Iterator[str]:
