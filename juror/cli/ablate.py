@@ -38,7 +38,8 @@ def ablate(
     ] = None,
     max_trials: Annotated[int | None, Option(min=1, help="Trials in all. [default: 200]")] = None,
     out: Annotated[
-        Path | None, Option(help="Write the skill without what it does not need, and test that.")
+        Path | None,
+        Option(metavar="DIR", help="Write the skill without what it does not need, and test that."),
     ] = None,
     margin: Annotated[
         float | None, Option(help="A part that adds less is dispensable. [default: 0.15]")

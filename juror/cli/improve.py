@@ -20,7 +20,9 @@ def register(app: Typer) -> None:
 
 def improve(
     skill: Annotated[Path, Argument(help="The skill's folder. It is never changed.")],
-    out: Annotated[Path, Option(help="A new folder for the better version, if one is found.")],
+    out: Annotated[
+        Path, Option(metavar="DIR", help="A new folder for the better version, if one is found.")
+    ],
     tasks: Annotated[
         str | None,
         Option(metavar="SUITE", help="The tasks, or the trigger queries. [default: its evals]"),

@@ -18,7 +18,11 @@ def usage(
     ],
     skills: Annotated[
         list[Path] | None,
-        Option(exists=True, help="The skills' folders, for the references that no log names."),
+        Option(
+            exists=True,
+            metavar="DIR",
+            help="The skills' folders, for the references that no log names.",
+        ),
     ] = None,
     as_json: options.Json = False,
 ) -> None:

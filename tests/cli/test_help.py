@@ -48,6 +48,7 @@ def test_a_flag_takes_the_same_kind_of_value_in_every_command():
                 kinds[flag].add(value)
     assert len(kinds) > 50
     assert kinds.pop("--out") == {"DIR", "FILE"}
+    assert kinds.pop("--skill") == {"DIR", "NAME"}
     assert {flag: values for flag, values in kinds.items() if len(values) > 1} == {}
 
 

@@ -144,7 +144,7 @@ def test_a_link_to_the_users_other_files_is_refused(tmp_path):
         ("x=repo/.git", "no SKILL.md"),
         ("x=repo@HEAD~5", "git knows no revision 'HEAD~5'"),
         ("x=repo@--all", "git knows no revision"),
-        ("x=later,y=repo", "no such folder, and no git revision"),
+        ("x=later,y=repo", "no such folder, and git knows no revision"),
         ("x=HEAD,y=repo,z=repo/skills", "say of which folder"),
         ("x=repo/fresh@HEAD", "not in commit"),
     ],
