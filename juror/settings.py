@@ -131,6 +131,8 @@ class Settings(BaseModel):
     judge: Annotated[
         tuple[str, ...], Policy(OnResume.BY_FLAG, lambda names: set(names) <= {"heuristic"})
     ] = ()
+    #: Off in the runs of ``ablate`` and ``improve``, which need a grader at most.
+    judge_uptake: Annotated[bool, Policy(OnResume.FIXED, True, has_flag=False)] = True
     judge_api_base: Annotated[str | None, Policy(OnResume.BY_FLAG, has_flag=False)] = None
 
     sandbox: Annotated[str, _FIXED] = "docker"

@@ -21,6 +21,7 @@ DEFAULTS = {
     "rewriter": None,
     "until_decided": False,
     "reuse": False,
+    "judge_uptake": False,
 }
 #: With ``--out``, one trial in so many is kept for the test of the lean skill.
 _KEPT_TO_CONFIRM = 4

@@ -42,6 +42,7 @@ class Stages:
             "seed": (seed := (settings.seed + seed) % 2**63),
             "metric": "mean_reward" if settings.pass_mark is None else "pass_rate",
             "these_tasks": True,
+            "judge_uptake": False,
         }
         fixed = {"ablate": None, "until_decided": False, "reuse": False, "changed": None}
         flags = {name: value for name, value in flags.items() if name not in fixed}

@@ -86,7 +86,7 @@ def _run_trials(
     observer.stage(
         "Running trials", settings.max_trials if settings.ablate else settings.trials * arms, done
     )
-    keeps_pace = first.judges and settings.budget and not settings.ablate
+    keeps_pace = first.judges and settings.budget and settings.judge_uptake
     with BackgroundJudge(judge_stored_trials) if keeps_pace else nullcontext() as judge:
         statuses = Execution(recorders, study.rule, first.meter.whole, judge, observer).run(host)
         for run_id, status in statuses.items():
@@ -165,8 +165,7 @@ def _analyze(store: Store, runs: Sequence[ConnectedRun], observer: Observer) -> 
     for run in runs:
         heuristic = wants_heuristic(run.plan.settings)
         try:
-            # An ablation needs to know what was opened, and not what a judge makes of it.
-            judges = [] if run.plan.settings.ablate else run.judges
+            judges = run.judges if run.plan.settings.judge_uptake else []
             summary = analyze_run(store, run.id, judges, heuristic=heuristic, on_progress=show)
         except Fault as fault:
             if fault.kind is not ErrorKind.BUDGET:

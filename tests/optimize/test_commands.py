@@ -11,7 +11,6 @@ import pytest
 
 from juror.files import exact_digest
 from tests.support.cli import juror
-from tests.support.judging import UNUSED, always
 from tests.support.model_server import Call, ModelServer, prompt_text, tool_outputs
 from tests.support.studies import rows
 from tests.tasks.folders import make_skill, skill_text, write
@@ -32,8 +31,7 @@ def model(request):
         if "descriptions" in text:
             return {"descriptions": ["Greets: and waves.", "Bows."]}
         return {"candidates": [IDLE, ESCAPING, MENDED]}
-    if not request.get("tools"):
-        return always(UNUSED)(request)
+    assert request.get("tools"), "no judge is paid for"
     skill = re.search("<location>(.*)</location>", text)[1]
     if tool_outputs(request) or ("Wave" in text and "waves" not in text):
         return "Done."
