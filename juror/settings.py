@@ -208,6 +208,11 @@ def load_settings(**flags: object) -> Settings:
     return load_run_settings(flags)[0]
 
 
+def settings_among(options: dict[str, Any]) -> dict[str, Any]:
+    """Those of a command's options that are settings."""
+    return {name: value for name, value in options.items() if name in Settings.model_fields}
+
+
 def load_run_settings(
     flags: Mapping[str, object], stored: Mapping[str, object] | None = None
 ) -> list[Settings]:

@@ -80,13 +80,13 @@ def ablate(
     options_given = dict(locals())
 
     from juror.optimize.lean import require_new_folder
-    from juror.settings import Settings
+    from juror.settings import Settings, settings_among
     from juror.study.ablation import EVERY_SKILL
     from juror.study.design import new_study, resumed_study
 
     if run_id and not resume:
         raise JurorError("--run goes with --resume.")
-    flags = {name: value for name, value in options_given.items() if name in Settings.model_fields}
+    flags = settings_among(options_given)
     if out and (max_trials or not resume):
         total = max_trials or Settings().max_trials
         flags["max_trials"] = total - total // _KEPT_TO_CONFIRM

@@ -79,10 +79,10 @@ def improve(
     from juror.cli.study import observed
     from juror.optimize import improve as search
     from juror.report.terminal import say
-    from juror.settings import Settings, load_run_settings
+    from juror.settings import load_run_settings, settings_among
 
     skill, out = skill.resolve(), out.resolve()
-    flags = {name: value for name, value in options_given.items() if name in Settings.model_fields}
+    flags = settings_among(options_given)
     del flags["max_trials"]
     settings, *others = load_run_settings(flags | _suite(goal, skill, tasks, library, max_steps))
     if others:

@@ -83,11 +83,11 @@ def run(
 
     from juror.cli.output import note, print_json
     from juror.cli.study import run_and_report, show_preview
-    from juror.settings import Settings
+    from juror.settings import settings_among
     from juror.study.changed import NothingChanged
     from juror.study.design import new_study, repeated_study, resumed_study
 
-    flags = {name: value for name, value in options_given.items() if name in Settings.model_fields}
+    flags = settings_among(options_given)
     if (run_id or retry_errors) and not resume:
         raise JurorError("--run and --retry-errors go with --resume.")
     if resume and like:

@@ -65,12 +65,12 @@ def trigger(
     options_given = dict(locals())
 
     from juror.cli.study import run_and_report, show_preview
-    from juror.settings import Settings
+    from juror.settings import settings_among
     from juror.study.design import new_study, resumed_study
 
     if run_id and not resume:
         raise JurorError("--run goes with --resume.")
-    flags = {name: value for name, value in options_given.items() if name in Settings.model_fields}
+    flags = settings_among(options_given)
     flags |= {
         "trigger": (skill.parent if skill.name.lower() == "skill.md" else skill).resolve(),
         "queries": queries and queries.resolve(),

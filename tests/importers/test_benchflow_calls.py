@@ -128,7 +128,7 @@ def test_temporary_copies_of_the_skills_name_no_condition():
     suffixes = iter(["7gl1lye_", "8s4mlzn3", "zbtavcop", "2_81_m5x", "qsg1kiwx", "muu1ddnp"])
     for job in ("base/seed0", "base/seed1", "cand_0003/seed0"):
         for name in ("a__1", "b__1"):
-            copy = f"/work/skills_{next(suffixes)}"
+            copy = f"/tmp/skills_{next(suffixes)}"
             benchflow_trial(f"all/{job}/2026-01-01__10-00-00", name, requested_skills_dir=copy)
     assert imported("all")["trials"] == {"base": 4, "cand_0003": 2}
 
