@@ -1,0 +1,1 @@
+"""A local page that lists studies and follows running ones."""
