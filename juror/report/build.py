@@ -304,7 +304,14 @@ def _side_by_side(results: Results, other: Results) -> tuple[Results, list[Compa
     ]
     comparisons = [Comparison(f"{their}@{other.run.id}", our) for their, our in shared.items()]
     retries = results.retries | {f"{n}@{other.run.id}": each for n, each in other.retries.items()}
-    return replace(results, trials=results.trials + added, retries=retries), comparisons
+    verdicts = {
+        name: results.access_verdicts.get(name, {}) | other.access_verdicts.get(name, {})
+        for name in results.access_verdicts | other.access_verdicts
+    }
+    joined = replace(
+        results, trials=results.trials + added, retries=retries, access_verdicts=verdicts
+    )
+    return joined, comparisons
 
 
 def _describe(results: Results) -> RunInfo:

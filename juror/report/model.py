@@ -61,6 +61,8 @@ class ConditionSummary(Summary):
     #: The attempts that ended in a fault and were run again, in all and by the kind of fault.
     retries: int
     retry_kinds: dict[str, int]
+    #: Accesses in a trial, by the judge's verdict, over the same trials as ``uptake_events``.
+    access_verdicts: dict[str, float] | None
 
 
 @dataclass(frozen=True)

@@ -48,7 +48,7 @@ class Sibling:
 
 
 def compare_siblings(siblings: Sequence[Sibling], asked: Sequence[Comparison]) -> StudyEffects:
-    names = _names([each.run for each in siblings])
+    names = name_runs([each.run for each in siblings])
     numbers = {t: n for n, t in enumerate(sorted({t for each in siblings for t in each.tasks}))}
     effects, tested = [], []
     for comparison in asked:
@@ -68,7 +68,7 @@ def compare_siblings(siblings: Sequence[Sibling], asked: Sequence[Comparison]) -
     )
 
 
-def _names(runs: Sequence[Run]) -> dict[str, str]:
+def name_runs(runs: Sequence[Run]) -> dict[str, str]:
     """By run id, the shortest of these that tells the runs apart."""
     ways = (
         [run.model for run in runs],

@@ -3,8 +3,10 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
+import numpy as np
+
 from juror.outcomes import Outcome
-from juror.report.arms import COLUMNS, Arms
+from juror.report.arms import ATTEMPT_ID, COLUMNS, Arms
 from juror.report.metrics import METRICS, NORMALISED_GAIN, PASS_RATE, PER_PASS
 from juror.report.model import ConditionSummary, Summary, TaskSummary
 from juror.stats.effects import PASSED, Method
@@ -58,9 +60,20 @@ def summarise_conditions(
                 flags=dict(Counter(flag for trial in own for flag in trial.flags).most_common()),
                 retries=sum(retries.values()),
                 retry_kinds=retries,
+                access_verdicts=_access_verdicts(arm, results.access_verdicts),
             )
         )
     return summaries
+
+
+def _access_verdicts(arm: Arm, counts: Mapping[str, Mapping[int, int]]) -> dict[str, float] | None:
+    if not (judged := arm.having("uptake_events")):
+        return None
+    attempts = judged.columns[ATTEMPT_ID].astype(int).tolist()
+    return {
+        verdict: Sample(judged.task, np.array([found.get(a, 0) for a in attempts], float)).mean
+        for verdict, found in counts.items()
+    }
 
 
 def summarise_tasks(

@@ -116,6 +116,8 @@ class Results:
     triggers: list[TriggerTrial]
     #: By condition, the skills that were ``cut`` or ``hidden`` in the agent's list.
     offers: dict[str, dict[str, list[str]]]
+    #: By the judge's verdict and then by attempt, how many accesses got it.
+    access_verdicts: dict[str, dict[int, int]]
 
 
 def read_results(store: Store, run_id: str) -> Results:
@@ -142,6 +144,7 @@ def read_results(store: Store, run_id: str) -> Results:
             improvement=confirmed_by(session, run_id),
             triggers=read_trigger_trials(session, run_id),
             offers=read_offers(session, run_id),
+            access_verdicts=_access_verdicts(session, run_id),
             expectations=expectations,
             loads=count_loads(session, run_id) if expectations else [],
             reused={(row[0], row[1]): row[2] for row in _rows(session, reused, run_id)},
@@ -205,6 +208,16 @@ def _retries(session: Session, run_id: str) -> dict[str, dict[str, int]]:
     for condition, kind, count in _rows(session, sql, run_id):
         retries.setdefault(condition, {})[kind] = count
     return retries
+
+
+def _access_verdicts(session: Session, run_id: str) -> dict[str, dict[int, int]]:
+    sql = """
+        SELECT verdict, attempt_id, count(*) FROM resource_accesses
+        WHERE run_id = ? AND assessable AND verdict NOT NULL GROUP BY 1, 2"""
+    counts: dict[str, dict[int, int]] = {}
+    for verdict, attempt, count in _rows(session, sql, run_id):
+        counts.setdefault(verdict, {})[attempt] = count
+    return counts
 
 
 def _siblings(session: Session, run: Run) -> list[Run]:
