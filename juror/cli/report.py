@@ -1,8 +1,8 @@
-"""``juror report``: what a run shows, for a terminal, a program, a browser or a spreadsheet."""
+"""``juror report``: what a run shows, for a terminal, a program, a browser, a sheet or a paper."""
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Option
@@ -48,6 +48,10 @@ def report(
     full: Annotated[bool, Option("--full", help="Show every comparison and every row.")] = False,
     html: Html = None,
     markdown: Markdown = None,
+    paper: Annotated[
+        Path | None,
+        Option("--paper", metavar="DIR", help="Write LaTeX tables, figures and methods."),
+    ] = None,
     csv: Annotated[
         Path | None, Option("--csv", metavar="FILE", help="Write one table as CSV; - is stdout.")
     ] = None,
@@ -75,7 +79,10 @@ def report(
         raise JurorError(
             "--table chooses what --csv writes. Add --csv FILE, or --csv - for stdout."
         )
-    if not (run or against or markdown or csv or as_json) and _report_without_trials(db, html):
+    if paper and (paper == STDOUT or paper.is_file()):
+        raise JurorError(f"--paper: writes several files, so name a folder, not {paper}.")
+    needs_trials = run or against or markdown or csv or paper or as_json
+    if not needs_trials and _report_without_trials(db, html):
         return
     store, found = load_report(db, run, baseline, metric, margin, these_tasks, against, pass_mark)
     check_targets([html, markdown, csv], store, as_json=as_json)
@@ -88,11 +95,45 @@ def report(
         from juror.report.html.page import render_html
 
         documents[html] = render_html(store, found)
+    if paper:
+        _, chosen = _choices(db, baseline=baseline, these_tasks=these_tasks)
+        _write_paper(paper, store, found, chosen | {"pass_mark": pass_mark}, documents, full=full)
     write_documents(documents)
     if as_json:
         print_json(asdict(found))
-    elif not documents:
+    elif not (documents or paper):
         print_report(found, full=full)
+
+
+def _write_paper(
+    folder: Path,
+    store: "Store",
+    found: "Report",
+    choices: dict[str, Any],
+    other_outputs: Iterable[Path],
+    *,
+    full: bool,
+) -> None:
+    from juror.cli.output import note
+    from juror.report.numbers import counted
+    from juror.report.paper.folder import RECORD, write_folder
+    from juror.report.paper.render import render_paper
+    from juror.report.paper.study import read_study
+
+    paper = render_paper(read_study(store, found, **choices), full=full)
+    if folder.resolve() in (each.resolve() for each in other_outputs):
+        raise JurorError(f"{folder}: two outputs would go there. Give each its own name.")
+    targets = [folder / name for name in (*paper.files, RECORD)]
+    check_targets([*other_outputs, *targets], store, as_json=False)
+    removed = write_folder(folder, paper.files)
+    for each in (each for each in found.notes if each.warning and each.kind != "split_import"):
+        note(f"Warning: {each.text}")
+    for remark in paper.remarks:
+        note(remark)
+    if removed:
+        note(f"Removed {counted(len(removed), 'file')} of an earlier export.")
+    made = f"{counted(paper.tables, 'table')}, {counted(paper.figures, 'figure')} and the methods"
+    note(f"Wrote {made} to {folder}. To see them all, run `pdflatex preview` there.")
 
 
 def _report_without_trials(db: Path | None, html: Path | None) -> bool:
@@ -131,18 +172,25 @@ def load_report(
 ) -> tuple["Store", "Report"]:
     """What no flag, variable or settings file chooses is taken from the run itself."""
     from juror.report.build import build_report
-    from juror.settings import load_settings
     from juror.store.database import Store
 
-    flags = {"baseline": baseline, "metric": metric, "margin": margin, "these_tasks": these_tasks}
-    settings = load_settings(db=db, **flags)
-    chosen = settings.model_dump(include=set(flags), exclude_unset=True)
+    db, chosen = _choices(
+        db, baseline=baseline, metric=metric, margin=margin, these_tasks=these_tasks
+    )
     if against:
         chosen["baseline"] = baseline
-    store = Store(settings.db)
+    store = Store(db)
     return store, build_report(
         store, run, against=against, pass_mark=pass_mark, skill=skill, **chosen
     )
+
+
+def _choices(db: Path | None, **flags: object) -> tuple[Path, dict[str, Any]]:
+    """The database, and those of these settings that a flag, a variable or the file chooses."""
+    from juror.settings import load_settings
+
+    settings = load_settings(db=db, **flags)
+    return settings.db, settings.model_dump(include=set(flags), exclude_unset=True)
 
 
 def check_targets(targets: Iterable[Path | None], store: "Store", *, as_json: bool) -> None:
