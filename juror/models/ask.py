@@ -76,6 +76,7 @@ def ask(
     tries: int = 1,
     cache: ReplyCache | None = None,
     seeded: bool = False,
+    echo_length: int | None = None,
     deadline: float | None = None,
     cancelled: threading.Event | None = None,
 ) -> _Value:
@@ -83,7 +84,8 @@ def ask(
 
     ``read`` refuses a reply by raising ``UnusableReply``. The model is then shown its last reply
     and the reason, up to ``tries`` calls in all, after which the last refusal is raised.
-    ``seeded`` gives each call the number of replies so far as its seed.
+    ``seeded`` gives each call the number of replies so far as its seed. ``echo_length`` limits
+    how many characters of a refused reply the model is shown.
     """
     request = Request(client.name, messages, shape)
     earlier = cache.replies(request) if cache else []
@@ -113,7 +115,7 @@ def ask(
         if cache:
             cache.record(request, reply, str(refusal), completion.usage)
         feedback = [
-            {"role": "assistant", "content": reply or "(nothing)"},
+            {"role": "assistant", "content": reply[:echo_length] or "(nothing)"},
             {"role": "user", "content": f"Refused: {refusal}\nAnswer again, with that mended."},
         ]
     raise refusal

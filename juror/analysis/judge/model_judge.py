@@ -4,7 +4,8 @@ import hashlib
 import json
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from threading import Event
 from typing import Protocol
 
@@ -12,6 +13,7 @@ from juror.analysis.access.model import AccessKind
 from juror.analysis.judge.cases import AccessVerdict, Case, Judgement
 from juror.analysis.judge.prompt import PROMPT_VERSION, Answer, check, messages_for
 from juror.analysis.judge.windows import WINDOW_SIZES, Window, windows
+from juror.models.ask import Request, UnusableReply, ask
 from juror.models.base import ContextFull, Message, ModelClient, Usage
 from juror.outcomes import ErrorKind, Fault
 
@@ -42,13 +44,37 @@ class Question:
     messages: list[Message]
     #: A digest of the messages, under which the answers are stored.
     key: str
-    #: How many answers it has had, and the first valid verdict in them on each access.
-    answers: int
-    judgements: dict[int, Judgement]
+    #: The first valid verdict on each access.
+    judgements: dict[int, Judgement] = field(default_factory=dict)
+    #: Why the latest answer was refused, for each access that is still open.
+    problems: dict[int, str] = field(default_factory=dict)
 
     @property
     def open(self) -> list[int]:
         return [number for number in self.window.cases if number not in self.judgements]
+
+    def take(self, answer: str) -> None:
+        """Keep an answer's valid verdicts, and refuse it if an access is left without one."""
+        checked = check(self.window, answer[:_LONGEST_ANSWER])
+        self.judgements = checked.judgements | self.judgements
+        self.problems = {number: checked.problems[number] for number in self.open}
+        if self.problems:
+            listed = "; ".join(f"access {n}: {why}" for n, why in self.problems.items())
+            raise UnusableReply(f"{listed}. Only the accesses named here need an answer.")
+
+
+@dataclass(frozen=True)
+class _AnswersTo:
+    """One question's recorded calls, as the cache that ``ask`` takes."""
+
+    key: str
+    calls: JudgeCalls
+
+    def replies(self, request: Request) -> Sequence[str]:
+        return self.calls.answers(request.model, self.key)
+
+    def record(self, request: Request, reply: str, problem: str | None, usage: Usage) -> None:
+        self.calls.record(request.model, self.key, reply[:_LONGEST_ANSWER], problem, usage)
 
 
 def questions_for(
@@ -60,11 +86,10 @@ def questions_for(
     for window in windows({n: case for n, case in numbered if not _without_asking(case)}, size):
         messages = messages_for(window)
         key = hashlib.sha256(json.dumps([PROMPT_VERSION, messages]).encode()).hexdigest()
-        answers = calls.answers(judge, key)
-        judgements: dict[int, Judgement] = {}
-        for answer in answers:
-            judgements = check(window, answer).judgements | judgements
-        questions.append(Question(window, messages, key, len(answers), judgements))
+        questions.append(question := Question(window, messages, key))
+        for answer in calls.answers(judge, key):
+            with suppress(UnusableReply):
+                question.take(answer)
     return questions
 
 
@@ -125,30 +150,9 @@ class ModelJudge:
 
     def _ask(self, question: Question) -> None:
         """Give each access of the question a judgement. Valid verdicts are kept from try to try."""
-        feedback: list[Message] = []
-        problems: dict[int, str] = {}
-        for _ in range(_TRIES):
-            if not question.open:
-                return
-            answer, usage = self._complete([*question.messages, *feedback], seed=question.answers)
-            checked = check(question.window, answer)
-            question.answers += 1
-            question.judgements = checked.judgements | question.judgements
-            problems = {number: checked.problems[number] for number in question.open}
-            listed = "; ".join(f"access {number}: {why}" for number, why in problems.items())
-            self._calls.record(self.name, question.key, answer, listed or None, usage)
-            refusal = f"Refused: {listed}. Answer again, only for the accesses named here."
-            feedback = [
-                {"role": "assistant", "content": answer[:_ECHO_LENGTH] or "(nothing)"},
-                {"role": "user", "content": refusal},
-            ]
-        for number, why in problems.items():
-            question.judgements[number] = Judgement(
-                None, f"no valid answer in {_TRIES} tries: {why}"
-            )
-
-    def _complete(self, messages: Sequence[Message], seed: int) -> tuple[str, Usage]:
-        length = length_of(messages)
+        if not question.open:
+            return
+        length = length_of(question.messages)
         if self._stop.is_set():
             raise Fault(ErrorKind.INTERRUPTED, "the analysis was stopped")
         if length >= self._too_long:
@@ -156,14 +160,25 @@ class ModelJudge:
         if len(self._outages) >= _OUTAGES_IN_A_ROW:
             raise Fault(ErrorKind.PROVIDER, self._outages[-1])
         try:
-            completion = self._client.complete(
-                messages, schema=Answer, seed=seed, cancelled=self._stop
+            ask(
+                self._client,
+                question.messages,
+                Answer,
+                question.take,
+                tries=_TRIES,
+                cache=_AnswersTo(question.key, self._calls),
+                seeded=True,
+                echo_length=_ECHO_LENGTH,
+                cancelled=self._stop,
             )
+        except UnusableReply:
+            for number, why in question.problems.items():
+                reason = f"no valid answer in {_TRIES} tries: {why}"
+                question.judgements[number] = Judgement(None, reason)
         except ContextFull:
             self._too_long = min(self._too_long, length)
             raise
         self._outages = []
-        return completion.text[:_LONGEST_ANSWER], completion.usage
 
 
 def length_of(messages: Sequence[Message]) -> int:
