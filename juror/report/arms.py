@@ -52,8 +52,8 @@ def build_arms(
     tasks = sorted({trial.task for trial in trials})
     numbers = {task: number for number, task in enumerate(tasks)}
     sets: dict[tuple[str, int], int] = {}
-    table = np.array([[*map(trial.measures.get, _MEASURED)] for trial in trials], float)
-    table = table.reshape(-1, len(_MEASURED))
+    values = (trial.measures.get(name, np.nan) for trial in trials for name in _MEASURED)
+    table = np.fromiter(values, float, len(trials) * len(_MEASURED)).reshape(-1, len(_MEASURED))
     table[~np.isfinite(table)] = np.nan
     if not unscored:
         table[np.array([trial.outcome == Outcome.ERROR for trial in trials], bool)] = np.nan

@@ -391,4 +391,4 @@ def _tallies(counts: dict[str, int]) -> str:
 
 
 def _measured(trials: Iterable[TrialResult], measure: str) -> list[float]:
-    return [value for trial in trials if (value := trial.measures.get(measure)) is not None]
+    return [trial.measures[measure] for trial in trials if measure in trial.measures]

@@ -1,5 +1,6 @@
 """Read what a run found, and record the looks of its sequential rule."""
 
+import sys
 from collections.abc import Collection
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -44,12 +45,12 @@ class TrialResult:
     graded_by: str | None
     judge: str | None
     flags: list[str]
-    #: By name. What was not measured is ``None`` or missing.
-    measures: dict[str, float | None]
+    #: By name. What was not measured is missing.
+    measures: dict[str, float]
 
     @property
     def analysed(self) -> bool:
-        return self.measures.get("resources_touched") is not None
+        return "resources_touched" in self.measures
 
 
 @dataclass(frozen=True)
@@ -187,10 +188,13 @@ def _trials(session: Session, run_id: str) -> list[TrialResult]:
          AND m.analysis_id = (SELECT max(id) FROM analyses WHERE run_id = t.run_id)
         WHERE r.run_id = ? ORDER BY t.id"""
     trials = []
-    for row in _rows(session, sql, run_id):
-        flags, measures = from_json(row[12]) or [], from_json(row[13] or "{}")
-        measures.update(zip(_RESULT_MEASURES, row[14:], strict=True))
-        trials.append(TrialResult(*row[:12], flags=flags, measures=measures))  # type: ignore[misc]
+    # To save memory on large runs, rows are read one by one, and trials share equal strings.
+    for row in session.connection().exec_driver_sql(sql, (run_id,)):
+        columns: list[Any] = [sys.intern(v) if isinstance(v, str) else v for v in row[:12]]
+        flags, values = from_json(row[12]) or [], from_json(row[13] or "{}")
+        values.update(zip(_RESULT_MEASURES, row[14:], strict=True))
+        measures = {name: value for name, value in values.items() if value is not None}
+        trials.append(TrialResult(*columns, flags=flags, measures=measures))  # type: ignore[misc]
     return trials
 
 
