@@ -52,7 +52,7 @@ def build_arms(
     tasks = sorted({trial.task for trial in trials})
     numbers = {task: number for number, task in enumerate(tasks)}
     sets: dict[tuple[str, int], int] = {}
-    values = (trial.measures.get(name, np.nan) for trial in trials for name in _MEASURED)
+    values = (trial.measure(name) for trial in trials for name in _MEASURED)
     table = np.fromiter(values, float, len(trials) * len(_MEASURED)).reshape(-1, len(_MEASURED))
     table[~np.isfinite(table)] = np.nan
     if not unscored:

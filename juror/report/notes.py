@@ -1,5 +1,6 @@
 """What a reader must know before trusting a report's figures."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from statistics import fmean
@@ -391,4 +392,4 @@ def _tallies(counts: dict[str, int]) -> str:
 
 
 def _measured(trials: Iterable[TrialResult], measure: str) -> list[float]:
-    return [trial.measures[measure] for trial in trials if measure in trial.measures]
+    return [value for trial in trials if not math.isnan(value := trial.measure(measure))]

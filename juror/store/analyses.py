@@ -22,7 +22,7 @@ from juror.store.tables.runs import Attempt, AttemptState, Run, Variant
 HEURISTIC = "heuristic"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class TrialRef:
     """A trial to analyse. Paths are relative to the database's folder."""
 

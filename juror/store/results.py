@@ -1,8 +1,11 @@
 """Read what a run found, and record the looks of its sequential rule."""
 
+import math
 import sys
-from collections.abc import Collection
+from array import array
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, fields
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -45,12 +48,19 @@ class TrialResult:
     graded_by: str | None
     judge: str | None
     flags: list[str]
-    #: By name. What was not measured is missing.
-    measures: dict[str, float]
+    #: The values of its measures, NaN where one was not measured. A dict for each trial would
+    #: take three times the memory.
+    values: Sequence[float]
+    #: Where each measure is in ``values``. Trials with the same measures share this.
+    positions: Mapping[str, int]
+
+    def measure(self, name: str) -> float:
+        """NaN if it was not measured."""
+        return self.values[self.positions[name]] if name in self.positions else math.nan
 
     @property
     def analysed(self) -> bool:
-        return "resources_touched" in self.measures
+        return not math.isnan(self.measure("resources_touched"))
 
 
 @dataclass(frozen=True)
@@ -191,11 +201,17 @@ def _trials(session: Session, run_id: str) -> list[TrialResult]:
     # To save memory on large runs, rows are read one by one, and trials share equal strings.
     for row in session.connection().exec_driver_sql(sql, (run_id,)):
         columns: list[Any] = [sys.intern(v) if isinstance(v, str) else v for v in row[:12]]
-        flags, values = from_json(row[12]) or [], from_json(row[13] or "{}")
-        values.update(zip(_RESULT_MEASURES, row[14:], strict=True))
-        measures = {name: value for name, value in values.items() if value is not None}
-        trials.append(TrialResult(*columns, flags=flags, measures=measures))  # type: ignore[misc]
+        flags, measures = from_json(row[12]) or [], from_json(row[13] or "{}")
+        measures.update(zip(_RESULT_MEASURES, row[14:], strict=True))
+        values = array("d", [math.nan if each is None else each for each in measures.values()])
+        positions = _positions(*measures)
+        trials.append(TrialResult(*columns, flags, values, positions))  # type: ignore[call-arg]
     return trials
+
+
+@cache
+def _positions(*names: str) -> dict[str, int]:
+    return {name: position for position, name in enumerate(names)}
 
 
 def _retries(session: Session, run_id: str) -> dict[str, dict[str, int]]:
