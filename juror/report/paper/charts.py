@@ -33,9 +33,10 @@ NOT_MEASURED = "not measured"
 _TYPE = 7
 #: In inches: a line of a label, the gap between two rows, and an axis with its ticks and title.
 _LINE, _GAP, _AXIS = 0.115, 0.07, 0.42
-_LABEL_WIDTH, _LABEL_LINES = 22, 3
-#: With more rows than this in all panels together, the panels stand side by side.
-_MOST_STACKED = 21
+_TALLEST = 6.5
+#: In characters.
+_LABEL_WIDTH, _DENSE_LABEL, _LONGEST_DENSE_LABEL = 22, 40, 96
+_LABEL_LINES = 3
 #: A forest plot of more rows has two panels, and one of twice as many names no row.
 _MOST_IN_PANEL = 60
 _STYLE: dict[str, Any] = {
@@ -117,13 +118,29 @@ def export(figure: Figure) -> dict[str, bytes]:
     return files
 
 
+def pages(rows: Sequence[Row]) -> list[list[Row]]:
+    """The rows of each figure, so that it fits a page with its caption. A heading is repeated."""
+    found: list[list[Row]] = [[]]
+    heading: list[Row] = []
+    for row in rows:
+        if row.heading:
+            heading = [row]
+            continue
+        added = [row] if heading and any(heading[0] is r for r in found[-1]) else [*heading, row]
+        if _places([_wrapped(each.label) for each in found[-1] + added], _GAP)[1] > _TALLEST:
+            found.append([*heading, row])
+        else:
+            found[-1] += added
+    return found
+
+
 def bars(rows: Sequence[Row], panels: Mapping[str, Scale]) -> Figure:
     labels = [_wrapped(row.label) for row in rows]
     places, height = _places(labels, _GAP)
-    stacked = len(panels) == 1 or len(rows) * len(panels) <= _MOST_STACKED
+    stacked = len(panels) == 1 or len(panels) * (height + _AXIS) <= _TALLEST * 0.8
     down, across = (len(panels), 1) if stacked else (1, len(panels))
     figure = _figure(COLUMN if stacked else PAGE, down * (height + _AXIS))
-    grid = figure.subplots(down, across, squeeze=False).flat
+    grid = figure.subplots(down, across, squeeze=False, gridspec_kw={"wspace": 0.06}).flat
     for at, (axes, (name, scale)) in enumerate(zip(grid, panels.items(), strict=True)):
         marks = [row.values.get(name) for row in rows]
         for row, mark, place in zip(rows, marks, places, strict=True):
@@ -186,25 +203,15 @@ def forest(rows: Sequence[Row], scale: Scale) -> Figure:
     return figure
 
 
-def dense_forest(rows: Sequence[Row], scale: Scale) -> Figure:
+def dense_forests(rows: Sequence[Row], scale: Scale) -> list[Figure]:
     """For many rows: each has one line, and no text on the right. The last is a summary."""
     if len(rows) > 2 * _MOST_IN_PANEL:
-        return _unnamed_forest(rows, scale)
+        return [_unnamed_forest(rows, scale)]
     half = -(-len(rows) // 2)
     panels = [rows] if len(rows) <= _MOST_IN_PANEL else [rows[:half], rows[half:]]
-    _, height = _places([""] * len(panels[0]), 0.01)
-    figure = _figure(
-        COLUMN if len(panels) == 1 else PAGE, height + _AXIS + _LINE * scale.title.count("\n")
-    )
-    grid = figure.subplots(1, len(panels), squeeze=False).flat
-    for axes, part in zip(grid, panels, strict=True):
-        labels = [_shortened(drawable(row.label), 30) for row in part]
-        places, _ = _places(labels, 0.01)
-        _intervals(axes, part, places)
-        _label_rows(axes, part, labels, places, height)
-        axes.tick_params(axis="y", labelsize=_TYPE - 1)
-        _scale(axes, "x", scale)
-    return figure
+    if max(cell_len(drawable(row.label)) for row in rows) > _DENSE_LABEL:
+        return [_dense_forest([panel], scale, PAGE) for panel in panels]
+    return [_dense_forest(panels, scale, COLUMN if len(panels) == 1 else PAGE)]
 
 
 def scatter(points: Sequence[tuple[float, float]], across: Scale, up: Scale) -> Figure:
@@ -217,9 +224,9 @@ def scatter(points: Sequence[tuple[float, float]], across: Scale, up: Scale) -> 
     xs, ys = zip(*counts, strict=True)
     area = min(16, 300 / max(counts.values()))
     sizes = [area * count for count in counts.values()]
-    dot: dict[str, Any] = {"color": BLUE, "alpha": 0.7}
-    axes.scatter(xs, ys, sizes, edgecolors="white", linewidths=0.4, zorder=2, **dot)
+    axes.scatter(xs, ys, sizes, BLUE, alpha=0.7, edgecolors="white", linewidths=0.4, zorder=2)
     if (most := max(counts.values())) > 1:
+        dot: dict[str, Any] = {"color": BLUE, "alpha": 0.7, "mec": "white", "mew": 0.4}
         keys = [
             Line2D([], [], ls="", marker="o", ms=(area * n) ** 0.5, label=counted(n, "task"), **dot)
             for n in sorted({1, (most + 1) // 2, most})
@@ -228,6 +235,20 @@ def scatter(points: Sequence[tuple[float, float]], across: Scale, up: Scale) -> 
     axes.margins(0.12)
     _scale(axes, "x", across)
     _scale(axes, "y", up)
+    return figure
+
+
+def _dense_forest(panels: Sequence[Sequence[Row]], scale: Scale, width: float) -> Figure:
+    _, height = _places([""] * len(panels[0]), 0.01)
+    figure = _figure(width, height + _AXIS + _LINE * scale.title.count("\n"))
+    grid = figure.subplots(1, len(panels), squeeze=False).flat
+    for axes, rows in zip(grid, panels, strict=True):
+        labels = [_shortened(drawable(row.label), _LONGEST_DENSE_LABEL) for row in rows]
+        places, _ = _places(labels, 0.01)
+        _intervals(axes, rows, places)
+        _label_rows(axes, rows, labels, places, height)
+        axes.tick_params(axis="y", labelsize=_TYPE - 1)
+        _scale(axes, "x", scale)
     return figure
 
 
@@ -258,7 +279,7 @@ def _intervals(axes: Axes, rows: Sequence[Row], places: Sequence[float]) -> None
             if row.band:
                 axes.barh(place, 2 * row.band, _LINE + _GAP, -row.band, color=LIGHT_GREY)
             _whisker(axes, mark, place, row.colour)
-            face, shape = "white" if row.hollow else row.colour, "D" if row.heading else "o"
+            face, shape = "white" if row.hollow else row.colour, "d" if row.heading else "o"
             axes.plot(mark.value, place, shape, color=row.colour, markerfacecolor=face)
 
 
@@ -330,7 +351,12 @@ def _scale(axes: Axes, along: str, scale: Scale) -> None:
 def _wrapped(label: str, width: int = _LABEL_WIDTH) -> str:
     text = _shortened(drawable(label), width * _LABEL_LINES)
     # A Chinese or Japanese character is as wide as two Latin ones.
-    return "\n".join(textwrap.wrap(text, max(1, width * len(text) // max(cell_len(text), 1))))
+    width = max(1, width * len(text) // max(cell_len(text), 1))
+    # A line may also break after a slash. Tabs mark those places, since no label has any.
+    lines = textwrap.wrap(
+        text.replace("/", "/\t"), width, expand_tabs=False, replace_whitespace=False
+    )
+    return "\n".join(lines).replace("\t", "")
 
 
 def _shortened(text: str, width: int) -> str:

@@ -69,12 +69,17 @@ def draw_figures(study: Study) -> Figures:
     yield from _triggering(study) if study.report.triggers else _outcomes(study)
     yield from _cost(study)
     yield from _effects(study)
+    primary = [(run, verdict) for run in study.runs for verdict in run.primary]
+    for run, verdict in primary:
+        yield from _tasks(run, verdict)
+    if study.report.triggers:
+        why = "a test of triggering asks only whether the skill is loaded"
+        yield LeftOut("uptake and use over time", why)
+        return
     yield from _uptake(study)
     yield from _timing(study)
-    for run in study.runs:
-        for verdict in run.primary:
-            yield from _tasks(run, verdict)
-            yield from _uptake_and_outcome(run, verdict)
+    for run, verdict in primary:
+        yield from _uptake_and_outcome(run, verdict)
 
 
 def _outcomes(study: Study) -> Figures:
@@ -102,10 +107,11 @@ def _outcomes(study: Study) -> Figures:
     caption = f"Outcomes by condition. {_MEANS}"
     if PASS_RATE in panels:
         caption += (
-            " Lines are 95% intervals of each pass rate alone. Conditions are compared on the same"
-            " tasks, so an overlap of these lines does not show that they are alike."
+            " Lines are 95% intervals of each pass rate alone. Comparisons are made task by task,"
+            " so an overlap of these lines does not show that conditions are alike."
         )
-    yield Drawn("outcomes", charts.bars(_by_condition(study, values), panels), caption)
+    figures = [charts.bars(rows, panels) for rows in charts.pages(_by_condition(study, values))]
+    yield from _numbered("outcomes", figures, caption + _unequal_tasks(study))
 
 
 def _cost(study: Study) -> Figures:
@@ -120,7 +126,8 @@ def _cost(study: Study) -> Figures:
     if METRICS["cost_per_pass"] in shown:
         caption += " Cost per pass is the cost per trial over the pass rate."
     panels = {each.name: Scale(_title(each), each.unit) for each in shown}
-    yield Drawn("cost", charts.bars(rows, panels), caption)
+    figures = [charts.bars(page, panels) for page in charts.pages(rows)]
+    yield from _numbered("cost", figures, caption + _unequal_tasks(study))
 
 
 def _effects(study: Study) -> Figures:
@@ -160,7 +167,8 @@ def _effects(study: Study) -> Figures:
     if any(len(run.report.verdicts) > 1 for run in study.runs):
         caption += " Verdicts allow for the number of comparisons, and intervals do not."
     scale = Scale(_change_in(metric.metric), unit)
-    yield Drawn("effects", charts.forest(_under_headings(groups), scale), caption)
+    figures = [charts.forest(rows, scale) for rows in charts.pages(_under_headings(groups))]
+    yield from _numbered("effects", figures, caption)
 
 
 def _tasks(run: StudyRun, verdict: Verdict) -> Figures:
@@ -179,7 +187,7 @@ def _tasks(run: StudyRun, verdict: Verdict) -> Figures:
         f"{describe_scope(overall.covers, overall.tasks)}."
     )
     scale = Scale(_change_in(METRICS[PASS_RATE]), Unit.FRACTION, _ALL_POINTS)
-    yield Drawn(f"tasks {title}", charts.dense_forest(rows, scale), caption)
+    yield from _numbered(f"tasks {title}", charts.dense_forests(rows, scale), caption)
 
 
 def _uptake(study: Study) -> Figures:
@@ -202,9 +210,11 @@ def _uptake(study: Study) -> Figures:
     if AccessVerdict.ROUTING in found:
         caption += " A routing access only led to another file."
     caption += " Counts rise with splitting a skill alone." + _who_judged(study.runs)
-    scale = Scale("Judged accesses per trial", Unit.COUNT)
-    figure = charts.stacked_bars(_by_condition(study, values), segments, scale)
-    yield Drawn("uptake", figure, caption)
+    scale = Scale(f"Judged accesses per trial{_heuristic(study.runs)}", Unit.COUNT)
+    pages = charts.pages(_by_condition(study, values))
+    yield from _numbered(
+        "uptake", [charts.stacked_bars(p, segments, scale) for p in pages], caption
+    )
 
 
 def _timing(study: Study) -> Figures:
@@ -223,7 +233,8 @@ def _timing(study: Study) -> Figures:
         f"the trajectory. {_MEANS} Trials and conditions with no such step are left out."
     )
     scale = Scale("Share of the steps that accessed a skill (%)", Unit.FRACTION, (0, 1.002))
-    yield Drawn("timing", charts.stacked_bars(rows, _THIRDS, scale), caption)
+    figures = [charts.stacked_bars(page, _THIRDS, scale) for page in charts.pages(rows)]
+    yield from _numbered("timing", figures, caption)
 
 
 def _uptake_and_outcome(run: StudyRun, verdict: Verdict) -> Figures:
@@ -246,14 +257,14 @@ def _uptake_and_outcome(run: StudyRun, verdict: Verdict) -> Figures:
             "Counts of uptake rise with splitting a skill alone, and a relation here "
             f"would not show a cause.{_who_judged([run])}"
         )
-        across = Scale("Difference in uptake events per trial", Unit.COUNT)
+        across = Scale(f"Difference in uptake events per trial{_heuristic([run])}", Unit.COUNT)
         up = Scale("Difference in pass rate (points)", Unit.FRACTION, _ALL_POINTS)
         yield Drawn(f"uptake outcome {title}", charts.scatter(points, across, up), caption)
 
 
 def _triggering(study: Study) -> Figures:
     def rate(value: float | None, limits: tuple[float, float] | None) -> Value:
-        return Value(value, *(limits or (None, None)), "" if value is None else level(value))
+        return Value(value, limits[0], limits[1], level(value)) if limits else Value(None)
 
     colours = _colours(study)
     groups = {
@@ -282,12 +293,12 @@ def _triggering(study: Study) -> Figures:
         "lines are 95% intervals."
     )
     if panels:
-        yield Drawn("triggering", charts.bars(rows, panels), caption)
+        figures = [charts.bars(page, panels) for page in charts.pages(rows)]
+        yield from _numbered("triggering", figures, caption)
 
 
 def _parts(study: Study) -> Figures:
-    """A figure for each skill, and for each page of its parts."""
-    per_page = 32
+    """A figure for each skill."""
     for run in study.runs:
         for skill in dict.fromkeys(part.skill for part in run.report.parts):
             parts, title = [p for p in run.report.parts if p.skill == skill], run.titled(skill)
@@ -306,9 +317,25 @@ def _parts(study: Study) -> Figures:
                 "intervals and verdicts."
             )
             scale = Scale("Effect on reward\n(points)", Unit.FRACTION)
-            for start in range(0, len(rows), per_page):
-                figure = charts.forest(rows[start : start + per_page], scale)
-                yield Drawn(f"parts {title}", figure, caption)
+            figures = [charts.forest(page, scale) for page in charts.pages(rows)]
+            yield from _numbered(f"parts {title}", figures, caption)
+
+
+def _numbered(name: str, figures: list[Figure], caption: str) -> Figures:
+    for number, figure in enumerate(figures, 1):
+        page = f" Page {number} of {len(figures)}." if len(figures) > 1 else ""
+        yield Drawn(name, figure, caption + page)
+
+
+def _unequal_tasks(study: Study) -> str:
+    """Then the higher bar can belong to the condition that is worse on the shared tasks."""
+    for report in (run.report for run in study.runs):
+        with_results = (
+            sum(each.trials > each.errors for each in task.conditions) for task in report.tasks
+        )
+        if any(0 < count < len(report.conditions) for count in with_results):
+            return " The conditions do not all have the same tasks, so do not compare their bars."
+    return ""
 
 
 def _by_condition(
@@ -381,7 +408,11 @@ def _change_in(metric: Metric) -> str:
     return f"Difference in\n{words}{unit}"
 
 
+def _heuristic(runs: list[StudyRun]) -> str:
+    return " (heuristic)" if any(HEURISTIC in run.report.judges for run in runs) else ""
+
+
 def _who_judged(runs: list[StudyRun]) -> str:
     judges = {judge for run in runs for judge in run.report.judges}
-    text = " Uptake is a heuristic's guess, not a judge's verdict." if HEURISTIC in judges else ""
+    text = " Uptake is a heuristic's guess, not a judge's verdict." if _heuristic(runs) else ""
     return text + (" The runs have different judges." if len(judges) > 1 else "")

@@ -31,6 +31,8 @@ _PIECE = re.compile(r".{1,11}?[-_/.:@]+|.{1,12}")
 _MINUS = re.compile(r"(?:^|(?<= to ))-(?=\\\$|\d)")
 #: The last letter of Latin Extended-A. pdfLaTeX can set few characters after it.
 _LAST_LATIN = "\u017f"
+#: Dashes, quotation marks and the ellipsis.
+_PUNCTUATION = "\u2013\u2014\u2018\u2019\u201c\u201d\u2026"
 
 # These are in characters or lines of the tables' type.
 _LONGEST_HEADING = 14
@@ -51,8 +53,8 @@ def escape(text: str) -> str:
     return _LIGATURE.sub(r"\1{}", " ".join(map(breakable, words)))
 
 
-def beyond_latin(texts: Iterable[str]) -> list[str]:
-    return sorted({each for text in texts for each in text if each > _LAST_LATIN})
+def is_latin(text: str) -> bool:
+    return all(each <= _LAST_LATIN or each in _PUNCTUATION for each in text)
 
 
 def code_point(character: str) -> str:
@@ -150,7 +152,7 @@ def table(name: str, shown: Table) -> str:
 
 def _columns(widths: Sequence[int], worded: int) -> list[str]:
     """A column of long texts wraps."""
-    wrapped = r">{\raggedright\arraybackslash}p{%dem}"
+    wrapped = r">{\raggedright\arraybackslash\setlength{\hangindent}{2em}}p{%dem}"
     return [
         wrapped % (10 if at else 20) if width > _LONGEST_CELL else "l" if at < worded else "r"
         for at, width in enumerate(widths)
@@ -158,7 +160,7 @@ def _columns(widths: Sequence[int], worded: int) -> list[str]:
 
 
 def _body(shown: Table) -> list[str]:
-    indent = r"\hangindent1em\quad " if any(len(row) == 1 for row in shown.rows) else ""
+    indent = r"\quad " if any(len(row) == 1 for row in shown.rows) else ""
     lines: list[str] = []
     for first, *rest in shown.rows:
         if rest:

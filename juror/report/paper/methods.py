@@ -1,7 +1,8 @@
 """The paragraph of methods, from what was stored. It says nothing that the store cannot show."""
 
+import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from juror import __version__
 from juror.outcomes import BY_CODE
@@ -21,6 +22,8 @@ _CONDITIONS = {
     "pd": "progressive disclosure: a main procedure in SKILL.md, which links to references",
     "placebo": "each skill's frontmatter, with neutral text in place of its content",
 }
+_CUSTOM = "a custom version of the skills"
+_EVALS_FILE = re.compile(r"([^/]+)/evals/[^/]+\.(?:json|ya?ml)$")
 _SANDBOXES = {
     "docker": "a fresh Docker container",
     "kubernetes": "a fresh Kubernetes pod",
@@ -61,15 +64,15 @@ def _scope(study: Study) -> Iterator[str]:
     if len(runs) > 1:
         yield (
             f"The study has {len(runs)} runs, and conditions are compared only within a run. "
-            f"They used {'; '.join(map(_agent, runs))}."
+            f"They used {_agents(runs)}."
         )
     else:
-        yield f"The run used {_agent(runs[0])}."
+        yield f"The run used {_agents(runs)}."
     if study.against:
         other = study.against.run
         yield (
             f"Each condition is compared with its counterpart in run {other.id}, which used "
-            f"{_agent(other)}."
+            f"{_agents([other])}."
         )
 
 
@@ -78,20 +81,24 @@ def _suite(run: Run) -> str:
         return f"imported results ({last_part(run.suite)})"
     if run.suite == "examples":
         return "juror's bundled examples"
+    if evals := _EVALS_FILE.search(run.suite):
+        return f"the evals of {evals[1]}"
     commit = f" (commit {run.suite_commit[:12]})" if run.suite_commit else ""
     return last_part(run.suite) + commit
 
 
-def _agent(run: Run) -> str:
-    agent = f"the agent {public_name(run.agent)}" if run.agent else "an agent that is not named"
-    if run.agent_version not in (None, "unknown"):
-        agent += f" (version {public_name(str(run.agent_version).rpartition('==')[2])})"
-    if run.uses_model is False:
-        return f"{agent}, a script with no model"
-    if not run.model:
-        return f"{agent} with a model that is not named"
-    effort = run.settings.get("reasoning_effort")
-    return f"{agent} with {public_name(run.model)}" + (f" at {effort} effort" if effort else "")
+def _agents(runs: Iterable[Run]) -> str:
+    """Such as ``the agent codex (version 1.2) with gpt-5 and gpt-5-mini``."""
+    models: dict[str, list[str]] = {}
+    for run in runs:
+        agent = f"the agent {public_name(run.agent)}" if run.agent else "an unnamed agent"
+        if run.agent_version and run.agent_version != "unknown":
+            agent += f" (version {public_name(run.agent_version.rpartition('==')[2])})"
+        model = public_name(run.model) if run.model else "an unnamed model"
+        if effort := run.settings.get("reasoning_effort"):
+            model += f" at {effort} reasoning effort"
+        models.setdefault(agent, []).append("no model" if run.uses_model is False else model)
+    return "; ".join(f"{agent} with {listed(names)}" for agent, names in models.items())
 
 
 def _conditions(each: StudyRun) -> Iterator[str]:
@@ -100,7 +107,7 @@ def _conditions(each: StudyRun) -> Iterator[str]:
     built = each.run.origin == "run"
     shown = sorted(names)
     if built:
-        shown = [f"{name} ({_CONDITIONS.get(name, 'our own version')})" for name in names]
+        shown = [f"{name} ({_CONDITIONS.get(name, _CUSTOM)})" for name in names]
     yield f"The {'conditions were' if len(names) > 1 else 'one condition was'} {listed(shown)}."
     if built and (layouts := [name for name in ("flat", "pd") if name in names]):
         rewriter = each.stored("rewriter")
@@ -143,8 +150,10 @@ def _scoring(each: StudyRun) -> Iterator[str]:
         yield (
             "A trial passed if the agent loaded the skill on a query that should trigger it, or "
             "did not on one that should not. Recall and false triggers are means of the queries' "
-            "rates."
+            "rates, and a pass rate joins the two kinds of query."
         )
+        if not each.stored("subscription"):
+            yield "A trial ended as soon as the skill was loaded."
         return
     graders = {trial.graded_by for trial in each.results.trials if trial.reward is not None}
     models = sorted(public_name(name) for name in graders if name and name != BY_CODE)
@@ -254,7 +263,7 @@ def _verdicts(each: StudyRun) -> Iterator[str]:
         f"equivalent if the interval lies within {margin} either way, and otherwise undecided."
     )
     families = ["the primary comparisons among themselves"] * several
-    families += ["secondary ones among all comparisons"] * any(
+    families += ["secondary comparisons among all comparisons"] * any(
         not v.primary for v in report.verdicts
     )
     if families:
@@ -283,6 +292,7 @@ def _ablation(each: StudyRun) -> Iterator[str]:
 def _across_runs(study: Study) -> Iterator[str]:
     if study.report.study and study.report.study.differences:
         yield (
+            "A run's verdicts are not corrected for the number of runs. "
             "Differences between the runs' effects were tested on the tasks that they share, with "
             "Holm's correction over all such tests."
         )

@@ -48,7 +48,7 @@ def render_paper(study: Study, *, full: bool = False) -> Paper:
     methods = [one_line(text) for text in (write_methods(study), write_caveats(study)) if text]
     texts = {f"{name}.tex": text for name, text in floats.items()}
     texts["methods.tex"] = latex.paragraphs(methods)
-    if latex.beyond_latin(texts.values()):
+    if not all(map(latex.is_latin, texts.values())):
         remarks.append(
             "Some names go beyond Latin letters. pdfLaTeX prints a character that it lacks as its "
             "code point, and so does a figure if no installed TrueType font has it."

@@ -111,7 +111,7 @@ def last_part(place: str) -> str:
 
 def _with_public_names(run: Run) -> Run:
     agent, model = (name and public_name(name) for name in (run.agent, run.model))
-    return Run(**run.model_dump() | {"agent": agent, "model": model})
+    return Run.model_validate(run, update={"agent": agent, "model": model})
 
 
 def _renamed(report: Report, names: dict[str, str]) -> Report:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from juror.report.metrics import Unit
-from juror.report.numbers import MISSING, change, interval, p_text
+from juror.report.numbers import MISSING, change, interval, level, p_text
 from juror.report.paper.study import Study, public_name
 from juror.report.table import Table
 from juror.report.tables import report_tables, study_tables
@@ -13,7 +13,7 @@ from juror.report.tables import report_tables, study_tables
 def paper_tables(study: Study, *, full: bool = False) -> Iterator[Table]:
     """``full`` adds the tables by group of tasks and by file."""
     # The table of verdicts has each run's effect, so of the study's own only the rest is needed.
-    across = [_runs(study), _verdicts(study), *study_tables(study.report)[1:]]
+    across = [_runs(study), _triggering(study), _verdicts(study), *study_tables(study.report)[1:]]
     yield from (table for table in across if table.rows)
     for run in study.runs:
         for table in report_tables(replace(run.report, study=None), full=True, brief=not full):
@@ -33,6 +33,23 @@ def _runs(study: Study) -> Table:
         if each.name
     ]
     return Table("Runs", ["Model", "Agent", "Tasks", "Trials", "Errors"], rows, worded=2)
+
+
+def _triggering(study: Study) -> Table:
+    def cells(rate: float | None, limits: tuple[float, float] | None) -> list[str]:
+        return [level(rate), " to ".join(map(level, limits)) if limits else MISSING]
+
+    rows = [
+        [
+            run.titled(each.condition),
+            *cells(each.recall, each.recall_interval),
+            *cells(each.false_trigger_rate, each.false_trigger_interval),
+        ]
+        for run in study.runs
+        for each in run.report.triggers
+    ]
+    header = ["", "Recall", "95% interval", "False triggers", "95% interval"]
+    return Table("Triggering", header, rows, "Each rate is a mean of the queries' rates.")
 
 
 def _verdicts(study: Study) -> Table:
