@@ -94,13 +94,15 @@ def servers(table: list[Process]) -> set[int]:
         kept |= family(table, readers)
 
 
-def stop(shell: Shell, choose: Chooser, *, killer: Shell) -> None:
-    """Kill the chosen processes, and whatever they start meanwhile.
+def list_processes(shell: Shell) -> list[Process]:
+    """``shell`` is the agent's user, since a process shows its open files only to its own user."""
+    return read_table(sections(shell.run_internal(_LIST, limit=DOWNLOAD_LIMIT)))
 
-    ``shell`` is the agent's user, since a process shows its open files only to its own user.
-    """
+
+def stop(shell: Shell, choose: Chooser, *, killer: Shell) -> None:
+    """Kill the chosen processes, and whatever they start meanwhile."""
     for _ in range(_ROUNDS):
-        victims = choose(read_table(sections(shell.run_internal(_LIST, limit=DOWNLOAD_LIMIT))))
+        victims = choose(list_processes(shell))
         if not victims:
             return
         pids = " ".join(map(str, sorted(victims)))

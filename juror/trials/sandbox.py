@@ -160,9 +160,21 @@ class TrialSandbox:
 
     def _agents_pids(self, table: list[Process], *, spare_servers: bool = True) -> set[int]:
         """What the agent started, as against the environment's and the verifier's processes."""
-        residents = set(map(int, " ".join(self._before["residents"]).split()))
         spared = processes.servers(table) if spare_servers else set()
-        return processes.newcomers(table, residents) - spared - self._verifier_pids(table)
+        return processes.newcomers(table, self._residents) - spared - self._verifier_pids(table)
+
+    @property
+    def _residents(self) -> set[int]:
+        """What ran before the agent: the container's `sleep`, and what its ENTRYPOINT started."""
+        return set(map(int, " ".join(self._before["residents"]).split()))
+
+    def _agent_left_processes(self) -> bool:
+        """Given that something besides the `sleep` runs, whether any of it is the agent's."""
+        if len(self._residents) <= 1:
+            return True
+        with self.deadline.session() as waiting:
+            table = processes.list_processes(self._shell)
+        return bool(self._agents_pids(table, spare_servers=False) - {waiting})
 
     def _stop_agent(self, *, spare_servers: bool = True) -> None:
         choose = partial(self._agents_pids, spare_servers=spare_servers)
@@ -295,7 +307,8 @@ class TrialSandbox:
             )
         if found["busy"]:
             self._persistent.close()
-            self._flags.add(Flag.LEFT_PROCESSES)
+            if self._agent_left_processes():
+                self._flags.add(Flag.LEFT_PROCESSES)
             self._dirs = self._guarded
             self._prepare()
         else:

@@ -92,6 +92,20 @@ def test_an_entrypoint_and_its_health_check():
     assert_passes(task)
 
 
+@pytest.mark.parametrize(
+    ("then", "flags"), [("true", "[]"), ("sleep 500 >/dev/null 2>&1 &", '["left_processes"]')]
+)
+def test_an_entrypoints_process_is_not_taken_for_the_agents(then, flags):
+    task = write_task(
+        "task",
+        dockerfile='COPY start /\nENTRYPOINT ["sh", "/start"]',
+        files={"environment/start": 'sleep 600 &\nexec "$@"\n'},
+        solve=f"{HELLO}; {then}",
+    )
+    assert_passes(task)
+    assert rows("SELECT flags FROM attempts") == [{"flags": flags}]
+
+
 def test_a_failing_health_check_refuses_the_task():
     check = (
         '[environment.healthcheck]\ncommand = "echo down; false"\nretries = 1\ninterval_sec = 0.1'
