@@ -84,8 +84,7 @@ def ablate(
     from juror.study.ablation import EVERY_SKILL
     from juror.study.design import new_study, resumed_study
 
-    if run_id and not resume:
-        raise JurorError("--run goes with --resume.")
+    options.check_resume(resume=resume, run_id=run_id)
     flags = settings_among(options_given)
     if out and (max_trials or not resume):
         total = max_trials or Settings().max_trials

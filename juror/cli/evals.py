@@ -28,6 +28,7 @@ def draft(
     import shlex
 
     from juror.cli.output import note
+    from juror.cli.progress import display
     from juror.models.client import connect
     from juror.models.meter import Meter
     from juror.quality.draft_evals import draft_evals
@@ -40,7 +41,10 @@ def draft(
         raise JurorError("a model must write the draft. Give --model, such as openai/gpt-5.5.")
     folder = skill.parent if skill.name.lower() == "skill.md" else skill
     meter = Meter(settings.budget)
-    made = draft_evals(folder, cases, connect(settings.model, settings, meter=meter), settings)
+    client = connect(settings.model, settings, meter=meter)
+    with display() as observer:
+        observer.stage("Waiting for the draft", 1)
+        made = draft_evals(folder, cases, client, settings)
     cost = f", for {level(meter.spent, Unit.USD)}" if meter.spent else ""
     note(
         f"{settings.model} wrote {counted(len(made.cases), 'case')} and {len(made.queries)} "

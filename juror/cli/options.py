@@ -5,6 +5,8 @@ from typing import Annotated
 
 from typer import Option
 
+from juror.errors import JurorError
+
 Db = Annotated[Path | None, Option("--db", help="The database. [default: runs/juror.db]")]
 RunId = Annotated[str | None, Option("--run", metavar="ID", help="A run. [default: the latest]")]
 Json = Annotated[bool, Option("--json", help="Print one JSON document and nothing else.")]
@@ -13,7 +15,8 @@ Suite = Annotated[
     Option(
         "--tasks",
         metavar="SUITE",
-        help="examples, skillsbench[@VERSION], a git URL, a folder of tasks or one task's folder.",
+        help="examples, skillsbench[@VERSION], a git URL, a task, a skill with evals, or a folder "
+        "of either.",
     ),
 ]
 TaskGlobs = Annotated[
@@ -147,4 +150,12 @@ TokenLimit = Annotated[
 ]
 DryRun = Annotated[bool, Option("--dry-run", help="Show the plan; build, store and spend nothing.")]
 Resume = Annotated[bool, Option("--resume", help="Finish a run that was stopped.")]
+RetryErrors = Annotated[
+    bool, Option("--retry-errors", help="With --resume: rerun trials lost to outside faults.")
+]
 MaxSteps = Annotated[int | None, Option(help="The builtin agent's step limit. [default: 100]")]
+
+
+def check_resume(*, resume: bool, run_id: str | None, retry_errors: bool = False) -> None:
+    if (run_id or retry_errors) and not resume:
+        raise JurorError(f"{'--run' if run_id else '--retry-errors'} goes with --resume.")

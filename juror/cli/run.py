@@ -71,10 +71,7 @@ def run(
     ] = None,
     resume: options.Resume = False,
     run_id: options.RunId = None,
-    retry_errors: Annotated[
-        bool,
-        Option("--retry-errors", help="With --resume: rerun trials lost to outside faults."),
-    ] = False,
+    retry_errors: options.RetryErrors = False,
     full: Annotated[bool, Option("--full", help="Print the whole report.")] = False,
     as_json: options.Json = False,
 ) -> None:
@@ -88,8 +85,7 @@ def run(
     from juror.study.design import new_study, repeated_study, resumed_study
 
     flags = settings_among(options_given)
-    if (run_id or retry_errors) and not resume:
-        raise JurorError("--run and --retry-errors go with --resume.")
+    options.check_resume(resume=resume, run_id=run_id, retry_errors=retry_errors)
     if resume and like:
         raise JurorError("--like starts a new study and --resume finishes one. Give one of them.")
     if resume and (changed or reuse):

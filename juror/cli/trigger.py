@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option, Typer
 
 from juror.cli import options
-from juror.errors import JurorError
 
 if TYPE_CHECKING:
     from juror.report.model import Report
@@ -59,6 +58,7 @@ def trigger(
     dry_run: options.DryRun = False,
     resume: options.Resume = False,
     run_id: options.RunId = None,
+    retry_errors: options.RetryErrors = False,
     as_json: options.Json = False,
 ) -> None:
     """Measure how often the real agent loads a skill when it should, and when it should not."""
@@ -68,8 +68,7 @@ def trigger(
     from juror.settings import settings_among
     from juror.study.design import new_study, resumed_study
 
-    if run_id and not resume:
-        raise JurorError("--run goes with --resume.")
+    options.check_resume(resume=resume, run_id=run_id, retry_errors=retry_errors)
     flags = settings_among(options_given)
     flags |= {
         "trigger": (skill.parent if skill.name.lower() == "skill.md" else skill).resolve(),
@@ -80,7 +79,7 @@ def trigger(
     if dry_run:
         show_preview(study, as_json=as_json)
     else:
-        run_and_report(study, as_json=as_json, to_json=_document)
+        run_and_report(study, as_json=as_json, retry_errors=retry_errors, to_json=_document)
 
 
 def _document(report: "Report") -> dict[str, object]:

@@ -29,12 +29,14 @@ def usage(
     """Rank skills by the sessions that offered and used them. It sends and stores nothing."""
     from dataclasses import asdict
 
-    from juror.cli.output import note, print_json, print_table, warn
+    from juror.cli.output import note, print_json, print_table
+    from juror.cli.progress import display
     from juror.importers.usage import count_usage
     from juror.report.notes import some_of
     from juror.report.numbers import counted
 
-    rows, sessions = count_usage(paths, skills or [], warn)
+    with display() as observer:
+        rows, sessions = count_usage(paths, skills or [], observer)
     if as_json:
         print_json(list(map(asdict, rows)))
         return

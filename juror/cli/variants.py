@@ -58,7 +58,7 @@ def build_variants(
     as_json: options.Json = False,
 ) -> None:
     """Write flat and pd variants of skills, and check that nothing is lost."""
-    from juror.cli.output import console
+    from juror.cli.progress import display
     from juror.settings import load_settings
     from juror.skills.library import open_library
     from juror.variants.build import build_library, build_suite
@@ -77,13 +77,13 @@ def build_variants(
     )
     paradigms, model = _paradigms(conditions or "flat,pd"), _connect(settings.rewriter, settings)
     make = partial(build_library, open_library(skills)) if skills else build_suite
-    with console(stderr=True).status("Building") as status:
+    with display() as observer:
         build = make(
             paradigms,
             settings=settings,
             rewriter=model,
             rebuild=rebuild,
-            on_progress=lambda done, total: status.update(f"Building: {done} of {total}"),
+            on_progress=lambda done, total: observer.stage("Building variants", total, done),
         )
     _warn_of(build.passed_over, "that were passed over")
     if build.refused and not build.variants:

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from juror.analysis.trial import examine
 from juror.errors import JurorError
+from juror.events import Observer
 from juror.files import LITTER, list_files
 from juror.importers.staging import LOG_SUFFIXES
 from juror.skills.find import find_skills
@@ -82,22 +83,24 @@ class _Tally:
 
 
 def count_usage(
-    paths: Sequence[Path], skill_folders: Sequence[Path], warn: Callable[[str], None]
+    paths: Sequence[Path], skill_folders: Sequence[Path], observer: Observer
 ) -> tuple[list[SkillUsage], int]:
     """The skills, the most used first, and how many sessions were read."""
     tally, sessions = _Tally(), 0
-    for session in group_sessions(_logs(paths, warn)):
+    found = group_sessions(_logs(paths, observer.warn))
+    for done, session in enumerate(found):
+        observer.stage("Reading sessions", len(found), done)
         try:
             trajectory, _ = session.read()
         except JurorError as error:
-            warn(f"left out: {error}")
+            observer.warn(f"left out: {error}")
             continue
         tally.add(trajectory)
         sessions += 1
     if not sessions:
         raise JurorError(f"{paths[0]}: no session log of Claude Code or Codex was found.")
     if tally.without_list:
-        warn(
+        observer.warn(
             f"{tally.without_list} of {sessions} sessions record no list of skills, so they count "
             "as offering only what they used"
         )

@@ -52,6 +52,8 @@ class GateCheck:
     ci_low: float | None = None
     ci_high: float | None = None
     run_id: str | None = None
+    #: In a library, the skill that it is about; in a trigger test, the kind of query.
+    skill: str | None = None
 
 
 @dataclass(frozen=True)
@@ -87,7 +89,7 @@ def apply_gate(reports: Sequence[Report]) -> Gate:
         label = f"{_title(report)}: " if len(reports) > 1 else ""
         found = [_check(report, verdict) for verdict in report.verdicts if verdict.primary]
         checks += [
-            replace(check, message=label + check.message, run_id=report.run.id)
+            replace(check, message=label + check.message, run_id=report.run.id, skill=report.skill)
             for check in found or [GateCheck(Status.TOO_LITTLE_EVIDENCE, report.headline)]
         ]
         warnings += [
@@ -225,6 +227,7 @@ def gate_junit(gate: Gate) -> str:
     several = any(check.run_id != gate.run_id for check in gate.checks)
     for check in gate.checks:
         name = f"{check.condition} against {check.baseline}" if check.condition else "comparison"
+        name += f" for {check.skill}" if check.skill else ""
         name += f" in run {check.run_id}" if several else ""
         case = ElementTree.SubElement(
             suite, "testcase", classname="juror.gate", name=one_line(name)

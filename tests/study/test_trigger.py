@@ -3,6 +3,7 @@
 import json
 import re
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 
@@ -134,6 +135,10 @@ def test_a_providers_fault_is_an_error_and_no_miss(trigger):
     found = trigger("builtin", "--queries", "queries.json", "--retries", 0, "--json").json()
     assert found["recall"] == 1
     assert (found["queries"][1]["rate"], found["queries"][1]["errors"]) == (None, 1)
+    assert "goes with --resume" in trigger("builtin", "--retry-errors", expect=2).err
+    trigger("builtin", "--resume", "--retry-errors")
+    again = rows("SELECT DISTINCT task FROM attempts WHERE number > 1")
+    assert again == rows("SELECT task FROM trial_results WHERE outcome = 'error'") != []
 
 
 @pytest.mark.docker
@@ -152,8 +157,9 @@ def test_two_descriptions_are_compared_gated_resumed_and_set_beside_a_router(tri
         ("new", 0),
     ]
     assert found["queries"][1]["chosen"] == {"rival": 8}
-    checks = juror("gate", "--margin", 0.5, "--json", expect=1).json()["checks"]
-    assert [each["status"] for each in checks] == ["passed", "regression"]
+    gate = juror("gate", "--margin", 0.5, "--json", "--junit", "gate.xml", expect=1).json()
+    assert [each["status"] for each in gate["checks"]] == ["passed", "regression"]
+    assert len({case.get("name") for case in ElementTree.parse("gate.xml").iter("testcase")}) == 2
     juror("run", "--resume")
     assert len(rows("SELECT id FROM attempts")) == 32
 
