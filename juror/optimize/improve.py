@@ -30,6 +30,7 @@ from juror.stats.effects import Decision
 from juror.store.attempts import save
 from juror.store.database import Store
 from juror.store.improvements import find_improvement
+from juror.store.locks import only_process
 from juror.store.results import read_trials
 from juror.store.tables.improvements import Improvement
 from juror.study.reuse import MUST_MATCH, digest_without_skills
@@ -102,13 +103,14 @@ def improve(plan: Plan, proposer: str | None, out: Path, observer: Observer) -> 
         held_out=plan.held_out,
     )
     search = _Search(plan, store, record, observer)
-    try:
-        if record.decision is None:
-            search.run(proposer)
-    except OutOfBudget:
-        return record
-    finally:
-        save(store, [record])
+    with only_process(store, plan.identity):
+        try:
+            if record.decision is None:
+                search.run(proposer)
+        except OutOfBudget:
+            return record
+        finally:
+            save(store, [record])
     if record.decision == "improved" and record.candidate and not (out / "SKILL.md").exists():
         original, winner = (search.versions / name for name in (ORIGINAL, record.candidate))
         shutil.copytree(winner, out, dirs_exist_ok=True)

@@ -7,8 +7,6 @@ from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from functools import cache
 from threading import Event
 
-from filelock import FileLock, Timeout
-
 from juror.analysis.analyze import analyze_run
 from juror.analysis.judge.choose import wants_heuristic
 from juror.errors import JurorError
@@ -18,6 +16,7 @@ from juror.settings import Settings
 from juror.store import trust
 from juror.store.attempts import history, rescore, save, stored_tasks, stored_variants, update_run
 from juror.store.database import Store, stored_version
+from juror.store.locks import only_process
 from juror.store.runs import find_run
 from juror.store.tables.runs import RunStatus
 from juror.study.allocate import RunProgress
@@ -42,14 +41,14 @@ def run_study(
     stored = study.runs[0].stored
     with connect_runs(study) as runs, ExitStack() as held:
         if stored:
-            held.enter_context(_only_process(stored.store, runs[0].id))
+            held.enter_context(only_process(stored.store, runs[0].id))
             # Pods of the killed run may fill the cluster, and the build needs pods too.
             for run in runs:
                 run.context.backend.remove_leftovers(run.id)
         held.callback(_remove_leftovers, runs)
         prepared = prepare(study, runs, observer)
         store = stored.store if stored else Store(study.settings.db, create=True)
-        with nullcontext() if stored else _only_process(store, runs[0].id), store.kept_open():
+        with nullcontext() if stored else only_process(store, runs[0].id), store.kept_open():
             store_study(store, study, runs, prepared)
             with _resumable(store, runs, observer):
                 recorders = [
@@ -199,20 +198,6 @@ def _how_to_resume(store: Store, runs: Sequence[ConnectedRun], more: str = "") -
     db = "" if store.path == Settings().db else f" --db {shlex.quote(str(store.path))}"
     command = f"juror run --resume --run {runs[-1].id}{db}{more}"
     return f"Finished trials are kept; go on with `{command}`."
-
-
-@contextmanager
-def _only_process(store: Store, run_id: str) -> Iterator[None]:
-    """Refuse if another process is at work on the study whose first run this is."""
-    lock = FileLock(store.locate(f"{run_id}/.lock"), timeout=0)
-    try:
-        lock.acquire()
-    except Timeout as error:
-        raise JurorError(f"run {run_id} is still going in another process.") from error
-    try:
-        yield
-    finally:
-        lock.release()
 
 
 def _remove_leftovers(runs: Sequence[ConnectedRun]) -> None:
