@@ -20,7 +20,7 @@ from juror.report import numbers
 from juror.report.metrics import Unit
 from juror.report.text import printable
 
-_STYLES = ("theme", "page", "tables", "plots", "task", "trajectory", "scores", "routing", "print")
+STYLES = ("theme", "page", "tables", "plots", "task", "trajectory", "scores", "routing", "print")
 _SCRIPTS = ("packs", "comparison", "tables", "downloads", "trials", "routes", "routing")
 
 
@@ -44,6 +44,25 @@ class Pack:
         return cls(key, base64.b64encode(data).decode())
 
 
+@dataclass(frozen=True)
+class Assets:
+    """A page's style and script, and the policy that lets nothing else run or load."""
+
+    style: Markup
+    script: Markup
+    policy: Markup
+
+    @classmethod
+    def of(cls, style: str, script: str, may_ask: str = "'none'") -> "Assets":
+        """``may_ask`` is the server that the script and the forms may send to."""
+        script = f'"use strict";\n{script}'
+        policy = (
+            f"default-src 'none'; style-src '{_digest(style)}'; script-src '{_digest(script)}'; "
+            f"img-src data:; base-uri 'none'; connect-src {may_ask}; form-action {may_ask}"
+        )
+        return cls(Markup(style), Markup(script), Markup(policy))
+
+
 def address(task: str, repeat: int | None = None) -> str:
     """What follows ``#`` in a link to a task, or to one of its repeats. It is also a pack's key."""
     name = quote(task, safe="", errors="replace")
@@ -51,8 +70,12 @@ def address(task: str, repeat: int | None = None) -> str:
 
 
 def render(template: str, **context: object) -> str:
+    return fill(environment(), template, **context)
+
+
+def fill(templates: Environment, template: str, **context: object) -> str:
     """Control characters and direction overrides are spelled out, so that no text can pose."""
-    return printable(_environment().get_template(f"{template}.html").render(context))
+    return printable(templates.get_template(f"{template}.html").render(context))
 
 
 def render_document(
@@ -60,26 +83,23 @@ def render_document(
 ) -> str:
     """The page of the template ``frame``, which extends ``document.html``."""
     bodies = {each: render(f"sections/{each.name}", **context).strip() for each in sections}
-    style = _joined("styles", "css", _STYLES)
-    script = f'"use strict";\n{_joined("scripts", "js", _SCRIPTS)}'
-    policy = (
-        f"default-src 'none'; style-src '{_digest(style)}'; script-src '{_digest(script)}'; "
-        "img-src data:; base-uri 'none'; form-action 'none'"
-    )
     return render(
         frame,
         **context,
         sections={each: Markup(body) for each, body in bodies.items() if body},
         packs=[(pack.key, Markup(pack.data)) for pack in packs],
-        policy=Markup(policy),
-        style=Markup(style),
-        script=Markup(script),
+        assets=report_assets(),
     )
 
 
 @cache
-def _environment() -> Environment:
-    environment = Environment(
+def report_assets() -> Assets:
+    return Assets.of(joined("styles", "css", STYLES), joined("scripts", "js", _SCRIPTS))
+
+
+@cache
+def environment() -> Environment:
+    made = Environment(
         loader=PackageLoader(__package__),
         autoescape=True,
         undefined=StrictUndefined,
@@ -87,7 +107,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.filters.update(
+    made.filters.update(
         level=numbers.level,
         change=numbers.change,
         p_text=numbers.p_text,
@@ -95,14 +115,14 @@ def _environment() -> Environment:
         counted=numbers.counted,
         thousands="{:,}".format,
     )
-    environment.globals.update(
+    made.globals.update(
         interval=numbers.interval, address=address, Unit=Unit, MISSING=numbers.MISSING
     )
-    return environment
+    return made
 
 
-def _joined(folder: str, suffix: str, names: Sequence[str]) -> str:
-    home = files(__package__) / folder
+def joined(folder: str, suffix: str, names: Sequence[str], package: str = __package__) -> str:
+    home = files(package) / folder
     return "\n".join((home / f"{name}.{suffix}").read_text(encoding="utf-8") for name in names)
 
 

@@ -1,11 +1,11 @@
-"""The files that an eval's trial made, to be previewed and downloaded from the page."""
+"""The files that an eval's trial made, to be previewed and downloaded, and a verifier's output."""
 
 import base64
 from dataclasses import dataclass
 from pathlib import Path
 
 from juror.errors import JurorError
-from juror.files import list_files
+from juror.files import list_files, read_text
 from juror.grading.contents import contents_of
 from juror.grading.documents import SUFFIXES
 from juror.store.database import Store
@@ -59,6 +59,19 @@ def read_outputs(
         cut = len(text) > _LONGEST_PREVIEW
         outputs.append(Output(name, size, download, text[:_LONGEST_PREVIEW], cut, picture))
     return outputs
+
+
+def read_verifier_output(store: Store, attempt: Attempt) -> str:
+    """Its end, where a verifier sums up. Empty if there is none that can be read."""
+    if attempt.graded_by or not attempt.artifacts:
+        return ""
+    kept = TrialPaths(Path(attempt.artifacts)).verifier(attempt.verifier_runs or 1) / "output.txt"
+    try:
+        text = read_text(file).strip() if (file := store.locate(str(kept))).is_file() else ""
+    except (JurorError, OSError):
+        return ""
+    cut = "[the start is left out]\n" if len(text) > _LONGEST_PREVIEW else ""
+    return cut + text[-_LONGEST_PREVIEW:]
 
 
 def _address(media_type: str, data: bytes) -> str:

@@ -7,7 +7,7 @@ from juror.report.html.document import Pack, PageSection, render_document
 from juror.report.html.overview import Overview
 from juror.report.html.routing import RoutingRuns, read_routing
 from juror.report.html.scores import read_scores
-from juror.report.html.tasks import pack_tasks
+from juror.report.html.tasks import ViewerLinks, pack_tasks
 from juror.report.model import Report
 from juror.report.records import render_csv
 from juror.report.triggers import describe_rates
@@ -34,11 +34,12 @@ _BESIDE: dict[PageSection, Callable[[Store], object | None]] = {
 _DOWNLOADS = ("contrasts", "task_deltas", "conditions", "tasks", "breakdowns", "files")
 
 
-def render_html(store: Store, report: Report) -> str:
+def render_html(store: Store, report: Report, links: ViewerLinks | None = None) -> str:
     overview = Overview(report)
-    contents = pack_tasks(store, overview)
+    contents = pack_tasks(store, overview, links)
     tables = [Pack.of(f"{table}.csv", render_csv(report, table)) for table in _DOWNLOADS]
-    beside = _read_beside(store)
+    # Scores may be set against the trials of another run, one that is still going.
+    beside = {} if links else _read_beside(store)
     return render_document(
         "run",
         [*_SECTIONS, *beside, _ABOUT],
@@ -46,6 +47,7 @@ def render_html(store: Store, report: Report) -> str:
         report=report,
         overview=overview,
         contents=contents,
+        links=links,
         downloads=_DOWNLOADS,
         verdict_words=verdict_words,
         describe_rates=describe_rates,

@@ -1,7 +1,7 @@
 """Each task's own page and its matched trials, packed to be opened on demand."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum, auto
 from itertools import count
@@ -20,7 +20,7 @@ from juror.report.model import TaskSummary
 from juror.store.database import Store
 from juror.store.evidence import JudgedAccess, TrialEvidence
 from juror.store.results import FileUse
-from juror.store.tables.runs import Variant
+from juror.store.tables.runs import Attempt, Variant
 
 #: These bound the size of the page. Sizes are in characters.
 MOST_TRAJECTORIES = 1500
@@ -69,10 +69,31 @@ class Column:
     #: These two are an eval's.
     answer: str = ""
     outputs: Sequence[Output] = ()
+    #: Only the viewer, where grades are reviewed, shows it.
+    verifier_output: str = ""
 
 
-def pack_tasks(store: Store, overview: Overview) -> TaskPages:
-    writer, tasks = _Writer(store, overview), overview.report.tasks
+@dataclass(frozen=True)
+class Room:
+    """What one trial may take of a page."""
+
+    #: In characters and in bytes.
+    text: int
+    outputs: int
+    #: Whether documents among the outputs get a preview.
+    documents: bool
+
+
+@dataclass(frozen=True)
+class ViewerLinks:
+    """With these, a page holds no trajectories, and leads to those in the viewer."""
+
+    study: str
+    match: Callable[[Attempt], str]
+
+
+def pack_tasks(store: Store, overview: Overview, links: ViewerLinks | None) -> TaskPages:
+    writer, tasks = _Writer(store, overview, links), overview.report.tasks
     large = writer.trajectories >= WORTH_SHARING
     parts = list(process_map(writer.pack, tasks, _MOST_WORKERS if large else 1))
     return TaskPages(
@@ -83,10 +104,11 @@ def pack_tasks(store: Store, overview: Overview) -> TaskPages:
 
 
 class _Writer:
-    def __init__(self, store: Store, overview: Overview) -> None:
-        self._store, self._overview = store, overview
+    def __init__(self, store: Store, overview: Overview, links: ViewerLinks | None) -> None:
+        self._store, self._overview, self._links = store, overview, links
         self._record = read_record(store, overview)
-        self._chosen = choose(self._record.matches.values(), overview, MOST_TRAJECTORIES)
+        most = 0 if links else MOST_TRAJECTORIES
+        self._chosen = choose(self._record.matches.values(), overview, most)
         self.trajectories = sum(match.recorded for match in self._chosen)
         self._allowance = min(LONGEST_TRAJECTORY, TRAJECTORY_TEXT // max(self.trajectories, 1))
         self._diff_allowance = min(LONGEST_DIFFS, DIFF_TEXT // max(len(self._record.variants), 1))
@@ -99,14 +121,14 @@ class _Writer:
     def pack(self, task: TaskSummary) -> TaskPages:
         page, cut = self._task(task)
         packs, trials = [Pack.of(address(task.task), page)], Counter[Held]()
-        matches = self._record.matches[task.task]
+        matches = [] if self._links else self._record.matches[task.task]
         previewed = sorted(matches, key=lambda each: -each.interest(self._overview))[
             :REPEATS_PREVIEWED
         ]
         for match in matches:
             columns = [self._column(match, name, match in previewed) for name in match.trials]
             trials.update(column.held for column in columns)
-            page = render("match", match=match, columns=columns)
+            page = render("match", columns=columns, review=None)
             packs.append(Pack.of(address(task.task, match.repeat), page))
         return TaskPages(packs, trials, cut)
 
@@ -124,6 +146,7 @@ class _Writer:
             overview=overview,
             task=task,
             matches=matches,
+            links=self._links,
             first=max(matches, key=lambda match: match.interest(overview), default=None),
             heat=heat_map(self._files[task.task], overview.conditions),
             variants=variants,
@@ -147,24 +170,27 @@ class _Writer:
         ]
 
     def _column(self, match: Match, condition: str, open_documents: bool) -> Column:
+        room = Room(self._allowance, self._output_allowance, open_documents)
         trial = match.trials[condition]
-        accesses = _listed(trial.accesses)
-        if trial.attempt.artifacts is None:
-            held = Held.UNRECORDED
-        elif match not in self._chosen:
-            held = Held.NO_ROOM
-        elif (turns := read_turns(self._store, trial.attempt.artifacts)) is None:
-            held = Held.UNREADABLE
-        else:
-            transcript = transcribe(turns, accesses, self._allowance)
-            held = Held.CLIPPED if transcript.clipped else Held.WHOLE
-            said = [turn.message for turn in turns if turn.by_agent and turn.message]
-            outputs = read_outputs(
-                self._store, trial.attempt, self._output_allowance, open_documents=open_documents
-            )
-            answer = said[-1] if said else ""
-            return Column(condition, trial, held, transcript.marks, transcript, answer, outputs)
-        return Column(condition, trial, held, list(map(Mark, accesses)))
+        return read_column(self._store, condition, trial, room if match in self._chosen else None)
+
+
+def read_column(store: Store, condition: str, trial: TrialEvidence, room: Room | None) -> Column:
+    accesses = _listed(trial.accesses)
+    if trial.attempt.artifacts is None:
+        held = Held.UNRECORDED
+    elif room is None:
+        held = Held.NO_ROOM
+    elif (turns := read_turns(store, trial.attempt.artifacts)) is None:
+        held = Held.UNREADABLE
+    else:
+        transcript = transcribe(turns, accesses, room.text)
+        held = Held.CLIPPED if transcript.clipped else Held.WHOLE
+        said = [turn.message for turn in turns if turn.by_agent and turn.message]
+        outputs = read_outputs(store, trial.attempt, room.outputs, open_documents=room.documents)
+        answer = said[-1] if said else ""
+        return Column(condition, trial, held, transcript.marks, transcript, answer, outputs)
+    return Column(condition, trial, held, list(map(Mark, accesses)))
 
 
 def _listed(accesses: Sequence[JudgedAccess]) -> list[JudgedAccess]:
