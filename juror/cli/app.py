@@ -29,6 +29,7 @@ COMMANDS = (
     "analyze",
     "imports",
     "report",
+    "view",
     "query",
     "plan",
     "gate",

@@ -14,7 +14,7 @@ _COMMAND_TOPICS = {
     "Start here": "demo doctor",
     "Prepare a study": "tasks evals build-variants check-variant review-variants plan",
     "Run it, or bring your own trials": "run trigger ablate improve import usage analyze judge",
-    "Read the results": "report query gate",
+    "Read the results": "report view query gate",
     "Without trials": "score revise route",
 }
 _OPTION_TOPICS = {

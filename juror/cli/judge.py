@@ -1,6 +1,7 @@
 """``juror judge calibrate`` and ``juror judge export``."""
 
-from dataclasses import asdict
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -12,6 +13,9 @@ from juror.errors import JurorError
 
 if TYPE_CHECKING:
     from juror.analysis.judge.audit import JudgeAudit
+    from juror.analysis.judge.calibration import LabelledCase
+    from juror.store.database import Store
+    from juror.store.reviews import GradeAgreement
 
 
 def register(app: Typer) -> None:
@@ -26,6 +30,13 @@ def calibrate(
         Path | None,
         Argument(metavar="FILE", help="Labelled cases. [default: juror's model-labelled set]"),
     ] = None,
+    reviews: Annotated[
+        bool, Option("--reviews", help="Take the labels from the reviews made in `juror view`.")
+    ] = False,
+    run: Annotated[
+        str | None,
+        Option("--run", metavar="ID", help="With --reviews: only this run's. [default: all runs]"),
+    ] = None,
     judge: options.Judges = None,
     api_base: options.ApiBase = None,
     db: options.Db = None,
@@ -35,7 +46,6 @@ def calibrate(
 ) -> None:
     """Measure a judge against labelled cases. An existing database caches its answers."""
     from juror.analysis.judge.audit import audit
-    from juror.analysis.judge.calibration import BUNDLED_CASES
     from juror.analysis.judge.choose import connect_judges, wants_heuristic
     from juror.cli.output import print_json, warn
     from juror.cli.progress import display
@@ -43,16 +53,21 @@ def calibrate(
     from juror.settings import load_settings
     from juror.store.database import Store
 
+    if file and reviews:
+        raise JurorError("the cases come from FILE or from --reviews. Give only one of them.")
+    if run and not reviews:
+        raise JurorError("--run chooses whose reviews count. Add --reviews.")
     settings = load_settings(
         db=db, judge=judge, judge_api_base=api_base, budget=budget, concurrency=concurrency
     )
+    labels = _from_reviews(Store(settings.db), run) if reviews else _from_file(file)
     judges = connect_judges(settings, settings.model, Meter(settings.budget))
-    if not (judges or wants_heuristic(settings)):
+    if labels.cases and not (judges or wants_heuristic(settings)):
         raise JurorError("name the judge to measure: --judge MODEL, or --judge heuristic.")
     store = Store(settings.db) if judges and (db or settings.db.exists()) else None
     with display() as observer:
         result = audit(
-            file or BUNDLED_CASES,
+            labels.cases,
             judges,
             store,
             concurrency=settings.concurrency or 4,
@@ -61,9 +76,49 @@ def calibrate(
     if result.problem:
         warn(f"some cases have no verdict. The first: {result.problem}")
     if as_json:
-        print_json(asdict(result))
-    else:
-        _print(result, str(file or "juror's own set"))
+        grades = [asdict(each) for each in labels.grades]
+        print_json(
+            {"file": labels.file, "source": labels.source, **asdict(result), "grades": grades}
+        )
+        return
+    if result.results:
+        _print(result, labels.source)
+    if reviews:
+        _print_reviewed_grades(labels.grades)
+
+
+@dataclass(frozen=True)
+class _Labels:
+    cases: Sequence["LabelledCase"]
+    #: Where they came from, in words.
+    source: str
+    file: Path | None = None
+    grades: Sequence["GradeAgreement"] = ()
+
+
+def _from_file(file: Path | None) -> _Labels:
+    from juror.analysis.judge.calibration import BUNDLED_CASES, read_cases
+
+    cases = read_cases(file or BUNDLED_CASES)
+    if not any(case.label for case in cases):
+        raise JurorError(f'{file}: no case has a label. Fill in "label" for some of them.')
+    return _Labels(cases, str(file or "juror's own set"), file or BUNDLED_CASES)
+
+
+def _from_reviews(store: "Store", run: str | None) -> _Labels:
+    from juror.analysis.judge.reviewed import reviewed_cases
+    from juror.cli.output import warn
+    from juror.store.reviews import grade_agreement
+    from juror.store.runs import find_run
+
+    run_id = find_run(store, run).id if run else None
+    (cases, warnings), grades = reviewed_cases(store, run_id), grade_agreement(store, run_id)
+    for warning in warnings:
+        warn(warning)
+    source = f"the reviews {f'of run {run_id} ' if run_id else ''}in {store.path}"
+    if not (cases or grades):
+        raise JurorError(f"{source} hold no label to use. Review some trials in `juror view`.")
+    return _Labels(cases, source, grades=grades)
 
 
 def export(
@@ -139,3 +194,18 @@ def _print(result: "JudgeAudit", source: str) -> None:
         out.print(f"Pairs of judges agree on {result.agreement:.0%} of cases.")
     if result.prompt_version:
         out.print(spending(result.calls, result.cost_usd))
+
+
+def _print_reviewed_grades(grades: Sequence["GradeAgreement"]) -> None:
+    from juror.cli.output import console, print_table
+
+    if grades:
+        console().print("\nReviews of grades, as they were given. Nothing was graded again.")
+        print_table(
+            ["reviewed", "graded by", "reviews", "agreed"],
+            [[each.subject, each.graded_by, each.reviews, each.agreed] for each in grades],
+        )
+    console().print(
+        "\nReviewers chose these cases and saw the verdicts, so the figures need not hold for "
+        "other cases. `juror judge export` draws a blind, random sample."
+    )

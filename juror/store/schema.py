@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 #: "JURO": marks a SQLite file as juror's.
 APPLICATION_ID = 0x4A55524F
 #: The latest migration, stated here so that opening a current database need not import Alembic.
-VERSION = "0004"
+VERSION = "0005"
 MIGRATIONS = Path(__file__).with_name("migrations")
 _VIEWS = Path(__file__).with_name("views")
 

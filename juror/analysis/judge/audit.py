@@ -5,19 +5,17 @@ import random
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from threading import Event
 
 from juror.analysis.access.model import Access
 from juror.analysis.judge.blinding import BlindedTrial
-from juror.analysis.judge.calibration import Calibration, LabelledCase, calibrate, read_cases
+from juror.analysis.judge.calibration import Calibration, LabelledCase, calibrate
 from juror.analysis.judge.calls import StoredCalls
 from juror.analysis.judge.cases import Judgement
 from juror.analysis.judge.choose import make_panel
 from juror.analysis.judge.panel import agreement, majority, votes_on
 from juror.analysis.judge.prompt import PROMPT_VERSION
 from juror.analysis.reader import TrialReader
-from juror.errors import JurorError
 from juror.models.base import ModelClient
 from juror.parallel import parallel_map
 from juror.store import analyses
@@ -27,12 +25,11 @@ from juror.trajectories.atif import total
 
 @dataclass(frozen=True)
 class JudgeAudit:
-    file: Path
     labelled_by: list[str]
     #: Cases that were left out, since they have no label yet.
     unlabelled: int
     prompt_version: str | None
-    #: One for each judge and, if there are several, one for their majority.
+    #: One for each judge and, if there are several, one for their majority. None without cases.
     results: list[Calibration]
     #: The mean share of pairs of judges that agree.
     agreement: float | None
@@ -43,7 +40,7 @@ class JudgeAudit:
 
 
 def audit(
-    file: Path,
+    every: Sequence[LabelledCase],
     judges: Sequence[ModelClient],
     store: Store | None,
     *,
@@ -51,10 +48,7 @@ def audit(
     on_progress: Callable[[int, int], None] | None = None,
 ) -> JudgeAudit:
     """Put each labelled case to the judges, or else to the heuristic. ``store`` caches answers."""
-    every = read_cases(file)
     cases = [case for case in every if case.label]
-    if not cases:
-        raise JurorError(f'{file}: no case has a label. Fill in "label" for some of them.')
     calls, stop = StoredCalls(store, None), Event()
     panel = make_panel(judges, calls, stop, heuristic=not judges)
 
@@ -73,11 +67,10 @@ def audit(
     labels = [case.label for case in cases if case.label]
     shares = [share for vote in votes if (share := agreement(vote)) is not None]
     return JudgeAudit(
-        file=file,
         labelled_by=sorted({case.labelled_by or "not stated" for case in cases}),
         unlabelled=len(every) - len(cases),
         prompt_version=PROMPT_VERSION if judges else None,
-        results=[calibrate(name, labels, given) for name, given in verdicts.items()],
+        results=[calibrate(name, labels, given) for name, given in verdicts.items() if cases],
         agreement=sum(shares) / len(shares) if shares else None,
         calls=len(calls.usages),
         cost_usd=total(usage.cost_usd for usage in calls.usages),
