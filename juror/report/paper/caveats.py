@@ -7,7 +7,7 @@ from juror.report.confounds import Side, find_confound
 from juror.report.metrics import PASS_RATE
 from juror.report.notes import HEURISTIC
 from juror.report.numbers import counted
-from juror.report.paper.sentences import listed, of_each_run
+from juror.report.paper.sentences import listed, name_comparison, of_each_run
 from juror.report.paper.study import Study, StudyRun
 from juror.report.verdict_metric import verdict_metric
 from juror.settings import Settings
@@ -77,7 +77,7 @@ def _from_notes(each: StudyRun) -> Iterator[str]:
 def _about_verdicts(each: StudyRun) -> Iterator[str]:
     report = each.report
     for verdict in report.verdicts:
-        name = f"{verdict.condition} against {verdict.baseline}"
+        name = name_comparison(verdict)
         if verdict.withheld and not each.has_note("no_pass_mark"):
             yield f"There is no verdict on {name}: their agents or models are not known to match."
         elif verdict.lost.could_change_verdict:

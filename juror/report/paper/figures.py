@@ -14,7 +14,7 @@ from juror.report.notes import HEURISTIC
 from juror.report.numbers import change, counted, level
 from juror.report.paper import charts
 from juror.report.paper.charts import Row, Scale, Segment, Value
-from juror.report.paper.sentences import listed
+from juror.report.paper.sentences import listed, name_comparison
 from juror.report.paper.study import Study, StudyRun
 from juror.report.verdicts import describe_scope
 from juror.stats.effects import Effect
@@ -145,9 +145,9 @@ def _effects(study: Study) -> Figures:
                 text = f"{change(effect.delta, unit)}, {verdict.decision}"
                 mark = Value(effect.delta, effect.ci_low, effect.ci_high, text)
                 drawn.append((verdict, effect))
-            band, label = report.margin * verdict.scale, run.name or _compared(verdict)
+            band, label = report.margin * verdict.scale, run.name or name_comparison(verdict)
             row = Row(label, {report.metric: mark}, hollow=not verdict.primary, band=band)
-            groups.setdefault(_compared(verdict) if run.name else "", []).append(row)
+            groups.setdefault(name_comparison(verdict) if run.name else "", []).append(row)
     if not drawn:
         why = f"no comparison has a difference in {metric.words}"
         yield LeftOut("the forest plots", why if groups else "there is nothing to compare")
@@ -174,7 +174,7 @@ def _effects(study: Study) -> Figures:
 def _tasks(run: StudyRun, verdict: Verdict) -> Figures:
     deltas = sorted(_deltas(run.report, verdict), key=lambda each: -(each.delta or 0))
     overall = run.report.contrast(verdict.baseline, verdict.condition)
-    title = run.titled(_compared(verdict))
+    title = run.titled(name_comparison(verdict))
     if not deltas or not overall:
         yield LeftOut(f"the forest plot of tasks for {title}", "no task has two pass rates")
         return
@@ -238,7 +238,7 @@ def _timing(study: Study) -> Figures:
 
 
 def _uptake_and_outcome(run: StudyRun, verdict: Verdict) -> Figures:
-    what, title = "uptake against outcome", run.titled(_compared(verdict))
+    what, title = "uptake against outcome", run.titled(name_comparison(verdict))
     points = [
         (each.uptake_delta, each.delta)
         for each in _deltas(run.report, verdict)
@@ -392,10 +392,6 @@ def _level(summary: ConditionSummary, metric: Metric) -> Value:
 
 def _interval(effect: Effect | TaskDelta) -> Value:
     return Value(effect.delta, effect.ci_low, effect.ci_high)
-
-
-def _compared(verdict: Verdict) -> str:
-    return f"{verdict.condition} against {verdict.baseline}"
 
 
 def _title(metric: Metric) -> str:

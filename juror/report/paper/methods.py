@@ -8,7 +8,7 @@ from juror import __version__
 from juror.outcomes import BY_CODE
 from juror.report.notes import HEURISTIC
 from juror.report.numbers import counted, points
-from juror.report.paper.sentences import listed, of_each_run
+from juror.report.paper.sentences import listed, name_comparison, of_each_run
 from juror.report.paper.study import Study, StudyRun, last_part, public_name
 from juror.stats.ablation import BATCH, FALSE_DISCOVERIES
 from juror.stats.estimates import ALPHA, Covers
@@ -247,7 +247,7 @@ def _verdicts(each: StudyRun) -> Iterator[str]:
     report, metric = each.report, each.report.verdict_metric
     if not each.primary:
         return
-    names = listed(f"{verdict.condition} against {verdict.baseline}" for verdict in each.primary)
+    names = listed(map(name_comparison, each.primary))
     several = len(each.primary) > 1
     yield (
         f"The primary comparison{'s were' if several else ' was'} {names}, on {metric.words}"

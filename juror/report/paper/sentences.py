@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
+from juror.report.model import Verdict
 from juror.report.paper.study import Study, StudyRun
 
 
@@ -9,6 +10,10 @@ def listed(items: Iterable[str], word: str = "and") -> str:
     """Such as ``a, b and c``, with no repeats."""
     *others, last = dict.fromkeys(items)
     return f"{', '.join(others)} {word} {last}" if others else last
+
+
+def name_comparison(verdict: Verdict) -> str:
+    return f"{verdict.condition} against {verdict.baseline}"
 
 
 def of_each_run(study: Study, write: Callable[[StudyRun], Iterable[str]]) -> Iterator[str]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from juror.report.metrics import Unit
 from juror.report.numbers import MISSING, change, interval, level, p_text
+from juror.report.paper.sentences import name_comparison
 from juror.report.paper.study import Study, public_name
 from juror.report.table import Table
 from juror.report.tables import report_tables, study_tables
@@ -59,7 +60,7 @@ def _verdicts(study: Study) -> Table:
     for run in study.runs:
         rows += [[run.name]] if run.name and run.report.verdicts else []
         for verdict in run.report.verdicts:
-            name = f"{verdict.condition} against {verdict.baseline}"
+            name = name_comparison(verdict)
             name += "" if verdict.primary else " (secondary)"
             each = run.report.contrast(verdict.baseline, verdict.condition, metric.name)
             if verdict.withheld or not each:
