@@ -47,7 +47,7 @@ SIZES = [(1, 5), (1, 30), (3, 5), (6, 5), (10, 5), (30, 5), (82, 5)]
 LEAST_COVERAGE, MOST_FALSE_POSITIVES = 0.93, 0.06
 #: For tables that come sorted, and for runs that are topped up.
 MOST_FALSE_VERDICTS = 0.07
-_DIFFERS = (Decision.BETTER, Decision.WORSE)
+DIFFERS = (Decision.BETTER, Decision.WORSE)
 _POWER_HEADER = ["Suite", "Tasks x repeats", "Effect", "Plan", "Simulated"]
 
 #: A table's cells, and whether they meet its target.
@@ -63,26 +63,25 @@ class Rates:
     used: float
 
 
-def _generator(*name: object) -> np.random.Generator:
+def generator(*name: object) -> np.random.Generator:
     return np.random.default_rng(zlib.crc32(repr(name).encode()))
 
 
-def _covers(effect: Effect, truth: float) -> bool:
+def covers(effect: Effect, truth: float) -> bool:
     assert effect.ci_low is not None and effect.ci_high is not None
     return effect.ci_low - 1e-9 <= truth <= effect.ci_high + 1e-9
 
 
 def finish(
-    samples: list[Sample], repeats: int, sequential: bool, primary: int = 1
+    samples: list[Sample], repeats: int, sequential: bool, primary: int = 1, *, binary: bool = True
 ) -> tuple[list[Effect], int]:
     """The effects as reported when a run ends, and the repeats it took. Primary ones come first."""
     schedule = plan_looks(repeats) if sequential else (repeats,)
     for index, done in enumerate(schedule):
         look = Look(schedule, index)
         seen = [each.where(np.arange(len(each)) < len(each) * done // repeats) for each in samples]
-        if done == repeats or reason_to_stop(
-            [*map(Changes, seen[:primary])], look, MARGIN, these_tasks=False
-        ):
+        changes = [Changes(each, binary=binary) for each in seen[:primary]]
+        if done == repeats or reason_to_stop(changes, look, MARGIN, these_tasks=False):
             break
     return [Method(look).effect(each) for each in seen], done
 
@@ -97,7 +96,7 @@ def rates(
     studies: int,
     lost: float = 0,
 ) -> Rates:
-    rng = _generator(population.__name__, tasks, repeats, effect)
+    rng = generator(population.__name__, tasks, repeats, effect)
     results = []
     for _ in range(studies):
         suite = Suite.draw(rng, population, tasks, effect)
@@ -107,7 +106,7 @@ def rates(
         [found], done = finish([differences], repeats, sequential)
         decision = decide([found], MARGIN)[0]
         better, worse = decision is Decision.BETTER, decision is Decision.WORSE
-        results.append((_covers(found, suite.truth), better, worse, done / repeats))
+        results.append((covers(found, suite.truth), better, worse, done / repeats))
     return Rates(*np.mean(results, axis=0).tolist())
 
 
@@ -165,7 +164,7 @@ def _false_among(
     names: list[str], tasks: int, repeats: int, sequential: bool, studies: int
 ) -> list[float]:
     """The share of runs with a false primary verdict, and with any false verdict."""
-    rng, comparisons = _generator("three", tasks, repeats), choose_comparisons(names, None)
+    rng, comparisons = generator("three", tasks, repeats), choose_comparisons(names, None)
     primary, false = [each.primary for each in comparisons], []
     for _ in range(studies):
         suite = Suite.draw(rng, even, tasks, 0)
@@ -175,7 +174,7 @@ def _false_among(
             for each in comparisons
         ]
         effects, _ = finish(samples, repeats, sequential, sum(primary))
-        wrong = [decision in _DIFFERS for decision in decide(effects, MARGIN, primary)]
+        wrong = [decision in DIFFERS for decision in decide(effects, MARGIN, primary)]
         false.append((any(wrong[: sum(primary)]), any(wrong)))
     return np.mean(false, axis=0).tolist()
 
@@ -201,7 +200,7 @@ def _differs(
     sequential: bool,
     studies: int,
 ) -> float:
-    rng, found = _generator("two models", population.__name__, effects, tasks, repeats), 0
+    rng, found = generator("two models", population.__name__, effects, tasks, repeats), 0
     schedule = plan_looks(repeats) if sequential else (repeats,)
     for _ in range(studies):
         suites = [Suite.draw(rng, population, tasks, effect) for effect in effects]
@@ -254,13 +253,13 @@ def _table_rates(
     these_tasks: bool,
     studies: int,
 ) -> list[float]:
-    rng = _generator("sorted", population.__name__, effect, share, tasks, repeats)
+    rng = generator("sorted", population.__name__, effect, share, tasks, repeats)
     method, results = Method(these_tasks=these_tasks), []
     for _ in range(studies):
         suite = Suite.draw(rng, population, tasks, effect, these_tasks=these_tasks)
         table = _sorted_table(suite.run(rng, repeats), math.ceil(share * repeats))
         found = method.effect(table.differences(PASSED))
-        results.append((_covers(found, suite.truth), decide([found], MARGIN)[0] in _DIFFERS))
+        results.append((covers(found, suite.truth), decide([found], MARGIN)[0] in DIFFERS))
     return np.mean(results, axis=0).tolist()
 
 
@@ -289,7 +288,7 @@ def top_ups(studies: int) -> Iterator[Row]:
     for population, repeats, allow in cases:
         shares = []
         for tasks in counts:
-            rng = _generator("top-ups", population.__name__, tasks, list(repeats))
+            rng = generator("top-ups", population.__name__, tasks, list(repeats))
             sizes, false = [tasks * n for n in repeats], []
             for _ in range(4 * studies):  # The rate is near its target, so it must be precise.
                 pairs = Suite.draw(rng, population, tasks, 0).run(rng, repeats[-1])
@@ -306,7 +305,7 @@ def top_up_power(studies: int) -> Iterator[Row]:
     yield ["Suite", "Tasks", "Effect", "Repeats at each look", *titles], True
     designs = [(paper, 82, 0.06), (even, 30, 0.1), (even, 3, 0.2)]
     for (population, tasks, effect), repeats in product(designs, ((5, 10), range(5, 31, 5))):
-        rng, found = _generator("top-up power", population.__name__, tasks, effect), []
+        rng, found = generator("top-up power", population.__name__, tasks, effect), []
         sizes = [tasks * n for n in repeats]
         for _ in range(studies):
             run = Suite.draw(rng, population, tasks, effect).run(rng, repeats[-1])
@@ -353,7 +352,7 @@ def metrics(studies: int) -> Iterator[Row]:
 def _metric_coverage(
     tasks: int, repeats: int, growth: float, studies: int
 ) -> dict[str, list[bool]]:
-    rng, method, lift = _generator("metrics", tasks, repeats, growth), Method(), 0.13 * bool(growth)
+    rng, method, lift = generator("metrics", tasks, repeats, growth), Method(), 0.13 * bool(growth)
     population_rate = paper(rng, 2_000_000, lift)[0].mean()
     covered: dict[str, list[bool]] = {}
     for _ in range(studies):
@@ -373,7 +372,7 @@ def _metric_coverage(
         ]:
             hits = covered.setdefault(name, [])
             if effect.ci_low is not None:
-                hits.append(_covers(effect, truth))
+                hits.append(covers(effect, truth))
     return covered
 
 
@@ -400,7 +399,7 @@ def plan_skewed(studies: int) -> Iterator[Row]:
 def _power(
     population: Population, tasks: int, repeats: int, effect: float, studies: int
 ) -> tuple[list[str], float]:
-    rng = _generator("plan", population.__name__, tasks, repeats, effect)
+    rng = generator("plan", population.__name__, tasks, repeats, effect)
     if tasks >= ENOUGH_TASKS:
         suite = Suite.draw(rng, population, 1_000_000, effect)
         simulated = rates(population, tasks, repeats, effect, False, studies, 0.0).better

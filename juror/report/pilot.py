@@ -26,16 +26,16 @@ _STEADY_FROM_PAIRS = 100
 
 
 class Assumptions(BaseModel):
-    """The defaults are juror's guess at a suite like the one in the SkillJuror paper."""
+    """The defaults suit a study of skills against none on SkillsBench; see docs/statistics.md."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     tasks: int = Field(default=82, ge=1, le=MOST_TASKS)
     #: The variance of a pair's difference within a task: how often two like trials disagree,
     #: if they pass or fail. This and ``spread`` are on the margin's scale.
-    noise: float = Field(default=0.2, ge=0, le=1e3)
+    noise: float = Field(default=0.15, ge=0, le=1e3)
     #: The standard deviation of the tasks' true effects.
-    spread: float = Field(default=0.15, ge=0, le=1e3)
+    spread: float = Field(default=0.22, ge=0, le=1e3)
     cost_per_trial: float | None = Field(default=None, ge=0, le=1e6)
     minutes_per_trial: float | None = Field(default=None, ge=0, le=1e6)
     concurrency: int = Field(default=4, ge=1)

@@ -17,7 +17,8 @@ def test_stated_assumptions_give_trials_dollars_and_hours_with_no_database():
     )
     given = found["given"]
     assert (given["trials"], given["cost_usd"], given["hours"]) == pytest.approx((1230, 615, 12.3))
-    assert given["power"] == pytest.approx(0.3, abs=0.02)
+    # By the defaults, the standard error is sqrt((0.22**2 + 0.15 / 5) / 82), or 3.1 points.
+    assert given["power"] == pytest.approx(0.255, abs=0.01)
     assert found["tasks"]["power"] == pytest.approx(0.8, abs=0.01)
     assert "add tasks" in found["sentence"]
     assert not Path("runs").exists()
