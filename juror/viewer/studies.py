@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
@@ -16,6 +16,7 @@ from juror.store.tables.runs import Run, RunStatus
 
 #: ``juror improve`` keeps the skills of all its stages in a folder that bears its id.
 _IMPROVE_FOLDER = re.compile(r"/(improve-[0-9a-f]{12})/(?:arms|versions)/[^/]+$")
+_MOST_NAMED = 3
 
 
 class State(StrEnum):
@@ -88,10 +89,14 @@ class ListedStudy:
 
 
 def agents_and_models(runs: Sequence[Run]) -> str:
-    """Such as ``codex with openai/a, openai/b``."""
-    agents, models = [run.agent for run in runs], [run.model for run in runs]
-    lists = (", ".join(dict.fromkeys(filter(None, names))) for names in (agents, models))
-    return " with ".join(filter(None, lists))
+    """Such as ``codex with openai/a, openai/b``, or ``codex with 8 models``."""
+
+    def listed(names: Iterable[str | None], noun: str) -> str:
+        distinct = dict.fromkeys(filter(None, names))
+        return ", ".join(distinct) if len(distinct) <= _MOST_NAMED else f"{len(distinct)} {noun}"
+
+    agents = listed((run.agent for run in runs), "agents")
+    return " with ".join(filter(None, [agents, listed((run.model for run in runs), "models")]))
 
 
 def list_studies(store: Store) -> list[ListedStudy]:

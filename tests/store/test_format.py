@@ -69,7 +69,7 @@ def test_a_recorded_path_cannot_leave_the_databases_folder(store):
             store.locate(path)
 
 
-@pytest.mark.parametrize("old", ["0001", "0002", "0003"])
+@pytest.mark.parametrize("old", ["0001", "0002", "0003", "0004"])
 def test_a_database_of_an_earlier_format_opens_whole(old, tmp_path, monkeypatch):
     with monkeypatch.context() as then:
         then.setattr(schema, "VERSION", old)
@@ -91,6 +91,7 @@ def test_a_database_of_an_earlier_format_opens_whole(old, tmp_path, monkeypatch)
         {"run_id": "earlier", "outcome": "passed"}
     ]
     assert rows("SELECT * FROM skill_scores") == rows("SELECT * FROM route_results") == []
+    assert rows("SELECT * FROM trial_reviews") == []
 
 
 def test_measures_that_had_columns_of_their_own_keep_their_values(tmp_path, monkeypatch):

@@ -138,21 +138,26 @@ def test_new_trials_come_in_at_the_top_and_never_move_a_reader_in_the_list(visit
     expect(page.locator("[data-row]").first).to_have_id("trial-121")
     expect(page.get_by_label("Search tasks")).to_have_value("half a word")
 
+    page.locator("#trial-121").hover()
+    more_trials(store, 2)
+    page.get_by_text("Show the latest (1 newer)").click()
+    expect(page.locator("[data-row]").first).to_have_id("trial-122")
+
     row = page.locator("#trial-90")
     row.evaluate("row => row.scrollIntoView({block: 'center'})")
     row.get_by_role("link").focus()
     place = row.bounding_box()["y"]
-    more_trials(store, *range(2, 62))  # Their kinds of error make the table above grow.
+    more_trials(store, *range(3, 63))  # Their kinds of error make the table above grow.
     expect(page.get_by_text("Show the latest (60 newer)")).to_be_attached()
     assert row.bounding_box()["y"] == pytest.approx(place, abs=1)
     expect(row.get_by_role("link")).to_be_focused()
 
     page.keyboard.press("Enter")
     expect(page.locator(".trial")).to_be_visible()
-    page.go_back()
+    page.get_by_text("All trials").click()
     expect(row).to_be_in_viewport()
     page.get_by_text("Show the latest").click()
-    expect(page.locator("[data-row]").first).to_have_id("trial-181")
+    expect(page.locator("[data-row]").first).to_have_id("trial-182")
     page.get_by_label("All conditions").select_option("flat")
     expect(page.locator("#list .paging").first).to_have_text("40 trials")
 

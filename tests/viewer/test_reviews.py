@@ -8,9 +8,11 @@ import pytest
 from juror.analysis import analyze
 from juror.store.tables.runs import Attempt
 from tests.analysis.making import HOME, bash, trajectory
+from tests.store.test_format import change
 from tests.support.cli import juror
 from tests.support.judging import UNUSED, always, quoting
 from tests.support.model_server import ModelServer
+from tests.support.needs import REPO
 from tests.support.studies import rows
 from tests.support.synthetic import new_run
 from tests.viewer.reading import (
@@ -44,7 +46,9 @@ def test_a_grade_is_reviewed_changed_and_withdrawn_and_no_result_moves(viewer):
     assert forms(viewer, 2, "grade") == []
 
     assert "You agreed: passed" in review(viewer, form, "passed")
-    assert "You disagreed: failed It is empty." in review(viewer, form, "failed", " It is empty. ")
+    assert "You disagreed, and labelled it: failed It is empty." in review(
+        viewer, form, "failed", " It is empty. "
+    )
     assert stored("subject, given, given_by, label, agrees, note, reviewer") == [
         ("grade", "passed", "verifier", "failed", 0, "It is empty.", "ada")
     ]
@@ -54,6 +58,16 @@ def test_a_grade_is_reviewed_changed_and_withdrawn_and_no_result_moves(viewer):
 
     assert "You" not in review(viewer, form, None)
     assert stored("label") == []
+
+
+def test_a_database_that_the_release_made_can_be_read_and_reviewed(viewer):
+    Path("runs").mkdir()
+    change((REPO / "tests/store/released/0003.sql").read_text())
+    for study in read(viewer, "/").select("tbody a"):
+        for report in read(viewer, study["href"]).select("a.button"):
+            read(viewer, report["href"])
+    review(viewer, forms(viewer, 1, "grade")[0], "passed")
+    assert stored("attempt_id, label") == [(1, "passed")]
 
 
 def test_expectations_of_the_same_text_are_reviewed_apart(viewer):
@@ -90,7 +104,7 @@ def test_a_review_stays_with_its_access_through_every_later_analysis(viewer, mon
     ]
     rounding, audit = map(text, forms(viewer, 1, "access"))
     assert "You labelled it: implementation" in rounding
-    assert "You disagreed: unused (openai/judge had said validation)" in audit
+    assert "You disagreed, and labelled it: unused (openai/judge had said validation)" in audit
 
 
 def test_any_kind_of_use_agrees_with_the_heuristic(viewer):
@@ -104,7 +118,7 @@ def test_any_kind_of_use_agrees_with_the_heuristic(viewer):
 
 
 @pytest.mark.parametrize(
-    ("change", "status"),
+    ("mistake", "status"),
     [
         ({"label": "maybe"}, 400),
         ({"label": ""}, 400),
@@ -113,10 +127,10 @@ def test_any_kind_of_use_agrees_with_the_heuristic(viewer):
         ({"given": "failed"}, 409),
     ],
 )
-def test_a_bad_review_is_refused(viewer, change, status):
+def test_a_bad_review_is_refused(viewer, mistake, status):
     ledger_run(trials=1)
     answer = {"item": forms(viewer, 1, "grade")[0]["data-item"], "given": "passed"}
-    response = viewer.post("/review?id=1", json=answer | {"label": "passed"} | change)
+    response = viewer.post("/review?id=1", json=answer | {"label": "passed"} | mistake)
     assert (response.status_code, stored("label")) == (status, [])
 
 

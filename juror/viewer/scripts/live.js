@@ -67,5 +67,19 @@ addEventListener("click", ({ target }) => {
   if (target.closest("#list [data-row] a")) history.replaceState(null, "", currentAddress());
 });
 
+document.getElementById("back")?.addEventListener("click", (event) => {
+  if (history.length === 1 || !document.referrer.startsWith(`${location.origin}/study?`)) return;
+  event.preventDefault();
+  history.back();
+});
+
+// This link may lead to the page's own address, and a browser would then only scroll.
+addEventListener("click", (event) => {
+  if (event.target.id !== "latest") return;
+  event.preventDefault();
+  history.replaceState(null, "", event.target.href);
+  location.reload();
+});
+
 const filter = document.getElementById("filter");
 filter?.addEventListener("change", ({ target }) => target.matches("select") && filter.submit());
