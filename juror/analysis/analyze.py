@@ -18,6 +18,7 @@ from juror.analysis.judged_trial import JudgedTrial
 from juror.analysis.measures import MEASURES
 from juror.analysis.reader import TrialReader
 from juror.analysis.rows import file_rows, trial_rows
+from juror.events import Observer
 from juror.models.base import ModelClient
 from juror.outcomes import ErrorKind, Fault
 from juror.parallel import parallel_map
@@ -27,6 +28,8 @@ from juror.store.database import Store
 from juror.store.tables.analyses import Analysis
 from juror.trajectories.atif import total
 
+#: The title of the stage in which a model is asked.
+JUDGING = "Judging trials"
 _BATCH = 50
 
 
@@ -50,7 +53,7 @@ def analyze_run(
     concurrency: int = 4,
     retry: bool = False,
     stop: Event | None = None,
-    on_progress: Callable[[int, int], None] | None = None,
+    observer: Observer | None = None,
     on_wait: Callable[[], None] | None = None,
 ) -> AnalysisSummary:
     """Do what the run's analysis by these judges, or by the heuristic, still lacks.
@@ -70,7 +73,7 @@ def analyze_run(
         before = analyses.latest_analysis(store, run_id)
         wanted = wanted_analysis(run_id, names, heuristic=heuristic)
         analysis = before if before and continues(before, wanted) else analyses.add(store, wanted)
-        job = _Job(store, analysis, stop, on_progress or (lambda *_: None))
+        job = _Job(store, analysis, stop, observer or Observer())
         if judged_by_model(before) and analysis.judge is None:
             job.warnings.append(
                 f"the trials had to be read anew, so run {run_id} shows no verdicts now. "
@@ -150,13 +153,11 @@ def _raise_if_stopped(stop: Event) -> None:
 
 
 class _Job:
-    def __init__(
-        self, store: Store, analysis: Analysis, stop: Event, progress: Callable[[int, int], None]
-    ) -> None:
+    def __init__(self, store: Store, analysis: Analysis, stop: Event, observer: Observer) -> None:
         self._store = store
         self._analysis = analysis
         self._stop = stop
-        self._progress = progress
+        self._observer = observer
         self._reader = TrialReader(store)
         self._listed: set[tuple[str, str]] = set()
         self.warnings: list[str] = []
@@ -171,7 +172,7 @@ class _Job:
         for start in range(0, len(refs), _BATCH):
             batch = refs[start : start + _BATCH]
             analyses.save(store, [self._task(ref, panel)() for ref in batch])
-            self._progress(start + len(batch), len(refs))
+            self._observer.stage("Reading trajectories", len(refs), start + len(batch))
 
     def judge(self, panel: Panel, again: Collection[int], concurrency: int) -> None:
         """Judge the trials that lack verdicts. One that only lacks a measure needs no new call."""
@@ -180,9 +181,10 @@ class _Job:
         refs = list(dict.fromkeys([*analyses.unjudged(store, analysis, again), *unmeasured]))
         tasks = (self._task(ref, panel) for ref in refs)
         judged = parallel_map(lambda work: work(), tasks, concurrency, self._stop)
-        for done, (_, rows) in enumerate(judged, start=1):
+        self._observer.stage(JUDGING, len(refs))
+        for _, rows in judged:
             analyses.save(self._store, [rows])
-            self._progress(done, len(refs))
+            self._observer.advance()
 
     def _task(self, ref: TrialRef, panel: Panel) -> Callable[[], AnalysisRows]:
         """The work on one trial, which any thread may do."""

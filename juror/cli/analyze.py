@@ -61,7 +61,7 @@ def analyze(
                 heuristic=wants_heuristic(settings),
                 concurrency=settings.concurrency or 4,
                 retry=True,
-                on_progress=lambda done, total: observer.stage("Reading trajectories", total, done),
+                observer=observer,
                 on_wait=lambda: observer.warn("waiting for another juror that analyses this run."),
             )
     except KeyboardInterrupt:

@@ -45,7 +45,7 @@ def run_import(
                 judges,
                 heuristic=wants_heuristic(settings),
                 concurrency=settings.concurrency or 4,
-                on_progress=lambda done, total: observer.stage("Analysing", total, done),
+                observer=observer,
             )
         except Fault as fault:
             raise JurorError(

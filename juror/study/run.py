@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from functools import cache
 from threading import Event
 
-from juror.analysis.analyze import analyze_run
+from juror.analysis.analyze import JUDGING, analyze_run
 from juror.analysis.judge.choose import wants_heuristic
 from juror.errors import JurorError
 from juror.events import Observer
@@ -91,7 +91,7 @@ def _run_trials(
         for run_id, status in statuses.items():
             update_run(store, run_id, status=status)
         if judge:
-            observer.stage("Reading trajectories", 1)
+            observer.stage(JUDGING, 1)
             judge.wait()
     return list(statuses.values())
 
@@ -156,16 +156,12 @@ def _reuse(store: Store, run: ConnectedRun, conditions: Mapping[str, Iterable[st
 
 def _analyze(store: Store, runs: Sequence[ConnectedRun], observer: Observer) -> bool:
     """Returns whether the budget sufficed."""
-
-    def show(done: int, total: int) -> None:
-        observer.stage("Reading trajectories", total, done)
-
     sufficed = True
     for run in runs:
         heuristic = wants_heuristic(run.plan.settings)
         try:
             judges = run.judges if run.plan.settings.judge_uptake else []
-            summary = analyze_run(store, run.id, judges, heuristic=heuristic, on_progress=show)
+            summary = analyze_run(store, run.id, judges, heuristic=heuristic, observer=observer)
         except Fault as fault:
             if fault.kind is not ErrorKind.BUDGET:
                 raise
