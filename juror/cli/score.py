@@ -68,6 +68,12 @@ def score(
     strict: Annotated[
         bool, Option("--strict", help="Exit 1 if a skill breaks the format.")
     ] = False,
+    fail_on_defects: Annotated[
+        bool,
+        Option(
+            "--fail-on-defects", help="Exit 1 for a broken pointer or an unreachable reference."
+        ),
+    ] = False,
     full: Annotated[bool, Option("--full", help="Show the details of every skill.")] = False,
     uplift: Annotated[
         bool, Option("--uplift", help="Score a run's skills, and correlate with what they gained.")
@@ -79,9 +85,10 @@ def score(
     as_json: options.Json = False,
     db: options.Db = None,
 ) -> None:
-    """Score skills without running them, and show where each is weakest.
+    """Check skills without running them: format, defects, tokens and scores.
 
-    A1 checks the format. A2 to D1 are read from a small language model, and need the 'ml' extra.
+    A2 to D1 are read from a small language model, and need the 'ml' extra. They describe the text,
+    and are not shown to predict whether a skill helps.
 
     `juror score fit` fits them to your own skills or model; see `juror score fit --help`. To score
     a folder that is named fit, write ./fit.
@@ -93,18 +100,20 @@ def score(
     from juror.cli.score_output import print_scoring, print_verdict, warn_of
     from juror.quality.assess import open_assessor, parse_metrics
     from juror.quality.find_skills import find_all
+    from juror.quality.inspection import inspect_all
     from juror.quality.metrics import METRICS
     from juror.settings import load_settings
     from juror.store.database import Store, stored_version
 
     of_run, chosen = uplift or run is not None, parse_metrics(metrics)
-    threshold = _threshold(chosen, fail_under, strict)
+    threshold = _threshold(chosen, fail_under, strict, fail_on_defects)
     _check_input(bool(folders), of_run, baseline, bool(threshold))
     settings = load_settings(db=db)
     stored_version(settings.db)  # A wrong --db is refused before the work, not after it.
     found = find_all(folders or [], settings)
     needed_for = None if fail_under is None else "--fail-under, unlike --strict,"
     with display() as observer:
+        inspections, uninspected = inspect_all(found.folders, observer)
         assessor = open_assessor(
             settings.cache_dir, chosen, directions, backbone, needed_for=needed_for
         )
@@ -115,15 +124,18 @@ def score(
             scoring = score_run(Store(settings.db), run, baseline, wanted, assessor, observer)
         else:
             skills = assessor.assess_all(found.folders, observer)
-            scoring = assessor.scoring(found.source, skills, found.passed_over + found.left_out)
+            warnings = [*found.passed_over, *found.left_out, *uninspected]
+            scoring = assessor.scoring(found.source, skills, warnings)
     _save(scoring, settings)
+    inspected = [] if of_run else list(zip(scoring.skills, inspections, strict=True))
     if as_json:
-        print_json(asdict(scoring) if of_run else [asdict(each) for each in scoring.skills])
+        print_json(asdict(scoring) if of_run else [asdict(a) | asdict(b) for a, b in inspected])
     else:
-        print_scoring(scoring, full=full)
+        print_scoring(scoring, inspected, full=full)
     if as_json or not of_run:
         warn_of(scoring.warnings)
-    if threshold and not print_verdict(scoring, threshold, len(found.passed_over), stderr=as_json):
+    unread = len(found.passed_over)
+    if threshold and not print_verdict(inspected, threshold, unread, stderr=as_json):
         raise typer.Exit(1)
 
 
@@ -136,22 +148,26 @@ def _check_input(has_folders: bool, of_run: bool, baseline: str | None, gated: b
     if not has_folders and not of_run:
         raise JurorError("Give a skill's folder or a folder of skills, or --uplift for a run's.")
     if gated and of_run:
-        raise JurorError("--fail-under and --strict go with DIR. For a run, use `juror gate`.")
+        raise JurorError(
+            "--fail-under, --strict and --fail-on-defects go with DIR. For a run, use `juror gate`."
+        )
     if baseline and not of_run:
         raise JurorError("--baseline goes with --uplift or --run.")
 
 
-def _threshold(chosen: list[str] | None, least: float | None, strict: bool) -> "Threshold | None":
+def _threshold(
+    chosen: list[str] | None, least: float | None, strict: bool, no_defects: bool
+) -> "Threshold | None":
     from juror.quality.metrics import METRICS
     from juror.quality.threshold import Threshold
 
     if least is None:
-        return Threshold(["A1"]) if strict else None
+        return Threshold(["A1"] * strict, 0, not no_defects) if strict or no_defects else None
     if not (least == 0 or 1 <= least <= 100):
         # 0.8 was surely meant as a share, and as a percentile it would pass nearly anything.
         raise JurorError(f"--fail-under: {least:g} is no percentile. Give one from 1 to 100.")
     wanted = [*(chosen or METRICS), *["A1"] * strict]
-    return Threshold([name for name in METRICS if name in wanted], least)
+    return Threshold([name for name in METRICS if name in wanted], least, not no_defects)
 
 
 def _save(scoring: "ScoredSet", settings: "Settings") -> None:

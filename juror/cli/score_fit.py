@@ -14,7 +14,7 @@ from juror.errors import JurorError
 if TYPE_CHECKING:
     from juror.events import Observer
     from juror.quality.learned.card import Card
-    from juror.quality.learned.weakening.pairs import Method
+    from juror.quality.learned.weakening import Method
     from juror.settings import Settings
 
 
@@ -132,7 +132,7 @@ def _rewriting(model: str, settings: "Settings", observer: "Observer") -> "tuple
     from juror.models.ask import CachedModel, FileCache
     from juror.models.client import connect
     from juror.models.meter import Meter
-    from juror.quality.learned.weakening.rewrite import Rewriting
+    from juror.quality.learned.rewrite import Rewriting
 
     client = connect(model, settings, meter=Meter(settings.budget))
     cached = CachedModel(client, FileCache(settings.cache_dir))
@@ -143,7 +143,7 @@ def _show(card: "Card", out: Path) -> None:
     import shlex
 
     from juror.cli.output import console, print_table
-    from juror.quality.learned.tables import tables
+    from juror.report.numbers import MISSING
     from juror.report.text import printable
 
     def say(text: str, style: str | None = None) -> None:
@@ -151,9 +151,18 @@ def _show(card: "Card", out: Path) -> None:
 
     counts = ", ".join(f"{sum(each.values())} {split}" for split, each in card.skills.items())
     say(f"{card.backbone}. Skills: {counts}; {card.copies_dropped} near-copies dropped.")
-    for table in tables(card):
-        say("")
-        say(table.title, "bold")
-        print_table(table.header, table.rows)
+    say("")
+    say("How test skills score against their weakened copies", "bold")
+    header = ["Metric", "Layer", "Pooling", "Pairs", "Right", "Gap in SD", "r with length"]
+    rows = [
+        [
+            *(metric, card.chosen[metric].layer, card.chosen[metric].pooling, found.pairs),
+            None if found.accuracy is None else f"{found.accuracy:.1%}",
+            *(None if x is None else f"{x:+z.2f}" for x in (found.gap, found.length_correlation)),
+        ]
+        for metric, found in card.test.items()
+    ]
+    print_table(header, rows, MISSING)
+    say("These pairs are made by weakening. They do not show that a score predicts uplift.")
     say("")
     say(f"Score with it: juror score DIR --directions {shlex.quote(str(out))}")

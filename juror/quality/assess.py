@@ -9,18 +9,22 @@ from typing import TYPE_CHECKING
 from juror.errors import JurorError
 from juror.events import Observer
 from juror.extras import require_extra
-from juror.quality.fields import body_document, description_lines, first_body_line
-from juror.quality.metrics import LEARNED, METRICS
+from juror.quality.metrics import LEARNED, METRICS, VALIDATED
 from juror.quality.spec import check_format
 from juror.skills.load import Skill, folder_name, load_skill
-from juror.store.scored import Drag, ScoredSet, ScoredSkill
+from juror.store.scored import ScoredSet, ScoredSkill
 
 if TYPE_CHECKING:
     from juror.quality.learned.scorer import Score, Scorer
 
-_MOST_SECTIONS = 3
-#: In standard deviations. A part that matters less is not worth an author's time.
-_LEAST_DRAG = 0.02
+_B1_SCALE = (
+    "B1 is no percentile, but the chance in percent that the description is this body's own and "
+    "not that of a similar skill."
+)
+_CONVERTED = (
+    "these directions were fitted by an earlier release, and are converted. Their scores differ "
+    "from that release's, and A2 and B1 keep their old faults. Run `juror score fit` again."
+)
 
 
 @dataclass(frozen=True)
@@ -29,12 +33,12 @@ class Assessor:
     scorer: "Scorer | None" = None
     #: The learned metrics that were asked for.
     metrics: Sequence[str] = LEARNED
-    #: Why there is no scorer, though one was wanted.
-    lack: str | None = None
+    #: Why there is no scorer, though one was wanted, or why its scores are doubtful.
+    warning: str | None = None
 
     def scoring(self, source: str, skills: list[ScoredSkill], warnings: list[str]) -> ScoredSet:
         names = {metric.id: metric.name for metric in METRICS.values()}
-        warnings = [_storable(text) for text in (self.lack, *warnings) if text]
+        warnings = [_storable(text) for text in (self.warning, *warnings) if text]
         scoring = ScoredSet(_storable(source), names, skills, warnings=warnings)
         if not (scorer := self.scorer):
             return scoring
@@ -43,6 +47,7 @@ class Assessor:
             backbone=scorer.backbone_name,
             revision=scorer.revision,
             directions=scorer.directions_id,
+            notes=[_B1_SCALE] if "B1" in self.metrics and not scorer.is_converted else [],
         )
 
     def assess_all(self, folders: Sequence[Path], observer: Observer) -> list[ScoredSkill]:
@@ -55,14 +60,15 @@ class Assessor:
 
     def assess(self, skill: Skill) -> ScoredSkill:
         validity, (learned, warnings) = check_format(skill), self._learned(skill)
-        lowest = min(learned, key=lambda name: _rank(learned[name]), default=None)
+        validated = (name for name in learned if name in VALIDATED)
+        lowest = min(validated, key=lambda name: _rank(learned[name]), default=None)
         return ScoredSkill(
             name=_storable(skill.name),
             path=_storable(str(skill.folder)),
             scores=_by_metric({"A1": validity.score} | {k: v.z for k, v in learned.items()}),
             percentiles=_by_metric({name: each.percentile for name, each in learned.items()}),
             weakest=lowest or ("A1" if validity.violations else None),
-            sections={name: _drags(skill, each) for name, each in learned.items()},
+            sections={name: [] for name in learned},
             violations=[replace(v, message=_storable(v.message)) for v in validity.violations],
             advice=list(validity.advice),
             warnings=warnings,
@@ -100,7 +106,8 @@ def open_assessor(
         require_extra("ml", needed_for or f"measuring {', '.join(learned)}")
         from juror.quality.learned.scorer import Scorer
 
-        return Assessor(Scorer.open(cache_dir, directions, backbone), learned)
+        scorer = Scorer.open(cache_dir, directions, backbone)
+        return Assessor(scorer, learned, _CONVERTED if scorer.is_converted else None)
     except JurorError as error:
         if needed_for or metrics or directions or backbone:
             raise
@@ -137,21 +144,3 @@ def _rank(score: "Score") -> tuple[float, float]:
 
 def _by_metric(values: Mapping[str, float]) -> dict[str, float | None]:
     return {name: values.get(name) for name in METRICS}
-
-
-def _drags(skill: Skill, score: "Score") -> list[Drag]:
-    if len(score.contributions) < 2:
-        return []  # Without its only part, there would be no score.
-    # Less is expected of a shorter text, so a score may rise even without a sound part.
-    worst = [each for each in score.contributions if each.is_thin and each.effect <= -_LEAST_DRAG]
-    document, described = body_document(skill), description_lines(skill)
-    drags = []
-    for part in worst[:_MOST_SECTIONS]:
-        if part.line is None:
-            first, last = described.start, described.stop - 1
-        else:
-            first = part.line + first_body_line(skill) - 1
-            ends = (document.blocks[each.stop - 1].last for each in document.sections)
-            last = next((end for end in ends if end >= first), first)
-        drags.append(Drag(part.title or "(the opening)", first, last, part.effect))
-    return drags

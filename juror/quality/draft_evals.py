@@ -139,7 +139,9 @@ def _checked(reply: str, folder: Path) -> Draft:
             sum(each.should_trigger is kind for each in draft.queries if each.query)
             < _FEWEST_OF_A_KIND
         ):
-            problems.append(f"more queries need should_trigger: {json.dumps(kind)}")
+            problems.append(
+                f"at least {_FEWEST_OF_A_KIND} queries need should_trigger: {json.dumps(kind)}"
+            )
     if problems:
         raise UnusableReply("; ".join(problems))
     return draft

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import yaml
 
-from juror.skills.document import Document
 from juror.skills.frontmatter import Frontmatter
 from juror.skills.load import Skill
 
@@ -62,11 +61,6 @@ def description_lines(skill: Skill) -> range:
 
 def first_body_line(skill: Skill) -> int:
     return skill.frontmatter.text.count("\n") + 1
-
-
-def body_document(skill: Skill) -> Document:
-    """The body's blocks, with the line numbers of the file."""
-    return Document(skill.entry, skill.body, first_body_line(skill))
 
 
 def _parsed(text: str) -> Iterator[tuple[str, int, int]]:

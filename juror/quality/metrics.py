@@ -10,7 +10,7 @@ class QualityMetric:
     name: str
     dimension: str
     meaning: str
-    #: What an author can do about a weak score.
+    #: What `juror revise` asks of the model that writes.
     advice: str
     #: ``both`` is the relation between the description and the body.
     reads: Literal["rules", "description", "body", "both"]
@@ -41,8 +41,7 @@ METRICS = {
             "consistency",
             "content quality",
             "The body delivers what the description claims.",
-            "Make the description claim what the body covers, and no more. Move unrelated "
-            "sections to another skill.",
+            "Make the description claim what the body covers, and no more.",
             "both",
         ),
         QualityMetric(
@@ -81,3 +80,6 @@ METRICS = {
 }
 #: The metrics that are directions in a model's hidden states.
 LEARNED = tuple(metric.id for metric in METRICS.values() if metric.reads != "rules")
+#: Those that agree with ratings of real skills beyond what length explains. No other is called a
+#: skill's weakest, or steers a revision unasked.
+VALIDATED = ("B2", "C1", "C2", "D1")

@@ -83,11 +83,12 @@ def score_run(
             )
     adjusted = holm([each.p_value for each in found])
     skills = [skill for each in given.values() for skill in each]
+    scoring = assessor.scoring(report.run.id, skills, warnings)
     return replace(
-        assessor.scoring(report.run.id, skills, warnings),
+        scoring,
         run_id=report.run.id,
         correlations=[replace(each, p_holm=p) for each, p in zip(found, adjusted, strict=True)],
-        notes=list(_notes(given, found, none)),
+        notes=[*_notes(given, found, none), *scoring.notes],
     )
 
 

@@ -7,10 +7,11 @@ from pathlib import Path
 import pytest
 
 from juror.files import exact_digest
+from juror.quality.learned.scorer import Score
 from tests.support.cli import juror
 from tests.support.model_server import HttpError, ModelServer, in_turn
 from tests.support.needs import REPO, need
-from tests.support.scores import BODY, DESCRIPTION, write_skill
+from tests.support.scores import BODY, DESCRIPTION, CountingScorer, write_skill
 from tests.support.studies import results, rows
 
 pytestmark = pytest.mark.usefixtures("counting")
@@ -82,7 +83,7 @@ def test_a_better_draft_is_kept_in_a_new_folder_with_a_diff_and_marks(skill):
     first = lines.index("## Errors") + 1
     assert f"- [ ] **Added**, lines {first}-{first + 2}" in (OUT / "confirm.md").read_text()
     record = json.loads((OUT / "revision.json").read_text())
-    assert record["after"] == juror("score", revised, "--json").json()[0]
+    assert record["after"].items() <= juror("score", revised, "--json").json()[0].items()
     assert "Calls to a model: 2, at an unknown price." in out
     assert "not evidence" in out
 
@@ -139,12 +140,25 @@ def test_a_new_description_is_marked_and_must_fit_the_format():
     assert juror("score", OUT / "invoices", "--strict", "--json").json()[0]["scores"]["A2"] == 1
 
 
+@pytest.mark.parametrize(("flags", "code"), [((), 0), (("--metrics", "B1,D1"), 1)])
+def test_b1_steers_a_revision_only_if_it_is_asked_for(monkeypatch, flags, code):
+    counted = CountingScorer.score
+
+    def score(self, description, body):
+        return counted(self, description, body) | {"B1": Score(-3 - ("Errors" in body), 0)}
+
+    monkeypatch.setattr(CountingScorer, "score", score)
+    with model(draft()) as server:
+        result = revise(server, "--json", "--rounds", 1, *flags, expect=code).json()
+    assert ("B1" in result["targets"]) == ("B1 fell" in str(result["refused"])) == bool(flags)
+
+
 def test_a_skill_with_no_frontmatter_gets_one(skill):
     (skill / "SKILL.md").write_text(BODY)
     with model(draft(BODY, "Bill. " * 200), draft(BODY)) as server:
         result = revise(server, "--json").json()
     assert "A1 is worse: the description has 1,199" in result["refused"][0][0]
-    assert (result["targets"], result["after"]["scores"]["A1"]) == (["A2", "B1"], 1)
+    assert (result["targets"], result["after"]["scores"]["A1"]) == (["A2", "D1"], 1)
 
 
 @pytest.mark.parametrize(

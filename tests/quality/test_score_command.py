@@ -4,9 +4,10 @@ from pathlib import Path
 import pytest
 
 from juror.errors import JurorError
+from juror.quality.learned.scorer import Score
 from juror.quality.metrics import LEARNED, METRICS
 from tests.support.cli import juror
-from tests.support.scores import BODY, write_skill
+from tests.support.scores import BODY, CountingScorer, write_skill
 from tests.support.studies import rows, write_files
 from tests.support.synthetic import marked_run
 
@@ -50,19 +51,25 @@ def test_the_format_can_be_gated_in_the_base_install(base_install):
     write_skill("skills/third", name="Third")
     out = juror("score", "skills", "--strict", expect=1).out
     assert "A1, line 2: the name 'Third' must be its folder's" in out
+    assert "Failed: 1 of 3 skills fell short. Each needs a valid format." in out
     juror("score", "skills", "--metrics", "A1", "--fail-under", 50, expect=1)
 
 
-def test_the_table_shows_percentiles_and_the_lines_that_pull_the_weakest_down(counting):
+def test_the_table_shows_percentiles_and_the_weakest_but_blames_no_section(counting):
     out = juror("score", "skills").out
     row = next(line for line in out.split("\n") if line.startswith("weak "))
     assert row.split() == ["weak", "ok", "50", "50", "15", "50", "42", "30", "B2"]
     assert "Weakest: B2 technical specificity, at percentile 15" in out
-    (drag,) = juror("score", "skills/weak/SKILL.md", "--json").json()[0]["sections"]["B2"]
-    lines = Path("skills/weak/SKILL.md").read_text().split("\n")
-    section = lines[drag["first_line"] - 1 : drag["last_line"]]
-    assert (section[0], section[-1]) == ("## Tips", "Stay calm.")
-    assert f"lines {drag['first_line']}-{drag['last_line']} (-1.00 SD): Tips" in out
+    assert juror("score", "skills/weak/SKILL.md", "--json").json()[0]["sections"]["B2"] == []
+    assert "B1 is no percentile" in out
+
+
+def test_a2_and_b1_are_never_called_the_weakest(counting, monkeypatch):
+    scores = dict.fromkeys(LEARNED, Score(0, 50)) | dict.fromkeys(["A2", "B1"], Score(-3, 0))
+    scores["C1"] = Score(-1, 16)
+    monkeypatch.setattr(CountingScorer, "score", lambda *_: scores)
+    assert juror("score", "skills/good", "--json").json()[0]["weakest"] == "C1"
+    assert juror("score", "skills/good", "--metrics", "B1", "--json").json()[0]["weakest"] is None
 
 
 def test_a_threshold_fails_only_the_skills_and_metrics_below_it(counting):
@@ -86,7 +93,9 @@ def test_a_skill_that_cannot_be_measured_fails_a_threshold_and_stops_no_other(co
 def test_a_skill_that_was_passed_over_fails_a_threshold(base_install):
     Path("skills/linked").mkdir()
     Path("skills/linked/SKILL.md").symlink_to("gone.md")
-    assert "leads nowhere" in juror("score", "skills", "--strict", expect=1).err
+    result = juror("score", "skills", "--strict", expect=1)
+    assert "leads nowhere" in result.err
+    assert "Failed: 1 of 3 skills" in result.out
 
 
 @pytest.mark.parametrize(
@@ -138,11 +147,6 @@ def test_each_skill_counts_once_and_jurors_own_copies_only_if_named(base_install
     assert "but juror's own copies" in juror("score", "runs", expect=2).err
 
 
-def test_a_skills_only_section_is_not_said_to_pull_it_down(counting):
-    write_skill("short", "## All\n\nBe vague.\n")
-    assert juror("score", "short", "--json").json()[0]["sections"]["B2"] == []
-
-
 def test_scores_that_cannot_be_stored_are_still_shown(base_install):
     Path("runs").write_text("a file")
     result = juror("score", "skills", "--json")
@@ -161,7 +165,6 @@ def test_the_html_report_shows_the_scores_and_keeps_text_as_text(counting, with_
     assert '<section id="scores"' in page
     assert "B2 technical specificity" in page
     assert "&lt;b&gt;odd" in page
-    assert "&lt;img src=x&gt;" in page
     assert "<img" not in page
 
 

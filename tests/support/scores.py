@@ -1,11 +1,10 @@
 """Small skills, and a stand-in for the backbone whose scores a test can set through the text."""
 
-import re
 from statistics import NormalDist
 
 import pytest
 
-from juror.quality.learned.scorer import Contribution, Score, Scorer
+from juror.quality.learned.scorer import Score, Scorer
 from tests.support.studies import write_files
 
 DESCRIPTION = "Convert meter readings to monthly invoices. Use for CSV exports, not for PDF scans."
@@ -50,9 +49,10 @@ def write_skill(folder, body=BODY, description=DESCRIPTION, name=None, files=Non
 
 
 class CountingScorer:
-    """D1 starts lowest and C2 next. "vague" costs B2 one, which its section is blamed for."""
+    """D1 starts lowest and C2 next. "vague" costs B2 one."""
 
     backbone_name, revision, directions_id = "counting", "1", "words"
+    is_converted = False
 
     def prepare(self, skills, observer):
         pass
@@ -62,20 +62,10 @@ class CountingScorer:
         for metric, word in WORDS.items():
             text = description if metric == "A2" else body
             if text.strip() and (description or metric != "B1"):
-                blamed = self._blamed(body) if metric == "B2" else ()
-                lost = sum(each.effect for each in blamed)
+                lost = -body.count("vague") * (metric == "B2")
                 z = text.lower().count(word) + lost + {"D1": -0.5, "C2": -0.2}.get(metric, 0)
-                scores[metric] = Score(z, 100 * NormalDist().cdf(z), blamed)
+                scores[metric] = Score(z, 100 * NormalDist().cdf(z))
         return scores
-
-    @staticmethod
-    def _blamed(body):
-        sections = re.finditer(r"^#+ (.*)\n(?:(?!#).*\n)*", body, re.M)
-        return tuple(
-            Contribution(each[1], body.count("\n", 0, each.start()) + 1, effect)
-            for each in sections
-            for effect in [-float(each[0].count("vague"))]
-        )
 
 
 @pytest.fixture

@@ -7,16 +7,28 @@ import numpy as np
 
 from juror.quality.learned.backbone import POOLINGS
 from juror.quality.learned.reading import Batch, Floats, WindowRows
-from juror.quality.learned.scale import Scale
 from juror.quality.learned.units import Units, standardised, unit
 from juror.quality.metrics import METRICS
 from juror.store.vectors import Vector
 
 #: The width of the bend at the threshold, in standard deviations of windows' projections.
 _SOFTNESS = 0.25
-#: Read with "Troubleshooting" or "Output" in front, any text would pass for these. A step, though,
-#: is often named only in its heading.
-_BARE = ("C2", "D1")
+
+
+@dataclass(frozen=True)
+class Scale:
+    """Longer skills have more evidence, so we subtract what is expected at their length."""
+
+    #: Added before the logarithm is taken, so that next to nothing is not an extreme.
+    least_evidence: float
+    #: The expected logarithm of the evidence is this line in the logarithm of the length.
+    slope: float
+    intercept: float
+    deviation: float
+
+    def z(self, evidence: Floats, size: Floats) -> Floats:
+        expected = self.slope * np.log(size) + self.intercept
+        return np.asarray((np.log(evidence + self.least_evidence) - expected) / self.deviation)
 
 
 @dataclass(frozen=True)
@@ -33,7 +45,7 @@ class Direction:
     #: A window is evidence of the property as far as its projection passes this.
     threshold: float
     scale: Scale
-    #: The scores of real skills, at evenly spaced ranks from the lowest to the highest.
+    #: The scores that are shown as evenly spaced percentiles, from 0 to 100.
     ranks: Floats
 
     def units(self, states: Vector, layers: Sequence[int]) -> Units:
@@ -41,16 +53,9 @@ class Direction:
         own = states[:, layers.index(self.layer), POOLINGS.index(self.pooling)]
         return units_for(self.metric, standardised(own, self.centre, self.spread), self.heading)
 
-    def evidence(self, batch: Batch, units: Units) -> Floats:
-        """For each window that the metric reads."""
-        return excess(project(self.metric, [batch], units, self.vector)[0], self.threshold)
-
-    def totals(self, batch: Batch, units: Units) -> Floats:
-        """Each skill's evidence."""
-        return rows_of(self.metric, batch).total(self.evidence(batch, units))
-
     def z(self, batch: Batch, units: Units) -> Floats:
-        return self.scale.z(self.totals(batch, units), batch.description.size, batch.body.size)
+        found = evidence(self.metric, batch, units, self.vector, self.threshold)
+        return self.scale.z(found, rows_of(self.metric, batch).size)
 
     def percentile(self, z: float) -> float:
         return float(np.interp(z, self.ranks, np.linspace(0, 100, len(self.ranks))))
@@ -62,20 +67,20 @@ def rows_of(metric: str, batch: Batch) -> WindowRows:
 
 def units_for(metric: str, texts: Vector, heading: Vector) -> Units:
     """A heading says what kind of text is below it, which is nothing to a match of topics."""
-    return Units(texts, heading if METRICS[metric].reads == "body" else None, metric in _BARE)
+    return Units(texts, heading if METRICS[metric].reads == "body" else None)
 
 
-def project(metric: str, batches: Sequence[Batch], units: Units, vector: Vector) -> list[Floats]:
-    """For each batch, its windows' projections."""
+def project(metric: str, batch: Batch, units: Units, vector: Vector) -> Floats:
+    """For each window that the metric reads."""
     if METRICS[metric].reads == "both":
-        return [_relation(batch, units, vector) for batch in batches]
-    line = units.along(vector)
-    return [np.asarray(line.of(rows_of(metric, batch))[:, 0], np.float64) for batch in batches]
+        return _relation(batch, units, vector)
+    return np.asarray(units.along(vector).of(rows_of(metric, batch))[:, 0], np.float64)
 
 
-def excess(projections: Floats, threshold: float) -> Floats:
-    """Text without the property adds next to nothing, however weak the rest of the skill is."""
-    return np.asarray(_SOFTNESS * np.logaddexp(0, (projections - threshold) / _SOFTNESS))
+def evidence(metric: str, batch: Batch, units: Units, vector: Vector, threshold: float) -> Floats:
+    """For each skill. Text without the property adds next to nothing, and takes nothing away."""
+    excess = (project(metric, batch, units, vector) - threshold) / _SOFTNESS
+    return rows_of(metric, batch).total(_SOFTNESS * np.logaddexp(0, excess))
 
 
 def _relation(batch: Batch, units: Units, vector: Vector) -> Floats:

@@ -1,29 +1,25 @@
 """A whole fit: weaken, read, fit, choose, calibrate, and test once."""
 
 from collections import Counter
-from collections.abc import Mapping
 from pathlib import Path
+
+import numpy as np
 
 from juror.errors import JurorError
 from juror.events import Observer
 from juror.quality.learned.backbone import Backbone
-from juror.quality.learned.calibration import recalibrated
-from juror.quality.learned.card import Card, Chosen
+from juror.quality.learned.card import Card, Chosen, TestFigures
 from juror.quality.learned.corpus import Source, Splits, texts_of
-from juror.quality.learned.evaluation import evaluate
-from juror.quality.learned.fitting import fit_directions
-from juror.quality.learned.material import Material, prepare
+from juror.quality.learned.direction import Direction, rows_of
+from juror.quality.learned.fitting import PairedSkills, Reference, fit_directions
 from juror.quality.learned.reading import WindowReader
-from juror.quality.learned.sentences import filler
-from juror.quality.learned.sieve import fit_sieve, sieve_examples
 from juror.quality.learned.stored import Fit, weights_digest
-from juror.quality.learned.weakening.blur import blur
-from juror.quality.learned.weakening.pairs import Method
-from juror.quality.learned.weakening.transplant import hollow, transplant
+from juror.quality.learned.units import Units
+from juror.quality.learned.weakening import Method, weaken
 from juror.quality.metrics import LEARNED, METRICS
 
 FEWEST_PAIRS = 5
-RULES: tuple[str, Method] = ("blur", blur)
+RULES: tuple[str, Method] = ("rules", weaken)
 
 
 def fit(
@@ -42,32 +38,19 @@ def fit(
             observer.warn(f"{source.name}: left out, as all of its skills are copies of others.")
     if negatives is not RULES:
         backbone.load()  # Before any rewrite is paid for.
-    first: Mapping[str, Method] = dict([negatives])
-    every = {**first, "transplant": transplant, "hollow": hollow}
-    reader = WindowReader()
-    observer.stage("Weakening", len(sources))
-    train = prepare(splits.train, first, reader)
+    reader, method = WindowReader(), negatives[1]
+    train = PairedSkills.read(texts_of(splits.train), method, reader)
     _require_pairs(train, "training", FEWEST_PAIRS)
-    observer.stage("Weakening", len(sources), 1)
-    validation = prepare(splits.validation, every, reader, filler.VALIDATION)
+    validation = PairedSkills.read(texts_of(splits.validation), method, reader)
     _require_pairs(validation, "validation", 1)
-    observer.stage("Weakening", len(sources), 2)
-    test = prepare(splits.test, every, reader, filler.TEST)
-    examples = sieve_examples(train.batch, reader)
-    more = [reader.read(source.texts) for source in splits.calibration if source.texts]
+    test = PairedSkills.read(texts_of(splits.test), method, reader)
+    real = texts_of([*splits.train, *splits.validation, *splits.calibration])
+    reference = Reference.read(real, reader)
 
     layers, states = backbone.layers, backbone.states(reader.texts, observer)
-    sieve = fit_sieve(examples, states, layers)
-    substance = sieve.substance(states, layers)
-    unsifted = test.batch.body.weight.sum()
-    train, validation, test = (each.sifted(substance) for each in (train, validation, test))
-    choices = fit_directions(train, validation, states, layers, observer)
-    directions = {metric: each.direction for metric, each in choices.items()}
+    directions = fit_directions(train, validation, reference, states, layers, observer)
     if splits.calibration:
         sources["calibration"] = splits.calibration
-        real = [train.batch, validation.batch, *(each.sifted(substance) for each in more)]
-        for metric, each in directions.items():
-            directions[metric] = recalibrated(each, real, each.units(states, layers))
     model = backbone.model
     card = Card(
         backbone=str(model.folder.resolve())
@@ -81,19 +64,28 @@ def fit(
         copies_dropped=splits.copies,
         chosen={
             metric: Chosen(
-                layer=each.direction.layer,
-                pooling=each.direction.pooling,
-                whitening=each.whitening,
-                quantile=each.quantile,
-                training_pairs=len(train.pairs[negatives[0]][metric].copies),
-                validation_merit=each.merit,
+                layer=each.layer, pooling=each.pooling, training_pairs=len(train.originals[metric])
             )
-            for metric, each in choices.items()
+            for metric, each in directions.items()
         },
-        sifted_out=1 - test.batch.body.weight.sum() / max(unsifted, 1),
-        test=evaluate(directions, train, test, states, layers),
+        test={
+            metric: _tested(each, test, each.units(states, layers))
+            for metric, each in directions.items()
+        },
     )
-    return Fit(card, sieve, directions)
+    return Fit(card, directions)
+
+
+def _tested(direction: Direction, test: PairedSkills, units: Units) -> TestFigures:
+    gaps, scores = test.gaps(direction, units), direction.z(test.skills, units)
+    lengths = np.log(rows_of(direction.metric, test.skills).size)
+    both_vary = np.ptp(scores) and np.ptp(lengths)
+    return TestFigures(
+        pairs=len(gaps),
+        accuracy=(gaps > 0).mean() if len(gaps) else None,
+        gap=gaps.mean() if len(gaps) else None,
+        length_correlation=np.corrcoef(scores, lengths)[0, 1] if both_vary else None,
+    )
 
 
 def _counts(sources: list[Source]) -> dict[str, int]:
@@ -101,10 +93,11 @@ def _counts(sources: list[Source]) -> dict[str, int]:
     return dict(Counter(source.name for source in sources for _ in source.texts))
 
 
-def _require_pairs(material: Material, split: str, fewest: int) -> None:
+def _require_pairs(paired: PairedSkills, split: str, fewest: int) -> None:
     for metric in LEARNED:
-        if (count := sum(len(each[metric].copies) for each in material.pairs.values())) < fewest:
+        if (count := len(paired.originals[metric])) < fewest:
             raise JurorError(
                 f"{count} {split} skills could be weakened in {metric} ({METRICS[metric].name}), "
-                f"and a fit needs {fewest}. Give more skills that have this property."
+                f"and a fit needs {fewest}. Give more skills that have this property; without "
+                "--rewriter, a property of the body needs a section of its own."
             )

@@ -1,146 +1,163 @@
-"""Fit each metric's direction on training pairs, and choose among candidates on validation data."""
+"""Fit each metric's direction on training pairs, and choose its layer on validation pairs."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
+from scipy.special import logit
 
 from juror.events import Observer
 from juror.quality.learned.backbone import POOLINGS
-from juror.quality.learned.calibration import calibrate
-from juror.quality.learned.direction import Direction, excess, project, rows_of, units_for
-from juror.quality.learned.material import Material
-from juror.quality.learned.merit import merit
-from juror.quality.learned.reading import Batch, Floats, WindowRows
+from juror.quality.learned.corpus import Text
+from juror.quality.learned.direction import Direction, Scale, evidence, project, rows_of, units_for
+from juror.quality.learned.reading import Batch, Floats, Indexes, WindowReader
 from juror.quality.learned.units import Units, average_heading, moments, standardised, unit
+from juror.quality.learned.weakening import Method, mismatched
 from juror.quality.learned.windows import PassageForm
 from juror.quality.metrics import LEARNED, METRICS
 from juror.store.vectors import Vector
 
-#: How far the windows' covariance is divided out. At 0 a direction is the plain mean difference.
-#: A description is mostly its topic: unless that is divided out, jargon passes for clarity.
-_WHITENINGS = {"body": (0.0, 0.5, 0.9), "description": (0.9,), "both": (0.0,)}
-#: The share of real text that is below the threshold. The lowest is close to a plain mean.
-_QUANTILES = (0.25, 0.5, 0.75, 0.9)
+#: By the part that is read: the share of real text that is below a direction's threshold. Most of
+#: a description is meant to be clear, while most of a body is not about any one property.
+_BELOW_THRESHOLD = {"description": 0.25, "body": 0.75, "both": 0.75}
+_PERCENTILES = np.linspace(0, 1, 201)
 
 
 @dataclass(frozen=True)
-class Choice:
-    """The candidate that did best on validation data."""
+class PairedSkills:
+    """One split's skills, and their weakened copies."""
 
-    direction: Direction
-    whitening: float
-    quantile: float
-    merit: float
+    skills: Batch
+    #: By metric: the copies, and for each its original's place and its kind.
+    copies: dict[str, Batch]
+    originals: dict[str, Indexes]
+    kinds: dict[str, list[str]]
+
+    @classmethod
+    def read(cls, texts: Sequence[Text], method: Method, reader: WindowReader) -> "PairedSkills":
+        weakened = method(texts).items()
+        return cls(
+            reader.read(texts),
+            {metric: reader.read([each.text for each in some]) for metric, some in weakened},
+            {metric: np.array([each.original for each in some], int) for metric, some in weakened},
+            {metric: [each.kind for each in some] for metric, some in weakened},
+        )
+
+    def gaps(self, direction: Direction, units: Units) -> Floats:
+        """By how much each original outscores its copy."""
+        own = direction.z(self.skills, units)[self.originals[direction.metric]]
+        return own - direction.z(self.copies[direction.metric], units)
+
+
+@dataclass(frozen=True)
+class Reference:
+    """The real skills that set the scale, and the same with their descriptions swapped."""
+
+    skills: Batch
+    swapped: Batch
+
+    @classmethod
+    def read(cls, texts: Sequence[Text], reader: WindowReader) -> "Reference":
+        return cls(reader.read(texts), reader.read(mismatched(texts)))
 
 
 def fit_directions(
-    train: Material, validation: Material, states: Vector, layers: Sequence[int], observer: Observer
-) -> dict[str, Choice]:
-    """``train`` has one method's pairs. ``states`` are those of the reader that laid out both."""
-    best: dict[str, Choice] = {}
+    train: PairedSkills,
+    validation: PairedSkills,
+    reference: Reference,
+    states: Vector,
+    layers: Sequence[int],
+    observer: Observer,
+) -> dict[str, Direction]:
+    """``states`` are those of the reader that laid out all the skills."""
+    best: dict[str, tuple[float, Direction]] = {}
     observer.stage("Fitting", len(layers) * len(POOLINGS))
     for (at, layer), (by, pooling) in product(enumerate(layers), enumerate(POOLINGS)):
-        space = _Space(train, layer, pooling, states[:, at, by])
-        for metric in LEARNED:
-            for choice in _candidates(metric, space, validation):
-                if metric not in best or choice.merit > best[metric].merit:
-                    best[metric] = choice
+        for direction, units in _candidates(train, reference, states[:, at, by], layer, pooling):
+            gap = float(validation.gaps(direction, units).mean())
+            if direction.metric not in best or gap > best[direction.metric][0]:
+                best[direction.metric] = gap, direction
         observer.advance()
-    return best
+    return {metric: direction for metric, (_, direction) in best.items()}
 
 
-class _Space:
-    """One layer's states under one pooling."""
-
-    def __init__(self, train: Material, layer: int, pooling: str, states: Vector) -> None:
-        self.train, self.layer, self.pooling = train, layer, pooling
-        self.centre, self.spread = moments(states, train.batch.body.index)
-        self._texts = standardised(states, self.centre, self.spread)
-        self.heading = average_heading(train.batch.body, self._texts)
-        real = self._texts[np.unique(train.batch.body.index)]
-        variances, self._axes = np.linalg.eigh(np.cov(real, rowvar=False))
-        self._variances = np.maximum(variances, 0) / variances.mean()
-
-    def whitened(self, vectors: Floats, whitening: float) -> Floats:
-        scales = np.sqrt(whitening * self._variances + 1 - whitening)
-        return np.asarray(vectors @ self._axes / scales @ self._axes.T)
-
-    def units(self, metric: str) -> Units:
-        return units_for(metric, self._texts, self.heading)
-
-    def difference(self, metric: str) -> Floats:
-        """The mean, over pairs, of the way from the copy's pooled state to the original's."""
-        (pairs,) = (by_metric[metric] for by_metric in self.train.pairs.values())
-        strong = self._pooled(metric, self.train.batch)[pairs.originals]
-        return np.asarray(unit(strong - self._pooled(metric, pairs.batch)).mean(axis=0), np.float64)
-
-    def confounds(self, metric: str) -> Floats:
-        """The directions along which real windows differ with length and with formatting."""
-        batch, units = self.train.batch, self.units(metric)
-        rows = rows_of(metric, batch)
-        features = units.of(rows)
+def _candidates(
+    train: PairedSkills, reference: Reference, states: Vector, layer: int, pooling: str
+) -> Iterator[tuple[Direction, Units]]:
+    """Each metric's direction in one layer, under one pooling."""
+    centre, spread = moments(states, train.skills.body.index)
+    texts = standardised(states, centre, spread)
+    heading = average_heading(train.skills.body, texts)
+    for metric in LEARNED:
+        units = units_for(metric, texts, heading)
+        vector, threshold = _direction(metric, train, units)
+        found = evidence(metric, reference.skills, units, vector, threshold)
+        size = rows_of(metric, reference.skills).size
+        scale = fit_scale(metric, found, size)
         if METRICS[metric].reads == "both":
-            features = features * unit(units.pooled(batch.description))[rows.owner]
-        marks = _marks(rows, units.bare)
-        marks -= np.average(marks, axis=1, weights=rows.weight + 1e-9)[:, None]
-        return np.asarray((marks * rows.weight).astype(np.float32) @ features, np.float64)
-
-    def _pooled(self, metric: str, batch: Batch) -> Vector:
-        units = self.units(metric)
-        means = units.pooled(rows_of(metric, batch))
-        if METRICS[metric].reads == "both":
-            return means * unit(units.pooled(batch.description))
-        return means
+            swapped = evidence(metric, reference.swapped, units, vector, threshold)
+            ranks = _chances(scale.z(found, size), scale.z(swapped, size))
+        else:
+            ranks = np.quantile(scale.z(found, size), _PERCENTILES)
+        space = layer, pooling, centre, spread, heading
+        yield Direction(metric, *space, vector, threshold, scale, ranks), units
 
 
-def _marks(rows: WindowRows, bare: bool) -> Floats:
-    """Code and numbered lists are left in: they are what two of the properties are made of."""
-    table = [window.form is PassageForm.TABLE for window in rows.windows]
-    headed = [window.lead > 0 and not bare for window in rows.windows]
-    return np.array([np.log1p(rows.size)[rows.owner], table, headed], np.float64)
+def _direction(metric: str, train: PairedSkills, units: Units) -> tuple[Vector, float]:
+    """The mean way from a copy's state to its original's, less the confounds; and the threshold."""
+    strong = _pooled(metric, train.skills, units)[train.originals[metric]]
+    ways = unit(strong - _pooled(metric, train.copies[metric], units))
+    kinds = np.array(train.kinds[metric])
+    way = np.sum([unit(ways[kinds == kind].mean(axis=0)) for kind in np.unique(kinds)], axis=0)
+    if METRICS[metric].reads == "body":
+        confounds = _confounds(train.skills, units)
+        way -= np.linalg.lstsq(confounds.T, way)[0] @ confounds
+    projections = project(metric, train.skills, units, way)
+    weights, deviation = rows_of(metric, train.skills).weight, projections.std() or 1
+    share = _BELOW_THRESHOLD[METRICS[metric].reads]
+    threshold = np.quantile(projections, share, weights=weights, method="inverted_cdf")
+    return np.asarray(way / deviation, np.float32), float(threshold / deviation)
 
 
-def _vectors(metric: str, space: _Space) -> Iterator[tuple[float, Vector]]:
-    difference, confounds = space.difference(metric), space.confounds(metric)
-    for whitening in _WHITENINGS[METRICS[metric].reads]:
-        way, others = (space.whitened(each, whitening) for each in (difference, confounds))
-        others = others / np.maximum(np.linalg.norm(others, axis=1, keepdims=True), 1e-12)
-        way -= np.linalg.lstsq(others.T, way)[0] @ others
-        yield whitening, space.whitened(way, whitening).astype(np.float32)
+def _pooled(metric: str, batch: Batch, units: Units) -> Vector:
+    means = units.pooled(rows_of(metric, batch))
+    if METRICS[metric].reads == "both":
+        return means * unit(units.pooled(batch.description))
+    return means
 
 
-def _candidates(metric: str, space: _Space, validation: Material) -> Iterator[Choice]:
-    """Each is calibrated before it is judged, since its scale can make padding pay."""
-    train, batches = space.train.batch, validation.batches
-    untouched = [train, validation.batch]
-    units, weights = space.units(metric), rows_of(metric, train).weight + 1e-9
-    for whitening, way in _vectors(metric, space):
-        vector = way / np.float32(project(metric, [train], units, way)[0].std() or 1)
-        projections = project(metric, [train, *batches], units, vector)
-        cuts = np.quantile(projections[0], _QUANTILES, weights=weights, method="inverted_cdf")
-        for quantile, threshold in zip(_QUANTILES, cuts.tolist(), strict=True):
-            trained, *totals = (
-                rows_of(metric, batch).total(excess(found, threshold))
-                for batch, found in zip([train, *batches], projections, strict=True)
-            )
-            scale, ranks = calibrate(metric, np.concatenate([trained, totals[0]]), untouched)
-            scores = [
-                scale.z(total, batch.description.size, batch.body.size)
-                for batch, total in zip(batches, totals, strict=True)
-            ]
-            direction = Direction(
-                metric,
-                space.layer,
-                space.pooling,
-                space.centre,
-                space.spread,
-                space.heading,
-                vector,
-                threshold,
-                scale,
-                ranks,
-            )
-            worth = merit(metric, validation, scores)
-            yield Choice(direction, whitening, quantile, worth)
+def _confounds(skills: Batch, units: Units) -> Vector:
+    """The directions along which real windows differ with their skill's length, and in tables.
+
+    Code and numbered lists are left in: they are what two of the properties are made of.
+    """
+    rows = skills.body
+    is_table = [window.form is PassageForm.TABLE for window in rows.windows]
+    marks = np.array([np.log(rows.size)[rows.owner], is_table], np.float64)
+    marks -= np.average(marks, axis=1, weights=rows.weight)[:, None]
+    return unit((marks * rows.weight).astype(np.float32) @ units.of(rows))
+
+
+def fit_scale(metric: str, found: Floats, size: Floats) -> Scale:
+    """A description is not corrected for length, which would reward one that says nothing."""
+    least = float(0.01 * found.mean() + 1e-9)
+    raw, lengths = np.log(found + least), np.log(size)
+    is_corrected = METRICS[metric].reads != "description" and np.ptp(lengths) > 0
+    # A negative slope would pay for padding.
+    slope = max(0.0, float(np.polyfit(lengths, raw, 1)[0])) if is_corrected else 0.0
+    rest = raw - slope * lengths
+    return Scale(least, slope, float(rest.mean()), float(rest.std()) or 1.0)
+
+
+def _chances(own: Floats, swapped: Floats) -> Floats:
+    """The scores at which a description is the body's own with a chance of 0%, 0.5%, and so on.
+
+    Nearly all real skills are consistent, so a rank among them would put a sound one last.
+    """
+    from sklearn.linear_model import LogisticRegression
+
+    is_own = np.repeat([True, False], [len(own), len(swapped)])
+    model = LogisticRegression().fit(np.concatenate([own, swapped])[:, None], is_own)
+    odds = logit(np.clip(_PERCENTILES, 1e-3, 1 - 1e-3))
+    return np.asarray((odds - model.intercept_[0]) / max(model.coef_[0, 0], 1e-6))

@@ -8,6 +8,7 @@ from pathlib import Path
 from juror.errors import JurorError
 from juror.events import Observer
 from juror.quality.learned.corpus import SKILL_CHARACTERS, Source, Splits, Text, texts_of
+from juror.quality.learned.windows import body_windows, description_windows
 from juror.skills.find import search_skills
 from juror.skills.load import folder_name, load_skill
 
@@ -54,7 +55,8 @@ def _read(folder: Path, observer: Observer) -> _Found:
             problems.append(str(error))
             continue
         room = SKILL_CHARACTERS - len(skill.description)
-        if skill.description and _SHORTEST_BODY <= len(skill.body) <= room:
+        has_text = description_windows(skill.description) and body_windows(skill.body[:room])
+        if has_text and _SHORTEST_BODY <= len(skill.body) <= room:
             found[path] = Text(skill.description, skill.body)
         else:
             problems.append(f"{path}: has no description, or too short or long a body.")

@@ -1,6 +1,7 @@
 """A fit as one safetensors file: vectors, and a JSON header. Nothing in it can run."""
 
 import hashlib
+import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,25 +17,28 @@ from juror.files import file_hash, write_atomically
 from juror.models.hub import LocalModel
 from juror.quality.learned.backbone import POOLINGS
 from juror.quality.learned.card import Card
-from juror.quality.learned.direction import Direction
-from juror.quality.learned.scale import Scale
-from juror.quality.learned.sieve import Sieve
+from juror.quality.learned.direction import Direction, Scale
+from juror.quality.learned.migration import from_format_2
 from juror.quality.metrics import LEARNED
 
 SHIPPED = Path(__file__).with_name("directions.safetensors")
-#: Raise it with any change to windows, weights or arithmetic: old directions would score wrongly.
-FORMAT = 2
+#: Raise it with any change to windows, weights or arithmetic, and convert older files.
+FORMAT = 3
 _LARGEST_FILE = 16 * 2**20
 _ARRAYS = ("centre", "spread", "heading", "vector", "ranks")
-_SIEVE_ARRAYS = ("centre", "spread", "vector")
 _REMEDY = "Give a file that `juror score fit` wrote."
 
 
 @dataclass(frozen=True)
 class Fit:
     card: Card
-    sieve: Sieve
     directions: dict[str, Direction]
+    #: Whether its file has an older format.
+    is_converted: bool = False
+
+    @property
+    def width(self) -> int:
+        return len(self.directions[LEARNED[0]].vector)
 
 
 class _Format(BaseModel):
@@ -43,8 +47,6 @@ class _Format(BaseModel):
 
 class _Header(_Format, allow_inf_nan=False):
     card: Card
-    sieve_layer: int
-    sieve_offset: float
     thresholds: dict[str, float]
     scales: dict[str, Scale]
 
@@ -58,16 +60,13 @@ def save_fit(fit: Fit, path: Path) -> None:
     header = _Header(
         format=FORMAT,
         card=fit.card,
-        sieve_layer=fit.sieve.layer,
-        sieve_offset=fit.sieve.offset,
         thresholds={metric: each.threshold for metric, each in fit.directions.items()},
         scales={metric: each.scale for metric, each in fit.directions.items()},
     )
-    parts = [(metric, each, _ARRAYS) for metric, each in fit.directions.items()]
     arrays = {
-        f"{key}.{name}": np.ascontiguousarray(getattr(part, name))
-        for key, part, names in [*parts, ("sieve", fit.sieve, _SIEVE_ARRAYS)]
-        for name in names
+        f"{metric}.{name}": np.ascontiguousarray(getattr(direction, name))
+        for metric, direction in fit.directions.items()
+        for name in _ARRAYS
     }
     write_atomically(path, save(arrays, {"juror": header.model_dump_json()}))
 
@@ -90,12 +89,13 @@ def load_fit(path: Path) -> Fit:
 def _read(path: Path) -> Fit:
     with safe_open(path, framework="numpy") as file:
         text = (file.metadata() or {}).get("juror", "{}")
-        if (found := _Format.model_validate_json(text).format) != FORMAT:
+        if (found := _Format.model_validate_json(text).format) not in (2, FORMAT):
             raise JurorError(
-                f"{path}: has format {found}, and this juror reads {FORMAT}. "
+                f"{path}: has format {found}, and this juror reads 2 and {FORMAT}. "
                 "Fit it again, or use the juror that wrote it."
             )
-        header = _Header.model_validate_json(text)
+        fields = json.loads(text)
+        header = _Header.model_validate(fields if found == FORMAT else from_format_2(fields))
         directions = {
             metric: Direction(
                 metric,
@@ -107,31 +107,19 @@ def _read(path: Path) -> Fit:
             )
             for metric in LEARNED
         }
-        arrays = {name: file.get_tensor(f"sieve.{name}") for name in _SIEVE_ARRAYS}
-    sieve = Sieve(header.sieve_layer, offset=header.sieve_offset, **arrays)
-    fit = Fit(header.card, sieve, directions)
-    if not _sieve_is_sound(fit) or not all(_is_sound(each, fit) for each in directions.values()):
+    fit = Fit(header.card, directions, is_converted=found != FORMAT)
+    if not all(_is_sound(each, fit) for each in directions.values()):
         raise ValueError("its numbers are damaged")
     return fit
-
-
-def _sieve_is_sound(fit: Fit) -> bool:
-    sieve = fit.sieve
-    return (
-        _are_finite([getattr(sieve, name) for name in _SIEVE_ARRAYS])
-        and sieve.centre.shape == sieve.spread.shape == sieve.vector.shape
-        and bool((sieve.spread > 0).all())
-        and sieve.layer in fit.card.layers
-    )
 
 
 def _is_sound(direction: Direction, fit: Fit) -> bool:
     vectors = direction.centre, direction.spread, direction.heading, direction.vector
     return (
         _are_finite([*vectors, direction.ranks])
-        and all(each.shape == fit.sieve.vector.shape for each in vectors)
+        and all(each.shape == (fit.width,) for each in vectors)
         and bool((direction.spread > 0).all() and (np.diff(direction.ranks) >= 0).all())
-        and direction.scale.is_sound()
+        and min(direction.scale.deviation, direction.scale.least_evidence) > 0
         and direction.layer in fit.card.layers
         and direction.pooling in POOLINGS
     )

@@ -21,28 +21,23 @@ class Units:
     texts: Vector
     #: The average heading, which lends nothing. Without one, windows are taken alone.
     heading: Vector | None = None
-    #: Whether a window is read without the heading that it begins with.
-    bare: bool = False
 
     def of(self, rows: WindowRows) -> Vector:
         """For each window."""
-        return np.asarray(self.texts[self._index(rows)] + self._lent(rows.above), np.float32)
+        return np.asarray(self.texts[rows.index] + self._lent(rows.above), np.float32)
 
     def pooled(self, rows: WindowRows) -> Vector:
         """Each skill's mean state."""
-        share = rows.weight / np.maximum(rows.total(1), 1e-12)[rows.owner]
+        share = rows.weight / rows.size[rows.owner]
         share, skills, count = share.astype(np.float32), len(rows.size), len(share)
-        own = csr_array((share, (rows.owner, self._index(rows))), (skills, len(self.texts)))
+        own = csr_array((share, (rows.owner, rows.index)), (skills, len(self.texts)))
         windows = csr_array((share, (rows.owner, np.arange(count))), (skills, count))
         return np.asarray(own @ self.texts + self._lent(windows @ rows.above), np.float32)
 
     def along(self, vector: Vector) -> "Units":
         """With a single dimension left, so that many windows are cheap."""
         heading = None if self.heading is None else self.heading @ vector[:, None]
-        return Units(self.texts @ vector[:, None], heading, self.bare)
-
-    def _index(self, rows: WindowRows) -> Indexes:
-        return rows.bare if self.bare else rows.index
+        return Units(self.texts @ vector[:, None], heading)
 
     def _lent(self, above: csr_array) -> Vector | float:
         if self.heading is None:

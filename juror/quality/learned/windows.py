@@ -6,7 +6,7 @@ touches, and the states of all others come from the cache.
 
 import re
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 from itertools import groupby
@@ -37,7 +37,6 @@ class SkillPassage:
     items: tuple[str, ...]
     #: Of a heading.
     level: int = 0
-    line: int = 0
 
     @property
     def text(self) -> str:
@@ -48,18 +47,8 @@ class SkillPassage:
 class TextWindow:
     text: str
     form: PassageForm
-    #: The heading that it stands under, and that heading's line in the body.
-    title: str = ""
-    line: int = 1
-    #: How many of its first characters are headings.
-    lead: int = 0
     #: The headings of the sections that hold it, outermost first, but for the skill's own title.
     above: tuple[str, ...] = ()
-
-    @property
-    def bare(self) -> str:
-        """Without its headings, unless they are all that it has."""
-        return self.text[self.lead :] or self.text
 
 
 def passages(body: str) -> list[SkillPassage]:
@@ -74,7 +63,7 @@ def passages(body: str) -> list[SkillPassage]:
         )
         for group in groups:
             items = tuple(block.text for block in group)
-            found.append(SkillPassage(form, items, group[0].level, group[0].first))
+            found.append(SkillPassage(form, items, group[0].level))
     return found
 
 
@@ -85,41 +74,32 @@ def sentences(text: str) -> list[str]:
 def description_windows(description: str) -> list[TextWindow]:
     """One for each sentence. YAML may have kept the author's line breaks, which mean nothing."""
     parts = sentences(" ".join(description.replace("**", "").split()))
-    return [TextWindow(text, PassageForm.PARAGRAPH) for part in parts for text in _pack([part])]
+    return [window for part in parts for window in _windows([part], PassageForm.PARAGRAPH)]
 
 
 def body_windows(body: str) -> list[TextWindow]:
     """A heading is read with the start of the passage below it; that of an empty section, alone."""
     windows: list[TextWindow] = []
-    heading, waiting = SkillPassage(PassageForm.HEADING, ("",), line=1), list[str]()
+    level, waiting = 0, list[str]()
     opened: dict[int, list[str]] = {}
     for passage in passages(body):
         if passage.form is PassageForm.HEADING:
-            if passage.level <= heading.level:
-                windows += _windows(heading, waiting, PassageForm.HEADING)
+            if passage.level <= level:
+                windows += _windows(waiting, PassageForm.HEADING)
                 waiting = []
-            names_the_skill = passage.level == 1 and not opened
-            opened = {level: text for level, text in opened.items() if level < passage.level}
-            opened[passage.level] = [] if names_the_skill else _lines(passage)
-            heading, waiting = passage, waiting + _lines(passage)
+            level, waiting = passage.level, waiting + _lines(passage)
+            names_the_skill = level == 1 and not opened
+            opened = {outer: text for outer, text in opened.items() if outer < level}
+            opened[level] = [] if names_the_skill else _lines(passage)
         elif lines := _lines(passage):
             above = tuple(text[:WINDOW_CHARACTERS] for each in opened.values() for text in each)
-            windows += _windows(heading, waiting, passage.form, lines, above)
+            windows += _windows(waiting + lines, passage.form, above)
             waiting = []
-    return windows + list(_windows(heading, waiting, PassageForm.HEADING))
+    return windows + _windows(waiting, PassageForm.HEADING)
 
 
-def _windows(
-    heading: SkillPassage,
-    titles: list[str],
-    form: PassageForm,
-    lines: Sequence[str] = (),
-    above: tuple[str, ...] = (),
-) -> Iterator[TextWindow]:
-    left = sum(len(piece) + 1 for title in titles for piece in _pieces(title))
-    for text in _pack([*titles, *lines]):
-        yield TextWindow(text, form, heading.items[0], heading.line, min(left, len(text)), above)
-        left = max(0, left - len(text) - 1)
+def _windows(lines: list[str], form: PassageForm, above: tuple[str, ...] = ()) -> list[TextWindow]:
+    return [TextWindow(text, form, above) for text in _pack(lines)]
 
 
 def _form(block: Block) -> PassageForm:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from statistics import fmean
 
-from juror.quality.metrics import LEARNED
+from juror.quality.metrics import LEARNED, VALIDATED
 from juror.quality.spec import FormatRule
 from juror.store.scored import ScoredSkill
 
@@ -16,11 +16,10 @@ _TARGETS = 2
 
 
 def weakest(skill: ScoredSkill) -> list[str]:
-    """A property with no text at all to measure comes first."""
-    percentiles = {name: skill.percentiles[name] for name in LEARNED}
-    return sorted(LEARNED, key=lambda name: -1 if (p := percentiles[name]) is None else p)[
-        :_TARGETS
-    ]
+    """A description that is missing comes first."""
+    ranked = sorted(VALIDATED, key=lambda name: skill.percentiles[name] or 0)
+    missing = ["A2"] if skill.scores["A2"] is None else []
+    return [*missing, *ranked][:_TARGETS]
 
 
 def shortfalls(before: ScoredSkill, after: ScoredSkill, targets: Sequence[str]) -> Iterator[str]:
@@ -30,7 +29,8 @@ def shortfalls(before: ScoredSkill, after: ScoredSkill, targets: Sequence[str]) 
     yield from (f"A1 is worse: {v.message}" for v in after.violations if v.rule not in known)
     was, now = _measured(before), _measured(after)
     yield from (f"{name} can no longer be measured" for name in was if name not in now)
-    gains = {name: now[name] - was[name] for name in was if name in now}
+    judged = (name for name in was if name in now and name in (*VALIDATED, *targets))
+    gains = {name: now[name] - was[name] for name in judged}
     for name, gain in gains.items():
         if gain < -(LEAST_GAIN if name in targets else TOLERANCE):
             yield f"{name} fell by {-gain:.2f} SD"

@@ -144,6 +144,8 @@ def _diagnose(
     scored = assessor.assess(skill)
     if not any(value is not None for value in scored.percentiles.values()):
         raise JurorError(f"{skill.folder / skill.entry}: {'; '.join(scored.warnings)}.")
+    if assessor.warning:
+        observer.warn(assessor.warning)
     for warning in scored.warnings:
         observer.warn(f"{skill.folder / skill.entry}: {warning}")
     return scored

@@ -174,7 +174,6 @@ def _diagnosis(scored: ScoredSkill, name: str) -> dict[str, object]:
         "meaning": metric.meaning,
         "advice": metric.advice,
         "percentile": None if reached is None else int(reached),
-        "weakest_parts": [drag.title for drag in scored.sections.get(name, [])],
     }
 
 

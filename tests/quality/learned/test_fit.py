@@ -1,6 +1,6 @@
 import json
 import shutil
-from dataclasses import replace
+from dataclasses import astuple, replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -13,7 +13,7 @@ from juror.quality.learned import stored
 from juror.quality.learned.scorer import Scorer
 from juror.quality.learned.sources import read_splits
 from juror.quality.learned.stored import SHIPPED, load_fit, save_fit
-from juror.quality.learned.weakening.transplant import transplant
+from juror.quality.learned.weakening import mismatched, weaken
 from juror.quality.metrics import LEARNED
 from tests.support.backbones import made_up_skill, tiny_model, write_skills
 from tests.support.cli import juror
@@ -46,16 +46,29 @@ def test_the_reported_figures_are_those_of_the_scores_that_users_get(world):
     root = world.root
     splits = read_splits([root / "train"], [root / "validation"], [root / "test"], Observer())
     texts, scorer = splits.test[0].texts, Scorer.open(root / "cache", world.file)
-    for metric, copies in transplant(texts).items():
-        moves = [
-            scorer.score(copy.description, copy.body)[metric].z
-            - scorer.score(texts[at].description, texts[at].body)[metric].z
-            for at, copy in copies.items()
+    for metric, copies in weaken(texts).items():
+        gaps = [
+            scorer.score(*astuple(texts[copy.original]))[metric].z
+            - scorer.score(*astuple(copy.text))[metric].z
+            for copy in copies
         ]
-        reported = world.card["test"][metric]["pairs"]["transplant"]
-        assert reported["pairs"] == len(moves)
-        assert reported["accuracy"] == np.mean(np.array(moves) < 0)
-        assert reported["moves"][metric] == pytest.approx(np.mean(moves), abs=1e-3)
+        reported = world.card["test"][metric]
+        assert reported["pairs"] == len(gaps) > 0
+        assert reported["accuracy"] == np.mean(np.array(gaps) > 0)
+        assert reported["gap"] == pytest.approx(np.mean(gaps), abs=1e-3)
+
+
+def test_b1_is_shown_as_a_chance_that_is_even_over_own_and_swapped_descriptions(world):
+    root = world.root
+    splits = read_splits([root / "train"], [root / "validation"], [root / "test"], Observer())
+    texts = [*splits.train[0].texts, *splits.validation[0].texts]
+    scorer = Scorer.open(root / "cache", world.file)
+    own, swapped = (
+        np.mean([scorer.score(*astuple(text))["B1"].percentile for text in some])
+        for some in (texts, mismatched(texts))
+    )
+    assert own > 60
+    assert own + swapped == pytest.approx(100, abs=1)
 
 
 def test_scores_are_standard_on_the_skills_of_the_fit(world):
@@ -80,7 +93,8 @@ def test_calibration_skills_set_the_scale_and_have_no_say_in_the_directions(worl
         np.testing.assert_allclose(one.vector, other.vector, rtol=1e-4)
         z = [each[metric].z for each in scores]
         assert (np.mean(z), np.std(z)) == pytest.approx((0, 1), abs=1e-3)
-        assert other.ranks[::50] == pytest.approx(np.percentile(z, range(0, 101, 25)), abs=1e-3)
+        quartiles = np.percentile(z, range(0, 101, 25))
+        assert metric == "B1" or other.ranks[::50] == pytest.approx(quartiles, abs=1e-3)
 
 
 def test_test_skills_cannot_get_into_the_calibration(world, tmp_path):
@@ -98,23 +112,20 @@ def test_test_skills_cannot_get_into_the_calibration(world, tmp_path):
 
 def test_the_test_skills_have_no_say_in_the_directions(world, tmp_path):
     shown = world.fit(test=world.other).out
-    assert "Bag of words" in shown and "--directions directions.safetensors" in shown
+    assert "Gap in SD" in shown and "--directions directions.safetensors" in shown
     first, second = load_fit(world.file), load_fit(tmp_path / "directions.safetensors")
     assert first.card.test != second.card.test
     for metric in LEARNED:
         one, other = first.directions[metric], second.directions[metric]
         np.testing.assert_allclose(one.vector, other.vector, rtol=1e-4)
         np.testing.assert_allclose(one.ranks, other.ranks, atol=1e-4)
-    np.testing.assert_allclose(first.sieve.vector, second.sieve.vector, atol=1e-3)
 
 
-def test_skills_without_headings_can_be_fitted(world, tmp_path):
+def test_skills_without_headings_are_refused_with_the_cause(world, tmp_path):
     folder = write_skills(tmp_path / "plain", range(8))
     for file in folder.glob("*/SKILL.md"):
         file.write_text(file.read_text().replace("## ", "").replace("# ", ""))
-    world.fit(train=folder)
-    scorer, skill = Scorer.open(tmp_path, tmp_path / "directions.safetensors"), made_up_skill(40)
-    assert np.isfinite([e.z for e in scorer.score(skill.description, skill.body).values()]).all()
+    assert "needs a section of its own" in world.fit(train=folder, expect=2).err
 
 
 def test_directions_refuse_other_weights_and_accept_a_copy(world, tmp_path):
@@ -146,11 +157,7 @@ def test_a_model_can_write_the_negatives_and_is_paid_once(world):
         assert world.fit(*flags).json()["chosen"] == card["chosen"]
         assert len(server.requests) == asked == 24 * 6 + 23
     assert {each["training_pairs"] for each in card["chosen"].values()} == {7}
-    assert list(card["test"]["D1"]["pairs"]) == [
-        "rewritten by openai/scripted",
-        "transplant",
-        "hollow",
-    ]
+    assert (card["negatives"], card["test"]["D1"]["pairs"]) == ("rewritten by openai/scripted", 8)
 
 
 def test_a_model_that_writes_nothing_usable_ends_the_fit(world):
@@ -189,19 +196,16 @@ def test_other_tensors_another_format_and_damaged_numbers_are_refused(tmp_path, 
     save_file({"weight": np.zeros(3)}, path)
     with pytest.raises(JurorError, match="holds no directions"):
         load_fit(path)
-    own, sieve = fit.directions["C1"], fit.sieve
-    paying = replace(own.scale, slopes=(0, 0, 0, -1))
+    own = fit.directions["C1"]
     for damage in [
-        {"directions": {**fit.directions, "C1": replace(own, vector=own.vector * np.nan)}},
-        {"directions": {**fit.directions, "C1": replace(own, heading=own.heading[1:])}},
-        {"directions": {**fit.directions, "C1": replace(own, scale=paying)}},
-        {"sieve": replace(sieve, vector=sieve.vector[1:])},
-        {"sieve": replace(sieve, spread=sieve.spread * 0)},
-        {"sieve": replace(sieve, layer=99)},
+        {"vector": own.vector * np.nan},
+        {"heading": own.heading[1:]},
+        {"spread": own.spread * 0},
+        {"scale": replace(own.scale, deviation=0)},
     ]:
-        save_fit(replace(fit, **damage), path)
+        save_fit(replace(fit, directions={**fit.directions, "C1": replace(own, **damage)}), path)
         with pytest.raises(JurorError, match="damaged"):
             load_fit(path)
-    monkeypatch.setattr(stored, "FORMAT", 3)
-    with pytest.raises(JurorError, match="has format 2, and this juror reads 3"):
+    monkeypatch.setattr(stored, "FORMAT", 4)
+    with pytest.raises(JurorError, match="has format 3, and this juror reads 2 and 4"):
         load_fit(SHIPPED)

@@ -1,11 +1,9 @@
 import re
 
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from juror.quality.learned.corpus import Text
-from juror.quality.learned.reading import WindowReader, caveat
+from juror.quality.learned.reading import caveat
 from juror.quality.learned.windows import WINDOW_CHARACTERS, body_windows, description_windows
 from tests.support.backbones import made_up_skill
 
@@ -14,10 +12,6 @@ LINES = ["", "# Top", "## Part", "```", "- item", "1. step", "| cell |", "word "
 
 def texts(body):
     return [window.text for window in body_windows(body)]
-
-
-def weights(body, description="Does a thing."):
-    return WindowReader().read([Text(description, body)]).body.weight.tolist()
 
 
 @given(st.lists(st.sampled_from(LINES), max_size=12))
@@ -53,44 +47,11 @@ def test_a_description_is_read_by_sentence():
     assert [each.text for each in found] == ["Reads files, e.g. PDF files.", "Use when asked."]
 
 
-def test_what_was_said_before_weighs_nothing():
-    said = "Retry the upload if it times out."
-    assert weights(f"{said}\n\n{said.upper()}") == [pytest.approx(len(said)), 0]
-    assert weights(said, description=said) == [0]
-    twice = f"Sends files. {said}"
-    assert weights(twice, description=twice) == [0]
-
-
-def test_headings_weigh_nothing():
-    said = "Retry the upload if it times out."
-    assert weights(f"# Uploads\n\n## When things go wrong\n\n{said}") == [pytest.approx(len(said))]
-    assert weights(f"## {'so long ' * 100}\n\n## Errors") == [0, 0, 0]
-
-
 def test_the_title_of_an_empty_section_is_not_read_with_the_next_one():
     assert texts("## Errors\n\n## Usage\n\n### Linux\n\nRun it.") == [
         "Errors",
         "Usage\nLinux\nRun it.",
     ]
-
-
-@given(st.lists(st.sampled_from([*LINES, "### " + "Part " * 150]), max_size=12))
-def test_a_windows_lead_is_its_headings_and_nothing_else(lines):
-    windows = body_windows("\n\n".join(line for line in lines if line != "```"))
-    for window in windows:
-        assert set(window.text[: window.lead].split()) <= {"Top", "Part"}
-        assert not {"Top", "Part"} & set(window.text[window.lead :].split())
-
-
-@pytest.mark.parametrize("separator", [", ", " ", "\n- "])
-def test_a_bare_list_of_keywords_weighs_nothing(separator):
-    words = [f"term{letter}" for letter in "abcdefghijklmnop"]
-    assert weights(f"## Keywords\n\n- {separator.join(words)}") == [0]
-
-
-@pytest.mark.parametrize("line", ["{0}. Load data{0}", "- `field{0}`", "- name{0}: string"])
-def test_terse_steps_and_fields_are_not_keywords(line):
-    assert weights("\n".join(line.format(number) for number in range(10)))[0] > 0
 
 
 def test_another_language_gets_a_caveat():

@@ -1,75 +1,47 @@
-import re
+from dataclasses import replace
 
 import pytest
 
 from juror.quality.learned.corpus import Text
-from juror.quality.learned.sentences import filler, plain, vague
-from juror.quality.learned.weakening.blur import blur
-from juror.quality.learned.weakening.pairs import length
-from juror.quality.learned.weakening.transplant import hollow, transplant
-from juror.quality.metrics import LEARNED
+from juror.quality.learned.weakening import weaken
 from tests.support.backbones import made_up_skill
 
 SKILLS = [made_up_skill(seed) for seed in range(30)]
-MARKS = {"A2": "Use when the", "B2": "--level 3", "C1": "1. Open", "C2": "JSON", "D1": "retry"}
-
-
-@pytest.fixture(scope="module", params=[blur, transplant])
-def copies(request):
-    return request.param(SKILLS)
+MARKS = {"B2": "--level 3", "C1": "1. Open", "C2": "JSON", "D1": "retry"}
 
 
 @pytest.mark.parametrize("metric", MARKS)
-def test_a_copy_loses_one_property_and_keeps_the_others(copies, metric):
-    assert len(copies[metric]) >= 15
-    for copy in copies[metric].values():
-        whole = copy.description + copy.body
-        assert [key for key, mark in MARKS.items() if mark not in whole] == [metric]
+def test_a_copy_loses_one_property_and_keeps_the_others(metric):
+    copies = weaken(SKILLS)[metric]
+    assert len(copies) == len(SKILLS)
+    for copy in copies:
+        assert [key for key, mark in MARKS.items() if mark not in copy.text.body] == [metric]
+        assert copy.text.description == SKILLS[copy.original].description
 
 
-def test_length_does_not_tell_a_copy_from_its_original(copies):
-    ratios = [
-        length(copy) / length(SKILLS[at])
-        for metric in LEARNED
-        for at, copy in copies[metric].items()
-    ]
-    assert 0.9 < min(ratios) <= max(ratios) < 1.1
-    assert 0.35 < sum(ratio > 1 for ratio in ratios) / len(ratios) < 0.65
+def test_a_section_goes_with_its_subsections_and_the_skills_title_stays():
+    before, after = f"# Errors\n\n{'Intro. ' * 40}.", "## Notes\n\nKept."
+    body = f"{before}\n\n## Pitfalls\n\n### Slow disks\n\n{'Wait. ' * 30}\n\n{after}"
+    (copy,) = weaken([Text("Does it.", body)])["D1"]
+    assert copy.text.body == f"{before}\n\n{after}"
 
 
-def test_the_second_method_uses_no_wording_of_the_first():
-    stock = {sentence for bank in vague.VAGUE.values() for sentence in bank}
-    real = {line.lstrip("# ") for skill in SKILLS for line in skill.body.split("\n")}
-    for metric, by_place in transplant(SKILLS).items():
-        assert by_place, metric
-        for copy in by_place.values():
-            assert {line.lstrip("# ") for line in copy.body.split("\n")} <= real
-            assert not any(sentence in copy.description for sentence in stock)
+def test_a_description_loses_its_trigger_or_its_own_words():
+    own = replace(SKILLS[0], description="Converts `ledger.ofx` (v2). Use when the user audits.")
+    made = weaken([own, *SKILLS[1:]])["A2"]
+    assert {copy.kind: copy.text.description for copy in made if copy.original == 0} == {
+        "when": "Converts `ledger.ofx` (v2).",
+        "what": "Converts . Use when the user .",
+    }
 
 
-@pytest.mark.parametrize("metric", ["B2", "C1", "C2", "D1"])
-def test_a_hollow_copy_loses_the_property_and_keeps_its_title(metric):
-    copies = hollow(SKILLS[:8])[metric]
-    assert len(copies) >= 4
-    for at, copy in copies.items():
-        whole = copy.description + copy.body
-        assert [key for key, mark in MARKS.items() if mark not in whole] == [metric]
-        assert re.findall("(?m)^#.*", copy.body) == re.findall("(?m)^#.*", SKILLS[at].body)
-
-
-def test_training_validation_and_test_share_no_stock_sentence():
-    stock = {sentence for bank in vague.VAGUE.values() for sentence in bank}
-    every = [*stock, *filler.TRAINING, *filler.VALIDATION, *filler.TEST]
-    every += [*plain.TRAINING, *plain.VALIDATION]
-    assert len(set(every)) == len(every)
+def test_an_inconsistent_copy_has_another_skills_description():
+    for copy in weaken(SKILLS)["B1"]:
+        assert copy.text.body == SKILLS[copy.original].body
+        assert copy.text.description != SKILLS[copy.original].description
 
 
 def test_a_skill_without_the_property_makes_no_pair():
     plain = Text("Tells a story.", "# Story\n\n" + "The cat sat on the mat all day. " * 20)
-    for method in (blur, transplant):
-        made = method([plain, *SKILLS[:3]])
-        assert not any(0 in made[metric] for metric in ("B2", "C1", "C2", "D1"))
-
-
-def test_the_same_skills_give_the_same_copies():
-    assert blur(SKILLS[:5]) == blur(SKILLS[:5])
+    made = weaken([plain, *SKILLS[:3]])
+    assert {copy.original for metric in MARKS for copy in made[metric]} == {1, 2, 3}

@@ -14,10 +14,13 @@ from juror.models.base import ContextFull, Message
 from juror.outcomes import ErrorKind, Fault
 from juror.parallel import parallel_map
 from juror.quality.learned.corpus import Text
-from juror.quality.learned.weakening.pairs import TOLERANCE, Copies, is_matched
+from juror.quality.learned.weakening import Copies, WeakenedCopy
+from juror.quality.learned.windows import body_windows
 from juror.quality.metrics import LEARNED, METRICS
 
 _ROUNDS = 2
+#: How far a rewrite may be from the original's length.
+_TOLERANCE = 0.2
 _AT_ONCE = 4
 _INSTRUCTIONS = """\
 You make test material for a measure of agent skills. The user's message is JSON with a skill's \
@@ -68,17 +71,18 @@ class Rewriting:
                 f"{refused} of {len(jobs)} rewrites are left out: unchanged, of another length, "
                 "not JSON, or too long for the model."
             )
-        copies: Copies = {metric: {} for metric in LEARNED}
+        copies: Copies = {metric: [] for metric in LEARNED}
         for metric, place in jobs:
             if copy := written.get((metric, place)):
-                copies[metric][place] = copy
+                copies[metric].append(WeakenedCopy(place, copy))
         return copies
 
     def _weaken(self, metric: str, text: Text) -> Text | None:
         about = METRICS[metric]
         part = "body" if about.reads == "body" else "description"
+        original: str = getattr(text, part)
         brief = _INSTRUCTIONS.format(
-            part=part, name=about.name, meaning=about.meaning, length=len(getattr(text, part))
+            part=part, name=about.name, meaning=about.meaning, length=len(original)
         )
         skill = {"description": text.description, "body": text.body}
         messages: list[Message] = [
@@ -89,10 +93,11 @@ class Rewriting:
         def read(reply: str) -> Text | None:
             if not (written := parse(reply, _Reply).text).strip():
                 return None
-            if is_matched(metric, text, copy := replace(text, **{part: written})):
-                return copy
+            is_as_long = abs(len(written) - len(original)) <= _TOLERANCE * len(original)
+            if written != original and is_as_long and body_windows(written):
+                return replace(text, **{part: written})
             raise UnusableReply(
-                f"it must differ, and be within {TOLERANCE:.0%} of the original's length"
+                f"it must differ, and be within {_TOLERANCE:.0%} of the original's length"
             )
 
         return self.model.ask(messages, _Reply, read, tries=_ROUNDS)

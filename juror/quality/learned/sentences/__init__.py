@@ -1,1 +1,0 @@
-"""Stock sentences, for weakening and padding skills and for training the sieve."""

@@ -1,1 +1,0 @@
-"""Copies of a skill that are worse in one property, or only longer."""
