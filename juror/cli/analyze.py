@@ -38,6 +38,7 @@ def analyze(
     from juror.outcomes import Fault
     from juror.report.text import printable
     from juror.settings import load_settings
+    from juror.store.attempts import add_spending
     from juror.store.database import Store
     from juror.store.runs import find_run
 
@@ -50,7 +51,7 @@ def analyze(
     if dry_run:
         _show_estimate(estimate_run(store, found.id, settings), settings.budget, as_json=as_json)
         return
-    judges = judges_of(store, found, settings, Meter(settings.budget))
+    judges = judges_of(store, found, settings, meter := Meter(settings.budget))
     resume = "The verdicts so far are kept; the same command goes on from them."
     try:
         with display() as observer:
@@ -69,6 +70,9 @@ def analyze(
         raise Exit(130) from None
     except Fault as fault:
         raise Fault(fault.kind, f"{str(fault).rstrip('.')}. {resume}") from fault
+    finally:
+        if meter.spent:
+            add_spending(store, found.id, meter.spent)
     for warning in summary.warnings:
         warn(warning)
     if as_json:

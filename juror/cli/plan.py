@@ -20,7 +20,7 @@ def register(app: typer.Typer) -> None:
 def plan(
     effect: Annotated[
         float | None,
-        Option(help="The difference to detect; 0.1 is 10 points, or 10%. [default: the margin]"),
+        Option(help="The difference to detect; 0.1 is 10 points, or 10%. [default: 0.05]"),
     ] = None,
     power: Annotated[float, Option(help="The chance of detecting it to aim for.")] = 0.8,
     tasks: Annotated[
@@ -48,7 +48,7 @@ def plan(
     concurrency: Annotated[int | None, Option(help="Trials at a time.")] = None,
     run: Annotated[
         str | None,
-        Option(metavar="ID", help="The pilot. [default: the latest run, if it used a model]"),
+        Option(metavar="ID", help="The pilot. [default: the latest of `juror run` or an import]"),
     ] = None,
     no_pilot: Annotated[bool, Option("--no-pilot", help="Use assumptions alone.")] = False,
     as_json: Json = False,
@@ -85,6 +85,8 @@ def plan(
     if no_pilot and run:
         raise JurorError("--run names a pilot and --no-pilot refuses one. Give only one of them.")
     pilot = None if no_pilot else _find_pilot(settings, run, required=bool(run or db))
+    if pilot:
+        settings = settings.model_copy(update={"metric": pilot.metric})
     if count is None and (tasks or task or (not pilot and "tasks" in settings.model_fields_set)):
         from juror.tasks.suites import resolve_suite
 
@@ -125,11 +127,24 @@ def _find_pilot(settings: "Settings", run_id: str | None, *, required: bool) -> 
     if not required and (not stored_version(settings.db) or not list_runs(Store(settings.db))):
         return None
     store = Store(settings.db)
-    results = read_results(store, find_run(store, run_id).id)
-    scored = any(trial.outcome != Outcome.ERROR for trial in results.trials)
-    if not required and (results.run.uses_model is False or not scored):
+    studies = [
+        run.id for run in list_runs(store) if not any(map(run.settings.get, ("ablate", "trigger")))
+    ]
+    if not (run_id or studies or required):
         return None
-    return read_pilot(results, settings.baseline, settings.metric)
+    run = find_run(store, run_id or (studies[-1] if studies else None))
+    if run.settings.get("ablate"):
+        raise JurorError(
+            f"run {run.id} is an ablation, which has no two conditions to plan from. "
+            "`juror ablate --dry-run` plans one."
+        )
+    results = read_results(store, run.id)
+    scored = any(trial.outcome != Outcome.ERROR for trial in results.trials)
+    if not required and (run.uses_model is False or not scored):
+        return None
+    chosen = "metric" in settings.model_fields_set
+    metric = settings.metric if chosen else run.settings.get("metric", settings.metric)
+    return read_pilot(results, settings.baseline, metric)
 
 
 def _conditions(settings: "Settings", pilot: "Pilot | None") -> list[str]:

@@ -54,6 +54,13 @@ def run_and_report(
     note(next_report(last, study.settings.db, "--html", "report.html"))
 
 
+def describe_price(cost_usd: float | None) -> str:
+    """A sentence on what a plan's trials would cost."""
+    if cost_usd is None:
+        return "No earlier run tells what they cost."
+    return f"They cost about ${cost_usd:,.2f}."
+
+
 def show_preview(study: Study, *, as_json: bool) -> None:
     plan = preview(study)
     if as_json:
@@ -67,13 +74,17 @@ def show_preview(study: Study, *, as_json: bool) -> None:
         ],
     )
     agents = " and ".join(f"{agent} with {model or 'no model'}" for agent, model in plan.runs)
+    reused = f" {plan.reused:,} are reused from earlier runs." if plan.reused else ""
     console().print(
         f"{counted(plan.trials, 'trial')} to run: {counted(len(plan.tasks), 'task')} x "
         f"{counted(len(plan.conditions), 'condition')} ({', '.join(plan.conditions)}) x "
         f"{counted(plan.repeats, 'repeat')}, by {agents}, "
-        f"in at most {plan.most_agent_hours:.1f} hours of agent time.",
+        f"in at most {plan.most_agent_hours:.1f} hours of agent time.{reused} "
+        + describe_price(plan.cost_usd),
         soft_wrap=True,
     )
+    if plan.cost_usd and study.settings.budget and plan.cost_usd > study.settings.budget:
+        warn("the budget will probably stop the run before its end.")
     for remark in plan.notes:
         warn(remark)
     for name, reason in plan.refused.items():

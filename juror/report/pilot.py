@@ -18,7 +18,7 @@ from juror.report.verdict_metric import VerdictMetric, verdict_metric
 from juror.stats.effects import PASSED
 from juror.stats.estimates import ENOUGH_TASKS
 from juror.stats.power import MOST_TASKS, Spread
-from juror.store.results import Results
+from juror.store.results import Results, overhead
 
 Source = Literal["stated", "pilot", "default"]
 
@@ -45,6 +45,7 @@ class Assumptions(BaseModel):
 class Pilot:
     run_id: str
     conditions: list[str]
+    metric: str
     #: The fields of ``Assumptions`` that the run can speak to.
     measured: dict[str, float]
     warnings: list[str] = field(default_factory=list)
@@ -81,7 +82,7 @@ def read_pilot(results: Results, baseline: str | None, metric_name: str) -> Pilo
     else:
         measured |= _variation_of(metric, arms, baseline)
     known = {name: value for name, value in measured.items() if value is not None}
-    return Pilot(run.id, conditions, known, warnings)
+    return Pilot(run.id, conditions, metric_name, known, warnings)
 
 
 def assume(stated: dict[str, float], pilot: Pilot | None) -> tuple[Assumptions, dict[str, Source]]:
@@ -123,14 +124,17 @@ def _variation_of(metric: VerdictMetric, arms: Arms, baseline: str | None) -> di
     changes = max(found, key=lambda each: len(each.differences), default=None)
     if not (changes and changes.differences and changes.differences.counts.max() > 1):
         return {}
-    return {"noise": changes.spread.within, "spread": math.sqrt(changes.spread.between)}
+    # Repeats that happened to agree do not show that there is no noise.
+    least = (changes.differences.largest / changes.scale) ** 2 / (len(changes.differences) + 1)
+    noise = max(changes.spread.within, least)
+    return {"noise": noise, "spread": math.sqrt(changes.spread.between)} if noise else {}
 
 
 def _cost(results: Results, arms: Arms) -> float | None:
     agent, spend = _mean(arms, "cost_usd"), results.spend
     if agent is None or (spend.judge_calls and spend.judge_usd is None):
         return None
-    return agent + (spend.judge_usd or 0) / len(results.trials)
+    return agent + overhead(results.run, spend, judged=True)
 
 
 def _mean(arms: Arms, column: str) -> float | None:

@@ -64,8 +64,8 @@ def make_plan(
         raise JurorError("options: for a pass rate, noise is at most 0.5, and spread at most 1.")
     if not binary and "default" in (sources["noise"], sources["spread"]):
         raise JurorError(
-            f"A plan for {metric.words} needs a pilot run with two conditions and two repeats, "
-            "or both --noise and --spread."
+            f"A plan for {metric.words} needs a pilot run with two conditions that differ and two "
+            "repeats, or both --noise and --spread."
         )
     comparisons = choose_comparisons(conditions, settings.baseline)
     if not comparisons:
@@ -209,6 +209,7 @@ def plan_tables(plan: Plan) -> list[Table]:
         for each in plan.designs
     ]
     caption = f"Trials are those of all conditions: {', '.join(plan.conditions)}."
+    caption += " A verdict covers these tasks alone, or similar ones too."
     if plan.detectable_effect:
         effect = metric.size_in_words(plan.detectable_effect)
         caption += f" As given, {effect} is the least effect with {plan.target_power:.0%} power."

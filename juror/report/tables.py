@@ -39,6 +39,8 @@ def describe_run(report: Report) -> list[str]:
     if spend.judge_calls:
         cost = "an unknown sum" if spend.judge_usd is None else level(spend.judge_usd, Unit.USD)
         size += f"; judging cost {cost}"
+    if spend.other_usd:
+        size += f"; grading and all else cost {level(spend.other_usd, Unit.USD)}"
     return [*lines, size, *(describe_rates(each).rstrip(".") for each in report.triggers)]
 
 
@@ -123,8 +125,8 @@ def _pass_k_rows(report: Report, columns: slice) -> list[list[str]]:
         return []
     shown = [found.get(k) for found in by_k[columns]]
     return [
-        [f"pass@{k}", *(level(each.pass_at_k if each else None) for each in shown)],
-        [f"pass^{k}", *(level(each.pass_hat_k if each else None) for each in shown)],
+        [f"pass@{k} (any of {k})", *(level(each.pass_at_k if each else None) for each in shown)],
+        [f"pass^{k} (all of {k})", *(level(each.pass_hat_k if each else None) for each in shown)],
     ]
 
 

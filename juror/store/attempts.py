@@ -68,6 +68,11 @@ def update_run(store: Store, run_id: str, **values: object) -> None:
         session.exec(update(Run).where(col(Run.id) == run_id).values(**values))
 
 
+def add_spending(store: Store, run_id: str, usd: float) -> None:
+    """A total that is unknown, as an import's is, stays so."""
+    update_run(store, run_id, spent_usd=col(Run.spent_usd) + usd)
+
+
 def stored_tasks(store: Store, run_id: str) -> dict[str, RunTask]:
     with store.reading() as session:
         rows = session.exec(select(RunTask).where(RunTask.run_id == run_id))

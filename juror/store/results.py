@@ -4,16 +4,17 @@ import math
 import sys
 from array import array
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cache
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 from pydantic_core import from_json
 from sqlmodel import Session, col, func, select
 
 from juror.store.ablations import PartResult, read_parts
-from juror.store.database import Store
+from juror.store.database import Store, stored_version
 from juror.store.expectations import ExpectationCount, SkillLoads, count_expectations, count_loads
 from juror.store.improvements import confirmed_by
 from juror.store.tables.improvements import Improvement
@@ -98,6 +99,8 @@ class Spend:
     judge_calls: int
     #: With graders, rewriters and abandoned attempts too.
     total_usd: float | None = None
+    #: The part of the total that went to those three.
+    other_usd: float | None = None
 
 
 @dataclass(frozen=True)
@@ -269,20 +272,42 @@ def _spend(session: Session, run_id: str) -> Spend:
         SELECT CASE WHEN count(cost_usd) = count(*) THEN sum(cost_usd) END, coalesce(sum(calls), 0)
         FROM judge_costs WHERE run_id = ?"""
     total = "SELECT spent_usd FROM runs WHERE id = ?"
-    return Spend(
+    spend = Spend(
         *(value for sql in (agent, judge, total) for value in _rows(session, sql, run_id)[0])
     )
+    if spend.total_usd is None:
+        return spend
+    other = round(spend.total_usd - (spend.agent_usd or 0) - (spend.judge_usd or 0), 9)
+    return replace(spend, other_usd=max(0.0, other))
 
 
-def usual_cost(db: Path, agent: str, model: str | None, tasks: Collection[str]) -> float | None:
-    """The agent's mean cost for a trial of these tasks in earlier runs, if there are any."""
-    if not db.exists():
+def overhead(run: Run, spend: Spend, *, judged: bool) -> float:
+    """What one of the run's trials cost besides its agent. A rewriter is paid only once."""
+    grading = 0 if run.settings.get("rewriter") else spend.other_usd or 0
+    judging = (spend.judge_usd or 0) if judged else 0
+    return (grading + judging) / max(spend.attempts, 1)
+
+
+def usual_cost(
+    db: Path, agent: str, model: str | None, tasks: Collection[str], *, judged: bool
+) -> float | None:
+    """The mean cost of a trial of these tasks in earlier runs, if there are any.
+
+    It includes the grader, and with ``judged`` the judge of uptake.
+    """
+    if not stored_version(db):
         return None
     query = (
-        select(func.avg(Attempt.cost_usd))
+        select(Attempt.run_id, func.avg(Attempt.cost_usd), func.count())
         .join(Run)
         .where(Run.agent == agent, Run.model == model, col(Attempt.task).in_(tasks))
+        .where(col(Attempt.cost_usd).is_not(None), col(Attempt.reused_from).is_(None))
+        .group_by(Attempt.run_id)
     )
     with Store(db).reading() as session:
-        mean: float | None = session.exec(query).one()
-    return mean
+        runs = session.exec(query).all()
+        costs = [
+            mean + overhead(session.get_one(Run, run_id), _spend(session, run_id), judged=judged)
+            for run_id, mean, _ in runs
+        ]
+    return fmean(costs, [count for *_, count in runs]) if runs else None

@@ -1,10 +1,11 @@
 """What a run would do, found without building, storing or spending anything."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cache
+from statistics import fmean
 
 from juror.agents.base import Agent
 from juror.agents.registry import open_agent
@@ -15,8 +16,10 @@ from juror.models.base import ModelClient
 from juror.models.meter import Meter
 from juror.sandboxes.limits import fit
 from juror.sandboxes.registry import open_backend
+from juror.settings import Settings
 from juror.skills.private import private_paths, report_left_out
 from juror.store.database import Store, stored_version
+from juror.store.results import usual_cost
 from juror.study.conditions import Unchanged
 from juror.study.design import Study
 from juror.study.reuse import Wanted, digest_without_skills, find_reusable
@@ -53,6 +56,10 @@ class Preview:
     repeats: int
     #: Those still to run.
     trials: int
+    #: Those that ``--reuse`` would take from earlier runs.
+    reused: int
+    #: Of those still to run, going by earlier runs of these tasks, agents and models.
+    cost_usd: float | None
     #: If every agent used all its time.
     most_agent_hours: float
     tasks: list[PlannedTask]
@@ -98,8 +105,9 @@ def preview(study: Study) -> Preview:
 
     done = Counter(key[0] for run in study.runs if run.stored for key in run.stored.history.done)
     digests = _own_digests(study, screened.tasks)
+    reused = []
     if settings.reuse and not problems and not study.runs[0].stored and settings.db.exists():
-        done.update(_reusable(study, agents, judges, screened.tasks, digests))
+        done.update(reused := list(_reusable(study, agents, judges, screened.tasks, digests)))
     planned = settings.trials * len(conditions) * len(study.runs)
     left = {task.name: planned - done[task.name] for task in screened.tasks}
     tasks = []
@@ -119,12 +127,22 @@ def preview(study: Study) -> Preview:
         conditions=[condition.name for condition in conditions],
         repeats=settings.trials,
         trials=sum(left.values()),
+        reused=len(reused),
+        cost_usd=_cost(settings, runs, left),
         most_agent_hours=sum(left[task.name] * task.agent_timeout_sec for task in tasks) / 3600,
         tasks=tasks,
         refused=screened.refused,
         notes=[*study.notes, *screened.notes, *identical_arms(digests)],
         problems=list(dict.fromkeys(problems)),
     )
+
+
+def _cost(
+    settings: Settings, runs: Sequence[tuple[str, str | None]], left: Mapping[str, int]
+) -> float | None:
+    costs = [usual_cost(settings.db, *run, list(left), judged=True) for run in runs]
+    known = [each for each in costs if each is not None]
+    return fmean(known) * sum(left.values()) if len(known) == len(runs) else None
 
 
 def _own_digests(study: Study, tasks: Sequence[Task]) -> dict[str, dict[str, str | None]]:

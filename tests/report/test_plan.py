@@ -63,6 +63,20 @@ def test_a_pilot_supplies_what_is_not_stated():
     assert plan("--no-pilot")["pilot"] is None
 
 
+@pytest.mark.parametrize("kind", ["ablate", "trigger"])
+def test_an_ablation_or_a_trigger_test_is_passed_over_as_a_pilot(kind):
+    synthetic_run(tasks=3)
+    synthetic_run(tasks=3, run_id="later", settings={kind: "skill"})
+    assert plan()["pilot"] == "synthetic"
+
+
+def test_a_pilot_brings_its_metric_and_steady_rewards_promise_no_world_without_noise():
+    marked_run({"old": {"a": "000"}, "new": {"a": "111"}}, settings={"metric": "mean_reward"})
+    found = plan()
+    assert (found["metric"], found["assumptions"]["noise"]) == ("mean_reward", 0.25)
+    assert plan("--metric", "pass_rate")["metric"] == "pass_rate"
+
+
 def test_a_run_without_a_model_is_a_pilot_only_when_named_and_then_says_so():
     synthetic_run(tasks=3, uses_model=False)
     assert plan()["pilot"] is None
