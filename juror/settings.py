@@ -181,6 +181,13 @@ class Settings(BaseModel):
         name = value.lower().replace("-", "_") if isinstance(value, str) else value
         return "cost" if name == "cost_usd" else "mean_reward" if name == "reward" else name
 
+    @field_validator("margin", mode="before")
+    @classmethod
+    def _refuse_points(cls, value: object) -> object:
+        if isinstance(value, int | float) and 1 <= value < 100:
+            raise ValueError(f"it is a share below 1. Write {value:g} points as {value / 100:g}")
+        return value
+
     @field_validator("tasks", mode="before")
     @classmethod
     def _accept_path(cls, value: object) -> object:

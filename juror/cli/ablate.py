@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Option, Typer
+from typer import Argument, Option, Typer
 
 from juror.cli import options
 from juror.errors import JurorError
@@ -32,6 +32,9 @@ def register(app: Typer) -> None:
 
 
 def ablate(
+    folder: Annotated[
+        str | None, Argument(metavar="SKILL", help="A skill with evals; short for --tasks SKILL.")
+    ] = None,
     tasks: options.Suite = None,
     task: options.TaskGlobs = None,
     skill: Annotated[
@@ -85,7 +88,9 @@ def ablate(
     from juror.study.design import new_study, resumed_study
 
     options.check_resume(resume=resume, run_id=run_id)
-    flags = settings_among(options_given)
+    if folder and tasks:
+        raise JurorError("give SKILL or --tasks. To test one skill of a suite, use --skill NAME.")
+    flags = settings_among(options_given | {"tasks": folder or tasks})
     if out and (max_trials or not resume):
         total = max_trials or Settings().max_trials
         flags["max_trials"] = total - total // _KEPT_TO_CONFIRM
@@ -144,7 +149,11 @@ def run_ablation(study: "Study", out: Path | None, to_confirm: int, *, as_json: 
         return
     print_report(report)
     if lean:
-        say(console(), lean.sentence + (f" It is in {out}." if lean.run_id else ""), "bold")
+        say(
+            console(),
+            lean.sentence + (f" The lean skill is in {out}." if lean.run_id else ""),
+            "bold",
+        )
     elif out:
         note(f"Nothing is written to {out} until `juror ablate --resume --out` finishes the run.")
     note(next_report(run_id, study.settings.db, "--html", "report.html"))
@@ -152,6 +161,7 @@ def run_ablation(study: "Study", out: Path | None, to_confirm: int, *, as_json: 
 
 def _show_plan(study: "Study", to_confirm: int, *, as_json: bool) -> None:
     from juror.cli.output import console, print_json, warn
+    from juror.cli.study import describe_price
     from juror.report.numbers import counted, points
     from juror.stats.ablation import detectable_effect
     from juror.store.results import usual_cost
@@ -166,7 +176,7 @@ def _show_plan(study: "Study", to_confirm: int, *, as_json: bool) -> None:
     parts, trials = len(all_parts(by_task)), settings.max_trials + to_confirm
     share = sum(map(len, by_task.values())) / max(parts * len(by_task), 1)
     effect = detectable_effect(settings.max_trials * share, parts)
-    each = usual_cost(settings.db, plan.agent, plan.model, list(by_task))
+    each = usual_cost(settings.db, plan.agent, plan.model, list(by_task), judged=False)
     cost = None if each is None else each * trials
     for remark in (*plan.notes, *plan.refused.values(), *plan.problems):
         warn(remark)
@@ -175,9 +185,7 @@ def _show_plan(study: "Study", to_confirm: int, *, as_json: bool) -> None:
             {"parts": parts, "trials": trials, "detectable_effect": effect, "cost_usd": cost}
         )
         return
-    price = (
-        "No earlier run tells what they cost." if cost is None else f"They cost about ${cost:,.2f}."
-    )
+    price = describe_price(cost)
     console().print(
         f"{counted(trials, 'trial')} of {counted(len(by_task), 'task')}, for {parts} parts. "
         f"{price} If half of them pass, they find a part that adds about {points(effect)}.",

@@ -35,11 +35,13 @@ def draft(
     from juror.report.metrics import Unit
     from juror.report.numbers import counted, level
     from juror.settings import load_settings
+    from juror.skills.find import folder_of
+    from juror.study.resume import without_secrets
 
     settings = load_settings(model=model, api_base=api_base, budget=budget)
     if not settings.model:
         raise JurorError("a model must write the draft. Give --model, such as openai/gpt-5.5.")
-    folder = skill.parent if skill.name.lower() == "skill.md" else skill
+    folder = folder_of(skill)
     meter = Meter(settings.budget)
     client = connect(settings.model, settings, meter=meter)
     with display() as observer:
@@ -50,4 +52,6 @@ def draft(
         f"{settings.model} wrote {counted(len(made.cases), 'case')} and {len(made.queries)} "
         f"trigger queries in {folder / 'evals'}{cost}. Read them, and mend what is wrong."
     )
-    note(f"Then run: juror run --tasks {shlex.quote(str(folder))} --conditions none,source")
+    flags = ["--tasks", str(folder), "--conditions", "none,source", "--model", settings.model]
+    flags += ["--api-base", without_secrets(api_base)] if api_base else []
+    note(f"Then run: juror run {shlex.join(flags)}")

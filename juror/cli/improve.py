@@ -30,7 +30,8 @@ def improve(
     task: options.TaskGlobs = None,
     goal: Annotated[str, Option("--for", metavar="GOAL", help="outcome or triggers.")] = "outcome",
     library: Annotated[
-        list[Path] | None, Option(help="For triggers: a folder of other skills to install.")
+        list[Path] | None,
+        Option(metavar="DIR", help="For triggers: a folder of other skills to install."),
     ] = None,
     candidates: Annotated[
         Path | None, Option(help="A subfolder for each version to try, in place of a model's.")
@@ -80,8 +81,9 @@ def improve(
     from juror.optimize import improve as search
     from juror.report.terminal import say
     from juror.settings import load_run_settings, settings_among
+    from juror.skills.find import folder_of
 
-    skill, out = skill.resolve(), out.resolve()
+    skill, out = folder_of(skill).resolve(), out.resolve()
     flags = settings_among(options_given)
     del flags["max_trials"]
     settings, *others = load_run_settings(flags | _suite(goal, skill, tasks, library, max_steps))
@@ -150,20 +152,19 @@ def _show_plan(plan: "Plan", trials: int, *, as_json: bool) -> None:
     from dataclasses import asdict
 
     from juror.cli.output import console, print_json
+    from juror.cli.study import describe_price
     from juror.optimize.search import detectable_gain
     from juror.report.numbers import points
     from juror.store.results import usual_cost
 
     settings, shares = plan.settings, plan.shares
-    each = usual_cost(settings.db, settings.agent, settings.model, list(plan.tasks))
+    each = usual_cost(settings.db, settings.agent, settings.model, list(plan.tasks), judged=False)
     cost, gain = None if each is None else each * trials, detectable_gain(shares.confirmation // 2)
     if as_json:
         facts = {"trials": trials, "held_out": plan.held_out, "detectable_effect": gain}
         print_json(facts | asdict(shares) | {"cost_usd": cost})
         return
-    price = (
-        "No earlier run tells what they cost." if cost is None else f"They cost about ${cost:,.2f}."
-    )
+    price = describe_price(cost)
     console().print(
         f"At most {trials} trials: {shares.diagnosis} to see what fails, {shares.search} to "
         f"choose and {shares.confirmation} to confirm; {len(plan.held_out)} tasks are held out. "

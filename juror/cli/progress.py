@@ -31,6 +31,8 @@ class _Display:
         self._bar = progress.add_task("Starting", total=None, tally="")
         self._title = ""
         self._outcomes: Counter[Outcome] = Counter()
+        #: How much of the stage an earlier command had done.
+        self._earlier = 0
         self._logged = 0.0
 
     def show(self, event: Event) -> None:
@@ -48,7 +50,8 @@ class _Display:
 
     def _show_stage(self, title: str, total: int, done: int) -> None:
         if title != self._title:
-            self._title, self._logged = title, 0
+            self._title, self._logged, self._earlier = title, 0, done
+            self._outcomes.clear()
             self._progress.reset(self._bar, description=title, tally="")
         self._progress.update(self._bar, total=total, completed=done)
         self._log()
@@ -56,6 +59,7 @@ class _Display:
     def _show_trial(self, finished: TrialFinished) -> None:
         self._outcomes[finished.outcome] += 1
         tally = [f"{self._outcomes[each]} {each}" for each in Outcome]
+        tally += [f"{self._earlier} earlier"] if self._earlier else []
         cost = [] if finished.spent_usd is None else [f"${finished.spent_usd:.2f}"]
         self._progress.update(self._bar, advance=1, tally=", ".join(tally + cost))
         self._log()

@@ -25,7 +25,8 @@ def trigger(
         Option(help="A JSON file, or a routing benchmark. [default: those in evals/]"),
     ] = None,
     library: Annotated[
-        list[Path] | None, Option(help="A folder of other skills to install beside it.")
+        list[Path] | None,
+        Option(metavar="DIR", help="A folder of other skills to install beside it."),
     ] = None,
     trials: Annotated[int | None, Option(help="How often each query is put. [default: 3]")] = None,
     conditions: Annotated[
@@ -66,12 +67,13 @@ def trigger(
 
     from juror.cli.study import run_and_report, show_preview
     from juror.settings import settings_among
+    from juror.skills.find import folder_of
     from juror.study.design import new_study, resumed_study
 
     options.check_resume(resume=resume, run_id=run_id, retry_errors=retry_errors)
     flags = settings_among(options_given)
     flags |= {
-        "trigger": (skill.parent if skill.name.lower() == "skill.md" else skill).resolve(),
+        "trigger": folder_of(skill).resolve(),
         "queries": queries and queries.resolve(),
         "library": tuple(each.resolve() for each in library) if library else None,
     }

@@ -11,9 +11,10 @@ from juror.events import Observer
 from juror.optimize.search import spread_over
 from juror.optimize.stages import OutOfBudget, Stages
 from juror.report.build import build_report
-from juror.report.gate import apply_gate
+from juror.report.gate import Status, apply_gate
+from juror.report.metrics import Unit
 from juror.report.model import Report
-from juror.report.numbers import counted, points
+from juror.report.numbers import counted, level, points
 from juror.stats.ablation import PartVerdict
 from juror.store.attempts import stored_variants
 from juror.store.database import Store
@@ -58,7 +59,8 @@ def write_and_confirm(
     judged = zip(all_parts(by_task), ablation.parts, strict=True)
     cut = {part.id: part for part, result in judged if result.verdict in _CUT}
     if not cut:
-        return LeanSkill("nothing_to_cut", "No part was shown to be dispensable or harmful.")
+        sentence = "No part was shown to be dispensable or harmful, so no lean skill is written."
+        return LeanSkill("nothing_to_cut", sentence)
     lean = store.locate(f"{ablation.run.id}/lean")
     if not lean.exists():
         _build({task: sources[task] for task in by_task}, by_task, cut, lean, study)
@@ -99,9 +101,18 @@ def _conclude(report: Report, saved: int) -> LeanSkill:
     (check,) = gate.checks
     fewer, margin = f"{counted(saved, 'token')} fewer", points(report.margin)
     if gate.passed:
-        sentence = f"The lean skill is no worse, within {margin}, at {fewer}. {check.message}"
+        sentence = f"The lean skill is no worse, within {margin}, at {fewer}"
     else:
-        sentence = f"The lean skill has {fewer}, and was not shown to be no worse. {check.message}"
+        found = "showed" if check.status is Status.REGRESSION else "did not rule out"
+        sentence = f"The lean skill has {fewer}, but its test {found} a loss beyond {margin}"
+    effect = report.contrast(WHOLE, "lean", report.metric)
+    if effect and effect.ci_low is not None:
+        sentence += f" ({report.verdict_metric.figures(effect)})"
+    sentence += "."
+    if check.status is Status.TOO_LITTLE_EVIDENCE:
+        sentence += " A larger --max-trials gives the test more trials."
+    if report.spend.total_usd:
+        sentence += f" The test cost another {level(report.spend.total_usd, Unit.USD)}."
     return LeanSkill(
         "no_worse" if gate.passed else "not_shown",
         sentence,

@@ -4,6 +4,7 @@ import math
 import random
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import count
 
 from juror.errors import JurorError
 
@@ -27,12 +28,21 @@ class Shares:
 
 
 def share_out(trials: int, candidates: int, *, proposing: bool) -> Shares:
+    if shares := _shares(trials, candidates, proposing):
+        return shares
+    enough = next(more for more in count(trials) if _shares(more, candidates, proposing))
+    raise JurorError(
+        f"--max-trials: {trials} are too few to choose a version and confirm it. "
+        f"It takes {enough} or more."
+    )
+
+
+def _shares(trials: int, candidates: int, proposing: bool) -> Shares | None:
     diagnosis = max(2, round(trials * _TO_DIAGNOSE)) if proposing else 0
     search = trials - diagnosis - round(trials * _TO_CONFIRM) if candidates > 1 else 0
     shares = Shares(diagnosis, search, trials - diagnosis - search)
-    if shares.confirmation < 2 * _FEWEST_PAIRS or (candidates > 1 and search < candidates):
-        raise JurorError(f"--max-trials: {trials} are too few to choose a version and confirm it.")
-    return shares
+    too_few = shares.confirmation < 2 * _FEWEST_PAIRS or (candidates > 1 and search < candidates)
+    return None if too_few else shares
 
 
 def hold_out(groups: Sequence[Sequence[str]], seed: int) -> list[str]:

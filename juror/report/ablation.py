@@ -7,6 +7,7 @@ from juror.report.numbers import MISSING, change, counted, interval, points
 from juror.report.table import Table
 from juror.stats.ablation import PartVerdict
 from juror.store.ablations import PartResult
+from juror.store.expectations import SkillLoads
 from juror.store.results import Results
 
 SUBSETS = "subsets"
@@ -16,7 +17,11 @@ def as_one_condition(results: Results) -> Results:
     """Nearly every trial has a subset of its own, and no two subsets are to be compared."""
     results.run.conditions = [SUBSETS]
     trials = [replace(each, condition=SUBSETS) for each in results.trials]
-    return replace(results, trials=trials, variants=[], files=[], expectations=[], offers={})
+    loaded, graded = (sum(getattr(e, name) for e in results.loads) for name in ("loaded", "trials"))
+    loads = [SkillLoads(SUBSETS, loaded, graded)] if graded else []
+    return replace(
+        results, trials=trials, variants=[], files=[], expectations=[], loads=loads, offers={}
+    )
 
 
 def part_name(part: PartResult) -> str:
@@ -39,7 +44,8 @@ def parts_table(parts: Sequence[PartResult]) -> Table:
     header = ["", "Verdict", "Tokens", "Effect", "95% interval", "Seen"]
     caption = (
         "The effect is the reward, in points, that keeping a part adds. Seen counts the trials "
-        "that opened its file, of those that had it."
+        "that opened its file, of those that had it. Verdicts allow for the number of parts, and "
+        "intervals do not."
     )
     return Table("Parts", header, rows, caption, worded=2)
 

@@ -102,4 +102,4 @@ def summary_lines(report: Report) -> Iterator[str]:
         least = "at least " if report.spend.unpriced_attempts else ""
         a_trial = by_condition("cost_usd", Unit.USD)
         total = f"Cost: {least}{level(report.spend.total_usd, Unit.USD)} in all"
-        yield f"{total}; the agent's for one trial: {a_trial}" if a_trial else total
+        yield f"{total}. One trial's agent cost: {a_trial}" if a_trial else total

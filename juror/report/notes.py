@@ -79,6 +79,7 @@ def describe_reward(reward: Contrast) -> str:
 
 
 def _about_run(report: Report, results: Results) -> Iterator[Note]:
+    resume = f"`juror {'ablate' if report.parts else 'run'} --resume`"
     for run in filter(None, (report.run, report.against)):
         which = f"Run {run.id}" if report.against else "The run"
         if run.uses_model is False:
@@ -88,16 +89,15 @@ def _about_run(report: Report, results: Results) -> Iterator[Note]:
             )
             yield Note("no_model", text, warning=True)
         if run.status == RunStatus.UNFINISHED:
-            text = (
-                f"{which} is unfinished, so its figures may change. `juror run --resume` goes on "
-                "with it."
-            )
+            text = f"{which} is unfinished, so its figures may change. {resume} goes on with it."
             yield Note("unfinished", text, warning=True)
         if run.status == RunStatus.OUT_OF_BUDGET:
             text = (
-                f"{which} ran out of budget before all its trials were done. `juror run --resume` "
-                "with a larger --budget goes on with it."
+                f"{which} ran out of budget before all its trials were done. {resume} with a "
+                "larger --budget goes on with it."
             )
+            if report.verdicts and not report.sequential:
+                text += " Since this report is a look at the results, the next tests more strictly."
             yield Note("out_of_budget", text, warning=True)
 
 
@@ -206,9 +206,9 @@ def _about_trials(report: Report, results: Results) -> Iterator[Note]:
     ):
         text = (
             f"Rewards are model-graded in {counted(graders.total(), 'trial')}, by "
-            f"{some_of(graders)}."
+            f"{some_of(graders)}. Check a few grades in `juror view`."
         )
-        yield Note("model_graded", text, warning=True)
+        yield Note("model_graded", text)
     if results.trials and is_unscored(results.run, results.trials):
         text = (
             "No trial has a reward, so there are no outcomes. The other figures describe all "
@@ -219,9 +219,11 @@ def _about_trials(report: Report, results: Results) -> Iterator[Note]:
         arms = "; ".join(f"{each.condition}: {_tallies(each.error_kinds)}" for each in lost)
         could = any(verdict.lost.could_change_verdict for verdict in report.verdicts)
         text = f"Errors are left out, never counted as failures ({arms})."
-        if report.verdicts:
+        if unmeasured := [each.condition for each in lost if each.errors == each.trials]:
+            text += f" No trial of {some_of(unmeasured)} has a result."
+        elif report.verdicts:
             text += f" They could {'change a' if could else 'not have changed any'} verdict."
-        yield Note("errors", text, warning=could)
+        yield Note("errors", text, warning=could or bool(unmeasured))
     if flagged := [each for each in report.conditions if each.flags]:
         arms = "; ".join(f"{each.condition}: {_tallies(each.flags)}" for each in flagged)
         seen = {flag for each in flagged for flag in each.flags}

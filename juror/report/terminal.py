@@ -22,7 +22,9 @@ from juror.stats.effects import Decision
 _NARROW = 12
 _MOST_EXPECTATIONS = 16
 _MOST_QUERIES = 24
-_NOTES_FOR_AUTHORS = {"errors", "flags", "these_tasks", "topped_up", "stopped_early"}
+_NOTES_FOR_AUTHORS = {
+    *("errors", "flags", "model_graded", "these_tasks", "topped_up", "stopped_early")
+}
 _STYLES = {Decision.BETTER: "bold green", Decision.WORSE: "bold red"}
 
 

@@ -19,6 +19,11 @@ class Search:
     refused: dict[Path, str] = field(default_factory=dict)
 
 
+def folder_of(skill: Path) -> Path:
+    """A user may name a skill by its ``SKILL.md``."""
+    return skill.parent if skill.name.lower() == "skill.md" and skill.is_file() else skill
+
+
 def find_skills(root: Path) -> list[Path]:
     """The skill folders at or under ``root``, sorted; a skill inside another is listed too."""
     return search_skills(root).skills

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from juror.errors import JurorError
 from juror.settings import Settings
+from juror.skills.find import find_skills
 from juror.study.versions import no_revision
 from juror.tasks.evals.find import EvalSet, find_evals
 from juror.tasks.git import find_commit, git
@@ -14,8 +15,11 @@ class NothingChanged(JurorError):
     """There is nothing to run, which is no failure."""
 
 
-def narrow_to_changed(settings: Settings) -> dict[str, object]:
-    """The settings that pick those skills' tasks and, by default, compare ``old`` with ``new``."""
+def narrow_to_changed(settings: Settings) -> tuple[dict[str, object], list[str]]:
+    """The settings that pick those skills' tasks and, by default, compare ``old`` with ``new``.
+
+    Also a warning for each skill that differs and has no evals.
+    """
     assert settings.changed
     if settings.task:
         raise JurorError("--changed chooses the tasks. Drop --task.")
@@ -31,15 +35,23 @@ def narrow_to_changed(settings: Settings) -> dict[str, object]:
     differing = _differing_files(root, commit)
     sets = {"": single} if single else library
     changed = [name for name, evals in sets.items() if _is_touched(evals, differing)]
+    untested = [
+        f"{skill.relative_to(root)} differs from {settings.changed}, but has no evals and is not "
+        "tested. `juror evals draft` writes some."
+        for skill in ([] if single else find_skills(root))
+        if any(file.is_relative_to(skill) for file in differing)
+        and not any(skill.is_relative_to(evals.home) for evals in library.values())
+    ]
     if not changed:
-        raise NothingChanged(f"No skill with evals differs from {settings.changed}.")
+        nothing = f"No skill with evals differs from {settings.changed}."
+        raise NothingChanged(" ".join([nothing, *untested]))
     values: dict[str, object] = {}
     if library:
         values["task"] = tuple(library_task(name, "*") for name in changed)
     if "conditions" not in settings.model_fields_set:
         is_new = single and not git(root, "ls-tree", "--name-only", commit, ".")
         values["conditions"] = ("none" if is_new else f"old={root}@{commit}", f"new={root}")
-    return values
+    return values, untested
 
 
 def _differing_files(root: Path, commit: str) -> list[Path]:

@@ -80,7 +80,8 @@ def _given(flags: Mapping[str, object]) -> set[str]:
 
 def _design(runs: Sequence[PlannedRun], commit: str | None, notes: Sequence[str]) -> Study:
     if runs[0].settings.changed and not runs[0].stored:
-        runs = _updated(runs, narrow_to_changed(runs[0].settings))
+        narrowed, untested = narrow_to_changed(runs[0].settings)
+        runs, notes = _updated(runs, narrowed), [*notes, *untested]
     settings = runs[0].settings
     if settings.reuse and settings.until_decided:
         raise JurorError("--until-decided needs fresh trials in every arm. Drop it, or --reuse.")

@@ -191,6 +191,8 @@ def _resumable(store: Store, runs: Sequence[ConnectedRun], observer: Observer) -
 
 
 def _how_to_resume(store: Store, runs: Sequence[ConnectedRun], more: str = "") -> str:
+    if not runs[0].plan.settings.judge_uptake:  # A part of `juror ablate` or `juror improve`.
+        return f"Finished trials are kept; go on with the same command and `--resume{more}`."
     db = "" if store.path == Settings().db else f" --db {shlex.quote(str(store.path))}"
     command = f"juror run --resume --run {runs[-1].id}{db}{more}"
     return f"Finished trials are kept; go on with `{command}`."

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from juror.errors import JurorError
 from juror.settings import Settings
+from juror.skills.find import folder_of
 from juror.skills.private import mark_as_copies
 from juror.tasks.evals.find import EvalSet, find_evals, is_skill
 from juror.tasks.git import GitError, export, find_commit, git
@@ -146,9 +147,7 @@ def _with_path(name: str, place: str) -> Version | None:
 
 
 def _folder(text: str) -> Path | None:
-    path = Path(text).expanduser()
-    if path.name.lower() == "skill.md" and path.is_file():
-        path = path.parent
+    path = folder_of(Path(text).expanduser())
     return path.resolve() if path.is_dir() else None
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from juror.errors import JurorError
 from juror.settings import Settings
+from juror.skills.find import folder_of
 from juror.tasks.evals.find import EvalSet, find_evals, find_library
 from juror.tasks.evals.load import eval_loaders
 from juror.tasks.git import GitError, Remote
@@ -91,7 +92,7 @@ def _locate(settings: Settings, commit: str | None) -> tuple[Suite, _Loaders]:
         return _skillsbench(match[1], settings, commit)
     path = Path(spec).expanduser()
     if spec and not _GIT_URL.match(spec) and path.exists() and not _is_bare_repository(path):
-        return _local(path.resolve(), settings)
+        return _local(folder_of(path).resolve(), settings)
     pinned = None if path.exists() else _AT_REVISION.fullmatch(spec)
     url, revision = pinned.groups() if pinned else (spec, None)
     if not _GIT_URL.match(url) and not (url and Path(url).expanduser().is_dir()):
@@ -208,8 +209,8 @@ def _in_folder(root: Path, load: Callable[[Path], Task], shown_as: str = "") -> 
     folders = [root] if is_task(root) else _tasks_in(root / "tasks") or _tasks_in(root)
     if not folders:
         raise JurorError(
-            f"{shown_as or root}: no tasks found. A task is a folder with task.toml or task.md; "
-            "a skill needs evals/evals.json. 'juror tasks new' makes a task."
+            f"{shown_as or root}: no tasks found. A task is a folder with task.toml or task.md, "
+            "which `juror tasks new` makes. A skill needs evals, which `juror evals draft` writes."
         )
     return _named((folder.name, partial(load, folder)) for folder in folders)
 

@@ -81,7 +81,9 @@ def test_a_dry_run_says_what_the_trials_can_find(flags):
     plan = juror("ablate", "--tasks", "greeting", *flags, "--dry-run", "--json").json()
     assert (plan["parts"], plan["trials"], plan["cost_usd"]) == (3, 200, None)
     assert 0.2 < plan["detectable_effect"] < 0.3
-    shown = juror("improve", "greeting", "--out", "new", *flags, "--dry-run").out
+    too_few = juror("improve", "greeting", "--out", "new", *flags, "--max-trials", 30, expect=2)
+    assert "It takes 31 or more" in too_few.err
+    shown = juror("improve", "greeting/SKILL.md", "--out", "new", *flags, "--dry-run").out
     assert "100 to confirm" in shown and "28 points" in shown and not Path("runs").exists()
     assert (
         "Its skills are greeting"
@@ -109,7 +111,10 @@ def test_an_ablation_survives_a_budget_and_a_kill_and_confirms_a_lean_skill(flag
         0.25,
         *flags,
     ]
-    assert juror(*command, "--budget", 0.1, "--json").json()["status"] == "out_of_budget"
+    stopped = juror(*command, "--budget", 0.1, "--json")
+    assert stopped.json()["status"] == "out_of_budget"
+    assert "same command and `--resume" in stopped.err and "juror run" not in stopped.err
+    assert "without-" not in juror("report").out
     kill_after(20, *command, "--resume", "--budget", 10)
     found = juror(*command, "--resume", "--budget", 10, "--json").json()
     assert [part["verdict"] for part in found["parts"]] == ["needed", "harmful", "dispensable"]

@@ -378,3 +378,16 @@ print(json.dumps([bare, sorted(sys.modules)]))"""
     bare, used = json.loads(subprocess.check_output([sys.executable, "-c", code]))
     assert not {"numpy", "pydantic", "sqlalchemy"} & set(bare)
     assert not {"scipy.stats", "scipy.optimize", "pandas", "litellm"} & set(used)
+
+
+def test_an_arm_with_nothing_but_errors_is_a_warning():
+    marked_run({"old": {"a": "1"}, "new": {"a": "E"}})
+    [note] = (
+        each for each in juror("report", "--json").json()["notes"] if each["kind"] == "errors"
+    )
+    assert note["warning"] and note["text"].endswith("No trial of new has a result.")
+
+
+def test_a_margin_in_points_is_explained():
+    marked_run({"old": {"a": "1"}, "new": {"a": "1"}})
+    assert "Write 20 points as 0.2" in juror("report", "--margin", 20, expect=2).err

@@ -151,6 +151,20 @@ def test_with_nothing_changed_there_is_nothing_to_run_and_a_new_skill_meets_none
     assert plan["conditions"] == ["none", "new"]
 
 
+def test_a_changed_skill_without_evals_is_named_as_untested(server):
+    make_skill("skills/a", evals=[CASE], name="a")
+    for name in ("bare", "same"):
+        make_skill(f"skills/{name}", name=name)
+    commit(".")
+    untested = "bare differs from HEAD, but has no evals"
+    edit("Other words.", "skills/bare")
+    assert untested in run(server, "skills", "--changed", "HEAD").err
+    edit("Other words.", "skills/a")
+    shown = run(server, "skills", "--changed", "HEAD", "--dry-run").err
+    assert untested in shown and shown.count("has no evals") == 1
+    assert "juror evals draft" in run(server, "skills/bare", expect=2).err
+
+
 def test_a_shallow_clone_is_explained(server):
     for body in ("one", "two"):
         make_skill("origin/a", body, [CASE])
