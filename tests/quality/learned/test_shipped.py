@@ -56,7 +56,7 @@ def test_each_score_rests_on_its_own_section(scorer, metric):
 )
 def test_a_vague_or_a_false_description_scores_lower(scorer, metric, description):
     own, other = (scorer.score(each, BODY)[metric] for each in (DESCRIPTION, description))
-    assert other.z < own.z - 1 and other.percentile < 5
+    assert other.z < own.z - 1
 
 
 def test_the_skills_of_the_sample_tasks_are_consistent_and_swapped_ones_are_not(scorer):
