@@ -10,10 +10,13 @@ from juror.errors import JurorError
 from juror.events import Observer
 from juror.optimize.search import spread_over
 from juror.optimize.stages import OutOfBudget, Stages
+from juror.quality.defects import DefectRule
+from juror.quality.inspection import inspect_skill
 from juror.report.build import build_report
 from juror.report.gate import Status, apply_gate
 from juror.report.metrics import Unit
 from juror.report.model import Report
+from juror.report.notes import some_of
 from juror.report.numbers import counted, level, points
 from juror.stats.ablation import PartVerdict
 from juror.store.attempts import stored_variants
@@ -67,6 +70,11 @@ def write_and_confirm(
     for task, parts in by_task.items():
         for skill in {part.skill for part in parts if not (out / part.skill).exists()}:
             shutil.copytree(lean / task / skill, out / skill)
+            if orphans := _unreferenced(out / skill) - _unreferenced(sources[task] / skill):
+                observer.warn(
+                    f"in {out / skill}, only parts that were cut led to {some_of(orphans)}. "
+                    "Point to what you need of that, and delete the rest."
+                )
     stages = Stages(store, settings, observer, spent=ablation.spend.total_usd or 0)
     tasks, repeats = spread_over(list(by_task), max(1, trials // 2))
     try:
@@ -76,6 +84,11 @@ def write_and_confirm(
     except OutOfBudget:
         return LeanSkill("not_shown", "The budget ran out before the lean skill was tested.")
     return _conclude(report, sum(part.tokens for part in cut.values()))
+
+
+def _unreferenced(skill: Path) -> set[str]:
+    defects = inspect_skill(skill).defects or []
+    return {each.path for each in defects if each.rule is DefectRule.UNREFERENCED}
 
 
 def _build(

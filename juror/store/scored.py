@@ -3,10 +3,6 @@
 from dataclasses import dataclass, field
 
 
-def lines_text(first: int, last: int) -> str:
-    return f"line {first}" if first == last else f"lines {first}-{last}"
-
-
 @dataclass(frozen=True)
 class Remark:
     #: The rule of the format that is broken; ``None`` for advice, which lowers no score.
@@ -24,10 +20,6 @@ class Drag:
     last_line: int
     #: The score minus the score without it.
     effect: float
-
-    @property
-    def lines(self) -> str:
-        return lines_text(self.first_line, self.last_line)
 
 
 @dataclass(frozen=True)

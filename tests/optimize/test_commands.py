@@ -131,6 +131,17 @@ def test_an_ablation_survives_a_budget_and_a_kill_and_confirms_a_lean_skill(flag
 
 @pytest.mark.docker
 @pytest.mark.slow
+def test_a_reference_that_only_a_cut_section_led_to_is_named(flags):
+    body = "## Words\n\nSay hello.\n\n## Mood\n\nBe rude. See [tone](references/tone.md)."
+    make_skill(body=body, evals=[CASE], files={"references/tone.md": "# Tone\n\nLoud."})
+    shown = juror("ablate", "greeting", "--max-trials", 64, "--out", "lean", *flags)
+    assert "rude" not in Path("lean/greeting/SKILL.md").read_text()
+    assert "only parts that were cut led to references/tone.md" in shown.err
+    assert "The test cost another $" in shown.out
+
+
+@pytest.mark.docker
+@pytest.mark.slow
 def test_a_proposed_edit_is_confirmed_on_tasks_that_the_proposer_never_saw(flags):
     cases = [CASE | {"prompt": f"Greet guest {n:02}."} for n in range(12)]
     before = exact_digest(make_skill(body=BODY, evals=cases))

@@ -12,7 +12,6 @@ from juror.quality.revision.loop import RevisionRound
 from juror.quality.revision.saving import diff, saved_like
 from juror.settings import Settings
 from juror.skills.load import Skill, folder_name
-from juror.store.scored import lines_text
 from juror.tasks.snapshots import copy_skill
 
 DIFF, CONFIRM, RECORD, REFUSED = "changes.diff", "confirm.md", "revision.json", "refused"
@@ -69,7 +68,8 @@ def _is_free(path: Path) -> bool:
 def _checklist(text: str, changes: Sequence[TextChange]) -> str:
     lines, parts = text.split("\n"), [_CONFIRM]
     for change in changes:
-        place = lines_text(change.first_line, change.last_line)
+        first, last = change.first_line, change.last_line
+        place = f"line {first}" if first == last else f"lines {first}-{last}"
         parts.append(f"- [ ] **{change.edit.capitalize()}**, {place}\n")
         was = change.was.split("\n") if change.was else []
         now = lines[change.first_line - 1 : change.last_line]
