@@ -24,7 +24,7 @@ from juror.stats.estimates import ENOUGH_TASKS
 from juror.stats.power import PowerModel, Spread
 from juror.stats.samples import Floats, Sample
 
-SIZES = [(3, 5), (10, 2), (10, 5), (18, 5), (82, 5)]
+SIZES = [(3, 5), (10, 5), (18, 5), (82, 5)]
 #: A task with fewer repeats shows too little of its noise to draw from.
 FEWEST_REPEATS = 4
 
@@ -96,9 +96,12 @@ def against_itself(rng: Generator, table: Table, tasks: int, repeats: int):
 
 
 def against_its_past(rng: Generator, table: Table, tasks: int, repeats: int):
-    """One arm's last repeats against its first. Whatever drifted in between is in the delta."""
-    arms = _one_arm(rng, table, tasks, 2 * repeats)
-    return (np.array([arm[-repeats:] - arm[:repeats] for arm in arms]), 0.0) if arms else None
+    """One arm at two random times in its history. Whatever drifted between them is in the delta."""
+    times, rows = np.sort(rng.random(2)), []
+    for rewards in _one_arm(rng, table, tasks, 2 * repeats):
+        early, late = (times * (len(rewards) - 2 * repeats + 1)).astype(int)
+        rows.append(rewards[late + repeats :][:repeats] - rewards[early:][:repeats])
+    return (np.array(rows), 0.0) if rows else None
 
 
 def _resampled(rng: Generator, chosen: Sequence[Task], suite: Sequence[Task], repeats: int):
