@@ -176,7 +176,7 @@ def _show_plan(study: "Study", to_confirm: int, *, as_json: bool) -> None:
     parts, trials = len(all_parts(by_task)), settings.max_trials + to_confirm
     share = sum(map(len, by_task.values())) / max(parts * len(by_task), 1)
     effect = detectable_effect(settings.max_trials * share, parts)
-    each = usual_cost(settings.db, plan.agent, plan.model, list(by_task), judged=False)
+    each = usual_cost(settings, plan.agent, plan.model, plan.suite, list(by_task), judged=False)
     cost = None if each is None else each * trials
     for remark in (*plan.notes, *plan.refused.values(), *plan.problems):
         warn(remark)

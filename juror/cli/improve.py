@@ -158,7 +158,9 @@ def _show_plan(plan: "Plan", trials: int, *, as_json: bool) -> None:
     from juror.store.results import usual_cost
 
     settings, shares = plan.settings, plan.shares
-    each = usual_cost(settings.db, settings.agent, settings.model, list(plan.tasks), judged=False)
+    each = usual_cost(
+        settings, settings.agent, settings.model, plan.suite, list(plan.tasks), judged=False
+    )
     cost, gain = None if each is None else each * trials, detectable_gain(shares.confirmation // 2)
     if as_json:
         facts = {"trials": trials, "held_out": plan.held_out, "detectable_effect": gain}

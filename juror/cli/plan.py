@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Option
 
-from juror.cli.options import Baseline, Db, Json, Metric, TaskGlobs, TheseTasks
+from juror.cli.options import Baseline, Db, Json, TaskGlobs, TheseTasks
 from juror.errors import JurorError, explain
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ def register(app: typer.Typer) -> None:
 def plan(
     effect: Annotated[
         float | None,
-        Option(help="The difference to detect; 0.1 is 10 points, or 10%. [default: 0.05]"),
+        Option(help="The difference to detect; 0.1 is 10 points, or 10%. [default: the margin]"),
     ] = None,
     power: Annotated[float, Option(help="The chance of detecting it to aim for.")] = 0.8,
     tasks: Annotated[
@@ -30,7 +30,10 @@ def plan(
     trials: Annotated[int | None, Option(help="Repeats of each task. [default: 5]")] = None,
     conditions: Annotated[str | None, Option(metavar="LIST", help="As for `juror run`.")] = None,
     baseline: Baseline = None,
-    metric: Metric = None,
+    metric: Annotated[
+        str | None,
+        Option(metavar="NAME", help="As for `juror run`. [default: the pilot's, or pass_rate]"),
+    ] = None,
     these_tasks: TheseTasks = None,
     until_decided: Annotated[
         bool | None, Option("--until-decided", help="Plan for a run that may stop early.")
@@ -127,8 +130,11 @@ def _find_pilot(settings: "Settings", run_id: str | None, *, required: bool) -> 
     if not required and (not stored_version(settings.db) or not list_runs(Store(settings.db))):
         return None
     store = Store(settings.db)
+    # No stage of `ablate` or `improve` judges uptake.
     studies = [
-        run.id for run in list_runs(store) if not any(map(run.settings.get, ("ablate", "trigger")))
+        run.id
+        for run in list_runs(store)
+        if run.settings.get("judge_uptake", True) and not run.settings.get("trigger")
     ]
     if not (run_id or studies or required):
         return None

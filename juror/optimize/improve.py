@@ -49,6 +49,7 @@ class Plan:
     identity: str
     skill: Path
     settings: Settings
+    suite: str
     tasks: dict[str, Task]
     held_out: list[str]
     #: The user's own, by name. If there are none, a model proposes some.
@@ -85,6 +86,7 @@ def plan_improvement(skill: Path, settings: Settings, candidates: Path | None, t
         identity=f"improve-{hashlib.sha256(ascii(facts).encode()).hexdigest()[:12]}",
         skill=skill,
         settings=settings,
+        suite=suite.name,
         tasks=tasks,
         held_out=hold_out(kinds, settings.seed),
         candidates=given,

@@ -93,7 +93,8 @@ def _is_missing(contents: Contents, origin: str, index: int, pointer: Pointer) -
     if not _FILE_PATH.fullmatch(path) or contents.locate(origin, pointer):
         return False
     name, text = posixpath.basename(path).lower(), document.blocks[index].text
-    if any(posixpath.basename(each).lower() == name for each in contents.paths.files):
+    names = (posixpath.basename(each).lower() for each in contents.paths.files)
+    if pointer.form is Form.MENTION and name in names:
         return False
     section = document.section_of[index]
     titles = [each.title for each in (section, *section.ancestors()) if each is not document.title]
@@ -125,7 +126,8 @@ def _unreferenced(contents: Contents) -> Iterator[Defect]:
         else:
             continue
         text = text.lower()
-        reached = {path for path in unreached if _leads_to(text, path.lower())}
+        linked = _targets(contents, origin)
+        reached = {path for path in unreached if path in linked or _leads_to(text, path.lower())}
         unreached = [path for path in unreached if path not in reached]
         pending += reached
     for path in unreached:
@@ -135,10 +137,20 @@ def _unreferenced(contents: Contents) -> Iterator[Defect]:
             yield Defect(DefectRule.UNREFERENCED, path, None, message)
 
 
+def _targets(contents: Contents, origin: str) -> set[str]:
+    """A link may spell its file otherwise, as with ``%20`` for a space."""
+    blocks = contents.documents[origin].pointers if origin in contents.documents else []
+    found = (contents.paths.exact(origin, pointer) for block in blocks for pointer in block)
+    return set(filter(None, found))
+
+
 def _leads_to(text: str, path: str) -> bool:
     """By the file's name, with or without its suffix, or by a folder that holds it."""
     *folders, name = path.split("/")
     stem = PurePosixPath(name).stem
     if name in text or (f"`{stem}`" if stem.isalpha() else stem) in text:
         return True
-    return any(re.search(rf"{re.escape(each)}(?:{_WHOLE_FOLDER})", text) for each in folders)
+    return any(
+        re.search(rf"{each}(?:{_WHOLE_FOLDER})|\b(?:in|under) `?{each}\b(?!/)", text)
+        for each in map(re.escape, folders)
+    )

@@ -32,12 +32,12 @@ class Threshold:
         for name in self.metrics:
             reached = skill.percentiles[name]
             if reached is not None and reached < self.percentile:
-                yield f"{name} is at percentile {percentile_text(reached)}"
+                yield f"{name} is at {percentile_text(reached)}"
 
     def __str__(self) -> str:
         demands = ["a valid format"] if "A1" in self.metrics else []
         if not self.allows_defects:
             demands.append("no defects")
         if learned := [name for name in self.metrics if name != "A1"]:
-            demands.append(f"percentile {self.percentile:g} on {', '.join(learned)}")
+            demands.append(f"{self.percentile:g} or more on {', '.join(learned)}")
         return " and ".join(demands)

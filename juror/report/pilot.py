@@ -18,7 +18,7 @@ from juror.report.verdict_metric import VerdictMetric, verdict_metric
 from juror.stats.effects import PASSED
 from juror.stats.estimates import ENOUGH_TASKS
 from juror.stats.power import MOST_TASKS, Spread
-from juror.store.results import Results, overhead
+from juror.store.results import Results
 
 Source = Literal["stated", "pilot", "default"]
 
@@ -103,17 +103,18 @@ def _variation(arms: Arms, baseline: str | None) -> dict[str, float]:
     # A pair's difference varies twice as much as one trial does.
     sample, scale = (max(paired, key=len), 1) if paired else (max(alone, key=len), 2)
     spread, found = Spread.of(sample), {}
+    # Trials that happened to agree do not show that there is no noise.
+    least = 1 / (len(sample) + 1)
     if sample.counts.max() > 1:
-        # Repeats that happened to agree do not show that there is no noise.
-        found["noise"] = min(0.5, max(scale * spread.within, 1 / (len(sample) + 1)))
+        found["noise"] = min(0.5, max(scale * spread.within, least))
     if paired and len(sample.tasks) >= ENOUGH_TASKS:
         if "noise" in found:
             found["spread"] = min(1.0, math.sqrt(spread.between))
         else:
             # One repeat shows the sum of the two variances. Split it as the defaults do.
-            usual = Assumptions()
-            found["noise"] = min(0.5, spread.within * usual.noise / (usual.noise + usual.spread**2))
-            found["spread"] = min(1.0, math.sqrt(spread.within - found["noise"]))
+            usual, both = Assumptions(), max(spread.within, least)
+            found["noise"] = min(0.5, both * usual.noise / (usual.noise + usual.spread**2))
+            found["spread"] = min(1.0, math.sqrt(both - found["noise"]))
     return found
 
 
@@ -134,7 +135,7 @@ def _cost(results: Results, arms: Arms) -> float | None:
     agent, spend = _mean(arms, "cost_usd"), results.spend
     if agent is None or (spend.judge_calls and spend.judge_usd is None):
         return None
-    return agent + overhead(results.run, spend, judged=True)
+    return agent + results.overhead.grading_usd + results.overhead.judging_usd
 
 
 def _mean(arms: Arms, column: str) -> float | None:

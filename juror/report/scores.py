@@ -62,7 +62,7 @@ def change_table(before: ScoredSkill, after: ScoredSkill, names: dict[str, str])
         places = (percentile_text(skill.percentiles[metric]) for skill in (before, after))
         change = MISSING if was is None or now is None else f"{now - was:+.2f}"
         rows.append([f"{metric} {names[metric]}", *places, change])
-    return Table("Percentiles", ["Metric", "Before", "After", "Change in SD"], rows)
+    return Table("Scores, from 0 to 100", ["Metric", "Before", "After", "Change in SD"], rows)
 
 
 def uplift_tables(scoring: ScoredSet) -> list[Table]:

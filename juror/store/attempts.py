@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from sqlalchemy import ColumnElement, Update
+from sqlalchemy import ColumnElement, Update, case
 from sqlmodel import SQLModel, col, func, select, update
 
 from juror.outcomes import ErrorKind, Fault, Flag, Remedy
@@ -69,8 +69,9 @@ def update_run(store: Store, run_id: str, **values: object) -> None:
 
 
 def add_spending(store: Store, run_id: str, usd: float) -> None:
-    """A total that is unknown, as an import's is, stays so."""
-    update_run(store, run_id, spent_usd=col(Run.spent_usd) + usd)
+    """An import has no total of its own, and gets none."""
+    so_far = case((col(Run.origin) == "run", func.coalesce(Run.spent_usd, 0)))
+    update_run(store, run_id, spent_usd=so_far + usd)
 
 
 def stored_tasks(store: Store, run_id: str) -> dict[str, RunTask]:

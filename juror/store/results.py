@@ -6,13 +6,14 @@ from array import array
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cache
-from pathlib import Path
 from statistics import fmean
 from typing import Any
 
 from pydantic_core import from_json
 from sqlmodel import Session, col, func, select
 
+from juror.outcomes import BY_CODE
+from juror.settings import Settings
 from juror.store.ablations import PartResult, read_parts
 from juror.store.database import Store, stored_version
 from juror.store.expectations import ExpectationCount, SkillLoads, count_expectations, count_loads
@@ -30,6 +31,10 @@ _RESULT_MEASURES = {
     "total_seconds": "coalesce(t.total_seconds, t.seconds)",
     "unjudged": "m.unjudged",
 }
+#: What a run's calls to judges cost, as far as that is known.
+_JUDGE_COST = """
+    SELECT total(c.cost_usd) FROM judge_calls AS c JOIN analyses AS a ON a.id = c.analysis_id
+    WHERE a.run_id = ?"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,6 +109,15 @@ class Spend:
 
 
 @dataclass(frozen=True)
+class Overhead:
+    """What one trial of a run cost besides its agent."""
+
+    grading_usd: float
+    #: By the run's latest judges.
+    judging_usd: float
+
+
+@dataclass(frozen=True)
 class Results:
     run: Run
     tasks: list[RunTask]
@@ -111,6 +125,7 @@ class Results:
     trials: list[TrialResult]
     files: list[FileUse]
     spend: Spend
+    overhead: Overhead
     #: By condition and kind of fault, the attempts that a later one took the place of.
     retries: dict[str, dict[str, int]]
     #: The least reward that passes; ``None`` if the run needs one and has none.
@@ -151,6 +166,7 @@ def read_results(store: Store, run_id: str) -> Results:
             trials=trials,
             files=_files(session, run_id),
             spend=_spend(session, run_id),
+            overhead=_overhead(session, run_id),
             retries=_retries(session, run_id),
             pass_mark=1 if stated is None and all(t.outcome for t in trials) else stated,
             siblings=_siblings(session, run),
@@ -277,37 +293,54 @@ def _spend(session: Session, run_id: str) -> Spend:
     )
     if spend.total_usd is None:
         return spend
-    other = round(spend.total_usd - (spend.agent_usd or 0) - (spend.judge_usd or 0), 9)
+    [(priced,)] = _rows(session, _JUDGE_COST, run_id)
+    other = round(spend.total_usd - (spend.agent_usd or 0) - priced, 9)
     return replace(spend, other_usd=max(0.0, other))
 
 
-def overhead(run: Run, spend: Spend, *, judged: bool) -> float:
-    """What one of the run's trials cost besides its agent. A rewriter is paid only once."""
-    grading = 0 if run.settings.get("rewriter") else spend.other_usd or 0
-    judging = (spend.judge_usd or 0) if judged else 0
-    return (grading + judging) / max(spend.attempts, 1)
+def _overhead(session: Session, run_id: str) -> Overhead:
+    """Reused trials were graded in their own run, but are judged in this one."""
+    counts = f"""
+        SELECT count(*), total(reused_from IS NULL AND graded_by != '{BY_CODE}')
+        FROM attempts WHERE run_id = ? AND state = 'final'"""
+    latest_judges = """
+        AND (SELECT instr('+' || judge || '+', '+' || c.judge || '+') FROM analyses
+             WHERE run_id = a.run_id ORDER BY id DESC LIMIT 1)"""
+    [(trials, graded)] = _rows(session, counts, run_id)
+    [(judging,)] = _rows(session, _JUDGE_COST + latest_judges, run_id)
+    spend = _spend(session, run_id)
+    grading = (spend.other_usd or 0) / spend.attempts if graded else 0
+    return Overhead(grading, judging / max(trials, 1))
 
 
 def usual_cost(
-    db: Path, agent: str, model: str | None, tasks: Collection[str], *, judged: bool
+    settings: Settings,
+    agent: str,
+    model: str | None,
+    suite: str,
+    tasks: Collection[str],
+    *,
+    judged: bool,
 ) -> float | None:
-    """The mean cost of a trial of these tasks in earlier runs, if there are any.
+    """The mean cost of a trial of these tasks in earlier runs of this agent, if there are any.
 
-    It includes the grader, and with ``judged`` the judge of uptake.
+    It includes the grader, and with ``judged`` the judge of uptake. Tasks' names are unique only
+    within a suite.
     """
-    if not stored_version(db):
+    if settings.subscription or not stored_version(settings.db):
         return None
     query = (
         select(Attempt.run_id, func.avg(Attempt.cost_usd), func.count())
         .join(Run)
-        .where(Run.agent == agent, Run.model == model, col(Attempt.task).in_(tasks))
-        .where(col(Attempt.cost_usd).is_not(None), col(Attempt.reused_from).is_(None))
+        .where(Run.agent == agent, Run.model == model, Run.suite == suite)
+        .where(col(Attempt.task).in_(tasks), col(Attempt.reused_from).is_(None))
+        .where(col(Attempt.cost_usd).is_not(None))
         .group_by(Attempt.run_id)
     )
-    with Store(db).reading() as session:
-        runs = session.exec(query).all()
-        costs = [
-            mean + overhead(session.get_one(Run, run_id), _spend(session, run_id), judged=judged)
-            for run_id, mean, _ in runs
-        ]
-    return fmean(costs, [count for *_, count in runs]) if runs else None
+    costs, counts = [], []
+    with Store(settings.db).reading() as session:
+        for run_id, mean, count in session.exec(query).all():
+            extra = _overhead(session, run_id)
+            costs.append(mean + extra.grading_usd + (extra.judging_usd if judged else 0))
+            counts.append(count)
+    return fmean(costs, counts) if costs else None

@@ -16,12 +16,12 @@ from juror.models.base import ModelClient
 from juror.models.meter import Meter
 from juror.sandboxes.limits import fit
 from juror.sandboxes.registry import open_backend
-from juror.settings import Settings
 from juror.skills.private import private_paths, report_left_out
 from juror.store.database import Store, stored_version
 from juror.store.results import usual_cost
 from juror.study.conditions import Unchanged
 from juror.study.design import Study
+from juror.study.resume import without_secrets
 from juror.study.reuse import Wanted, digest_without_skills, find_reusable
 from juror.study.screening import (
     identical_arms,
@@ -128,7 +128,7 @@ def preview(study: Study) -> Preview:
         repeats=settings.trials,
         trials=sum(left.values()),
         reused=len(reused),
-        cost_usd=_cost(settings, runs, left),
+        cost_usd=_cost(study, runs, left, judged=bool(judges)),
         most_agent_hours=sum(left[task.name] * task.agent_timeout_sec for task in tasks) / 3600,
         tasks=tasks,
         refused=screened.refused,
@@ -138,9 +138,10 @@ def preview(study: Study) -> Preview:
 
 
 def _cost(
-    settings: Settings, runs: Sequence[tuple[str, str | None]], left: Mapping[str, int]
+    study: Study, runs: Sequence[tuple[str, str | None]], left: Mapping[str, int], *, judged: bool
 ) -> float | None:
-    costs = [usual_cost(settings.db, *run, list(left), judged=True) for run in runs]
+    suite = without_secrets(study.suite.name)
+    costs = [usual_cost(study.settings, *run, suite, list(left), judged=judged) for run in runs]
     known = [each for each in costs if each is not None]
     return fmean(known) * sum(left.values()) if len(known) == len(runs) else None
 

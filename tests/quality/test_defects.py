@@ -48,6 +48,18 @@ def test_what_may_be_meant_otherwise_is_not_reported(text):
     assert defects(f"# Bills\n\n{text}\n") == []
 
 
+def test_a_link_into_the_wrong_folder_is_dead():
+    found = defects("Read [the guide](references/guide.md).", {"scripts/guide.md": "Rules."})
+    assert [rule for rule, *_ in found] == ["missing-file"]
+
+
+@pytest.mark.parametrize(
+    "text", ["[It](references/my%20guide.md)", "Read all files in references."]
+)
+def test_an_encoded_link_and_a_bare_folder_lead_to_a_reference(text):
+    assert defects(text, {"references/my guide.md": "Rules."}) == []
+
+
 def test_each_address_in_the_wrong_letter_case_is_reported_once():
     body = "For more, see REFERENCE.md.\nTo fill a form, read FORMS.md.\n\nAgain, see FORMS.md.\n"
     found = defects(body, {"reference.md": GUIDE, "forms.md": GUIDE})

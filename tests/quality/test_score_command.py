@@ -75,7 +75,7 @@ def test_a2_and_b1_are_never_called_the_weakest(counting, monkeypatch):
 def test_a_threshold_fails_only_the_skills_and_metrics_below_it(counting):
     juror("score", "skills", "--fail-under", 15)
     result = juror("score", "skills", "--fail-under", 20, "--json", expect=1)
-    assert "skills/weak: B2 is at percentile 15." in result.err
+    assert "skills/weak: B2 is at 15." in result.err
     assert "skills/good" not in result.err
     assert list(result.json()[0]["scores"]) == list(METRICS)
     juror("score", "skills", "--fail-under", 20, "--metrics", "C1,d1")

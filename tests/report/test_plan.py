@@ -63,10 +63,10 @@ def test_a_pilot_supplies_what_is_not_stated():
     assert plan("--no-pilot")["pilot"] is None
 
 
-@pytest.mark.parametrize("kind", ["ablate", "trigger"])
-def test_an_ablation_or_a_trigger_test_is_passed_over_as_a_pilot(kind):
+@pytest.mark.parametrize("settings", [{"judge_uptake": False}, {"trigger": "skill"}])
+def test_a_stage_of_a_search_or_a_trigger_test_is_passed_over_as_a_pilot(settings):
     synthetic_run(tasks=3)
-    synthetic_run(tasks=3, run_id="later", settings={kind: "skill"})
+    synthetic_run(tasks=3, run_id="later", settings=settings)
     assert plan()["pilot"] == "synthetic"
 
 
@@ -88,6 +88,12 @@ def test_a_small_pilot_that_never_varied_does_not_promise_a_world_without_noise(
     found = plan()
     assert found["assumptions"]["noise"] >= 0.2
     assert "rough" in found["notes"][0]
+
+
+def test_nor_does_a_pilot_of_one_repeat_that_never_varied():
+    marked_run({name: dict.fromkeys("abcdefgh", "1") for name in ("old", "new")})
+    assumed = plan()["assumptions"]
+    assert assumed["noise"] + assumed["spread"] ** 2 == pytest.approx(1 / 9)
 
 
 def test_a_pilot_of_one_condition_gives_the_noise():

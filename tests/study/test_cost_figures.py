@@ -48,6 +48,29 @@ def test_reports_plans_and_dry_runs_count_the_grader_and_a_later_judge():
         ablation = juror("ablate", "greeting", *flags, "--dry-run", "--json").json()
         assert ablation["cost_usd"] == pytest.approx(200 * 3 * call)
 
+        def estimate(*more):
+            return juror(*command, *more, "--dry-run", "--json").json()["cost_usd"]
+
+        make_skill("another", evals=[{"prompt": "Bow.", "expectations": ["It bows."]}])
+        assert estimate("--tasks", "another") is None
         juror("analyze", "--judge", "openai/other", "--api-base", server.url)
-    later = juror("report", "--json").json()["spend"]
-    assert [later["total_usd"], later["other_usd"]] == pytest.approx([8 * call, 2 * call])
+        assert estimate() == pytest.approx(7 * call)
+        juror("analyze", "--judge", "openai/unpriced", "--api-base", server.url)
+        later = juror("report", "--json").json()["spend"]
+        assert [later["total_usd"], later["other_usd"]] == pytest.approx([8 * call, 2 * call])
+
+
+def test_judging_is_shared_among_reused_trials_too():
+    Path("juror.toml").write_text('[prices."openai/m"]\ninput = 0\noutput = 1000\n')
+    make_skill(evals=[{"prompt": "Greet.", "must_have": ["Done"]}])
+    with ModelServer(model) as server:
+        command = ("run", "--tasks", "greeting", "--conditions", "source", "--network", "none")
+        command += ("--model", "openai/m", "--api-base", server.url, "--reuse", "--trials")
+        juror(*command, 1, "--judge", "heuristic")
+        spend = juror(*command, 2, "--json").json()["spend"]
+        unjudged = juror(*command, 3, "--judge", "heuristic", "--dry-run", "--json").json()
+    assert spend["attempts"] == 1 and spend["judge_usd"] > 0
+    assert unjudged["cost_usd"] == pytest.approx(spend["agent_usd"] * unjudged["trials"])
+    plan = juror("plan", "--conditions", "a,b", "--metric", "pass_rate", "--json").json()
+    each = spend["agent_usd"] + spend["judge_usd"] / 2
+    assert plan["assumptions"]["cost_per_trial"] == pytest.approx(each)

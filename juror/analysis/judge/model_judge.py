@@ -176,7 +176,8 @@ class ModelJudge:
                 reason = f"no valid answer in {_TRIES} tries: {why}"
                 question.judgements[number] = Judgement(None, reason)
         except ContextFull:
-            self._too_long = min(self._too_long, length)
+            if not question.problems:  # Otherwise it did fit, until a refusal was added to it.
+                self._too_long = min(self._too_long, length)
             raise
         self._outages = []
 

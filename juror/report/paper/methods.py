@@ -107,7 +107,8 @@ def _conditions(each: StudyRun) -> Iterator[str]:
     built = each.run.origin == "run"
     shown = sorted(names)
     if built:
-        shown = [f"{name} ({_CONDITIONS.get(name, _CUSTOM)})" for name in names]
+        own = {spec.partition("=")[0] for spec in each.stored("conditions") or () if "=" in spec}
+        shown = [f"{n} ({_CUSTOM if n in own else _CONDITIONS.get(n, _CUSTOM)})" for n in names]
     yield f"The {'conditions were' if len(names) > 1 else 'one condition was'} {listed(shown)}."
     if built and (layouts := [name for name in ("flat", "pd") if name in names]):
         rewriter = each.stored("rewriter")
@@ -132,7 +133,11 @@ def _design(each: StudyRun) -> Iterator[str]:
     if each.report.parts or not run.repeats:
         return
     most = "up to " if run.stopping else ""
-    yield f"We planned {most}{counted(run.repeats, 'repeat')} of each task under each condition."
+    repeats = f"{counted(run.repeats, 'repeat')} of each task under each condition"
+    if each.report.top_ups:
+        yield f"We extended the run to {repeats} after seeing its results."
+    else:
+        yield f"We planned {most}{repeats}."
     if len(run.conditions) > 1:
         seed = "" if each.stored("seed") is None else f" (seed {each.stored('seed')})"
         fresh = "that were not reused " if each.results.reused else ""
@@ -194,7 +199,7 @@ def _errors(study: Study) -> Iterator[str]:
         yield f"After a fault, {counted(retries, 'attempt')} had to be run again."
     if flags := sum((Counter(each.flags) for each in conditions), Counter[str]()):
         kinds = ", ".join(f"{n:,} {flag.replace('_', ' ')}" for flag, n in flags.most_common())
-        yield f"Trials flagged for the agent's own conduct got no second try ({kinds})."
+        yield f"Trials flagged for the agent's own conduct count as they ended ({kinds})."
 
 
 def _uptake(each: StudyRun) -> Iterator[str]:
