@@ -178,6 +178,21 @@ def test_windows_shrink_to_fit_a_small_model():
     assert uptake() == 0
 
 
+def test_a_retry_that_does_not_fit_says_nothing_of_the_next_trials_question():
+    run = stored()
+    run.trial("secret-arm", trajectory(READ, WORK, says("Done, at greater length.")))
+
+    def script(request):
+        if len(request["messages"]) > 2:
+            return HttpError(400, "too long", "context_length_exceeded")
+        longer = "greater length" in request["messages"][1]["content"]
+        return always(UNUSED)(request) if longer else "junk"
+
+    with ModelServer(script) as server:
+        analyze(server, "--concurrency", 1)
+    assert sql("SELECT uptake_events FROM trial_results ORDER BY repeat") == [(None,), (0,)]
+
+
 def test_a_window_without_an_answer_leaves_the_access_unjudged():
     stored(READ, says("words " * 30_000))
     with ModelServer(one_by_one(UNUSED, "junk")) as server:
