@@ -150,7 +150,11 @@ def _judgement(window: Window, entry: Entry) -> Judgement:
         return Judgement(verdict, reason)
     cited = [step for step in window.steps if case.step < step.step == entry.step]
     if not cited:
-        raise _Invalid('"step" is not one of the "steps" that come after the access')
+        later = sorted({step.step for step in window.steps if step.step > case.step})
+        raise _Invalid(
+            f'"step" is not one of the "steps" that come after the access, which are {later}. '
+            'Give one, and a "quote" from its "agent" text; or else the verdict "unused"'
+        )
     quote, written = _squeezed(entry.quote or ""), [_squeezed(step.agent) for step in cited]
     if not any(quote in text for text in written):
         raise _Invalid(f'the quote is not in the "agent" text of step {entry.step}')
