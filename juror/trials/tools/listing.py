@@ -12,6 +12,7 @@ import shlex
 import stat
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 
 from pydantic import BaseModel
 
@@ -66,7 +67,7 @@ class Scope(BaseModel):
     pytest_folders: list[str] = []
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class FileStat:
     #: When its content or its inode last changed. No program can set this time.
     changed_at: float
@@ -99,10 +100,7 @@ for ((i = 0; i < ${{#paths[@]}}; i += 1000)); do
 done 2>/dev/null </dev/null
 printf {mark}; {_print_program(self.utilities["stat"])}"""
         listing, _, program = self.run(script).partition(mark.encode())
-        entries = {}
-        for line in os.fsdecode(listing).split("//\n"):
-            if match := re.fullmatch(r"(\d+(?:\.\d+)?) ([0-9a-f]+) (\d+) (/.*)", line, re.DOTALL):
-                entries[match[4]] = FileStat(float(match[1]), int(match[2], 16), int(match[3]))
+        entries = dict(filter(None, map(_entry, listing.split(b"//\n"))))
         return entries, hashlib.sha256(program).hexdigest()
 
     def digest(self, program: str) -> str:
@@ -134,6 +132,13 @@ printf {mark}; {_print_program(self.utilities["stat"])}"""
         names = "".join(f".{path}\n" for path in paths if "\n" not in path)
         script = f"{self.command('tar')} -cf - -C / -T - 2>/dev/null; :"
         return self.run(script, os.fsencode(names) or b"\n")
+
+
+# Each trial lists thousands of files, and nearly all are as its image has them.
+@lru_cache(maxsize=2**15)
+def _entry(line: bytes) -> tuple[str, FileStat] | None:
+    match = re.fullmatch(r"(\d+(?:\.\d+)?) ([0-9a-f]+) (\d+) (/.*)", os.fsdecode(line), re.DOTALL)
+    return match and (match[4], FileStat(float(match[1]), int(match[2], 16), int(match[3])))
 
 
 def is_test_file(path: str) -> bool:
