@@ -46,6 +46,8 @@ def measure(trials: int, at_once: int, seconds: float) -> None:
     with tape.replayed(work), contextlib.suppress(SystemExit), contextlib.redirect_stdout(None):
         juror(["--debug", "run", *flags.split()])
     took, cpu = time.monotonic() - began, time.process_time() - cpu
+    # Read now: listing the run's files below takes more memory than juror's report does.
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 
     print(rows("SELECT condition, outcome, count(*) AS n FROM trial_results GROUP BY 1, 2"))
     (stored,) = rows("SELECT count(*) AS attempts, sum(state = 'final') AS trials FROM attempts")
@@ -55,7 +57,7 @@ def measure(trials: int, at_once: int, seconds: float) -> None:
     print(f"the analysis and report took the last {began + took - spans[-1][1]:.0f} s")
     print(f"agents at work: median {statistics.median(counts):g}, most {max(counts)}")
     print(f"CPU: {1000 * cpu / stored['trials']:.1f} ms a trial; stored: {disk / 2**20:.0f} MB")
-    print(f"peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**10:.0f} MB")
+    print(f"peak memory: {peak / 2**10:.0f} MB")
 
 
 def main() -> None:
