@@ -104,7 +104,7 @@ class Spend:
     judge_calls: int
     #: With graders, rewriters and abandoned attempts too.
     total_usd: float | None = None
-    #: The part of the total that went to those three.
+    #: The part of the total that went to graders, rewriters and abandoned attempts.
     other_usd: float | None = None
 
 
@@ -156,6 +156,7 @@ def read_results(store: Store, run_id: str) -> Results:
         variants = select(Variant).where(Variant.run_id == run_id).order_by(col(Variant.task))
         run, trials = session.get_one(Run, run_id), _trials(session, run_id)
         stated, expectations = run.settings.get("pass_mark"), count_expectations(session, run_id)
+        spend = _spend(session, run_id)
         reused = """
             SELECT condition, reused_from, count(*) FROM attempts
             WHERE run_id = ? AND state = 'final' AND reused_from NOT NULL GROUP BY 1, 2"""
@@ -165,8 +166,8 @@ def read_results(store: Store, run_id: str) -> Results:
             variants=list(session.exec(variants)),
             trials=trials,
             files=_files(session, run_id),
-            spend=_spend(session, run_id),
-            overhead=_overhead(session, run_id),
+            spend=spend,
+            overhead=_overhead(session, run_id, spend),
             retries=_retries(session, run_id),
             pass_mark=1 if stated is None and all(t.outcome for t in trials) else stated,
             siblings=_siblings(session, run),
@@ -298,7 +299,7 @@ def _spend(session: Session, run_id: str) -> Spend:
     return replace(spend, other_usd=max(0.0, other))
 
 
-def _overhead(session: Session, run_id: str) -> Overhead:
+def _overhead(session: Session, run_id: str, spend: Spend) -> Overhead:
     """Reused trials were graded in their own run, but are judged in this one."""
     counts = f"""
         SELECT count(*), total(reused_from IS NULL AND graded_by != '{BY_CODE}')
@@ -308,7 +309,6 @@ def _overhead(session: Session, run_id: str) -> Overhead:
              WHERE run_id = a.run_id ORDER BY id DESC LIMIT 1)"""
     [(trials, graded)] = _rows(session, counts, run_id)
     [(judging,)] = _rows(session, _JUDGE_COST + latest_judges, run_id)
-    spend = _spend(session, run_id)
     grading = (spend.other_usd or 0) / spend.attempts if graded else 0
     return Overhead(grading, judging / max(trials, 1))
 
@@ -340,7 +340,7 @@ def usual_cost(
     costs, counts = [], []
     with Store(settings.db).reading() as session:
         for run_id, mean, count in session.exec(query).all():
-            extra = _overhead(session, run_id)
+            extra = _overhead(session, run_id, _spend(session, run_id))
             costs.append(mean + extra.grading_usd + (extra.judging_usd if judged else 0))
             counts.append(count)
     return fmean(costs, counts) if costs else None
