@@ -113,7 +113,7 @@ def build_report(
 
     summaries = summarise_conditions(arms, results, method, no_skill_baseline)
     tasks = summarise_tasks(arms, results.trials, results.tasks, no_skill_baseline)
-    contrasts = contrast_metrics(matched, method, unit_rewards=rewards == (0, 1))
+    contrasts = contrast_metrics(matched, compared.metric, method, unit_rewards=rewards == (0, 1))
     measured = {
         name for each in summaries for name, value in each.values.items() if value is not None
     }
@@ -132,8 +132,8 @@ def build_report(
         conditions=summaries,
         contrasts=contrasts,
         tasks=tasks,
-        task_deltas=contrast_tasks(matched, arms.tasks, method),
-        breakdowns=break_down(matched, arms.tasks, tasks, method),
+        task_deltas=contrast_tasks(matched, arms.tasks, compared.metric, method),
+        breakdowns=break_down(matched, arms.tasks, tasks, compared.metric, method),
         files=results.files,
         variants=[
             VariantCheck(each.task, each.condition, each.preserved, each.findings, each.notes)

@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cache
+from statistics import fmean
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +13,7 @@ from juror.report.comparisons import Comparison
 from juror.report.metrics import METRICS, NORMALISED_GAIN, PASS_RATE, PER_PASS, Metric, Unit
 from juror.report.model import Breakdown, Contrast, TaskDelta, TaskSummary
 from juror.report.summaries import by_task, mean_of
+from juror.report.verdict_metric import VerdictMetric
 from juror.stats.effects import PASSED, Effect, Method, correct
 from juror.stats.estimates import ValueKind
 from juror.stats.samples import Pairs, Sample, UnpairedDifferences
@@ -18,9 +21,20 @@ from juror.stats.samples import Pairs, Sample, UnpairedDifferences
 Matched = Mapping[Comparison, Pairs]
 
 _KINDS = {Unit.FRACTION: ValueKind.SCORE, Unit.COUNT: ValueKind.COUNT}
+_Values = tuple[float, ...]
 
 
-def contrast_metrics(matched: Matched, method: Method, *, unit_rewards: bool) -> list[Contrast]:
+class _OneTask(NamedTuple):
+    """The values of its valid trials under the baseline and the condition, and their difference."""
+
+    before: _Values
+    after: _Values
+    effect: Effect
+
+
+def contrast_metrics(
+    matched: Matched, decisive: VerdictMetric, method: Method, *, unit_rewards: bool
+) -> list[Contrast]:
     """``unit_rewards`` says whether all rewards are from 0 to 1."""
     kinds = _KINDS | {Unit.REWARD: ValueKind.SCORE if unit_rewards else ValueKind.COUNT}
     contrasts = []
@@ -42,7 +56,7 @@ def contrast_metrics(matched: Matched, method: Method, *, unit_rewards: bool) ->
             for comparison, (effect, before, after), p_holm in zip(
                 matched, found, corrected, strict=True
             )
-            if effect.pairs or metric.name == PASS_RATE
+            if effect.pairs or metric.name in (PASS_RATE, decisive.name)
         ]
     return contrasts
 
@@ -62,52 +76,69 @@ def _compare(
     return effect, mean_of(pairs.baseline, metric.name), mean_of(pairs.condition, metric.name)
 
 
-def contrast_tasks(matched: Matched, tasks: Sequence[str], method: Method) -> list[TaskDelta]:
-    """As the view ``task_deltas``, with an interval."""
+def contrast_tasks(
+    matched: Matched, tasks: Sequence[str], decisive: VerdictMetric, method: Method
+) -> list[TaskDelta]:
+    """As the view ``task_deltas``, with an interval, and again on the metric of the verdicts."""
 
     @cache
-    def effect_of(before: tuple[float, ...], after: tuple[float, ...], paired: bool) -> Effect:
+    def effect_of(before: _Values, after: _Values, paired: bool, kind: ValueKind) -> Effect:
         one, other = (Sample(np.zeros(len(v), np.intp), np.array(v)) for v in (before, after))
         if paired:
-            return method.effect(Sample(one.task, other.values - one.values))
-        return method.effect(UnpairedDifferences.of(one, other))
+            return method.effect(Sample(one.task, other.values - one.values), kind)
+        return method.effect(UnpairedDifferences.of(one, other), kind)
+
+    def compare(pairs: Pairs, column: str, kind: ValueKind) -> dict[int, _OneTask]:
+        valid = pairs.having(column)
+        sides = [arm.sample(column) for arm in (valid.baseline, valid.condition)]
+        found = {}
+        for task in sorted(set(pairs.baseline.task.tolist())):
+            old, new = (tuple(each.values[each.task == task].tolist()) for each in sides)
+            effect = effect_of(*_in_order(old, new, paired=pairs.matched), pairs.matched, kind)
+            found[task] = _OneTask(old, new, effect)
+        return found
 
     deltas = []
     for comparison, pairs in matched.items():
-        valid = pairs.having(PASSED)
-        passes = [arm.sample(PASSED) for arm in (valid.baseline, valid.condition)]
-        before, after = map(by_task, passes)
+        decided_on = compare(pairs, decisive.column, decisive.kind)
         resources, uptake, cost = (
             by_task(pairs.differences(column))
             for column in ("resources_touched", "uptake_events", "cost_usd")
         )
-        for task in sorted(set(pairs.baseline.task.tolist())):
-            old, new = (tuple(each.values[each.task == task].tolist()) for each in passes)
-            effect = effect_of(*_in_order(old, new, paired=pairs.matched), pairs.matched)
+        for task, passes in compare(pairs, PASSED, ValueKind.SCORE).items():
+            values = decided_on[task]
             deltas.append(
                 TaskDelta(
                     task=tasks[task],
                     baseline=comparison.baseline,
                     condition=comparison.condition,
-                    pairs=effect.pairs,
-                    baseline_pass_rate=before.get(task),
-                    pass_rate=after.get(task),
-                    delta=effect.delta,
-                    ci_low=effect.ci_low,
-                    ci_high=effect.ci_high,
+                    pairs=passes.effect.pairs,
+                    baseline_pass_rate=_mean(passes.before),
+                    pass_rate=_mean(passes.after),
+                    delta=passes.effect.delta,
+                    ci_low=passes.effect.ci_low,
+                    ci_high=passes.effect.ci_high,
                     resources_delta=resources.get(task),
                     uptake_delta=uptake.get(task),
                     cost_delta=cost.get(task),
-                    baseline_trials=len(old),
-                    trials=len(new),
+                    baseline_trials=len(passes.before),
+                    trials=len(passes.after),
+                    metric=decisive.name,
+                    baseline_mean=_mean(values.before),
+                    mean=_mean(values.after),
+                    metric_delta=values.effect.delta,
+                    metric_ci_low=values.effect.ci_low,
+                    metric_ci_high=values.effect.ci_high,
                 )
             )
     return deltas
 
 
-def _in_order(
-    before: tuple[float, ...], after: tuple[float, ...], *, paired: bool
-) -> tuple[tuple[float, ...], tuple[float, ...]]:
+def _mean(values: _Values) -> float | None:
+    return fmean(values) if values else None
+
+
+def _in_order(before: _Values, after: _Values, *, paired: bool) -> tuple[_Values, _Values]:
     """Sorted, so that tasks with the same results share one computation. Pairs stay together."""
     if not paired:
         return tuple(sorted(before)), tuple(sorted(after))
@@ -116,21 +147,26 @@ def _in_order(
 
 
 def break_down(
-    matched: Matched, tasks: Sequence[str], described: Sequence[TaskSummary], method: Method
+    matched: Matched,
+    tasks: Sequence[str],
+    described: Sequence[TaskSummary],
+    decisive: VerdictMetric,
+    method: Method,
 ) -> list[Breakdown]:
     """A group of one task, or of all, would only repeat another table, and is left out."""
     groups = _groups(tasks, described)
     breakdowns = []
     for comparison, pairs in matched.items():
-        changes = pairs.differences(PASSED)
+        changes = pairs.differences(decisive.column)
         for (by, group), members in groups.items():
             part = changes.of_tasks(np.array(members))
             if 1 < len(part.tasks) < len(changes.tasks):
                 breakdowns.append(
                     Breakdown(
-                        **vars(method.effect(part)),
+                        **vars(method.effect(part, decisive.kind)),
                         baseline=comparison.baseline,
                         condition=comparison.condition,
+                        metric=decisive.name,
                         by=by,
                         group=group,
                     )

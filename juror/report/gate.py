@@ -11,7 +11,7 @@ from juror.report.markdown import escape, markdown_notes, markdown_table
 from juror.report.model import Note, Report, Verdict
 from juror.report.notes import describe_reward, name_run, reward_shift, some_of
 from juror.report.numbers import counted
-from juror.report.tables import pass_rate_table, task_delta_table
+from juror.report.tables import comparison_table, task_delta_table
 from juror.report.text import one_line
 from juror.report.triggers import query_table
 from juror.stats.effects import Decision
@@ -209,7 +209,7 @@ def _markdown_tables(report: Report) -> list[str]:
             else query_table(report.triggers, _ROWS_SHOWN)
         )
         return [markdown_table(table), *map(escape, summary_lines(report))]
-    tables = [pass_rate_table(report)]
+    tables = [comparison_table(report)]
     for verdict in report.verdicts:
         if verdict.primary:
             tables.append(

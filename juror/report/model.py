@@ -95,7 +95,7 @@ class Contrast(Effect):
 
 @dataclass(frozen=True)
 class TaskDelta:
-    """One task's pass rate, compared between two conditions. The interval covers that task."""
+    """One task, compared between two conditions. The intervals cover that task alone."""
 
     task: str
     baseline: str
@@ -103,6 +103,7 @@ class TaskDelta:
     pairs: int = 0
     baseline_pass_rate: float | None = None
     pass_rate: float | None = None
+    #: In pass rate, whatever the report's metric.
     delta: float | None = None
     ci_low: float | None = None
     ci_high: float | None = None
@@ -112,14 +113,30 @@ class TaskDelta:
     #: The verdicts behind each pass rate. Both equal ``pairs`` if the trials were matched.
     baseline_trials: int = 0
     trials: int = 0
+    #: The same comparison on the metric that the verdicts rest on.
+    metric: str = PASS_RATE
+    baseline_mean: float | None = None
+    mean: float | None = None
+    metric_delta: float | None = None
+    metric_ci_low: float | None = None
+    metric_ci_high: float | None = None
+
+    @property
+    def effect(self) -> Effect:
+        """On ``metric``."""
+        return Effect(
+            delta=self.metric_delta, ci_low=self.metric_ci_low, ci_high=self.metric_ci_high
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
 class Breakdown(Effect):
-    """The delta in pass rate on one group of tasks, with no correction for how many there are."""
+    """The delta on one group of tasks, with no correction for how many groups there are."""
 
     baseline: str
     condition: str
+    #: The one that the verdicts rest on.
+    metric: str
     #: ``category``, ``difficulty`` or ``tag``.
     by: str
     group: str
@@ -301,7 +318,7 @@ class Report:
     #: Those that were measured, in the order of their dimensions.
     metrics: list[Metric]
     conditions: list[ConditionSummary]
-    #: Each comparison has one for ``pass_rate``, and one for each other metric with a pair.
+    #: Each comparison has one for ``pass_rate``, for ``metric``, and for each other with a pair.
     contrasts: list[Contrast]
     tasks: list[TaskSummary]
     task_deltas: list[TaskDelta]
@@ -341,3 +358,15 @@ class Report:
             if (each.baseline, each.condition, each.metric) == (baseline, condition, metric):
                 return each
         return None
+
+    def basis_of(self, verdict: Verdict) -> Contrast:
+        """The contrast that a verdict rests on."""
+        found = self.contrast(verdict.baseline, verdict.condition, self.metric)
+        assert found is not None
+        return found
+
+    def by_task(self, verdict: Verdict) -> list[TaskDelta]:
+        """The tasks of one comparison: the largest gain first, and those with no delta last."""
+        pair, gain = (verdict.baseline, verdict.condition), self.verdict_metric.gain
+        deltas = [each for each in self.task_deltas if (each.baseline, each.condition) == pair]
+        return sorted(deltas, key=lambda each: (each.metric_delta is None, -gain(each.effect)))

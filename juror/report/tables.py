@@ -54,7 +54,7 @@ def _describe(run: RunInfo) -> str:
 
 
 def report_tables(report: Report, *, full: bool = False, brief: bool = False) -> list[Table]:
-    """Unless ``full``, long tables are cut and secondary comparisons show the pass rate alone.
+    """Unless ``full``, long tables are cut and secondary comparisons show one metric alone.
 
     ``brief`` leaves out the tables by group and by file.
     """
@@ -79,7 +79,7 @@ def report_tables(report: Report, *, full: bool = False, brief: bool = False) ->
         tables.append(_tasks(report).shortened(None if full else _MOST_TASKS))
     if not brief:
         tables.append(_files(report).shortened(None if full else _MOST_FILES))
-    tables += [pass_rate_table(report), *study_tables(report)]
+    tables += [comparison_table(report), *study_tables(report)]
     return [table for table in tables if table.rows]
 
 
@@ -130,23 +130,25 @@ def _pass_k_rows(report: Report, columns: slice) -> list[list[str]]:
     ]
 
 
-def pass_rate_table(report: Report) -> Table:
+def comparison_table(report: Report) -> Table:
+    """Every comparison, on the metric that the verdicts rest on."""
+    metric = report.verdict_metric
     rows = [
         [
             f"{each.condition} - {each.baseline}",
-            change(each.delta),
-            interval(each.ci_low, each.ci_high),
+            change(each.delta, metric.unit),
+            interval(each.ci_low, each.ci_high, metric.unit),
             p_text(each.p_value),
             p_text(each.p_holm),
             f"{each.pairs:,}",
             f"{verdict.lost.errors}, {verdict.lost.baseline_errors}",
         ]
         for verdict in report.verdicts
-        if not verdict.withheld and (each := report.contrast(verdict.baseline, verdict.condition))
+        if not verdict.withheld and (each := report.basis_of(verdict))
     ]
     header = ["", "Delta", "95% interval", "p", "Holm p", "Pairs", "Errors"]
     caption = "Errors are those of the two conditions, in the order named."
-    return Table("Pass rate, in points", header, rows, caption=caption)
+    return Table(metric.title, header, rows, caption=caption)
 
 
 def study_tables(report: Report) -> list[Table]:
@@ -154,7 +156,7 @@ def study_tables(report: Report) -> list[Table]:
     if not report.study:
         return []
     metric = report.verdict_metric
-    unit = metric.metric.unit
+    unit = metric.unit
     effects = [
         [
             f"{each.name}: {each.condition} - {each.baseline}",
@@ -218,34 +220,30 @@ def _contrasts(report: Report, verdict: Verdict) -> Table:
             and each.pairs
         ]
         rows += [[dimension.heading], *part] if part else []
-    rate = report.contrast(verdict.baseline, verdict.condition)
+    basis = report.basis_of(verdict)
     caption = (
         "Shares are in points, and p is not corrected. +/=/- counts the tasks where the value "
         "rose, stayed and fell."
     )
-    if rate and rate.pairs:
-        caption = f"Intervals cover {describe_scope(rate.covers, rate.tasks)}. {caption}"
+    if basis.pairs:
+        caption = f"Intervals cover {describe_scope(basis.covers, basis.tasks)}. {caption}"
     header = ["", "Delta", "95% interval", "p", "+/=/-"]
     return Table(_title(verdict), header, rows, caption=caption)
 
 
 def task_delta_table(report: Report, verdict: Verdict, *, losses_only: bool = False) -> Table:
-    key = (verdict.baseline, verdict.condition)
-    deltas = [each for each in report.task_deltas if (each.baseline, each.condition) == key]
-    if verdict.withheld:
-        deltas = []
+    key, metric = (verdict.baseline, verdict.condition), report.verdict_metric
+    deltas = [] if verdict.withheld else report.by_task(verdict)
     if losses_only:
-        deltas = [each for each in deltas if (each.delta or 0) < 0]
+        deltas = [each for each in deltas if metric.gain(each.effect) < 0]
     # Where the table may be cut, the largest changes either way must be what is left.
-    cut = losses_only or len(deltas) > _MOST_TASKS
-    deltas.sort(key=lambda each: -abs(each.delta or 0) if cut else -(each.delta or 0))
+    if losses_only or len(deltas) > _MOST_TASKS:
+        deltas.sort(key=lambda each: (-abs(each.metric_delta or 0), each.task))
     files = any(each.resources_delta is not None for each in deltas)
     names = key if max(map(len, key)) <= _LONGEST_HEADING else ("Baseline", "Condition")
     header = ["Task", *names, "Delta", "95% interval", *(["Files"] if files else [])]
-    rows = [_task_row(each)[: len(header)] for each in deltas]
-    caption = (
-        f"Passes of valid {'pairs' if verdict.matched else 'trials'}, and the delta in points."
-    )
+    rows = [_task_row(each, metric.unit)[: len(header)] for each in deltas]
+    caption = task_caption(report, verdict)
     if files:
         caption += " Files is the change in resources touched."
     return Table(
@@ -256,13 +254,28 @@ def task_delta_table(report: Report, verdict: Verdict, *, losses_only: bool = Fa
     )
 
 
-def _task_row(delta: TaskDelta) -> list[str]:
+def task_caption(report: Report, verdict: Verdict) -> str:
+    metric, valid = report.verdict_metric, f"valid {'pairs' if verdict.matched else 'trials'}"
+    shown = (
+        f"Passes of {valid}" if metric.name == PASS_RATE else f"{metric.metric.label} in {valid}"
+    )
+    return f"{shown}, and the delta{' in points' if metric.unit is Unit.FRACTION else ''}."
+
+
+def task_sides(delta: TaskDelta, unit: Unit) -> list[str]:
+    """The baseline's value and the condition's. A pass rate reads as ``3/5``."""
+    if delta.metric != PASS_RATE:
+        return [level(delta.baseline_mean, unit), level(delta.mean, unit)]
     rates = ((delta.baseline_pass_rate, delta.baseline_trials), (delta.pass_rate, delta.trials))
+    return [MISSING if rate is None else f"{rate * n:.0f}/{n}" for rate, n in rates]
+
+
+def _task_row(delta: TaskDelta, unit: Unit) -> list[str]:
     return [
         delta.task,
-        *(MISSING if rate is None else f"{rate * n:.0f}/{n}" for rate, n in rates),
-        change(delta.delta),
-        interval(delta.ci_low, delta.ci_high),
+        *task_sides(delta, unit),
+        change(delta.metric_delta, unit),
+        interval(delta.metric_ci_low, delta.metric_ci_high, unit),
         change(delta.resources_delta, Unit.COUNT),
     ]
 
@@ -279,20 +292,20 @@ def _tasks(report: Report) -> Table:
 
 
 def breakdown_table(report: Report, verdict: Verdict) -> Table:
-    key = (verdict.baseline, verdict.condition)
+    key, metric = (verdict.baseline, verdict.condition), report.verdict_metric
     groups = [each for each in report.breakdowns if (each.baseline, each.condition) == key]
     rows = [
         [
             f"{each.by} {each.group}",
             str(each.tasks),
-            change(each.delta),
-            interval(each.ci_low, each.ci_high),
+            change(each.delta, metric.unit),
+            interval(each.ci_low, each.ci_high, metric.unit),
             f"{each.covers}".removesuffix("_tasks"),
         ]
         for each in sorted(groups, key=lambda each: (each.by, -each.tasks))
     ]
     header = ["Group", "Tasks", "Delta", "95% interval", "Covers"]
-    caption = "Pass rate in points. Not corrected for the number of groups: leads, not findings."
+    caption = f"{metric.title}. Not corrected for the number of groups: leads, not findings."
     return Table(_title(verdict, "by group"), header, rows, caption=caption)
 
 

@@ -31,6 +31,16 @@ class VerdictMetric:
         return COLUMNS[self.name]
 
     @property
+    def unit(self) -> Unit:
+        return self.metric.unit
+
+    @property
+    def kind(self) -> ValueKind:
+        if self.bounds is None:
+            return ValueKind.AMOUNT
+        return ValueKind.SCORE if self.bounds == (0, 1) else ValueKind.COUNT
+
+    @property
     def lower_is_better(self) -> bool:
         return self.bounds is None
 
@@ -43,16 +53,24 @@ class VerdictMetric:
         """What follows "better than flat". The usual metric goes without saying."""
         return "" if self.name == PASS_RATE else f" in {self.words}"
 
+    @property
+    def title(self) -> str:
+        """Of a table of differences."""
+        return self.metric.label + (", in points" if self.unit is Unit.FRACTION else "")
+
+    def gain(self, effect: Effect) -> float:
+        """The delta, positive where the condition is better, and 0 if there is none."""
+        return (effect.delta or 0) * (-1 if self.lower_is_better else 1)
+
     def changes(self, pairs: Pairs, differences: Sample | None = None) -> Changes:
         """The margin is a share of the range of a score, or of the baseline's mean amount."""
         differences = pairs.differences(self.column) if differences is None else differences
         if self.bounds:
-            kind = ValueKind.SCORE if self.bounds == (0, 1) else ValueKind.COUNT
             scale = self.bounds[1] - self.bounds[0]
-            return Changes(differences, kind, scale, binary=self.name == PASS_RATE)
+            return Changes(differences, self.kind, scale, binary=self.name == PASS_RATE)
         baseline = pairs.having(self.column).baseline.sample(self.column)
         scale = (baseline.mean if baseline else 0) or 1
-        return Changes(differences, ValueKind.AMOUNT, scale, lower_is_better=True, binary=False)
+        return Changes(differences, self.kind, scale, lower_is_better=True, binary=False)
 
     def with_errors_as(self, pairs: Pairs, *, worst: bool) -> Changes:
         """Had each missing value gone against the condition, or else its way.
@@ -70,7 +88,7 @@ class VerdictMetric:
 
     def figures(self, effect: Effect) -> str:
         """Such as ``+4.1 points, 95% interval +0.3 to +7.9``."""
-        unit = self.metric.unit
+        unit = self.unit
         suffix = {Unit.FRACTION: " points", Unit.TOKENS: " tokens"}.get(unit, "")
         limits = interval(effect.ci_low, effect.ci_high, unit)
         return f"{change(effect.delta, unit)}{suffix}, 95% interval {limits}"

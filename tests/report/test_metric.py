@@ -1,12 +1,15 @@
 """``--metric``: the verdict, the gate, the plan and the sequential rule on another metric."""
 
 import random
+import re
+from statistics import fmean
 
 import pytest
 
 from juror.report.build import build_report
 from juror.settings import Settings
 from juror.study.until_decided import initial_stopping_state, take_interim_look
+from tests.report.paper.studies import figures_of, marks, study_of
 from tests.support.cli import juror
 from tests.support.synthetic import add_trials, marked_run
 
@@ -68,6 +71,61 @@ def test_a_run_keeps_its_metric_and_every_format_shows_it():
     assert "better than old in cost" in juror("report", "--html", "-").out
     assert "choose" not in juror("report", "--metric", "Pass-Rate").out
     assert "metric" in juror("report", "--metric", "speed", expect=2).err
+
+
+def one_dearer_task():
+    """Every trial passes. ``new`` costs $3 in place of $1 on t0, and $0.50 on the other tasks."""
+    store = marked_run({"old": {}, "new": {}}, settings={"metric": "cost"})
+    add_trials(
+        store,
+        "marked",
+        [
+            {"task": f"t{task}", "condition": name, "repeat": repeat, "reward": 1, "cost_usd": usd}
+            for task in range(4)
+            for repeat in (1, 2)
+            for name, usd in (("old", 1), ("new", 0.5 if task else 3))
+        ],
+    )
+    return store
+
+
+def test_the_figures_by_task_are_on_the_verdicts_metric():
+    report = build_report(one_dearer_task())
+    by_task = report.by_task(report.verdicts[0])
+    assert [(each.task, each.delta, each.metric_delta) for each in by_task] == [
+        ("t1", 0, -0.5),
+        ("t2", 0, -0.5),
+        ("t3", 0, -0.5),
+        ("t0", 0, 2),
+    ]
+    assert r"| t0 | \$1.00 | \$3.00 | +\$2.00 |" in juror("report", "--markdown", "-").out
+
+    lost = juror("gate", "--markdown", "-", expect=None).out.partition("tasks that lost")[2]
+    assert "| t0 |" in lost
+    assert "| t1 |" not in lost
+
+    page = juror("report", "--html", "-").out
+    assert "Difference in cost per trial" in page
+    assert "Cost per trial: higher on 1 task, the same on 0 and lower on 3." in page
+    rows = page.partition("By task <span>")[2]
+    assert re.findall(r'class="whisker (\w+)"', rows)[:4] == ["up", "up", "up", "down"]
+
+
+def test_a_papers_figure_of_tasks_is_on_the_verdicts_metric():
+    drawn, _ = figures_of(study_of(one_dearer_task()))
+    [axes] = drawn["tasks new against old"].figure.axes
+    assert list(marks(axes).values()) == [-0.5, -0.5, -0.5, 2, 0.125]
+    assert "cost" in axes.get_xlabel()
+
+
+def test_partial_credit_shows_by_task_where_no_trial_passes():
+    report = build_report(priced_run(reward=(0.4, 0.6)), metric="mean_reward")
+    for each in report.task_deltas:
+        assert each.delta == 0
+        assert each.mean - each.baseline_mean == pytest.approx(each.metric_delta)
+        assert each.metric_ci_low < each.metric_delta < each.metric_ci_high
+    overall = report.basis_of(report.verdicts[0])
+    assert fmean(each.metric_delta for each in report.task_deltas) == pytest.approx(overall.delta)
 
 
 def test_a_sequential_run_stops_on_its_metric():

@@ -1,9 +1,8 @@
 """A report's figures, arranged as the page's sections show them."""
 
-import math
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from juror.report import tables
@@ -38,12 +37,14 @@ class ComparisonView:
     """All that the page shows of one pair of conditions."""
 
     verdict: Verdict
-    pass_rate: Contrast
+    #: On the metric that the verdict rests on, as are ``tasks`` and ``breakdown``.
+    contrast: Contrast
     #: By name, the largest gain first.
     tasks: dict[str, TaskRow]
     #: By the dimension's heading.
     dimensions: dict[str, list[MetricRow]]
     breakdown: Table
+    task_caption: str
 
     @property
     def title(self) -> str:
@@ -51,7 +52,7 @@ class ComparisonView:
 
     @property
     def scope(self) -> str:
-        return describe_scope(self.pass_rate.covers, self.pass_rate.tasks)
+        return describe_scope(self.contrast.covers, self.contrast.tasks)
 
     @property
     def counts_files(self) -> bool:
@@ -59,17 +60,16 @@ class ComparisonView:
 
 
 class Overview:
-    #: A task's delta may be anything from -100 to +100 points.
-    task_axis = Axis(1.0)
     passes = staticmethod(tables.passes)
 
     def __init__(self, report: Report) -> None:
         self.report = report
+        self.metric = report.verdict_metric
         self.conditions = [each.condition for each in report.conditions]
         self.description = tables.describe_run(report)
         self.labels = {each.name: tables.metric_label(report, each) for each in report.metrics}
         self.by_condition = list(tables.condition_tables(report))
-        self.pass_rates = tables.pass_rate_table(report)
+        self.comparison_table = tables.comparison_table(report)
         self.study_tables = [table for table in tables.study_tables(report) if table.rows]
         self.study_sentences = tables.study_sentences(report)
         self.heuristic = HEURISTIC in report.judges
@@ -78,9 +78,27 @@ class Overview:
     @cached_property
     def axis(self) -> Axis:
         """One for all the verdicts, wide enough to show the margin as a band."""
-        rates = [each.pass_rate for each in self.comparisons]
-        limits = [limit for rate in rates for limit in (rate.ci_low, rate.ci_high)]
-        return Axis.fitting([*limits, 2 * self.report.margin]).rounded()
+        effects = [each.contrast for each in self.comparisons]
+        bands = [2 * self.band(each.verdict) for each in self.comparisons]
+        return self._axis([*bands, *(end for e in effects for end in (e.ci_low, e.ci_high))])
+
+    @cached_property
+    def task_axis(self) -> Axis:
+        """Wide enough for any delta of a score, or for the deltas that were seen of an amount."""
+        if bounds := self.metric.bounds:
+            return self._axis([bounds[1] - bounds[0]])
+        return self._axis(each.metric_delta for each in self.report.task_deltas)
+
+    def _axis(self, values: Iterable[float | None]) -> Axis:
+        unit, lower = self.metric.unit, self.metric.lower_is_better
+        return replace(Axis.fitting(values), unit=unit, lower_is_better=lower).rounded()
+
+    def band(self, verdict: Verdict) -> float:
+        """The margin, in the metric's unit."""
+        return self.report.margin * verdict.scale
+
+    def sides(self, delta: TaskDelta) -> list[str]:
+        return tables.task_sides(delta, self.metric.unit)
 
     @cached_property
     def heat(self) -> HeatMap:
@@ -93,26 +111,26 @@ class Overview:
 
 def _compare(report: Report, verdict: Verdict) -> ComparisonView:
     pair = (verdict.baseline, verdict.condition)
-    pass_rate = report.contrast(*pair)
-    assert pass_rate is not None
     dimensions = defaultdict(list)
     for metric in report.metrics:
         if (contrast := report.contrast(*pair, metric.name)) and contrast.pairs:
             dimensions[metric.dimension.heading].append(MetricRow(metric, contrast))
-    rows = sorted(_task_rows(report, pair), key=_gains_first)
-    tasks = {row.task.task: row for row in rows}
-    breakdown = tables.breakdown_table(report, verdict)
-    return ComparisonView(verdict, pass_rate, tasks, dimensions, breakdown)
+    tasks = {row.task.task: row for row in _task_rows(report, verdict)}
+    return ComparisonView(
+        verdict,
+        report.basis_of(verdict),
+        tasks,
+        dimensions,
+        tables.breakdown_table(report, verdict),
+        tables.task_caption(report, verdict),
+    )
 
 
-def _task_rows(report: Report, pair: tuple[str, str]) -> Iterator[TaskRow]:
+def _task_rows(report: Report, verdict: Verdict) -> Iterator[TaskRow]:
     """A task that only one side ran has no delta, but its row still leads to its trials."""
-    deltas = {d.task: d for d in report.task_deltas if (d.baseline, d.condition) == pair}
-    for task in report.tasks:
-        if sides := [each for each in task.conditions if each.condition in pair]:
-            delta = deltas.get(task.task) or TaskDelta(task.task, *pair)
-            yield TaskRow(task, delta, sum(side.errors for side in sides))
-
-
-def _gains_first(row: TaskRow) -> float:
-    return math.inf if row.delta.delta is None else -row.delta.delta
+    pair, tasks = (verdict.baseline, verdict.condition), {task.task: task for task in report.tasks}
+    deltas = {each.task: each for each in report.by_task(verdict)}
+    for name in deltas | tasks:
+        if sides := [each for each in tasks[name].conditions if each.condition in pair]:
+            delta = deltas.get(name) or TaskDelta(name, *pair)
+            yield TaskRow(tasks[name], delta, sum(side.errors for side in sides))

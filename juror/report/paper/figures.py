@@ -16,6 +16,7 @@ from juror.report.paper import charts
 from juror.report.paper.charts import Row, Scale, Segment, Value
 from juror.report.paper.sentences import listed, name_comparison
 from juror.report.paper.study import Study, StudyRun
+from juror.report.verdict_metric import VerdictMetric
 from juror.report.verdicts import describe_scope
 from juror.stats.effects import Effect
 from juror.stats.estimates import Covers
@@ -37,7 +38,6 @@ _THIRDS = {
     "late_share": Segment("Last third", charts.YELLOW),
 }
 _UNITS = {Unit.FRACTION: " (%)", Unit.USD: " (US$)", Unit.SECONDS: " (s)"}
-_ALL_POINTS = (-1.08, 1.08)
 _NO_UPTAKE = "no judge counted uptake"
 _MEANS = "Each value is a mean of the tasks' means."
 
@@ -133,15 +133,15 @@ def _cost(study: Study) -> Figures:
 def _effects(study: Study) -> Figures:
     """With several runs, each comparison is a heading, so that its runs stand together."""
     metric = study.report.verdict_metric
-    unit = metric.metric.unit
+    unit = metric.unit
     groups: dict[str, list[Row]] = {}
     drawn: list[tuple[Verdict, Effect]] = []
     for run in study.runs:
         report = run.report
         for verdict in report.verdicts:
-            effect = report.contrast(verdict.baseline, verdict.condition, report.metric)
+            effect = report.basis_of(verdict)
             mark = Value(None, text="no verdict")
-            if effect and effect.delta is not None and not verdict.withheld:
+            if effect.delta is not None and not verdict.withheld:
                 text = f"{change(effect.delta, unit)}, {verdict.decision}"
                 mark = Value(effect.delta, effect.ci_low, effect.ci_high, text)
                 drawn.append((verdict, effect))
@@ -172,21 +172,21 @@ def _effects(study: Study) -> Figures:
 
 
 def _tasks(run: StudyRun, verdict: Verdict) -> Figures:
-    deltas = sorted(_deltas(run.report, verdict), key=lambda each: -(each.delta or 0))
-    overall = run.report.contrast(verdict.baseline, verdict.condition)
-    title = run.titled(name_comparison(verdict))
-    if not deltas or not overall:
-        yield LeftOut(f"the forest plot of tasks for {title}", "no task has two pass rates")
+    metric, overall = run.report.verdict_metric, run.report.basis_of(verdict)
+    deltas, title = _deltas(run.report, verdict), run.titled(name_comparison(verdict))
+    if not deltas:
+        why = f"no task has a difference in {metric.words}"
+        yield LeftOut(f"the forest plot of tasks for {title}", why)
         return
-    rows = [Row(each.task, {PASS_RATE: _interval(each)}) for each in deltas]
-    rows.append(Row("All tasks", {PASS_RATE: _interval(overall)}, heading=True, colour="black"))
+    rows = [Row(each.task, {metric.name: _interval(each.effect)}) for each in deltas]
+    rows.append(Row("All tasks", {metric.name: _interval(overall)}, heading=True, colour="black"))
     caption = (
-        f"The difference in pass rate of {title} on each of {counted(len(deltas), 'task')}, the "
-        "largest gain first. Each line is a 95% interval for that task alone, with no correction "
-        "for the number of tasks. The diamond is their mean, with its interval for "
+        f"The difference in {metric.words} of {title} on each of {counted(len(deltas), 'task')}, "
+        "the largest gain first. Each line is a 95% interval for that task alone, with no "
+        "correction for the number of tasks. The diamond is their mean, with its interval for "
         f"{describe_scope(overall.covers, overall.tasks)}."
     )
-    scale = Scale(_change_in(METRICS[PASS_RATE]), Unit.FRACTION, _ALL_POINTS)
+    scale = _task_scale(metric)
     yield from _numbered(f"tasks {title}", charts.dense_forests(rows, scale), caption)
 
 
@@ -240,9 +240,9 @@ def _timing(study: Study) -> Figures:
 def _uptake_and_outcome(run: StudyRun, verdict: Verdict) -> Figures:
     what, title = "uptake against outcome", run.titled(name_comparison(verdict))
     points = [
-        (each.uptake_delta, each.delta)
+        (each.uptake_delta, each.metric_delta)
         for each in _deltas(run.report, verdict)
-        if each.uptake_delta is not None and each.delta is not None
+        if each.uptake_delta is not None and each.metric_delta is not None
     ]
     if not run.report.judges:
         yield LeftOut(what, _NO_UPTAKE)
@@ -251,14 +251,15 @@ def _uptake_and_outcome(run: StudyRun, verdict: Verdict) -> Figures:
     elif not points:
         yield LeftOut(f"{what} for {title}", "no task has both differences")
     else:
+        metric = run.report.verdict_metric
         caption = (
-            f"The difference in uptake against that in pass rate, for {title}, on "
+            f"The difference in uptake against that in {metric.words}, for {title}, on "
             f"{counted(len(points), 'task')}. Tasks that coincide are one larger mark. "
             "Counts of uptake rise with splitting a skill alone, and a relation here "
             f"would not show a cause.{_who_judged([run])}"
         )
         across = Scale(f"Difference in uptake events per trial{_heuristic([run])}", Unit.COUNT)
-        up = Scale("Difference in pass rate (points)", Unit.FRACTION, _ALL_POINTS)
+        up = _task_scale(metric)
         yield Drawn(f"uptake outcome {title}", charts.scatter(points, across, up), caption)
 
 
@@ -374,12 +375,13 @@ def _measured(study: Study, metric: str) -> bool:
 
 
 def _deltas(report: Report, verdict: Verdict) -> list[TaskDelta]:
-    return [
-        each
-        for each in report.task_deltas
-        if (each.baseline, each.condition) == (verdict.baseline, verdict.condition)
-        and each.delta is not None
-    ]
+    return [each for each in report.by_task(verdict) if each.metric_delta is not None]
+
+
+def _task_scale(metric: VerdictMetric) -> Scale:
+    """For a score it spans every possible delta, and a little more for the marks at its ends."""
+    reach = 1.08 * (metric.bounds[1] - metric.bounds[0]) if metric.bounds else None
+    return Scale(_change_in(metric.metric), metric.unit, (-reach, reach) if reach else None)
 
 
 def _level(summary: ConditionSummary, metric: Metric) -> Value:
@@ -390,7 +392,7 @@ def _level(summary: ConditionSummary, metric: Metric) -> Value:
     return Value(value, text=level(value, metric.unit))
 
 
-def _interval(effect: Effect | TaskDelta) -> Value:
+def _interval(effect: Effect) -> Value:
     return Value(effect.delta, effect.ci_low, effect.ci_high)
 
 

@@ -55,7 +55,7 @@ def _triggering(study: Study) -> Table:
 
 def _verdicts(study: Study) -> Table:
     metric = study.report.verdict_metric
-    unit = metric.metric.unit
+    unit = metric.unit
     rows: list[list[str]] = []
     for run in study.runs:
         rows += [[run.name]] if run.name and run.report.verdicts else []
