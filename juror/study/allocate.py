@@ -1,7 +1,7 @@
 """Rules that pick a study's next matched set of trials from its results so far.
 
 A rule is any object with ``next_set``. To use your own, give ``Study.rule`` a function that makes
-one from a run's ``RunProgress``.
+one from a run's ``RunProgress``. Only its name is stored, so give it again to resume the run.
 """
 
 import hashlib

@@ -44,6 +44,13 @@ class Study:
         """Those of the first run. The others differ only in agent and model."""
         return self.runs[0].settings
 
+    @property
+    def custom_rule(self) -> str | None:
+        """The rule's name, if it is not one that the settings choose."""
+        if self.rule in (Grid, UntilDecided, Ablation):
+            return None
+        return getattr(self.rule, "__name__", type(self.rule).__name__)
+
 
 def new_study(flags: Mapping[str, object], overrides: Mapping[str, object] | None = None) -> Study:
     """``overrides`` has values that outrank the variables and ``juror.toml``, but not the flags."""
@@ -67,9 +74,9 @@ def repeated_study(flags: Mapping[str, object], run_id: str) -> Study:
     runs, notes = _choose_runs(load_run_settings(flags, stored.values_to_repeat(given, flagged)))
     original = stored.runs[0]
     study = _design(runs, None if "tasks" in flagged else original.run.suite_commit, notes)
-    if flagged & {"tasks", "task", "conditions"}:
-        return study
-    changes = original.changed_inputs(study.suite, study.conditions)
+    changes = original.changed_rule(None)
+    if not flagged & {"tasks", "task", "conditions"}:
+        changes += original.changed_inputs(study.suite, study.conditions)
     notes = [f"this is not quite like run {run_id}: {change}" for change in changes]
     return replace(study, notes=(*study.notes, *notes))
 

@@ -91,7 +91,9 @@ def connect_runs(study: Study) -> Iterator[list[ConnectedRun]]:
             run_id = plan.stored.run.id if plan.stored else new_run_id()
             grader = next(iter(judges), None)
             if plan.stored:
-                plan.stored.require_unchanged(study.suite, study.conditions, agent, grader)
+                plan.stored.require_unchanged(
+                    study.suite, study.conditions, study.custom_rule, agent, grader
+                )
             context = RunContext(
                 backend, agent, run_id, settings.retries, EvalGrader(grader), scoring, cancelled
             )

@@ -90,7 +90,9 @@ def preview(study: Study) -> Preview:
                 grader = next(iter(judges), None)
                 require_measurable(run.settings, agent)
                 if run.stored:
-                    run.stored.require_unchanged(suite, conditions, agent, grader)
+                    run.stored.require_unchanged(
+                        suite, conditions, study.custom_rule, agent, grader
+                    )
                 if backend:
                     require_isolation(backend, agent, conditions, settings)
             except JurorError as error:

@@ -33,6 +33,8 @@ from juror.tasks.evals.find import find_evals, is_skill
 from juror.tasks.model import Task
 from juror.tasks.suites import Suite, resolve_suite
 
+#: Among a run's stored settings, the name of a rule that a program gave it.
+CUSTOM_RULE = "custom_rule"
 _NOT_STORED = set(settings_that(OnResume.NOT_STORED))
 _CONSENT = settings_that(OnResume.CONSENT)
 _BY_FLAG = set(
@@ -119,6 +121,7 @@ class StoredRun:
         if not re.fullmatch(r"[\w-]+", run.id):  # It names a folder and labels containers.
             raise JurorError(f"{store.path}: {run.id!r} is not an id that juror gives a run.")
         stored = {key: value for key, value in run.settings.items() if key not in _NOT_STORED}
+        stored.pop(CUSTOM_RULE, None)
         try:
             settings = Settings.model_validate(stored)
         except ValidationError as error:
@@ -214,16 +217,24 @@ class StoredRun:
         ]
         return list(dict.fromkeys(changes))
 
+    def changed_rule(self, custom_rule: str | None) -> list[str]:
+        before = self.run.settings.get(CUSTOM_RULE, "juror's own")
+        now = custom_rule or "juror's own"
+        change = f"the rule that picks its trials was {before} and is now {now}"
+        return [change] if before != now else []
+
     def require_unchanged(
         self,
         suite: Suite,
         conditions: Sequence[Condition],
+        custom_rule: str | None,
         agent: Agent,
         grader: ModelClient | None,
     ) -> None:
-        """Refuse if a task, a skill or the agent is no longer what the stored trials had."""
+        """Refuse if a task, a skill, the rule or the agent is not what the stored trials had."""
         self._require_no_private_files(suite, conditions)
         run, changes = self.run, self.changed_inputs(suite, conditions)
+        changes += self.changed_rule(custom_rule)
         for path, digest in {(v.path, v.digest) for v in self.variants}:
             copy = self.store.locate(path) if path else None
             if copy and (not copy.is_dir() or exact_digest(copy) != digest):

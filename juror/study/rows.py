@@ -13,7 +13,7 @@ from juror.store.results import last_attempt_id
 from juror.store.tables.runs import Run, RunStatus, RunTask
 from juror.study.design import Study
 from juror.study.prepare import ConnectedRun, Prepared
-from juror.study.resume import storable, task_digests, without_secrets
+from juror.study.resume import CUSTOM_RULE, storable, task_digests, without_secrets
 from juror.study.reuse import digest_without_skills
 
 
@@ -32,6 +32,8 @@ def store_study(
             row.looks = sorted({*row.looks, last_attempt_id(store)})
         row.status, row.repeats = RunStatus.UNFINISHED, settings.trials
         row.settings = storable(settings, study.suite.name, study.conditions)
+        if study.custom_rule:
+            row.settings[CUSTOM_RULE] = study.custom_rule
         variants = [
             arm.copy_to_store(store, run.id, task)
             for task, arms in prepared.skills.items()

@@ -9,9 +9,10 @@ from juror.events import Observer, TrialFinished, TrialStarted
 from juror.report.build import build_report
 from juror.store.tables.runs import RunStatus
 from juror.study.conditions import Condition
-from juror.study.design import new_study
+from juror.study.design import new_study, repeated_study, resumed_study
 from juror.study.run import run_study
 from juror.variants.transforms.subset import without
+from tests.support.cli import juror
 from tests.support.studies import results
 
 SETTINGS = {"sandbox": "local", "task": "web-captions", "agent": "reader", "trials": 3}
@@ -48,6 +49,18 @@ def test_a_rule_picks_the_next_trials_from_the_results_so_far():
     finished = {str(e.trial): e.outcome for e in events if isinstance(e, TrialFinished)}
     assert sorted(started) == sorted(finished)
     assert finished["web-captions/none/1"] == "failed"
+
+
+def test_a_run_goes_on_only_under_its_own_rule():
+    study = replace(new_study(SETTINGS | {"conditions": "none,source"}), rule=DropLosers)
+    store, _ = run_study(study, Observer())
+    change = "picks its trials was DropLosers and is now juror's own"
+    assert change in " ".join(juror("run", "--resume", expect=2).err.split())
+    assert change in repeated_study({}, build_report(store).run.id).notes[-1]
+    assert len(results()) == 4
+
+    run_study(replace(resumed_study({"trials": 4}, None), rule=DropLosers), Observer())
+    assert Counter(trial["condition"] for trial in results()) == {"none": 1, "source": 4}
 
 
 def test_a_rule_that_waits_for_nothing_is_an_error():
