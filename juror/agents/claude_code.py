@@ -3,7 +3,6 @@
 import json
 import posixpath
 import shlex
-from dataclasses import replace
 
 from juror.agents.base import Assignment, OfferedSkill
 from juror.agents.common import chosen_effort, native_endpoint
@@ -64,13 +63,10 @@ class ClaudeCode(HostedAgent):
     def log_folder(self, home: str) -> str:
         return f"{config_folder(home)}/projects"
 
-    def launch_again(self, assignment: Assignment, access: GatewayAccess) -> Launch:
-        first = self.launch(assignment, access)
-        return replace(first, script=f"{first.script} --continue")
-
-    def launch(self, assignment: Assignment, access: GatewayAccess) -> Launch:
+    def launch(self, assignment: Assignment, access: GatewayAccess, *, follow_up: bool) -> Launch:
         assert self.program
         argv = [self.program.command, *arguments(assignment, access.model, self._effort)]
+        argv += ["--continue"] if follow_up else []
         wait = min(self._settings.provider_wait + REQUEST_TIMEOUT, 1e6)
         env = variables(access.model, config_folder(assignment.home)) | {
             **listing_variables(assignment.task),

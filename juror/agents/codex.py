@@ -65,13 +65,7 @@ class Codex(HostedAgent):
     def log_folder(self, home: str) -> str:
         return f"{_codex_home(home)}/sessions"
 
-    def launch_again(self, assignment: Assignment, access: GatewayAccess) -> Launch:
-        return self._launch(assignment, access, "resume --last -")
-
-    def launch(self, assignment: Assignment, access: GatewayAccess) -> Launch:
-        return self._launch(assignment, access, "-")
-
-    def _launch(self, assignment: Assignment, access: GatewayAccess, ending: str) -> Launch:
+    def launch(self, assignment: Assignment, access: GatewayAccess, *, follow_up: bool) -> Launch:
         assert self.program
         settings = _SETTINGS | {"model_providers.juror.base_url": f"{access.origin}/v1"}
         if assignment.task.query:  # A test of triggering keeps the CLI's own limit on its list.
@@ -90,6 +84,7 @@ class Codex(HostedAgent):
         script = (
             f'mkdir -p "$CODEX_HOME" && printf %s {shlex.quote(config)} >"$CODEX_HOME/config.toml"'
         )
+        ending = "resume --last -" if follow_up else "-"
         env = {"CODEX_HOME": _codex_home(assignment.home), "JUROR_TOKEN": access.token}
         return Launch(
             f"{script} && exec {shlex.join(argv)} {ending}", env | {"HOME": assignment.home}

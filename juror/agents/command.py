@@ -65,7 +65,7 @@ class Command(HostedAgent):
     def log_folder(self, home: str) -> str:
         return f"{_FOLDER}/logs"
 
-    def launch(self, assignment: Assignment, access: GatewayAccess) -> Launch:
+    def launch(self, assignment: Assignment, access: GatewayAccess, *, follow_up: bool) -> Launch:
         env = {
             "JUROR_BASE_URL": access.origin,
             "JUROR_TOKEN": access.token,

@@ -89,11 +89,8 @@ class HostedAgent(Agent):
         return [self.program.toolkit(architecture)] if self.program else []
 
     @abstractmethod
-    def launch(self, assignment: Assignment, access: GatewayAccess) -> Launch: ...
-
-    def launch_again(self, assignment: Assignment, access: GatewayAccess) -> Launch:
-        """Go on with the conversation. Needed only if ``takes_follow_ups`` is set."""
-        raise NotImplementedError
+    def launch(self, assignment: Assignment, access: GatewayAccess, *, follow_up: bool) -> Launch:
+        """A follow-up continues the conversation. It comes only if ``takes_follow_ups`` is set."""
 
     @abstractmethod
     def log_folder(self, home: str) -> str:
@@ -173,7 +170,7 @@ class _Trial:
             access = GatewayAccess(f"http://127.0.0.1:{tunnel.port}", session.token, model)
             agent, task, output = self._agent, self._assignment.task, b""
             for number, prompt in enumerate((task.instruction, *task.follow_ups)):
-                launch = (agent.launch_again if number else agent.launch)(self._assignment, access)
+                launch = agent.launch(self._assignment, access, follow_up=number > 0)
                 result = supervise(shell, launch, prompt, must_stop)
                 output += result.data
                 if result.exit_code != 0 or call_log.over:
