@@ -173,7 +173,7 @@ def _diagnosis(scored: ScoredSkill, name: str) -> dict[str, object]:
         "property": metric.name,
         "meaning": metric.meaning,
         "advice": metric.advice,
-        "percentile": None if reached is None else int(reached),
+        "score_out_of_100": None if reached is None else int(reached),
     }
 
 
