@@ -1,8 +1,12 @@
 import os
+import shutil
 
 import pytest
 from hypothesis import settings
+from typer.main import get_command
 
+from juror.cli import app
+from juror.store.database import Store
 from tests.support import cluster as clusters
 from tests.support.needs import docker_problem, need
 
@@ -16,6 +20,34 @@ def _own_state_folder(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("JUROR_STATE_DIR", str(tmp_path_factory.mktemp("state")))
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _one_command_line():
+    """Thousands of calls share one parser, which is slow to build and keeps no state."""
+    command = get_command(app.build_app())
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(app, "build_app", lambda: command)
+        yield
+
+
+@pytest.fixture(scope="session")
+def empty_database(tmp_path_factory):
+    return Store(tmp_path_factory.mktemp("empty") / "juror.db", create=True).path
+
+
+@pytest.fixture(autouse=True)
+def quick_databases(empty_database, monkeypatch):
+    """A new database is a copy of an empty one, which saves running every migration again."""
+    upgrade = Store._upgrade
+
+    def copy_or_upgrade(store):
+        if not store.path.exists():
+            store.folder.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(empty_database, store.path)
+        upgrade(store)
+
+    monkeypatch.setattr(Store, "_upgrade", copy_or_upgrade)
 
 
 @pytest.fixture(autouse=True)
@@ -60,6 +92,11 @@ def crowded_cluster(cluster, monkeypatch):
 
     monkeypatch.setattr(pods, "manifest", modest)
     return cluster
+
+
+def pytest_xdist_auto_num_workers():
+    """One more than there are processors, since many tests wait for a container or a server."""
+    return (os.cpu_count() or 1) + 1
 
 
 def pytest_runtest_setup(item):

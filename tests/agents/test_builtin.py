@@ -186,6 +186,7 @@ def test_a_silent_provider_is_not_the_agent_s_time_out(box):
     assert (work.flags, work.fault.kind) == (frozenset(), ErrorKind.PROVIDER)
 
 
+@pytest.mark.slow
 def test_a_rate_limit_uses_up_none_of_the_agent_s_time_and_is_not_counted_in_it():
     limited = HttpError(429, headers={"retry-after": "5"})
     with ModelServer(in_turn(limited, Call("shell", command=HELLO), "Done.")) as server:

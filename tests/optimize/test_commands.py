@@ -61,6 +61,7 @@ def kill_after(trials, *arguments):
     process.wait()
 
 
+@pytest.mark.slow
 def test_the_demos_ablation_finds_what_the_reader_needs():
     found = juror("demo", "--ablate", "--sandbox", "local", "--json").json()
     verdicts = {part["heading"] or part["path"]: part for part in found["parts"]}

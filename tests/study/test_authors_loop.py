@@ -45,6 +45,7 @@ def agent_runs(server):
 
 
 @pytest.mark.docker
+@pytest.mark.slow
 def test_an_edit_gets_one_screen_of_what_changed_and_the_next_edit_reuses_two_arms(
     server,
 ):

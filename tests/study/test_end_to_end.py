@@ -43,6 +43,7 @@ def git_mirror(tasks):
 
 
 @pytest.mark.docker
+@pytest.mark.slow
 def test_a_study_of_a_mirrored_suite_ends_in_deltas_that_plain_sqlite_shows(monkeypatch):
     need(shutil.which("sqlite3"), "needs the sqlite3 command")
     commit = git_mirror(TASKS)

@@ -38,6 +38,7 @@ def leaks(*places):
 
 
 @pytest.mark.docker
+@pytest.mark.slow
 def test_no_condition_and_no_image_holds_them():
     look = (
         "grep -rlE 'made.up.secret' /root /opt > /root/found; find /root -name kept.key >/root/kept"

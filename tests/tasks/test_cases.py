@@ -13,6 +13,7 @@ CASES = Path(__file__).with_name("cases")
 
 
 @pytest.mark.parametrize("name", ["targetarch", "unused-stage", "user-workdir"])
+@pytest.mark.slow
 def test_a_task_written_for_buildkit_passes_with_the_classic_builder(name, monkeypatch):
     """``tests/sandboxes/test_builds.py`` compares the two builders on the same things."""
     monkeypatch.setenv("DOCKER_BUILDKIT", "0")

@@ -24,6 +24,7 @@ def test_the_list_says_what_cannot_run_and_what_cannot_be_read():
 
 
 @pytest.mark.docker
+@pytest.mark.slow
 def test_a_new_task_passes_its_check_as_it_is():
     juror("tasks", "new", "mine/first")
     (check,) = juror("tasks", "check", "--tasks", "mine", "--json").json()
