@@ -2,8 +2,10 @@
 
 import io
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from PIL import Image, ImageOps, UnidentifiedImageError
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 #: The formats that every provider takes. Pillow's other decoders never see an agent's file.
 _FORMATS = ("PNG", "JPEG", "GIF", "WEBP")
@@ -24,6 +26,8 @@ class Picture:
 
 def fit_image(data: bytes) -> Picture:
     """Raises ``ValueError``, with a reason for the model, unless this is an image to show."""
+    from PIL import Image, ImageOps, UnidentifiedImageError  # Most studies show no image.
+
     try:
         with Image.open(io.BytesIO(data), formats=_FORMATS) as source:
             caption = f"{source.format} image of {source.width}x{source.height} pixels"
@@ -50,7 +54,7 @@ def fit_image(data: bytes) -> Picture:
     return Picture(_saved(image, "JPEG"), "image/jpeg", caption)
 
 
-def _saved(image: Image.Image, kind: str) -> bytes:
+def _saved(image: "Image", kind: str) -> bytes:
     buffer = io.BytesIO()
     image.save(buffer, kind, quality=85)
     return buffer.getvalue()

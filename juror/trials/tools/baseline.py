@@ -4,11 +4,13 @@ import json
 import posixpath
 import re
 import shlex
+import sys
 from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import dataclass, field, replace
+from typing import Annotated
 
-from pydantic import BaseModel
+from pydantic import AfterValidator, BaseModel
 
 from juror.errors import JurorError
 from juror.sandboxes.persistent_shell import PersistentShell
@@ -131,13 +133,17 @@ _PYTEST_LOADS = (
 )
 
 
+#: A study holds thousands of these for each task, and images with one base have most in common.
+_Shared = Annotated[str, AfterValidator(sys.intern)]
+
+
 class Baseline(BaseModel):
     needs: Needs
     scope: Scope
     #: The verifier's home folder.
     home: str
     #: The fingerprint of each watched path that the image has.
-    fingerprints: dict[str, str]
+    fingerprints: dict[_Shared, _Shared]
     #: The text of those that configure pytest, and of the project's tests if the verifier runs any.
     pytest_texts: dict[str, str]
     #: The paths that lead to each of ``UTILITIES``, from the one to call to the program itself.
