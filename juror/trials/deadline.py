@@ -69,6 +69,9 @@ class Deadline:
     def close(self) -> None:
         self._end()
         self._persistent.close(wait=False)
+        # Both refer back to the trial, which would stay in memory until a garbage collection.
+        self._timers.clear()
+        self._choose = lambda table: set()
 
     def require_on_time(self) -> None:
         """The agent's own load may have delayed the stop, so this fault earns no second try."""
