@@ -1,11 +1,14 @@
 import os
 import shutil
+from contextlib import closing
 
+import docker
 import pytest
 from hypothesis import settings
 from typer.main import get_command
 
 from juror.cli import app
+from juror.sandboxes.leftovers import PROCESS_LABEL, labels_for
 from juror.store.database import Store
 from tests.support import cluster as clusters
 from tests.support.needs import docker_problem, need
@@ -62,6 +65,17 @@ def _own_folder_and_settings(tmp_path, tmp_path_factory, monkeypatch):
     monkeypatch.setenv("KUBECONFIG", str(tmp_path / "no-kubeconfig"))
     monkeypatch.setenv("COLUMNS", "160")
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def _no_network_is_left(request):
+    """A run removes its network when it ends, but some tests start sandboxes outside a run."""
+    if not request.node.get_closest_marker("docker"):
+        yield
+        return
+    with closing(docker.from_env()) as client:
+        yield
+        client.networks.prune({"label": f"{PROCESS_LABEL}={labels_for('')[PROCESS_LABEL]}"})
 
 
 @pytest.fixture(scope="session")

@@ -89,8 +89,22 @@ def test_trials_share_one_network_and_cannot_reach_each_other(start, owner):
     assert not reaches(second, serve(first))
     assert has_a_way_out(second)
     assert len(networks_of(owner)) == 1
-    start.stop_all()
+
+
+def test_a_network_waits_for_the_next_trial_but_only_one_does(owner):
+    backend, other = DockerBackend(Settings()), uuid.uuid4().hex
+    environment = backend.build(load_task(write_task("task", environment="")))
+
+    def after_a_trial(run_id):
+        with backend.start(environment, owner=run_id):
+            pass
+        return [network["Id"] for network in networks_of(run_id)]
+
+    assert after_a_trial(owner) == after_a_trial(owner) != []
+    assert after_a_trial(other) != []
     assert networks_of(owner) == []
+    backend.remove_leftovers(other)
+    assert networks_of(other) == []
 
 
 def test_a_trial_reaches_its_own_services_and_no_other_trial_does(start, owner):
@@ -98,8 +112,9 @@ def test_a_trial_reaches_its_own_services_and_no_other_trial_does(start, owner):
     assert reaches(own, "web", tries=100)
     assert not reaches(plain, own.run("getent hosts web").output.split()[0])
     assert not reaches(own, serve(plain))
+    assert len(networks_of(owner)) == 2
     start.stop_all()
-    assert networks_of(owner) == []
+    assert len(networks_of(owner)) == 1
 
 
 def test_a_trials_network_has_the_engines_mtu(start):

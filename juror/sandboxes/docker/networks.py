@@ -36,7 +36,10 @@ class Networks:
 
     @contextmanager
     def shared(self, owner: str) -> Iterator[str]:
-        """The run's network. It exists for as long as any trial uses it."""
+        """The run's network. The last one to fall idle is kept for the next trial.
+
+        ``remove_leftovers`` removes that one at the run's end.
+        """
         with self._lock:
             if owner not in self._shared or not self._exists(self._shared[owner].name):
                 self._shared[owner] = _Shared(self._create(owner, _NO_TRAFFIC_BETWEEN_CONTAINERS))
@@ -48,9 +51,14 @@ class Networks:
             with self._lock:
                 network.users -= 1
                 if not network.users:
-                    self._remove(network.name)
-                    if self._shared.get(owner) is network:
-                        del self._shared[owner]
+                    self._remove_idle(but=owner)
+
+    def _remove_idle(self, *, but: str) -> None:
+        """A study of many models would use up Docker's addresses if each run kept its network."""
+        for owner, network in list(self._shared.items()):
+            if owner != but and not network.users:
+                self._remove(network.name)
+                del self._shared[owner]
 
     @contextmanager
     def private(self, owner: str, *, internal: bool) -> Iterator[str]:
