@@ -85,9 +85,15 @@ def diagnose(settings: Settings) -> list[tuple[str, bool, str]]:
             found = [("agent", True, f"{agent.name} with {agent.model or 'no model'}")]
             if program := getattr(agent, "program", None):
                 found.append(("agent's CLI", True, program.describe()))
-            return found
     except JurorError as error:
         return [("agent", False, str(error))]
+    if not (agent.scripted or settings.subscription):
+        try:
+            with open_agent(settings, Meter(limit=1)):  # Only a budget asks for the price.
+                pass
+        except JurorError as error:
+            found.append(("price", False, str(error)))
+    return found
 
 
 def _client(settings: Settings, meter: Meter) -> ModelClient:

@@ -23,7 +23,7 @@ def doctor(
     """Say what is missing: engine, images, keys, agents, extras; and what killed runs left.
 
     Exits with 1 if the engine or cluster, an image, a test build, git or the database is at fault.
-    A missing model, key, login or extra is shown but not counted, since the demo needs none.
+    A missing model, key, price, login or extra is shown but not counted: the demo needs none.
     """
     from dataclasses import asdict
 

@@ -32,6 +32,13 @@ def test_the_doctor_takes_the_flags_that_it_advises(diagnosis):
     assert diagnosis("--model", "openai/mine", "--api-base", "http://127.0.0.1:9/v1")["agent"]["ok"]
 
 
+def test_the_doctor_says_if_a_budget_could_not_be_kept_for_lack_of_a_price(diagnosis):
+    flags = ("--model", "openai/mine", "--api-base", "http://127.0.0.1:9/v1")
+    assert '[prices."openai/mine"]' in diagnosis(*flags)["price"]["detail"]
+    Path("juror.toml").write_text('[prices."openai/mine"]\ninput = 1\noutput = 2\n')
+    assert "price" not in diagnosis(*flags)
+
+
 @pytest.mark.parametrize("installed", [True, False])
 def test_the_doctor_says_whether_the_ml_extra_is_there(diagnosis, monkeypatch, installed):
     monkeypatch.setattr(extras, "has_extra", lambda _: installed)
