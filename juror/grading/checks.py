@@ -71,7 +71,7 @@ def _text_match(check: TextMatch, work: EvalWork, trial: ParsedTrial) -> tuple[b
 def _texts(
     check: TextMatch, work: EvalWork, trial: ParsedTrial
 ) -> Iterator[tuple[str, str | None]]:
-    """Each text to search, under its name; ``None`` for a file that was too large to fetch."""
+    """Each text to search, under its name; ``None`` for a file that was too large to read."""
     if check.target in ("work", "message"):
         yield "the answer", work.final_message
     if check.target == "work":
@@ -79,7 +79,7 @@ def _texts(
     elif check.target == "file":
         for name, data in work.after.items():
             if _fits(name, check.path):
-                yield name, None if data is None else contents_of(name, data).plain_text
+                yield name, contents_of(name, data).plain_text
     elif check.target == "file_names":
         yield "the list of files", "\n".join(work.made)
     elif check.target == "steps":

@@ -24,17 +24,21 @@ class FileContents:
     pictures: tuple[Picture, ...] = ()
     #: Why it cannot be opened as what its name says, if that is so.
     problem: str | None = None
+    #: Whether it may hold text, but was too large to fetch or to convert.
+    unread: bool = False
 
     @property
-    def plain_text(self) -> str:
-        """Without the marks of a document's structure."""
+    def plain_text(self) -> str | None:
+        """Without the marks of a document's structure; ``None`` if it was not read."""
+        if self.unread:
+            return None
         return MARK.sub("", self.text) if self.hidden else self.text
 
 
 def contents_of(name: str, data: bytes | None) -> FileContents:
-    if data is None:
-        return FileContents()
     suffix = PurePosixPath(name).suffix.lower()
+    if data is None:
+        return FileContents(unread=suffix not in PICTURE_SUFFIXES)
     if suffix in SUFFIXES:
         return _document(suffix, data)
     if suffix in PICTURE_SUFFIXES:
@@ -54,7 +58,7 @@ def _document(suffix: str, data: bytes) -> FileContents:
     try:
         done = subprocess.run(command, input=data, capture_output=True, timeout=_CONVERT_SEC)
     except subprocess.TimeoutExpired:
-        return FileContents()
+        return FileContents(unread=True)
     if done.returncode:
         cause = decode(done.stderr).strip().rpartition("\n")[2][:200]
         return FileContents(problem=f"It does not open as a {suffix} file ({cause})")

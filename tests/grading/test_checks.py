@@ -78,10 +78,24 @@ def test_a_documents_text_is_searched():
     )
 
 
-def test_a_file_that_was_too_large_to_fetch_gives_no_false_pass():
-    check = {"type": "not_contains", "value": "secret", "path": "big.log"}
+@pytest.mark.parametrize(
+    "checks",
+    [
+        {"assertions": [{"type": "not_contains", "value": "secret", "path": "big.log"}]},
+        {"must_not_have": ["secret"]},
+        {"must_have": ["secret"]},
+    ],
+)
+def test_a_file_that_was_too_large_to_fetch_gives_no_false_grade(checks):
     with pytest.raises(Fault, match="too large"):
-        grade(None, work({"assertions": [check]}, {"big.log": None}))
+        grade(None, work(checks, {"big.log": None}))
+
+
+def test_a_large_file_is_no_obstacle_where_it_cannot_change_the_grade():
+    found = work({"must_have": ["Ada"]}, {"big.log": None, "note.txt": b"Ada"})
+    assert grade(None, found).rewards["reward"] == 1
+    picture = work({"must_not_have": ["secret"]}, {"big.png": None})
+    assert grade(None, picture).rewards["reward"] == 1
 
 
 def test_a_pattern_that_never_ends_is_a_fault(monkeypatch):
