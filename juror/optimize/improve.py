@@ -156,6 +156,7 @@ class _Search:
         tasks, repeats = spread_over(plan.to_search, plan.shares.diagnosis)
         run_id = self._stages.run(self._arms([ORIGINAL]), tasks, repeats, seed=1)
         if not failed_trials(self._store, run_id):
+            self._require_no_errors(run_id)
             return []
         meter.spent = before = self._stages.spent
         if meter.exhausted and not proposed.exists():
@@ -174,6 +175,15 @@ class _Search:
         shutil.copytree(proposed, self.versions, dirs_exist_ok=True)
         return sorted(each.name for each in proposed.iterdir())
 
+    def _require_no_errors(self, run_id: str) -> None:
+        """Errors may hide the failures, so then there is no saying that nothing needs mending."""
+        trials = read_trials(self._store, run_id)
+        if errors := sum(each.outcome == "error" for each in trials):
+            raise JurorError(
+                f"no trial of the original failed, but {errors} of {len(trials)} ended in an "
+                f"error. `juror report --run {run_id}` says why. Mend that, and try another --seed."
+            )
+
     def _round(self, number: int, names: Sequence[str], sets: int) -> Mapping[str, list[float]]:
         tasks, repeats = spread_over(self._plan.to_search, sets, number)
         run_id = self._stages.run(self._arms(names), tasks, repeats, seed=1 + number)
@@ -183,7 +193,7 @@ class _Search:
         }
 
     def _arms(self, names: Sequence[str]) -> dict[str, Path]:
-        """Each version among each task's other skills. A test of triggering adds those itself."""
+        """A folder per version, with each task's other skills. Trigger tests add those later."""
         if self._plan.settings.trigger:
             return {_label(name): self.versions / name for name in names}
 
@@ -200,7 +210,7 @@ class _Search:
         }
 
     def _make(self, folder: Path, fill: Callable[[Path], object]) -> Path:
-        """A folder that exists is whole."""
+        """Create the folder with ``fill`` unless it exists. It appears whole or not at all."""
         if not folder.exists():
             folder.parent.mkdir(parents=True, exist_ok=True)
             with tempfile.TemporaryDirectory(dir=self._folder) as scratch:

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from juror.files import exact_digest
+from juror.outcomes import ErrorKind, Fault
 from tests.support.cli import juror
 from tests.support.model_server import Call, ModelServer, prompt_text, tool_outputs
 from tests.support.studies import rows
@@ -164,6 +165,19 @@ def test_a_proposed_edit_is_confirmed_on_tasks_that_the_proposer_never_saw(flags
     assert exact_digest(Path("greeting")) == before
     assert juror(*command, "--json").json() == found
     assert rows("SELECT decision FROM improvement_results") == [{"decision": "improved"}]
+
+
+@pytest.mark.docker
+@pytest.mark.slow
+def test_errors_are_not_taken_for_a_skill_with_nothing_to_mend(flags, monkeypatch):
+    def grade(*args, **kwargs):
+        raise Fault(ErrorKind.GRADER, "a check's pattern never ends")
+
+    monkeypatch.setattr("juror.grading.checks._text_match", grade)
+    make_skill(body=BODY, evals=[CASE])
+    said = juror("improve", "greeting", "--max-trials", 40, "--out", "better", *flags, expect=2).err
+    assert "5 of 5 ended in an error" in said
+    assert rows("SELECT decision FROM improvement_results") == []
 
 
 @pytest.mark.docker
