@@ -25,7 +25,7 @@ class Outcome(StrEnum):
 
 
 class Flag(StrEnum):
-    """What an agent brought on itself. Its work is still verified, and it gets no second try."""
+    """Something that the agent caused. The trial still counts, and is not run again."""
 
     TIMED_OUT = "timed_out"
     STEP_LIMIT = "step_limit"

@@ -33,7 +33,7 @@ def draft(
     from juror.models.meter import Meter
     from juror.quality.draft_evals import draft_evals
     from juror.report.metrics import Unit
-    from juror.report.numbers import counted, level
+    from juror.report.numbers import counted, format_value
     from juror.settings import load_settings
     from juror.skills.find import folder_of
     from juror.study.resume import without_secrets
@@ -47,7 +47,7 @@ def draft(
     with display() as observer:
         observer.stage("Waiting for the draft", 1)
         made = draft_evals(folder, cases, client, settings)
-    cost = f", for {level(meter.spent, Unit.USD)}" if meter.spent else ""
+    cost = f", for {format_value(meter.spent, Unit.USD)}" if meter.spent else ""
     note(
         f"{settings.model} wrote {counted(len(made.cases), 'case')} and {len(made.queries)} "
         f"trigger queries in {folder / 'evals'}{cost}. Read them, and mend what is wrong."

@@ -46,8 +46,8 @@ def gate(
         apply_gate,
         gate_junit,
         gate_markdown,
-        runs_to_judge,
-        skills_to_judge,
+        runs_to_gate,
+        skills_to_gate,
     )
     from juror.report.terminal import say, say_note
     from juror.settings import load_settings
@@ -55,12 +55,12 @@ def gate(
 
     store = Store(load_settings(db=db).db)
     reports = []
-    for each in runs_to_judge(store, run, against):
+    for each in runs_to_gate(store, run, against):
         load = partial(
             load_report, db, each, baseline, metric, margin, these_tasks, against, pass_mark
         )
         whole = load()[1]
-        reports += [load(skill)[1] for skill in skills_to_judge(whole)] or [whole]
+        reports += [load(skill)[1] for skill in skills_to_gate(whole)] or [whole]
     check_targets([markdown, junit], store, as_json=as_json)
     result = apply_gate(reports)
     documents = {markdown: gate_markdown(result, reports), junit: gate_junit(result)}

@@ -70,7 +70,7 @@ def _word_blocks(container: Any) -> Iterator[str]:
 def _word_runs(runs: list[Any]) -> str:
     """Word splits text into runs at any point, so those that look alike are joined."""
     text, was_plain = "", True
-    for looks, alike in groupby(runs, key=_looks):
+    for looks, alike in groupby(runs, key=_formatting):
         if words := "".join(map(_run_text, alike)):
             text += _mark(*looks) if looks else "" if was_plain else _mark("plain")
             text, was_plain = text + words, not looks
@@ -83,7 +83,7 @@ def _run_text(run: Any) -> str:
     return str(run.text) + _mark(*marks, bool(run.xpath("./w:drawing")) and "picture")
 
 
-def _looks(run: Any) -> list[str]:
+def _formatting(run: Any) -> list[str]:
     inserted = ["tracked insertion"] if run.xpath("parent::w:ins") else []
     return [*inserted, *(() if run.rPr is None else _font(run.rPr))]
 

@@ -18,7 +18,7 @@ _CLAUDE_TOOLS = {"read", "write", "edit", "grep", "glob", "agent", "task"}
 _NOBODYS_TOOLS = {"webfetch", "websearch", "todowrite", "notebookedit", "askuserquestion"}
 
 
-def beyond_grader(task: Task, grader: ModelClient | None) -> Iterator[str]:
+def grader_objections(task: Task, grader: ModelClient | None) -> Iterator[str]:
     """Why a task must not run with this grader."""
     about_pictures = any(map(_PICTURE.search, _statements(task)))
     if (
@@ -29,7 +29,7 @@ def beyond_grader(task: Task, grader: ModelClient | None) -> Iterator[str]:
         yield f"an expectation is about a picture, and its grader {grader.name} takes none"
 
 
-def doubts(task: Task, agents: Sequence[Agent]) -> list[str]:
+def grading_warnings(task: Task, agents: Sequence[Agent]) -> list[str]:
     """What may not be graded as its author means it."""
     suffixes = {found.lower() for text in _statements(task) for found in _OPAQUE.findall(text)}
     notes = [

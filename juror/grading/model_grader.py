@@ -143,7 +143,7 @@ def _objection(grades: Sequence[_Grade], count: int, shown: Sequence[GraderInput
 
 
 def _without_false_quote(grade: _Grade, shown: Sequence[GraderInput]) -> _Grade:
-    """Only a pass rests on its quote. Turning failures into errors would raise the pass rate."""
+    """Drop a false quote unless the grade is a pass, so that a fail never becomes an error."""
     sound = grade.verdict == "pass" or _is_quoted(grade.quote, shown)
     return grade if sound else grade.model_copy(update={"quote": ""})
 

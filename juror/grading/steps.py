@@ -14,7 +14,7 @@ from juror.trials.workspace import EvalWork
 #: An expectation with one of these is about the use of a skill, so the grader must see that use.
 _ABOUT_SKILLS = re.compile(r"(?i)\bskills?\b|\breferences?\b|\bscripts/|\w\.md\b")
 _READS = (AccessKind.ACTIVATE, AccessKind.READ, AccessKind.SEARCH)
-#: So many lines of a skill's file in an output are its text, however the agent came by them.
+#: An output with this many lines of a skill's file shows that file, even if no read was seen.
 _LINES_THAT_TELL = 3
 _LONGEST_PART = 6000
 _TOOLS_FOLDER = "/opt/tools"

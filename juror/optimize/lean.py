@@ -17,7 +17,7 @@ from juror.report.gate import Status, apply_gate
 from juror.report.metrics import Unit
 from juror.report.model import Report
 from juror.report.notes import some_of
-from juror.report.numbers import counted, level, points
+from juror.report.numbers import counted, format_value, points
 from juror.stats.ablation import PartVerdict
 from juror.store.attempts import stored_variants
 from juror.store.database import Store
@@ -34,7 +34,7 @@ class LeanSkill:
     decision: str
     sentence: str
     tokens_saved: int = 0
-    #: These are the confirmation's: its run, its trials, and its change in mean reward.
+    #: The confirmation's run, trials and delta: in mean reward, or pass rate with a pass mark.
     run_id: str | None = None
     trials: int = 0
     delta: float | None = None
@@ -125,7 +125,7 @@ def _conclude(report: Report, saved: int) -> LeanSkill:
     if check.status is Status.TOO_LITTLE_EVIDENCE:
         sentence += " A larger --max-trials gives the test more trials."
     if report.spend.total_usd:
-        sentence += f" The test cost another {level(report.spend.total_usd, Unit.USD)}."
+        sentence += f" The test cost another {format_value(report.spend.total_usd, Unit.USD)}."
     return LeanSkill(
         "no_worse" if gate.passed else "not_shown",
         sentence,

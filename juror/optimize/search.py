@@ -76,5 +76,5 @@ def spread_over(tasks: Sequence[str], sets: int, start: int = 0) -> tuple[list[s
 
 
 def detectable_gain(pairs: int) -> float:
-    """What the confirmation finds four times in five, if half the trials pass."""
+    """The least gain that this many pairs detect with 80% power, at a pass rate of 50%."""
     return min(1, 2.8 * math.sqrt(0.5 / pairs))

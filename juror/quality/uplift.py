@@ -79,7 +79,7 @@ def score_run(
         if left_out := tried - points.keys():
             warnings.append(
                 f"{pair[1]} against {pair[0]} leaves out {counted(len(left_out), 'task')} with no "
-                f"skill or no pair of verdicts: {some_of(left_out)}."
+                f"skill or no pair of scored trials: {some_of(left_out)}."
             )
     adjusted = holm([each.p_value for each in found])
     skills = [skill for each in given.values() for skill in each]

@@ -47,7 +47,7 @@ def parts_table(parts: Sequence[PartResult]) -> Table:
         "that opened its file, of those that had it. Verdicts allow for the number of parts, and "
         "intervals do not."
     )
-    return Table("Parts", header, rows, caption, worded=2)
+    return Table("Parts", header, rows, caption, text_columns=2)
 
 
 def summarise_parts(parts: Sequence[PartResult], margin: float) -> str:

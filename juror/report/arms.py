@@ -40,7 +40,7 @@ def conditions_of(run: Run, trials: Sequence[TrialResult]) -> list[str]:
     return list(dict.fromkeys([*run.conditions, *(trial.condition for trial in trials)]))
 
 
-def is_unscored(run: Run, trials: Sequence[TrialResult]) -> bool:
+def is_import_without_rewards(run: Run, trials: Sequence[TrialResult]) -> bool:
     """Whether the run is logs alone: with no reward in it, but worth describing."""
     return run.origin == "import" and all(trial.outcome == "error" for trial in trials)
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from juror.errors import JurorError
 from juror.report.ablation import as_one_condition, summarise_parts
-from juror.report.arms import Arms, build_arms, conditions_of, is_unscored
+from juror.report.arms import Arms, build_arms, conditions_of, is_import_without_rewards
 from juror.report.comparisons import (
     Comparison,
     check_baseline,
@@ -194,7 +194,9 @@ def _compare(results: Results, other: Results | None, choices: _Choices) -> _Com
         of_evals=bool(results.expectations and not other),
     )
 
-    arms = build_arms(results.trials, conditions, unscored=is_unscored(run, results.trials))
+    arms = build_arms(
+        results.trials, conditions, unscored=is_import_without_rewards(run, results.trials)
+    )
     matched = {comparison: arms.pairs(comparison) for comparison in comparisons}
     caveats = _caveats(comparisons, sides)
     matched |= {each: _without_trials(matched[each]) for each in caveats if caveats[each].withholds}

@@ -41,7 +41,7 @@ class Caveat:
 
 
 def find_confound(baseline: Side, condition: Side) -> Caveat | None:
-    """Two runs of the same skill may be compared, but that is a verdict on their models."""
+    """A caveat if model or agent differs. It withholds the verdict unless the skills match."""
     factors: tuple[Factor, ...] = ("model", "agent")
     for factor in factors:
         before, after = _tallies(baseline, factor), _tallies(condition, factor)

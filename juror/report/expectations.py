@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from juror.report.metrics import Unit
 from juror.report.model import Report
-from juror.report.numbers import MISSING, counted, level
+from juror.report.numbers import MISSING, counted, format_value
 from juror.report.table import Table
 from juror.report.triggers import describe_rates
 from juror.store.expectations import ExpectationCount
@@ -89,7 +89,9 @@ def summary_lines(report: Report) -> Iterator[str]:
 
     def by_condition(metric: str, unit: Unit) -> str:
         values = ((each.condition, each.values.get(metric)) for each in report.conditions)
-        return ", ".join(f"{name} {level(it, unit)}" for name, it in values if it is not None)
+        return ", ".join(
+            f"{name} {format_value(it, unit)}" for name, it in values if it is not None
+        )
 
     yield from map(describe_rates, report.triggers)
     if report.expectations:
@@ -101,5 +103,5 @@ def summary_lines(report: Report) -> Iterator[str]:
     if report.spend.total_usd is not None:
         least = "at least " if report.spend.unpriced_attempts else ""
         a_trial = by_condition("cost_usd", Unit.USD)
-        total = f"Cost: {least}{level(report.spend.total_usd, Unit.USD)} in all"
+        total = f"Cost: {least}{format_value(report.spend.total_usd, Unit.USD)} in all"
         yield f"{total}. One trial's agent cost: {a_trial}" if a_trial else total

@@ -70,7 +70,7 @@ class Gate:
     warnings: list[Note]
 
 
-def runs_to_judge(store: Store, run_id: str | None, against: str | None) -> list[str]:
+def runs_to_gate(store: Store, run_id: str | None, against: str | None) -> list[str]:
     """The run that is named, or else the latest, after any others of the same study or import."""
     run = find_run(store, run_id)
     others = [] if run_id else [each for each in list_siblings(store, run) if each.id != against]
@@ -110,7 +110,7 @@ def apply_gate(reports: Sequence[Report]) -> Gate:
     )
 
 
-def skills_to_judge(report: Report) -> list[str]:
+def skills_to_gate(report: Report) -> list[str]:
     """Each skill of a library must pass by itself, or the others could hide its loss.
 
     So must each kind of query, or fewer false triggers could hide a loss of recall.
@@ -126,7 +126,8 @@ def _title(report: Report) -> str:
 
 def _notes(report: Report, judged: Sequence[Report]) -> list[Note]:
     """A gate that judges all of a study's or import's runs need not point to the others."""
-    return [note for note in report.notes if note.kind != "split_import" or len(judged) == 1]
+    pointers = ("split_import", "study")
+    return [note for note in report.notes if note.kind not in pointers or len(judged) == 1]
 
 
 def _check(report: Report, verdict: Verdict) -> GateCheck:

@@ -35,7 +35,7 @@ def next_level(run: Run, top_ups: TopUps | None) -> float:
 
 
 def _top_up(primary: Sequence[Pairs], looks: Sequence[int]) -> TopUp | None:
-    """``looks`` holds the last attempt's id at each. One that no new pair followed is this one."""
+    """``looks`` has the last attempt's id at each earlier report. One counts if pairs followed."""
     if not looks:
         return None
     counts = [[_pairs_by(pairs, last) for pairs in primary] for last in looks]

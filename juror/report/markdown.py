@@ -36,7 +36,7 @@ def markdown_notes(notes: Sequence[Note]) -> str:
 def markdown_table(table: Table) -> str:
     width = len(table.header)
     lines = [f"## {escape(table.title)}", "", _row([escape(name) for name in table.header])]
-    lines.append(_row(["---"] * table.worded + ["--:"] * (width - table.worded)))
+    lines.append(_row(["---"] * table.text_columns + ["--:"] * (width - table.text_columns)))
     for row in table.rows:
         cells = [escape(cell) for cell in row]
         lines.append(_row(cells if len(row) > 1 else [f"**{cells[0]}**", *[""] * (width - 1)]))

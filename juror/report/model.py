@@ -110,7 +110,7 @@ class TaskDelta:
     resources_delta: float | None = None
     uptake_delta: float | None = None
     cost_delta: float | None = None
-    #: The verdicts behind each pass rate. Both equal ``pairs`` if the trials were matched.
+    #: The scored trials behind each pass rate. Both equal ``pairs`` if the trials were matched.
     baseline_trials: int = 0
     trials: int = 0
     #: The same comparison on the metric that the verdicts rest on.
@@ -159,8 +159,9 @@ class Lost:
 
 @dataclass(frozen=True)
 class Needed:
-    """A design with an 80% chance of deciding, if the true difference is ``effect``."""
+    """A design with an 80% chance of deciding, if the observed delta is the true one."""
 
+    #: The larger of the delta's distances from zero and, inside the margin, from the margin.
     effect: float
     tasks: int
     repeats: int
@@ -330,7 +331,7 @@ class Report:
     top_ups: TopUps | None
     #: 0 to 1, or as much wider as the rewards go. For mean rewards, the margin is a share of it.
     reward_range: tuple[float, float]
-    #: ``None`` for a run that has no siblings.
+    #: ``None`` if no other run of the study is comparable, or if ``against`` or ``skill`` is set.
     study: StudyEffects | None = None
     #: These two are empty unless the tasks are evals.
     expectations: list[ExpectationCount] = field(default_factory=list)

@@ -6,11 +6,11 @@ from collections.abc import Collection, Iterable, Iterator
 from statistics import fmean
 
 from juror.outcomes import BY_CODE, Flag, Outcome
-from juror.report.arms import is_unscored
+from juror.report.arms import is_import_without_rewards
 from juror.report.comparisons import sounds_like_baseline, without_skills
 from juror.report.metrics import MEAN_REWARD, PASS_RATE, Unit
 from juror.report.model import Contrast, Note, Report, RunInfo, Verdict
-from juror.report.numbers import change, counted, interval, level
+from juror.report.numbers import change, counted, format_value, interval
 from juror.report.verdict_metric import verdict_metric
 from juror.stats.effects import Decision
 from juror.stats.estimates import ALPHA
@@ -209,7 +209,7 @@ def _about_trials(report: Report, results: Results) -> Iterator[Note]:
             f"{some_of(graders)}. Check a few grades in `juror view`."
         )
         yield Note("model_graded", text)
-    if results.trials and is_unscored(results.run, results.trials):
+    if results.trials and is_import_without_rewards(results.run, results.trials):
         text = (
             "No trial has a reward, so there are no outcomes. The other figures describe all "
             "trials."
@@ -254,7 +254,7 @@ def _about_rewards(report: Report, results: Results) -> Iterator[Note]:
         rate = report.contrast(verdict.baseline, verdict.condition)
         if report.metric != PASS_RATE:
             p_holm = rate.p_holm if rate and (rate.delta or 0) < 0 else None
-            # Of evals, a pass is only every expectation at once.
+            # An eval passes only if it meets every expectation, which mean reward already reflects.
             redundant = results.expectations and report.metric == MEAN_REWARD
             if rate and p_holm is not None and p_holm < ALPHA and not redundant:
                 figures = verdict_metric(PASS_RATE).figures(rate)
@@ -342,7 +342,9 @@ def _about_uptake(report: Report, results: Results) -> Iterator[Note]:
         )
         yield Note("unjudged", text, warning=True)
     if agreement := _measured(results.trials, "judge_agreement"):
-        yield Note("judge_agreement", f"The judges' mean agreement is {level(fmean(agreement))}.")
+        yield Note(
+            "judge_agreement", f"The judges' mean agreement is {format_value(fmean(agreement))}."
+        )
     none = without_skills([each.condition for each in report.conditions])
     if not report.against and any(
         c.metric in _COUNTS_OF_FILES and c.delta and none not in (c.baseline, c.condition)

@@ -8,7 +8,7 @@ MISSING = "-"
 _DECIMALS = {Unit.FRACTION: 1, Unit.REWARD: 3, Unit.COUNT: 2, Unit.TOKENS: 0}
 
 
-def level(value: float | None, unit: Unit = Unit.FRACTION) -> str:
+def format_value(value: float | None, unit: Unit = Unit.FRACTION) -> str:
     """Such as ``46.1%``, ``3.85``, ``$0.52`` or ``41.0 s``."""
     if value is None:
         return MISSING

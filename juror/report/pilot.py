@@ -56,10 +56,11 @@ def read_pilot(results: Results, baseline: str | None, metric_name: str) -> Pilo
     conditions = conditions_of(run, results.trials)
     arms = build_arms(results.trials, conditions)
     metric = verdict_metric(metric_name, reward_range(results.trials))
-    verdicts = sum(len(arm.sample(metric.column)) for arm in arms.by_condition.values())
-    if not verdicts:
+    scored = sum(len(arm.sample(metric.column)) for arm in arms.by_condition.values())
+    if not scored:
+        lacking = "scored trial" if metric.bounds else metric.words
         raise JurorError(
-            f"Run {run.id} has no {'verdict' if metric.bounds else metric.words} to plan from. "
+            f"Run {run.id} has no {lacking} to plan from. "
             "Name another with --run, or use --no-pilot."
         )
     measured: dict[str, float | None] = {
@@ -73,9 +74,9 @@ def read_pilot(results: Results, baseline: str | None, metric_name: str) -> Pilo
         warnings.append(
             "No model was involved in the pilot, so it says nothing of a model's trials."
         )
-    if verdicts < _STEADY_FROM_PAIRS * len(conditions):
+    if scored < _STEADY_FROM_PAIRS * len(conditions):
         warnings.append(
-            f"The pilot has only {counted(verdicts, 'verdict')}, so these figures are rough."
+            f"The pilot has only {counted(scored, 'scored trial')}, so these figures are rough."
         )
     if metric.name == PASS_RATE:
         measured |= _variation(arms, baseline)

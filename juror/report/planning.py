@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from juror.errors import JurorError
 from juror.report.comparisons import choose_comparisons
 from juror.report.metrics import PASS_RATE, Unit
-from juror.report.numbers import MISSING, counted, level
+from juror.report.numbers import MISSING, counted, format_value
 from juror.report.pilot import Assumptions, Pilot, Source, assume
 from juror.report.table import Table
 from juror.report.verdict_metric import verdict_metric
@@ -176,7 +176,7 @@ def _percent(power: float) -> str:
 
 def plan_tables(plan: Plan) -> list[Table]:
     assumed, metric = plan.assumptions, verdict_metric(plan.metric)
-    noise = ("Noise: two like trials disagree", level(assumed["noise"]))
+    noise = ("Noise: two like trials disagree", format_value(assumed["noise"]))
     if metric.name != PASS_RATE:
         noise = ("Noise: the variance of a pair's difference", f"{assumed['noise']:.3g}")
     spread, minutes = assumed["spread"], assumed["minutes_per_trial"]
@@ -184,7 +184,7 @@ def plan_tables(plan: Plan) -> list[Table]:
         "tasks": ("Tasks", f"{assumed['tasks']:,}"),
         "noise": noise,
         "spread": ("Spread of the tasks' effects", metric.size_in_words(spread or 0)),
-        "cost_per_trial": ("Cost per trial", level(assumed["cost_per_trial"], Unit.USD)),
+        "cost_per_trial": ("Cost per trial", format_value(assumed["cost_per_trial"], Unit.USD)),
         "minutes_per_trial": (
             "Minutes per trial",
             MISSING if minutes is None else f"{minutes:,.1f}",
@@ -202,7 +202,7 @@ def plan_tables(plan: Plan) -> list[Table]:
             f"{each.repeats:,}",
             f"{each.trials:,}",
             _percent(each.power),
-            level(each.cost_usd, Unit.USD),
+            format_value(each.cost_usd, Unit.USD),
             MISSING if each.hours is None else f"{each.hours:,.1f}",
             each.covers.removesuffix("_tasks"),
         ]

@@ -14,7 +14,7 @@ class Table:
     rows: Sequence[Sequence[str]]
     caption: str = ""
     #: How many columns, from the left, hold words. The rest hold figures.
-    worded: int = 1
+    text_columns: int = 1
 
     def shortened(self, most: int | None) -> "Table":
         """With at most this many rows, headings aside."""

@@ -8,7 +8,7 @@ from juror.report.expectations import expectation_table
 from juror.report.metrics import PASS_RATE, Dimension, Metric, Unit
 from juror.report.model import Report, RunInfo, Summary, TaskDelta, Verdict
 from juror.report.notes import HEURISTIC
-from juror.report.numbers import MISSING, change, counted, interval, level, p_text
+from juror.report.numbers import MISSING, change, counted, format_value, interval, p_text
 from juror.report.table import Table
 from juror.report.triggers import describe_rates, query_table
 from juror.report.verdicts import describe_scope
@@ -35,12 +35,14 @@ def describe_run(report: Report) -> list[str]:
     if spend.agent_usd is not None:
         whose = "this run's" if report.against else "the"
         least = "at least " if spend.unpriced_attempts else ""
-        size += f"; {whose} agent cost {least}{level(spend.agent_usd, Unit.USD)}"
+        size += f"; {whose} agent cost {least}{format_value(spend.agent_usd, Unit.USD)}"
     if spend.judge_calls:
-        cost = "an unknown sum" if spend.judge_usd is None else level(spend.judge_usd, Unit.USD)
+        cost = (
+            "an unknown sum" if spend.judge_usd is None else format_value(spend.judge_usd, Unit.USD)
+        )
         size += f"; judging cost {cost}"
     if spend.other_usd:
-        size += f"; grading and all else cost {level(spend.other_usd, Unit.USD)}"
+        size += f"; grading and all else cost {format_value(spend.other_usd, Unit.USD)}"
     return [*lines, size, *(describe_rates(each).rstrip(".") for each in report.triggers)]
 
 
@@ -97,7 +99,7 @@ def condition_tables(report: Report) -> Iterator[Table]:
         rows: list[list[str]] = []
         for dimension in Dimension:
             part = [
-                [metric_label(report, m), *(level(c.values[m.name], m.unit) for c in shown)]
+                [metric_label(report, m), *(format_value(c.values[m.name], m.unit) for c in shown)]
                 for m in report.metrics
                 if m.dimension is dimension
             ]
@@ -125,8 +127,14 @@ def _pass_k_rows(report: Report, columns: slice) -> list[list[str]]:
         return []
     shown = [found.get(k) for found in by_k[columns]]
     return [
-        [f"pass@{k} (any of {k})", *(level(each.pass_at_k if each else None) for each in shown)],
-        [f"pass^{k} (all of {k})", *(level(each.pass_hat_k if each else None) for each in shown)],
+        [
+            f"pass@{k} (any of {k})",
+            *(format_value(each.pass_at_k if each else None) for each in shown),
+        ],
+        [
+            f"pass^{k} (all of {k})",
+            *(format_value(each.pass_hat_k if each else None) for each in shown),
+        ],
     ]
 
 
@@ -265,7 +273,7 @@ def task_caption(report: Report, verdict: Verdict) -> str:
 def task_sides(delta: TaskDelta, unit: Unit) -> list[str]:
     """The baseline's value and the condition's. A pass rate reads as ``3/5``."""
     if delta.metric != PASS_RATE:
-        return [level(delta.baseline_mean, unit), level(delta.mean, unit)]
+        return [format_value(delta.baseline_mean, unit), format_value(delta.mean, unit)]
     rates = ((delta.baseline_pass_rate, delta.baseline_trials), (delta.pass_rate, delta.trials))
     return [MISSING if rate is None else f"{rate * n:.0f}/{n}" for rate, n in rates]
 
@@ -284,7 +292,11 @@ def _tasks(report: Report) -> Table:
     names = (PASS_RATE, "cost_usd", "resources_touched", "uptake_events")
     metrics = [metric for metric in report.metrics if metric.name in names]
     rows = [
-        [task.task, f"{cell.trials:,}", *(level(cell.values[m.name], m.unit) for m in metrics)]
+        [
+            task.task,
+            f"{cell.trials:,}",
+            *(format_value(cell.values[m.name], m.unit) for m in metrics),
+        ]
         for task in report.tasks
         for cell in task.conditions
     ]

@@ -108,9 +108,9 @@ def print_table(console: Console, table: Table) -> None:
     wanted = sum(max(len(name), width) + 2 for name, width in zip(header, widths, strict=True))
     if not console.is_terminal and "COLUMNS" not in os.environ:
         console.width = max(console.width, 2 * wanted)  # In a pipe, each row stays on one line.
-    for name in header[: table.worded]:
+    for name in header[: table.text_columns]:
         grid.add_column(Text(name), overflow="fold")
-    for name, width in list(zip(header, widths, strict=True))[table.worded :]:
+    for name, width in list(zip(header, widths, strict=True))[table.text_columns :]:
         # To make room, headings wrap first and then names fold. Figures never do.
         heading = min(_NARROW, max(map(len, name.split()), default=0))
         room = max(width, heading if wanted > console.width else cell_len(name))

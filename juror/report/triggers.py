@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from juror.report.model import QueryRate, Triggering
-from juror.report.numbers import MISSING, level
+from juror.report.numbers import MISSING, format_value
 from juror.report.table import Table
 from juror.stats.effects import Method
 from juror.stats.samples import Sample
@@ -110,7 +110,7 @@ def describe_rates(each: Triggering) -> str:
     def shown(rate: float | None, limits: tuple[float, float] | None) -> str:
         if limits is None:
             return "not measured"
-        return f"{level(rate)} (95% interval {level(limits[0])} to {level(limits[1])})"
+        return f"{format_value(rate)} (95% interval {' to '.join(map(format_value, limits))})"
 
     recall = shown(each.recall, each.recall_interval)
     false = shown(each.false_trigger_rate, each.false_trigger_interval)

@@ -18,7 +18,7 @@ from juror.stats.estimates import ALPHA, Covers
 from juror.stats.power import PowerModel
 from juror.stats.samples import Pairs
 
-#: Repeats are easier to come by than tasks, and are advised unless they take this much more.
+#: Advise more repeats, not more tasks, unless that takes over this many times the trials.
 _REPEATS_PREFERRED = 3
 
 
@@ -139,7 +139,7 @@ def _sentence(
 ) -> str:
     condition, baseline, on = comparison.condition, comparison.baseline, metric.qualifier
     if effect.ci_low is None:
-        lack = "no matched pair has two verdicts"
+        lack = "no matched pair has two scored trials"
         if on:
             lack = "too few pairs differ" if effect.pairs else "no matched pair has two values"
         return f"{condition} against {baseline} is undecided{on}: {lack}"

@@ -23,7 +23,7 @@ def collisions_table(found: Collisions) -> Table:
     ]
     header = ["skill", "collides with", "similarity", "kind", "shared words"]
     advice = "Say in each description when to use the other."
-    return Table("Collisions", header, rows, advice, worded=2)
+    return Table("Collisions", header, rows, advice, text_columns=2)
 
 
 def describe_collisions(found: Collisions) -> str:

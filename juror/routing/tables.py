@@ -122,7 +122,9 @@ def diffs_table(comparison: RouterComparison) -> Table:
     neutral = len(comparison.diffs) - len(rows)
     caption = f"{counted(neutral, 'other route')} changed to no effect." if neutral else ""
     header = ["task", "change", "first choice", "gold", "negatives"]
-    return Table(f"Route diffs: {_versus(comparison)}", header, rows, caption, worded=len(header))
+    return Table(
+        f"Route diffs: {_versus(comparison)}", header, rows, caption, text_columns=len(header)
+    )
 
 
 def confusions_table(evaluation: Evaluation) -> Table:
@@ -131,7 +133,7 @@ def confusions_table(evaluation: Evaluation) -> Table:
         for each in confusions(evaluation)
     ]
     header = ["gold skill", "ranked above it", "tasks"]
-    return Table(f"Most confused: {evaluation.router.name}", header, rows, worded=2)
+    return Table(f"Most confused: {evaluation.router.name}", header, rows, text_columns=2)
 
 
 def slices_table(evaluation: Evaluation) -> Table:
@@ -163,7 +165,7 @@ def failures_table(evaluation: Evaluation) -> Table:
         for each in failed
     ]
     header = ["task", "first choice", "gold (rank)", "negatives selected"]
-    return Table(f"Failures: {evaluation.router.name}", header, rows, worded=len(header))
+    return Table(f"Failures: {evaluation.router.name}", header, rows, text_columns=len(header))
 
 
 def _denominators(evaluations: Sequence[Evaluation]) -> Iterator[str]:

@@ -21,7 +21,7 @@ class PassK:
 
 
 def pass_k(passed: Sample) -> list[PassK]:
-    """Unbiased estimates, for ``k`` up to the number of verdicts that half of the tasks have."""
+    """Unbiased estimates, for ``k`` up to the number of scored trials that half the tasks have."""
     if not passed:
         return []
     tallies = [

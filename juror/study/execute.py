@@ -96,7 +96,7 @@ class Execution(Workload):
             recorder.save_spending()
 
     def _status(self, progress: RunProgress) -> RunStatus:
-        """If the run's own rule would go on, it is the budget that has stopped it."""
+        """How the run ended: its rule's status, or ``OUT_OF_BUDGET`` if the rule has more sets."""
         answer = self._rules[progress].next_set()
         if answer is None and not progress.under_way:
             raise ValueError("the rule waits, though no set is under way: return a set or a status")
@@ -122,7 +122,7 @@ class Execution(Workload):
         return [t for t in sorted(doubted) if t in ready and ready[t].environment.task.solution]
 
     def _try_solutions(self, host: HostLimits) -> bool:
-        """A verifier that judges its task's solution is sound. Returns whether any was tested."""
+        """Test each doubted verifier on its task's solution. Returns whether any was tested."""
         tested_before = len(self._solutions_tried)
         for recorder in self._recorders.values():
             if not (tasks := self._untested(recorder)):

@@ -22,7 +22,7 @@ from juror.store.results import usual_cost
 from juror.study.conditions import Unchanged
 from juror.study.design import Study
 from juror.study.resume import without_secrets
-from juror.study.reuse import Wanted, digest_without_skills, find_reusable
+from juror.study.reuse import ReuseCriteria, digest_without_skills, find_reusable
 from juror.study.screening import (
     identical_arms,
     require_grader,
@@ -175,5 +175,5 @@ def _reusable(
     unchanged = {task.name: digest_without_skills(task) for task in tasks}
     arms = {(task, name): it for task in digests for name, it in digests[task].items()}
     for run, agent in zip(study.runs, agents, strict=True):
-        wanted = Wanted(run.settings, agent, grader, unchanged, arms)
+        wanted = ReuseCriteria(run.settings, agent, grader, unchanged, arms)
         yield from (task for task, _, _ in find_reusable(Store(study.settings.db), wanted))

@@ -33,8 +33,8 @@ MUST_MATCH = {
 
 
 @dataclass(frozen=True)
-class Wanted:
-    """The trials of a new run."""
+class ReuseCriteria:
+    """What an earlier trial must match for a new run to reuse it."""
 
     settings: Settings
     agent: Agent
@@ -53,7 +53,7 @@ def digest_without_skills(task: Task) -> str:
     return task_digest(task, context, skills=None)
 
 
-def find_reusable(store: Store, wanted: Wanted) -> dict[TrialKey, Attempt]:
+def find_reusable(store: Store, wanted: ReuseCriteria) -> dict[TrialKey, Attempt]:
     """From the latest runs first, and whatever their results. No trial serves two arms."""
     found: dict[TrialKey, Attempt] = {}
     taken: set[str | None] = set()
@@ -72,7 +72,7 @@ def find_reusable(store: Store, wanted: Wanted) -> dict[TrialKey, Attempt]:
     return found
 
 
-def copy_trials(store: Store, run_id: str, wanted: Wanted) -> None:
+def copy_trials(store: Store, run_id: str, wanted: ReuseCriteria) -> None:
     for (task, condition, _), old in find_reusable(store, wanted).items():
         with store.reading() as session:
             query = select(SingleTest).filter_by(attempt_id=old.id).order_by(col(SingleTest.id))
@@ -88,7 +88,7 @@ def copy_trials(store: Store, run_id: str, wanted: Wanted) -> None:
         add_attempt(store, Attempt(**old.model_dump(exclude={"id"}) | new), tests, set_size, None)
 
 
-def _candidates(session: Session, wanted: Wanted) -> Iterator[tuple[Attempt, str | None]]:
+def _candidates(session: Session, wanted: ReuseCriteria) -> Iterator[tuple[Attempt, str | None]]:
     """Each with the digest of its skills."""
     agent = wanted.agent
     settings = wanted.settings.model_dump(mode="json", include=MUST_MATCH)

@@ -27,7 +27,7 @@ from juror.study.design import Study
 from juror.study.execute import Execution
 from juror.study.prepare import ConnectedRun, Prepared, connect_runs, prepare
 from juror.study.recorder import Recorder, reopen_errors
-from juror.study.reuse import Wanted, copy_trials
+from juror.study.reuse import ReuseCriteria, copy_trials
 from juror.study.rows import store_study
 from juror.tasks.suites import grouped_notes
 from juror.trials.bundle import Bundle
@@ -151,7 +151,9 @@ def _reuse(store: Store, run: ConnectedRun, conditions: Mapping[str, Iterable[st
         (task, name): digests.get((task, name)) for task in conditions for name in conditions[task]
     }
     grader = next((each.name for each in run.judges), None)
-    copy_trials(store, run.id, Wanted(run.plan.settings, run.context.agent, grader, tasks, arms))
+    copy_trials(
+        store, run.id, ReuseCriteria(run.plan.settings, run.context.agent, grader, tasks, arms)
+    )
 
 
 def _analyze(store: Store, runs: Sequence[ConnectedRun], observer: Observer) -> bool:

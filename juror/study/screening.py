@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from juror.agents.base import Agent
 from juror.errors import JurorError
-from juror.grading.limits import beyond_grader, doubts
+from juror.grading.limits import grader_objections, grading_warnings
 from juror.models.base import ModelClient
 from juror.models.endpoints import find_endpoint
 from juror.models.prices import find_price
@@ -44,8 +44,10 @@ def screen(
             reasons.append(str(error))
         if any(agent.name == "oracle" for agent in agents) and task.solution is None:
             reasons.append("it has no solution for the oracle to run")
-        reasons += [why for agent in agents if agent.model for why in _beyond(agent, task)]
-        reasons += beyond_grader(task, grader)
+        reasons += [
+            why for agent in agents if agent.model for why in _agent_objections(agent, task)
+        ]
+        reasons += grader_objections(task, grader)
         if any(getattr(agent, "secrets", ()) for agent in agents) and not task.agent_online:
             reasons.append("its agent has no network, and --subscription needs one")
         alike = len(conditions) > 1 and not own
@@ -59,10 +61,12 @@ def screen(
         if reasons:
             refused[task.name] = "; ".join(reasons)
     tasks = [task for task in suite.tasks if task.name not in refused]
-    return Screened(tasks, refused, list(grouped_notes({t.name: doubts(t, agents) for t in tasks})))
+    return Screened(
+        tasks, refused, list(grouped_notes({t.name: grading_warnings(t, agents) for t in tasks}))
+    )
 
 
-def _beyond(agent: Agent, task: Task) -> Iterator[str]:
+def _agent_objections(agent: Agent, task: Task) -> Iterator[str]:
     """A plugin's agent need not say what it can do."""
     if task.follow_ups and not getattr(agent, "takes_follow_ups", False):
         yield f"the agent '{agent.name}' takes no follow-up turns"

@@ -17,7 +17,7 @@ from juror.store.runs import find_run
 from juror.store.tables.runs import RunStatus
 from juror.study.allocate import Grid, MatchedSet, RunProgress
 
-#: With fewer, not even a win in every pair would be a decision.
+#: With fewer, not even a win in every pair would decide, at the stricter level of a look.
 _FEWEST_PAIRS = 5
 
 

@@ -164,7 +164,7 @@ def _bare(name: str, revision: str, paths: set[Path]) -> Version:
 
 
 def _files(version: Version, scratch: Path) -> Path:
-    """The version's folder. At a revision, the whole tree comes along so that links still lead."""
+    """The version's folder. A revision is exported: its whole tree, if the folder has symlinks."""
     if not version.commit:
         return version.path
     top = Path(git(version.path, "rev-parse", "--show-toplevel")).resolve()

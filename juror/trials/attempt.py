@@ -1,4 +1,4 @@
-"""One attempt at a trial: a fresh sandbox, the agent's work, and a verdict or a fault."""
+"""One attempt at a trial: a fresh sandbox, the agent's work, and a reward or a fault."""
 
 import errno
 import math
@@ -141,7 +141,7 @@ class _Attempt:
             if Flag.TIMED_OUT in flags:
                 deadline = min(deadline, time.monotonic())
             verified = self._run_verifier(sandbox, shell, work, deadline, inputs, bundle)
-            # A late kill can only have helped the agent, so it voids a reward but not a zero.
+            # If the agent was stopped late, extra time may have earned its reward. A zero stands.
             if _has_credit(context.scoring, verified) and not self._task.query:
                 sandbox.deadline.require_on_time()
             self._record.verifier_result = verified
@@ -218,7 +218,7 @@ class _Attempt:
             task, context.scoring, self._paths, record.flags, context.retries, context.cancelled
         )
         try:
-            if not task.query:  # That is graded on the steps alone.
+            if not task.query:  # A trigger query is graded on the trajectory alone.
                 self._prepare_verifier(sandbox, deadline, broke_sandbox=work.fault is not None)
             if task.expectations and context.grader:
                 skills, files = bundle.folder if bundle.files else None, self._eval_files(shell)

@@ -37,12 +37,12 @@ class Bundle:
             cards.append(SkillCard(skill.name, skill.description, entry))
         return cls(folder, files, tuple(cards))
 
-    def under(self, source: str) -> list[str]:
+    def under(self, subfolder: str) -> list[str]:
         """The files below a folder of the bundle, relative to it; ``""`` is the whole bundle."""
-        prefix = f"{source}/" if source else ""
+        prefix = f"{subfolder}/" if subfolder else ""
         return [name.removeprefix(prefix) for name in self.files if name.startswith(prefix)]
 
-    def entries(self, source: str) -> list[str]:
+    def entries(self, subfolder: str) -> list[str]:
         """What lies directly in a folder of the bundle, links included."""
-        paths = (self.folder / source).iterdir() if self.under(source) else ()
+        paths = (self.folder / subfolder).iterdir() if self.under(subfolder) else ()
         return sorted(path.name for path in paths if path.name not in LITTER)

@@ -1,7 +1,7 @@
 """Stop an agent's processes at its time limit, and know how late that was.
 
 Starting a command takes seconds on a busy node, and work done in them would count. So one is
-started shortly before the limit, and waits. A trial that ends well before it pays nothing.
+started shortly before the limit, and waits. A trial that ends earlier never starts it.
 """
 
 import math
@@ -93,7 +93,7 @@ class Deadline:
             return self._choose(table) - own_processes(table)
 
         with self._stopping:
-            # Root has to be started first, and is needed only for another user's processes.
+            # Try the agent's waiting shell first. A root shell is slower, but can kill any user's.
             for killer in (self._shell, self._shell.as_root()):
                 if self._stopped == math.inf:
                     with suppress(Fault):

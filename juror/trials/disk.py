@@ -40,7 +40,7 @@ def used_mb(parts: Mapping[str, list[str]]) -> float:
 
 
 class SharedDisk:
-    """What the trials of one run know of each other."""
+    """Disk state that all trials of a study share: their watches, and when it last filled."""
 
     def __init__(self) -> None:
         self.lock = threading.Lock()
@@ -52,13 +52,13 @@ class SharedDisk:
 class DiskWatch:
     def __init__(
         self,
-        root: Shell,
+        admin: Shell,
         environment: Environment,
         image_mb: float,
         shared: SharedDisk,
         flags: set[Flag],
     ) -> None:
-        self._root = root
+        self._admin = admin
         self._environment = environment
         self._image_mb = image_mb
         self._shared = shared
@@ -68,7 +68,7 @@ class DiskWatch:
         self._closed = threading.Event()
         self._looking = threading.Lock()
         #: Set once this trial has filled the disk, or the run is cancelled.
-        self.stop_agent = _Either(root.cancelled)
+        self.stop_agent = _Either(admin.cancelled)
 
     def begin(self, parts: Mapping[str, list[str]]) -> None:
         """``parts`` holds the output of ``FREE_SPACE``, from before the agent's start."""
@@ -146,11 +146,11 @@ class DiskWatch:
                 self._shared.filled_at = time.monotonic()
             self.stop_agent.set()
         # A deleted file keeps its space for as long as a process has it open.
-        self._root.run("kill -KILL -1", cwd="/", timeout=INTERNAL_TIMEOUT)
+        self._admin.run("kill -KILL -1", cwd="/", timeout=INTERNAL_TIMEOUT)
 
     def _run(self, script: str) -> dict[str, list[str]]:
         with closing(PersistentShell()) as persistent:
-            return sections(replace(self._root, persistent=persistent).run_internal(script))
+            return sections(replace(self._admin, persistent=persistent).run_internal(script))
 
 
 class _Either(threading.Event):

@@ -55,7 +55,7 @@ class ImageScan(BaseModel, ser_json_bytes="base64", val_json_bytes="base64"):
     await_entrypoint: bool
     #: How much disk space the image's files take.
     used_mb: float
-    #: What the verifier stands on. A task that a model grades has none, nor has a local sandbox.
+    #: The verifier's tools as the image has them. ``None`` for an eval or a local sandbox.
     tools: Baseline | None = None
 
     @property
@@ -90,7 +90,7 @@ def scan_image(
             return ImageScan.model_validate_json(cached.read_bytes())
     with backend.start(environment, owner=owner) as sandbox:
         shell = Shell(sandbox)
-        found = _look(shell, environment, source, skills_folder)
+        found = _inspect_image(shell, environment, source, skills_folder)
         if backend.isolated:
             embedded = _embedded_text(shell.as_root(), environment, source, found)
             found.cleaned = embedded.cleaned
@@ -102,7 +102,7 @@ def scan_image(
     return found
 
 
-def _look(
+def _inspect_image(
     shell: Shell, environment: Environment, source: Bundle, skills_folder: Callable[[str], str]
 ) -> ImageScan:
     task, root, admin = environment.task, shell.sandbox.root, shell.as_root()

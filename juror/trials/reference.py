@@ -1,4 +1,4 @@
-"""Ask a second, untouched sandbox of a task what a trial's own can no longer tell.
+"""Get the image's original files, and the solution's changes, from a second, clean sandbox.
 
 One is started only after an agent has changed the verifier's tools, so most runs start none.
 """
@@ -75,7 +75,7 @@ class ReferenceSandboxes:
         assert scan.tools
         if task.agent.online is not None:
             shell.sandbox.set_online(task.agent.online)
-        started = witness.clock(sections(root.run_internal(witness.look({}))))
+        started = witness.clock(sections(root.run_internal(witness.stat_script({}))))
         timed = replace(shell, deadline=time.monotonic() + task.agent.timeout_sec)
         with tempfile.TemporaryDirectory() as logs:
             work = Oracle().run(Assignment(task, timed, scan.home, (), 0, Path(logs)))

@@ -1,6 +1,6 @@
 """A trial's sandbox: install the skills, then prepare and run the verifier.
 
-Each phase is a single script, because starting a command is most of what a short trial costs.
+Steps are joined into few scripts, because starting a command is most of a short trial's cost.
 """
 
 import errno
@@ -127,9 +127,9 @@ class TrialSandbox:
         script += placed.clean_other_files()
         if self._scan.image_tests:
             script += each("rm -rf", [self._root + self._task.tests.target])
-        script += placed.hand_to_agent() + witness.rewind(watched)
+        script += placed.hand_to_agent() + witness.reset_times_script(watched)
         script += section("listing") + placed.listing()
-        script += witness.look(watched) + witness.rewind(watched)
+        script += witness.stat_script(watched) + witness.reset_times_script(watched)
         if self._isolated:
             script += f'{processes.OTHERS}others\n{section("residents")}echo "${{others[@]}}"\n'
             script += FREE_SPACE
@@ -208,7 +208,7 @@ class TrialSandbox:
             # A job that the agent left must not wait for the network, and fetch the answer.
             self._stop_agent()
         self._restore_tools()
-        after = self._bring_in_tests(witness.look(watched) + _OUT_OF_MEMORY + FREE_SPACE)
+        after = self._bring_in_tests(witness.stat_script(watched) + _OUT_OF_MEMORY + FREE_SPACE)
         self._disk.check(after)
         if after["oom"]:
             self._flags.add(Flag.OUT_OF_MEMORY)

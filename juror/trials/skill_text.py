@@ -90,7 +90,7 @@ class SkillText:
         self._pages = [page for page in pages if page.lines]
 
     def search(
-        self, root: Shell, volumes: Sequence[str], is_known: Callable[[str], bool]
+        self, admin: Shell, volumes: Sequence[str], is_known: Callable[[str], bool]
     ) -> Embedded:
         """Look through a sandbox, apart from the files that are known to be the skills' own."""
         if not self._pages:
@@ -105,10 +105,10 @@ class SkillText:
         script = "lines=/dev/.skill-lines; cat >$lines; export LC_ALL=C\n" + section("found")
         script += each("find", ["/", *volumes], tests) + "rm $lines"
         lines = b"\n".join({line for page in self._pages for line in page.lines})
-        output = root.run_internal(script, stdin=lines, limit=_MOST_UNPACKED, timeout=_TIMEOUT_SEC)
+        output = admin.run_internal(script, stdin=lines, limit=_MOST_UNPACKED, timeout=_TIMEOUT_SEC)
         found = Embedded()
         paths = sorted({path for path in sections(output)["found"] if not is_known(path)})
-        for path, data in _download(root, paths):
+        for path, data in _download(admin, paths):
             self.examine(path, data, found)
         return found
 
@@ -186,12 +186,12 @@ def _body(data: bytes) -> bytes:
     return re.sub(rb"(?s)\A(\xef\xbb\xbf)?---.*?\n---", b"", data)
 
 
-def _download(root: Shell, paths: list[str]) -> Iterator[tuple[str, bytes]]:
+def _download(admin: Shell, paths: list[str]) -> Iterator[tuple[str, bytes]]:
     """A few files at a time, so that even the largest fit in memory."""
     step = _MOST_UNPACKED // _LARGEST_ARCHIVE
     for start in range(0, len(paths), step):
         script = each("tar -cf - -C /", [f".{it}" for it in paths[start : start + step]], "2>&-")
-        output = root.run_internal(script + ":", limit=2 * _MOST_UNPACKED, timeout=_TIMEOUT_SEC)
+        output = admin.run_internal(script + ":", limit=2 * _MOST_UNPACKED, timeout=_TIMEOUT_SEC)
         yield from ((f"/{name}", data) for name, data in archives.unpack(output).items())
 
 

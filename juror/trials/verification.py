@@ -1,4 +1,4 @@
-"""Get a verdict on an agent's work. After a fault only this part runs again, never the agent."""
+"""Get the reward for an agent's work. After a fault only this part runs again, never the agent."""
 
 import errno
 import threading
@@ -75,16 +75,16 @@ class Verification:
             if run.result.timed_out:
                 limit = self.task.verifier.timeout_sec
                 raise Fault(ErrorKind.VERIFIER_TIMEOUT, f"the verifier did not end in {limit:g} s")
-            verdict = read_result(run.files)
-            reward = self.scoring.reward(verdict.rewards)
+            result = read_result(run.files)
+            reward = self.scoring.reward(result.rewards)
         except Fault as fault:
             self._require_tools_and_data(run, 0)
             if fault.kind is ErrorKind.REWARD_UNCLEAR:
-                return verdict
+                return result
             raise Fault(fault.kind, str(fault), reward_if_sound=0) from None
         if self.scoring.outcome(reward) is Outcome.FAILED:
             self._require_tools_and_data(run, reward)
-        return verdict
+        return result
 
     def _require_tools_and_data(self, run: VerifierRun, reward: float) -> None:
         """A low reward, or none, means nothing if the verifier lacked its tools or its files."""
@@ -114,6 +114,6 @@ class Verification:
             try:
                 write_atomically(folder / name, data)
             except OSError as error:
-                # A name that this host cannot store is no reason to lose the verdict.
+                # A name that this host cannot store is no reason to lose the reward.
                 if error.errno in (errno.ENOSPC, errno.EDQUOT):
                     raise

@@ -30,7 +30,7 @@ class CheckResult:
 class VerifierResult:
     rewards: Rewards
     tests: tuple[CheckResult, ...] = ()
-    #: The model that gave the reward, if a task's own verifier did not.
+    #: For an eval, the grading model's name or ``BY_CODE``; ``None`` if a verifier script ran.
     graded_by: str | None = None
     #: Of an eval: the folders of the skills that the agent loaded.
     skills_loaded: tuple[str, ...] | None = None

@@ -22,18 +22,18 @@ class _Stat:
     version: str
 
 
-def rewind(files: Mapping[str, str]) -> str:
+def reset_times_script(files: Mapping[str, str]) -> str:
     return each(f"touch -c -a -t {_LONG_AGO}", files)
 
 
-def look(files: Mapping[str, str]) -> str:
+def stat_script(files: Mapping[str, str]) -> str:
     """A script that reports the files' times, and the sandbox's clock."""
     script = section("times") + each("stat -c '%.3X %Y:%s %n'", files, "2>/dev/null || :")
     return script + section("clock") + 'echo "${EPOCHREALTIME:-$(date +%s)}"\n'
 
 
 def clock(parts: Mapping[str, list[str]]) -> float:
-    """The sandbox's time at a ``look``."""
+    """The sandbox's time when ``stat_script`` ran."""
     return float(parts["clock"][0].replace(",", "."))
 
 

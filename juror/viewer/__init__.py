@@ -1,1 +1,1 @@
-"""A local page that lists studies and follows running ones."""
+"""A local web app to follow studies, read their trials and reports, and review grades."""

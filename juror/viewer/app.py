@@ -1,4 +1,4 @@
-"""The viewer's addresses. None names a file: all that is shown comes through the database."""
+"""The viewer's routes. No URL holds a file path: everything is looked up in the database."""
 
 from collections.abc import Sequence
 from dataclasses import fields, replace
@@ -182,7 +182,9 @@ class Viewer:
         if not (found := read_attempts(store, [_number(request, "id")])):
             raise HTTPException(404, f"{self.db} has no such trial.")
         study = _study_of(store, found[0].attempt.run_id)
-        return study, self._accesses.complete(store, _mark_unscored(store, study, found)[0])
+        return study, self._accesses.complete(
+            store, _hide_outcomes_without_pass_mark(store, study, found)[0]
+        )
 
     def _store(self) -> Store:
         if (store := self.open_store()) is None:
@@ -213,10 +215,10 @@ def _column(store: Store, trial: TrialEvidence) -> Column:
 
 
 def _read_trials(store: Store, study: ListedStudy, ids: Sequence[int]) -> list[TrialEvidence]:
-    return _mark_unscored(store, study, read_attempts(store, ids))
+    return _hide_outcomes_without_pass_mark(store, study, read_attempts(store, ids))
 
 
-def _mark_unscored(
+def _hide_outcomes_without_pass_mark(
     store: Store, study: ListedStudy, trials: list[TrialEvidence]
 ) -> list[TrialEvidence]:
     """As in a report, a trial neither passes nor fails if its run lacks a needed pass mark."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from juror.report.ablation import SUBSETS
 from juror.report.metrics import Unit
-from juror.report.numbers import level
+from juror.report.numbers import format_value
 from juror.store.database import Store
 from juror.store.progress import AttemptCount, count_attempts, count_tasks, with_unpriced_judging
 from juror.store.tables.runs import Run
@@ -145,7 +145,7 @@ def _known_sum(values: Iterable[float | None]) -> float | None:
 
 def _money(known: float | None, *, unpriced: bool, runs: Sequence[Run]) -> str:
     if known is not None and (known or not unpriced):
-        return f"{'at least ' if unpriced else ''}{level(known, Unit.USD)}"
+        return f"{'at least ' if unpriced else ''}{format_value(known, Unit.USD)}"
     if all(run.uses_model is False for run in runs):
         return "no model"
     return "unknown" if unpriced else "nothing yet"

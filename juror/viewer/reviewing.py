@@ -36,7 +36,7 @@ class Reviewable:
 
     @property
     def labels(self) -> dict[str, str]:
-        """Only the heuristic says ``reused``, so it is offered only where that did."""
+        """The labels to offer. ``reused`` is among them only if the heuristic gave that verdict."""
         reused = {self.given: "used in some way"} if self.given == AccessVerdict.REUSED else {}
         return reused | LABELS[self.subject]
 

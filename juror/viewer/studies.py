@@ -69,7 +69,7 @@ class ListedStudy:
 
     @property
     def reported(self) -> list[Run]:
-        """The runs whose report is final. A search picks its winner, so its stages have none."""
+        """The runs whose report is final. For ``juror improve``, only the confirmation run."""
         if not self.finished:
             return []
         if self.improvement:

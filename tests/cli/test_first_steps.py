@@ -67,7 +67,7 @@ def test_a_log_shows_life_during_one_long_step(monkeypatch, capsys):
 def test_long_words_wrap_and_leave_the_tasks_name_whole():
     choice = "pdf-extract-tables -> write-postmortem, and a good many more words than will fit"
     table = Table(
-        "Diffs", ["task", "choice", "n"], [["bank-statement-rows", choice, "3"]], worded=2
+        "Diffs", ["task", "choice", "n"], [["bank-statement-rows", choice, "3"]], text_columns=2
     )
     console = Console(file=io.StringIO(), width=80, force_terminal=True, color_system=None)
     print_table(console, table)

@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 
 from juror.report.markdown import escape
 from juror.report.metrics import Unit
-from juror.report.numbers import change, level, p_text
+from juror.report.numbers import change, format_value, p_text
 from juror.report.spreadsheet import write_csv
 from juror.report.text import printable
 from tests.support.cli import juror
@@ -101,7 +101,11 @@ def test_long_tables_are_cut_to_the_largest_changes_unless_all_is_asked_for():
 
 
 def test_figures_read_plainly():
-    assert [level(0.461), level(None), level(0.00123, Unit.USD)] == ["46.1%", "-", "$0.00123"]
+    assert [format_value(0.461), format_value(None), format_value(0.00123, Unit.USD)] == [
+        "46.1%",
+        "-",
+        "$0.00123",
+    ]
     assert [change(0.041), change(0), change(-1.5, Unit.USD)] == ["+4.1", "0.0", "-$1.50"]
     assert [p_text(0.04999), p_text(0.05), p_text(1e-9)] == ["0.049", "0.050", "<0.001"]
 

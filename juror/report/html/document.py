@@ -108,7 +108,7 @@ def environment() -> Environment:
         auto_reload=False,
     )
     made.filters.update(
-        level=numbers.level,
+        format_value=numbers.format_value,
         change=numbers.change,
         p_text=numbers.p_text,
         points=numbers.points,

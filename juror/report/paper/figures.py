@@ -11,7 +11,7 @@ from juror.report.ablation import part_name, verdict_words
 from juror.report.metrics import MEAN_REWARD, METRICS, PASS_RATE, PER_PASS, Metric, Unit
 from juror.report.model import ConditionSummary, Report, TaskDelta, Verdict
 from juror.report.notes import HEURISTIC
-from juror.report.numbers import change, counted, level
+from juror.report.numbers import change, counted, format_value
 from juror.report.paper import charts
 from juror.report.paper.charts import Row, Scale, Segment, Value
 from juror.report.paper.sentences import listed, name_comparison
@@ -265,7 +265,7 @@ def _uptake_and_outcome(run: StudyRun, verdict: Verdict) -> Figures:
 
 def _triggering(study: Study) -> Figures:
     def rate(value: float | None, limits: tuple[float, float] | None) -> Value:
-        return Value(value, limits[0], limits[1], level(value)) if limits else Value(None)
+        return Value(value, limits[0], limits[1], format_value(value)) if limits else Value(None)
 
     colours = _colours(study)
     groups = {
@@ -389,7 +389,7 @@ def _level(summary: ConditionSummary, metric: Metric) -> Value:
     if value is None:
         no_pass = metric.name in PER_PASS and summary.values[PASS_RATE] == 0
         return Value(None, text="no pass" if no_pass else "")
-    return Value(value, text=level(value, metric.unit))
+    return Value(value, text=format_value(value, metric.unit))
 
 
 def _interval(effect: Effect) -> Value:

@@ -117,7 +117,7 @@ def table(name: str, shown: Table) -> str:
     caption = _caption(name, f"{shown.title}. {shown.caption}")
     head = [r"\toprule", _row(map(_heading, shown.header)), r"\midrule"]
     body = _body(shown)
-    opening = f"{{@{{}}{''.join(_columns(widths, shown.worded))}@{{}}}}"
+    opening = f"{{@{{}}{''.join(_columns(widths, shown.text_columns))}@{{}}}}"
     height = sum(1 + max(map(len, row)) // (_LONGEST_CELL + 1) for row in shown.rows)
     if height > _ONE_PAGE:
         return _lines(
@@ -150,11 +150,11 @@ def table(name: str, shown: Table) -> str:
     )
 
 
-def _columns(widths: Sequence[int], worded: int) -> list[str]:
+def _columns(widths: Sequence[int], text_columns: int) -> list[str]:
     """A column of long texts wraps."""
     wrapped = r">{\raggedright\arraybackslash\setlength{\hangindent}{2em}}p{%dem}"
     return [
-        wrapped % (10 if at else 20) if width > _LONGEST_CELL else "l" if at < worded else "r"
+        wrapped % (10 if at else 20) if width > _LONGEST_CELL else "l" if at < text_columns else "r"
         for at, width in enumerate(widths)
     ]
 
@@ -164,7 +164,7 @@ def _body(shown: Table) -> list[str]:
     lines: list[str] = []
     for first, *rest in shown.rows:
         if rest:
-            words, figures = rest[: shown.worded - 1], rest[shown.worded - 1 :]
+            words, figures = rest[: shown.text_columns - 1], rest[shown.text_columns - 1 :]
             lines.append(
                 _row([indent + escape(first), *map(escape, words), *map(_figure, figures)])
             )

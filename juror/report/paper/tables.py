@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from juror.report.metrics import Unit
-from juror.report.numbers import MISSING, change, interval, level, p_text
+from juror.report.numbers import MISSING, change, format_value, interval, p_text
 from juror.report.paper.sentences import name_comparison
 from juror.report.paper.study import Study, public_name
 from juror.report.table import Table
@@ -33,12 +33,12 @@ def _runs(study: Study) -> Table:
         for each in study.runs
         if each.name
     ]
-    return Table("Runs", ["Model", "Agent", "Tasks", "Trials", "Errors"], rows, worded=2)
+    return Table("Runs", ["Model", "Agent", "Tasks", "Trials", "Errors"], rows, text_columns=2)
 
 
 def _triggering(study: Study) -> Table:
     def cells(rate: float | None, limits: tuple[float, float] | None) -> list[str]:
-        return [level(rate), " to ".join(map(level, limits)) if limits else MISSING]
+        return [format_value(rate), " to ".join(map(format_value, limits)) if limits else MISSING]
 
     rows = [
         [
@@ -74,4 +74,4 @@ def _verdicts(study: Study) -> Table:
         f"The margin of equivalence is {metric.size_in_words(study.report.margin)}."
     )
     header = ["", "Verdict", "Delta", "95% interval", "Holm p", "Tasks", "Pairs"]
-    return Table("Verdicts", header, rows, caption, worded=2)
+    return Table("Verdicts", header, rows, caption, text_columns=2)

@@ -149,14 +149,14 @@ def _regressions_table(title: str, regressions: Sequence[Regression]) -> Table:
         ]
         for each in regressions
     ]
-    return Table(title, ["task", "new negatives", "lost gold"], rows, worded=3)
+    return Table(title, ["task", "new negatives", "lost gold"], rows, text_columns=3)
 
 
 def _cut(table: Table, whole: str) -> Table:
     if (more := len(table.rows) - _MOST_ROWS) <= 0:
         return table
     caption = f"{counted(more, 'more row')} in {whole}."
-    return Table(table.title, table.header, table.rows[:_MOST_ROWS], caption, table.worded)
+    return Table(table.title, table.header, table.rows[:_MOST_ROWS], caption, table.text_columns)
 
 
 def _name(attempt: GateAttempt) -> str:
