@@ -22,6 +22,8 @@ COLUMNS = {
 _MEASURED = [*(name for name in COLUMNS if name != PASS_RATE), "total_seconds"]
 #: The column that says when a trial was stored, relative to the others.
 ATTEMPT_ID = "attempt_id"
+#: For each amount, the column that also has what an error spent before it ended.
+SPENT = {name: f"{name}_spent" for name in ("cost_usd", "tokens")}
 _PASSED: dict[str | None, float] = {Outcome.PASSED: 1, Outcome.FAILED: 0}
 
 
@@ -55,9 +57,10 @@ def build_arms(
     values = (trial.measure(name) for trial in trials for name in _MEASURED)
     table = np.fromiter(values, float, len(trials) * len(_MEASURED)).reshape(-1, len(_MEASURED))
     table[~np.isfinite(table)] = np.nan
+    spent = {column: table[:, _MEASURED.index(name)].copy() for name, column in SPENT.items()}
     if not unscored:
         table[np.array([trial.outcome == Outcome.ERROR for trial in trials], bool)] = np.nan
-    columns = dict(zip(_MEASURED, table.T, strict=True))
+    columns = dict(zip(_MEASURED, table.T, strict=True)) | spent
     columns[PASSED] = np.array([_PASSED.get(trial.outcome, np.nan) for trial in trials], float)
     columns[ATTEMPT_ID] = np.array([trial.attempt_id for trial in trials], float)
     everything = Arm(

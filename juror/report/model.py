@@ -120,6 +120,7 @@ class TaskDelta:
     metric_delta: float | None = None
     metric_ci_low: float | None = None
     metric_ci_high: float | None = None
+    metric_pairs: int = 0
 
     @property
     def effect(self) -> Effect:
@@ -146,6 +147,7 @@ class Breakdown(Effect):
 class Lost:
     """What errors took from a comparison."""
 
+    #: For cost or tokens, these two also count the scored trials that lack the figure.
     baseline_errors: int
     errors: int
     #: The delta and its limits, had every error gone against the condition.
@@ -155,6 +157,8 @@ class Lost:
     #: The delta, had every error gone its way.
     best_delta: float | None
     could_change_verdict: bool
+    #: For cost or tokens: whether the errors could hide a loss of reward beyond the margin.
+    could_hide_reward_loss: bool = False
 
 
 @dataclass(frozen=True)
@@ -207,7 +211,10 @@ class RunEffect(Effect):
 
 @dataclass(frozen=True, kw_only=True)
 class EffectDifference(Effect):
-    """The effect in run ``second`` less that in ``first``, each as a share of its ``scale``."""
+    """The effect in run ``second`` less that in ``first``, on the tasks that both have.
+
+    Each is a share of the study's range of rewards, or of its baseline's mean amount on them.
+    """
 
     first: str
     second: str
@@ -225,6 +232,8 @@ class StudyEffects:
 
     effects: list[RunEffect]
     differences: list[EffectDifference]
+    #: That of ``differences``, such as ``points``.
+    unit: str = "points"
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,8 @@
 """Whether a condition's effect differs between the agents or models of one study."""
 
+import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
@@ -12,7 +13,7 @@ from juror.report.numbers import change, interval
 from juror.report.verdict_metric import VerdictMetric
 from juror.stats.effects import Changes, Effect, Method, difference_of_effects, holm
 from juror.stats.estimates import ALPHA
-from juror.stats.samples import Arm, Pairs
+from juror.stats.samples import Pairs, Sample
 from juror.store.tables.runs import Run
 
 
@@ -33,15 +34,23 @@ class Sibling:
     def changes(self, verdict: Verdict) -> Changes:
         return self.metric.changes(self._pairs(verdict))
 
-    def scaled_changes(self, verdict: Verdict, numbers: Mapping[str, int]) -> Changes:
-        """Its changes as shares of their scale, with tasks numbered as in the whole study."""
-        renumbered = np.array([numbers[task] for task in self.tasks], np.intp)
+    def measured_tasks(self, verdict: Verdict) -> set[str]:
+        return {self.tasks[task] for task in self.changes(verdict).differences.tasks}
+
+    def shares(self, verdict: Verdict, tasks: Sequence[str], span: float | None) -> Sample:
+        """Its differences on these tasks, which are numbered as listed.
+
+        Each is a share of ``span``, or without one of the baseline's mean on these tasks.
+        """
+        numbers = {task: number for number, task in enumerate(tasks)}
+        renumbered = np.array([numbers.get(task, -1) for task in self.tasks], np.intp)
         pairs, column = self._pairs(verdict), self.metric.column
-        before, after = (
-            Arm(renumbered[arm.task], arm.match, {column: arm.columns[column] / verdict.scale})
-            for arm in (pairs.baseline, pairs.condition)
+        arms = (replace(a, task=renumbered[a.task]) for a in (pairs.baseline, pairs.condition))
+        pairs = Pairs(*(arm.take(arm.task >= 0) for arm in arms))
+        whole = span or self.metric.baseline_mean(pairs) or math.nan
+        return pairs.subtract(
+            pairs.baseline.columns[column] / whole, pairs.condition.columns[column] / whole
         )
-        return self.metric.changes(Pairs(before, after))
 
     def _pairs(self, verdict: Verdict) -> Pairs:
         return self.matched[Comparison(verdict.baseline, verdict.condition, verdict.primary)]
@@ -49,23 +58,34 @@ class Sibling:
 
 def compare_siblings(siblings: Sequence[Sibling], asked: Sequence[Comparison]) -> StudyEffects:
     names = name_runs([each.run for each in siblings])
-    numbers = {t: n for n, t in enumerate(sorted({t for each in siblings for t in each.tasks}))}
+    metric = _for_all([each.metric for each in siblings])
+    span = metric.bounds[1] - metric.bounds[0] if metric.bounds else None
     effects, tested = [], []
     for comparison in asked:
         found = [(each, v) for each in siblings if (v := each.verdict_on(comparison))]
         effects += [_effect(each, verdict, names[each.run.id]) for each, verdict in found]
-        scaled_changes = [
-            (each, each.scaled_changes(v, numbers)) for each, v in found if not v.withheld
-        ]
-        for (first, one), (second, other) in combinations(scaled_changes, 2):
+        comparable = [(each, verdict) for each, verdict in found if not verdict.withheld]
+        for (first, one), (second, other) in combinations(comparable, 2):
+            tasks = sorted(first.measured_tasks(one) & second.measured_tasks(other))
+            shares = first.shares(one, tasks, span), second.shares(other, tasks, span)
             stricter = min(first.method, second.method, key=lambda method: method.look.alpha)
-            effect = difference_of_effects(one.differences, other.differences, one.kind, stricter)
+            effect = difference_of_effects(*shares, metric.kind, stricter)
             tested.append((comparison, names[first.run.id], names[second.run.id], effect))
-    corrected = holm([effect.p_value for *_, effect in tested])
-    metric = siblings[0].metric
-    return StudyEffects(
-        effects, [_difference(*each, p, metric) for each, p in zip(tested, corrected, strict=True)]
-    )
+    corrected, unit = holm([effect.p_value for *_, effect in tested]), _unit(metric)
+    differences = [_difference(*each, p, unit) for each, p in zip(tested, corrected, strict=True)]
+    return StudyEffects(effects, differences, unit)
+
+
+def _for_all(metrics: Sequence[VerdictMetric]) -> VerdictMetric:
+    """With the range of all the runs' rewards. On a range each, equal effects would differ."""
+    ends = [end for metric in metrics for end in metric.bounds or ()]
+    return replace(metrics[0], bounds=(min(ends), max(ends)) if ends else None)
+
+
+def _unit(metric: VerdictMetric) -> str:
+    if metric.bounds is None:
+        return f"points of the baseline's {metric.words}"
+    return "points" if metric.bounds == (0, 1) else "points of the rewards' range"
 
 
 def name_runs(runs: Sequence[Run]) -> dict[str, str]:
@@ -97,15 +117,14 @@ def _difference(
     second: str,
     effect: Effect,
     p_holm: float | None,
-    metric: VerdictMetric,
+    unit: str,
 ) -> EffectDifference:
     differs = p_holm is not None and p_holm < ALPHA
     subject = f"The effect of {comparison.condition} against {comparison.baseline}"
     between = f"between {first} and {second}"
     if p_holm is None:
-        sentence = f"{subject} cannot be compared {between}: they share too few tasks or pairs."
+        sentence = f"{subject} cannot be compared {between}: too few shared pairs differ."
     else:
-        unit = "points" if metric.bounds else f"points of the baseline's {metric.words}"
         limits = interval(effect.ci_low, effect.ci_high)
         figures = f"{change(effect.delta)} {unit} for {second}, 95% interval {limits}"
         finding = "differs" if differs else "is not shown to differ"

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from juror.errors import JurorError
-from juror.report.arms import COLUMNS
+from juror.report.arms import COLUMNS, SPENT
 from juror.report.metrics import MEAN_REWARD, METRICS, PASS_RATE, Metric, Unit
-from juror.report.numbers import change, interval, points
+from juror.report.numbers import change, counted, interval, points
 from juror.stats.effects import Changes, Effect
 from juror.stats.estimates import ValueKind
 from juror.stats.samples import Pairs, Sample
@@ -68,23 +68,40 @@ class VerdictMetric:
         if self.bounds:
             scale = self.bounds[1] - self.bounds[0]
             return Changes(differences, self.kind, scale, binary=self.name == PASS_RATE)
-        baseline = pairs.having(self.column).baseline.sample(self.column)
-        scale = (baseline.mean if baseline else 0) or 1
+        if self.baseline_is_free(pairs):
+            differences = Sample(np.empty(0, np.intp), np.empty(0))
+        scale = self.baseline_mean(pairs) or 1
         return Changes(differences, self.kind, scale, lower_is_better=True, binary=False)
+
+    def baseline_mean(self, pairs: Pairs) -> float | None:
+        baseline = pairs.having(self.column).baseline.sample(self.column)
+        return baseline.mean if baseline else None
+
+    def baseline_is_free(self, pairs: Pairs) -> bool:
+        """Then the margin has no size, and nothing can be decided."""
+        return self.bounds is None and self.baseline_mean(pairs) == 0
 
     def with_errors_as(self, pairs: Pairs, *, worst: bool) -> Changes:
         """Had each missing value gone against the condition, or else its way.
 
-        A missing amount is taken to be as extreme as any that was seen.
+        A missing amount is taken to be as extreme as any that was seen, but no less than what
+        that trial had spent.
         """
-        seen = np.concatenate(
-            [a.sample(self.column).values for a in (pairs.baseline, pairs.condition)]
-        )
+        arms = (pairs.baseline, pairs.condition)
+        seen = np.concatenate([arm.sample(self.column).values for arm in arms])
         bad, good = self.bounds or (seen.max(initial=0), seen.min() if len(seen) else 0)
-        baseline, condition = (good, bad) if worst else (bad, good)
+        baseline, condition = (
+            fill if self.bounds else np.fmax(fill, arm.columns[SPENT[self.column]])
+            for arm, fill in zip(arms, (good, bad) if worst else (bad, good), strict=True)
+        )
         return self.changes(
             pairs, pairs.imputed(self.column, baseline=baseline, condition=condition)
         )
+
+    def lost_trials(self, count: int) -> str:
+        """Those without a value. An amount can be missing from a trial that was scored."""
+        why = "lost to errors" if self.bounds else f"with an error or no known {self.words}"
+        return f"{counted(count, 'trial')} {why}"
 
     def figures(self, effect: Effect) -> str:
         """Such as ``+4.1 points, 95% interval +0.3 to +7.9``."""
@@ -93,9 +110,19 @@ class VerdictMetric:
         limits = interval(effect.ci_low, effect.ci_high, unit)
         return f"{change(effect.delta, unit)}{suffix}, 95% interval {limits}"
 
+    def share_in_words(self, share: float) -> str:
+        """A margin or an effect, in words that hold for every run of a study."""
+        if self.bounds == (0, 1):
+            return points(share)
+        whole = "the rewards' range" if self.bounds else "the baseline's mean"
+        return f"{share * 100:.3g}% of {whole}"
+
     def size_in_words(self, size: float) -> str:
-        """A margin or an effect in words: ``5 points`` of a score, or ``5%`` of an amount."""
-        return points(size) if self.bounds else f"{size * 100:.3g}%"
+        """The same for one run: ``5 points``, ``5%``, or ``50 (5% of the rewards' range)``."""
+        if self.bounds is None:
+            return f"{size * 100:.3g}%"
+        share, (low, high) = self.share_in_words(size), self.bounds
+        return share if self.bounds == (0, 1) else f"{size * (high - low):g} ({share})"
 
 
 def verdict_metric(

@@ -206,8 +206,12 @@ class Pairs:
     def differences(self, column: str) -> Sample:
         return self.subtract(self.baseline.columns[column], self.condition.columns[column])
 
-    def imputed(self, column: str, *, baseline: float, condition: float) -> Sample:
-        """The differences, had each arm's missing values been as given."""
-        before = np.nan_to_num(self.baseline.columns[column], nan=baseline)
-        after = np.nan_to_num(self.condition.columns[column], nan=condition)
+    def imputed(
+        self, column: str, *, baseline: float | Floats, condition: float | Floats
+    ) -> Sample:
+        """The differences, had each arm's missing values been as given, for all or row by row."""
+        before, after = (
+            np.where(np.isnan(arm.columns[column]), fill, arm.columns[column])
+            for arm, fill in ((self.baseline, baseline), (self.condition, condition))
+        )
         return self.subtract(before, after)

@@ -5,7 +5,7 @@ import pytest
 from juror.report.build import build_report
 from juror.report.comparisons import choose_comparisons
 from tests.support.cli import juror
-from tests.support.synthetic import marked_run
+from tests.support.synthetic import add_trials, marked_run
 
 
 def sibling(model, old, new, tasks=range(12), **fields):
@@ -21,6 +21,32 @@ def test_effects_are_compared_on_the_tasks_that_both_ran():
     assert (difference.tasks, difference.delta, difference.differs) == (10, -0.5, True)
     for form in (["--markdown", "-"], ["--html", "-"], []):
         assert "differs between small and large" in juror("report", *form).out
+
+
+def measured_sibling(model, field, values):
+    """``values`` has each task's value under ``old`` and under ``new``."""
+    store = sibling(model, "", "", settings={"pass_mark": 1})
+    trials = [
+        {"task": f"t{task}", "condition": name, "repeat": 1, "reward": 1} | {field: value}
+        for task, pair in enumerate(values)
+        for name, value in zip(("old", "new"), pair, strict=True)
+    ]
+    add_trials(store, model, trials)
+    return store
+
+
+def test_equal_gains_do_not_differ_because_one_model_reaches_higher_rewards():
+    measured_sibling("weak", "reward", [(n, n + 10 + (-1) ** n) for n in range(30)])
+    store = measured_sibling("strong", "reward", [(60 + n, 70 + n) for n in range(30)])
+    [difference] = build_report(store, metric="mean_reward").study.differences
+    assert (difference.delta, difference.differs) == (0, False)
+
+
+def test_equal_savings_do_not_differ_because_one_model_also_ran_dear_tasks():
+    measured_sibling("a", "cost_usd", [(1, 0.5 + 0.01 * (-1) ** n) for n in range(20)])
+    store = measured_sibling("b", "cost_usd", [(2, 1)] * 20 + [(50, 25)] * 5)
+    [difference] = build_report(store, metric="cost").study.differences
+    assert (difference.tasks, difference.delta, difference.differs) == (20, 0, False)
 
 
 def test_one_effect_decided_and_one_not_is_no_difference():
