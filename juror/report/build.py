@@ -19,7 +19,7 @@ from juror.report.comparisons import (
 from juror.report.confounds import Caveat, Side, find_confound
 from juror.report.contrasts import break_down, contrast_metrics, contrast_tasks
 from juror.report.looks import allow_for_looks, next_level
-from juror.report.metrics import METRICS, PASS_RATE, Metric
+from juror.report.metrics import MEAN_REWARD, METRICS, PASS_RATE, Metric
 from juror.report.model import (
     Report,
     RunInfo,
@@ -207,11 +207,16 @@ def _compare(results: Results, other: Results | None, choices: _Choices) -> _Com
         caveats = dict.fromkeys(comparisons, _no_pass_mark(*rewards)) | {
             each: caveat for each, caveat in caveats.items() if caveat.withholds
         }
+    free = Caveat(f"the margin is a share of the baseline's {metric.words}, which is 0")
+    caveats |= {each: free for each in matched if metric.baseline_is_free(matched[each])}
     look, sequential, top_ups = allow_for_looks(
         [run, other.run] if other else [run], [matched[each] for each in matched if each.primary]
     )
     method = Method(look, _chosen(choices.these_tasks, run, "these_tasks", False))
-    verdicts = reach_verdicts(matched, method, metric, margin, caveats, next_level(run, top_ups))
+    reward = verdict_metric(MEAN_REWARD, rewards)
+    verdicts = reach_verdicts(
+        matched, method, metric, reward, margin, caveats, next_level(run, top_ups)
+    )
     return _Compared(
         results,
         baseline,

@@ -129,6 +129,7 @@ def contrast_tasks(
                     metric_delta=values.effect.delta,
                     metric_ci_low=values.effect.ci_low,
                     metric_ci_high=values.effect.ci_high,
+                    metric_pairs=values.effect.pairs,
                 )
             )
     return deltas

@@ -10,7 +10,6 @@ from juror.report.expectations import expectation_table, summary_lines
 from juror.report.markdown import escape, markdown_notes, markdown_table
 from juror.report.model import Note, Report, Verdict
 from juror.report.notes import describe_reward, name_run, reward_shift, some_of
-from juror.report.numbers import counted
 from juror.report.tables import comparison_table, task_delta_table
 from juror.report.text import one_line
 from juror.report.triggers import query_table
@@ -133,8 +132,8 @@ def _notes(report: Report, judged: Sequence[Report]) -> list[Note]:
 def _check(report: Report, verdict: Verdict) -> GateCheck:
     baseline, condition = verdict.baseline, verdict.condition
     metric, margin, lost = report.verdict_metric, report.margin, verdict.lost
-    rate = report.contrast(baseline, condition, metric.name)
-    if verdict.withheld or rate is None or rate.delta is None or rate.ci_low is None:
+    effect = report.basis_of(verdict)
+    if verdict.withheld or effect.delta is None or effect.ci_low is None:
         return GateCheck(Status.TOO_LITTLE_EVIDENCE, verdict.sentence, baseline, condition)
 
     def loss_at(*values: float | None) -> float:
@@ -142,11 +141,11 @@ def _check(report: Report, verdict: Verdict) -> GateCheck:
         sign = 1 if metric.lower_is_better else -1
         return max((sign * v / verdict.scale for v in values if v is not None), default=0)
 
-    figures = f"({metric.figures(rate)})"
+    figures = f"({metric.figures(effect)})"
     kind = "rise" if metric.lower_is_better else "loss"
     loss = f"a {kind} of more than {metric.size_in_words(margin)}{metric.qualifier}"
     status = Status.TOO_LITTLE_EVIDENCE
-    if verdict.decision is Decision.WORSE and loss_at(rate.delta) > margin:
+    if verdict.decision is Decision.WORSE and loss_at(effect.delta) > margin:
         status = Status.REGRESSION
         text = (
             f"{condition} is worse than {baseline}{metric.qualifier}, and the delta is beyond the "
@@ -156,7 +155,7 @@ def _check(report: Report, verdict: Verdict) -> GateCheck:
     elif (reward := reward_shift(report, verdict)) and (reward.delta or 0) < 0:
         status = Status.REGRESSION
         text = f"With partial credit, {describe_reward(reward)}, by more than the margin."
-    elif loss_at(rate.ci_low, rate.ci_high) >= margin:
+    elif loss_at(effect.ci_low, effect.ci_high) >= margin:
         text = (
             f"{condition} against {baseline}: {loss} cannot be ruled out {figures}. "
             f"{_REMEDIES[verdict.covers]}"
@@ -172,15 +171,17 @@ def _check(report: Report, verdict: Verdict) -> GateCheck:
             f"which could hide {loss} {figures}."
         )
     elif loss_at(lost.worst_ci_low, lost.worst_ci_high) >= margin:
-        errors = counted(lost.baseline_errors + lost.errors, "trial")
+        errors = metric.lost_trials(lost.baseline_errors + lost.errors)
+        text = f"{condition} against {baseline}: the {errors} could hide {loss} {figures}."
+    elif lost.could_hide_reward_loss:
         text = (
-            f"{condition} against {baseline}: the {errors} lost to errors could hide {loss} "
-            f"{figures}."
+            f"{condition} against {baseline}: {loss} is ruled out {figures}, but the trials lost "
+            "to errors could hide a loss of reward beyond the margin."
         )
     else:
         status = Status.PASSED
         text = f"{condition} against {baseline}: {loss} is ruled out {figures}."
-    return GateCheck(status, text, baseline, condition, rate.delta, rate.ci_low, rate.ci_high)
+    return GateCheck(status, text, baseline, condition, effect.delta, effect.ci_low, effect.ci_high)
 
 
 def _tasks_without(report: Report, verdict: Verdict) -> list[str]:
@@ -203,20 +204,24 @@ def gate_markdown(gate: Gate, reports: Sequence[Report]) -> str:
 
 
 def _markdown_tables(report: Report) -> list[str]:
+    blocks = []
     if report.expectations or report.triggers:
         table = (
             expectation_table(report, _ROWS_SHOWN)
             if report.expectations
             else query_table(report.triggers, _ROWS_SHOWN)
         )
-        return [markdown_table(table), *map(escape, summary_lines(report))]
+        blocks = [markdown_table(table), *map(escape, summary_lines(report))]
+        # That table shows the outcomes, but no cost or tokens.
+        if report.verdict_metric.bounds:
+            return blocks
     tables = [comparison_table(report)]
     for verdict in report.verdicts:
         if verdict.primary:
             tables.append(
                 task_delta_table(report, verdict, losses_only=True).shortened(_TASKS_SHOWN)
             )
-    return [markdown_table(table) for table in tables if table.rows]
+    return [*(markdown_table(table) for table in tables if table.rows), *blocks]
 
 
 def gate_junit(gate: Gate) -> str:

@@ -223,7 +223,9 @@ def _about_trials(report: Report, results: Results) -> Iterator[Note]:
             text += f" No trial of {some_of(unmeasured)} has a result."
         elif report.verdicts:
             text += f" They could {'change a' if could else 'not have changed any'} verdict."
-        yield Note("errors", text, warning=could or bool(unmeasured))
+        if hide := any(verdict.lost.could_hide_reward_loss for verdict in report.verdicts):
+            text += " They could hide a loss of reward."
+        yield Note("errors", text, warning=could or hide or bool(unmeasured))
     if flagged := [each for each in report.conditions if each.flags]:
         arms = "; ".join(f"{each.condition}: {_tallies(each.flags)}" for each in flagged)
         seen = {flag for each in flagged for flag in each.flags}

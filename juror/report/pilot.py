@@ -5,13 +5,12 @@ from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Literal
 
-import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from juror.errors import JurorError
 from juror.report.arms import Arms, build_arms, conditions_of
 from juror.report.comparisons import choose_comparisons
-from juror.report.metrics import PASS_RATE
+from juror.report.metrics import MEAN_REWARD, PASS_RATE
 from juror.report.numbers import counted
 from juror.report.rewards import reward_range
 from juror.report.verdict_metric import VerdictMetric, verdict_metric
@@ -49,13 +48,15 @@ class Pilot:
     #: The fields of ``Assumptions`` that the run can speak to.
     measured: dict[str, float]
     warnings: list[str] = field(default_factory=list)
+    reward_range: tuple[float, float] = (0, 1)
 
 
 def read_pilot(results: Results, baseline: str | None, metric_name: str) -> Pilot:
     run = results.run
     conditions = conditions_of(run, results.trials)
     arms = build_arms(results.trials, conditions)
-    metric = verdict_metric(metric_name, reward_range(results.trials))
+    rewards = reward_range(results.trials)
+    metric = verdict_metric(metric_name, rewards)
     scored = sum(len(arm.sample(metric.column)) for arm in arms.by_condition.values())
     if not scored:
         lacking = "scored trial" if metric.bounds else metric.words
@@ -83,7 +84,7 @@ def read_pilot(results: Results, baseline: str | None, metric_name: str) -> Pilo
     else:
         measured |= _variation_of(metric, arms, baseline)
     known = {name: value for name, value in measured.items() if value is not None}
-    return Pilot(run.id, conditions, metric_name, known, warnings)
+    return Pilot(run.id, conditions, metric_name, known, warnings, rewards)
 
 
 def assume(stated: dict[str, float], pilot: Pilot | None) -> tuple[Assumptions, dict[str, Source]]:
@@ -141,6 +142,6 @@ def _cost(results: Results, arms: Arms) -> float | None:
 
 def _mean(arms: Arms, column: str) -> float | None:
     """Each condition counts equally, as it will in the planned run."""
-    tried = [arm for arm in arms.by_condition.values() if np.isfinite(arm.columns[PASSED]).any()]
+    tried = [arm for arm in arms.by_condition.values() if arm.sample(MEAN_REWARD)]
     samples = [arm.sample(column) for arm in tried]
-    return fmean(sample.mean for sample in samples) if all(samples) else None
+    return fmean(sample.mean for sample in samples) if samples and all(samples) else None

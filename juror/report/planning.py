@@ -35,6 +35,8 @@ class Design:
 @dataclass(frozen=True)
 class Plan:
     metric: str
+    #: The pilot's. For the mean reward, ``effect`` is a share of it.
+    reward_range: tuple[float, float]
     effect: float
     target_power: float
     conditions: list[str]
@@ -58,7 +60,8 @@ def make_plan(
     settings: Settings,
 ) -> Plan:
     assumed, sources = assume(stated, pilot)
-    metric = verdict_metric(settings.metric)
+    rewards = pilot.reward_range if pilot else (0, 1)
+    metric = verdict_metric(settings.metric, rewards)
     binary = metric.name == PASS_RATE
     if binary and (assumed.noise > 0.5 or assumed.spread > 1):
         raise JurorError("options: for a pass rate, noise is at most 0.5, and spread at most 1.")
@@ -105,6 +108,7 @@ def make_plan(
         notes.append("A few very dear trials widen a real interval, so the power may be lower.")
     return Plan(
         metric=metric.name,
+        reward_range=rewards,
         effect=effect,
         target_power=target,
         conditions=list(conditions),
@@ -175,7 +179,7 @@ def _percent(power: float) -> str:
 
 
 def plan_tables(plan: Plan) -> list[Table]:
-    assumed, metric = plan.assumptions, verdict_metric(plan.metric)
+    assumed, metric = plan.assumptions, verdict_metric(plan.metric, plan.reward_range)
     noise = ("Noise: two like trials disagree", format_value(assumed["noise"]))
     if metric.name != PASS_RATE:
         noise = ("Noise: the variance of a pair's difference", f"{assumed['noise']:.3g}")

@@ -154,8 +154,11 @@ def comparison_table(report: Report) -> Table:
         for verdict in report.verdicts
         if not verdict.withheld and (each := report.basis_of(verdict))
     ]
-    header = ["", "Delta", "95% interval", "p", "Holm p", "Pairs", "Errors"]
-    caption = "Errors are those of the two conditions, in the order named."
+    lost, caption = "Errors", "Errors are those of the two conditions, in the order named."
+    if not metric.bounds:
+        lost = "Missing"
+        caption = "Missing counts each condition's errors and unknown values, in the order named."
+    header = ["", "Delta", "95% interval", "p", "Holm p", "Pairs", lost]
     return Table(metric.title, header, rows, caption=caption)
 
 
@@ -185,7 +188,7 @@ def study_tables(report: Report) -> list[Table]:
         ]
         for each in report.study.differences
     ]
-    in_points = "in points" if metric.bounds else "in points of each baseline's mean"
+    in_points = f"in {report.study.unit}"
     return [
         Table(
             f"{metric.metric.label}, by agent and model",
@@ -289,7 +292,7 @@ def _task_row(delta: TaskDelta, unit: Unit) -> list[str]:
 
 
 def _tasks(report: Report) -> Table:
-    names = (PASS_RATE, "cost_usd", "resources_touched", "uptake_events")
+    names = (PASS_RATE, report.metric, "cost_usd", "resources_touched", "uptake_events")
     metrics = [metric for metric in report.metrics if metric.name in names]
     rows = [
         [

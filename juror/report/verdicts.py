@@ -26,11 +26,15 @@ def reach_verdicts(
     matched: Matched,
     method: Method,
     metric: VerdictMetric,
+    reward: VerdictMetric,
     margin: float,
     caveats: Mapping[Comparison, Caveat],
     top_up_alpha: float,
 ) -> list[Verdict]:
-    """``top_up_alpha`` is the level that the run would be tested at after more repeats."""
+    """``reward`` is the mean reward, which a verdict on cost or tokens must not sacrifice.
+
+    ``top_up_alpha`` is the level that the run would be tested at after more repeats.
+    """
     primary = [comparison.primary for comparison in matched]
     decide_all = partial(decide, margin=margin, primary=primary)
     changes = [metric.changes(pairs) for pairs in matched.values()]
@@ -55,13 +59,15 @@ def reach_verdicts(
             sentence = f"There is no verdict on {title}: {withheld}."
         else:
             lost = _effect_of_errors(pairs, metric, gains, index, method, decide_all)
+            if metric.lower_is_better and _could_hide_loss(pairs, reward, method, margin):
+                lost = replace(lost, could_hide_reward_loss=True)
             within = max(abs(gains[index].ci_low or 0), abs(gains[index].ci_high or 0)) < margin
             sentence = _sentence(comparison, metric, effect, decision, margin, within)
             if decision is Decision.UNDECIDED and effect.ci_low is not None:
                 sentence += f"; {_advice(needed, effect.tasks)}"
             if lost.could_change_verdict and effect.ci_low is not None:
-                errors = counted(lost.baseline_errors + lost.errors, "trial")
-                sentence += f", but the {errors} lost to errors could change that"
+                errors = metric.lost_trials(lost.baseline_errors + lost.errors)
+                sentence += f", but the {errors} could change that"
             sentence += f"; {caveat.reason}." if caveat else "."
         verdicts.append(
             Verdict(
@@ -108,6 +114,14 @@ def _effect_of_errors(
     )
 
 
+def _could_hide_loss(pairs: Pairs, reward: VerdictMetric, method: Method, margin: float) -> bool:
+    """Whether the errors, all going against the condition, would make it worse by the margin."""
+    if not any(np.isnan(a.columns[reward.column]).any() for a in (pairs.baseline, pairs.condition)):
+        return False
+    worst = reward.with_errors_as(pairs, worst=True).gain(method)
+    return decide([worst], margin) == [Decision.WORSE] and (worst.delta or 0) < -margin
+
+
 def _needed(
     changes: Changes, margin: float, covers: Covers, comparisons: int, top_up_alpha: float
 ) -> Needed | None:
@@ -141,7 +155,9 @@ def _sentence(
     if effect.ci_low is None:
         lack = "no matched pair has two scored trials"
         if on:
-            lack = "too few pairs differ" if effect.pairs else "no matched pair has two values"
+            lack = "no matched pair has two values"
+        if on and effect.pairs:
+            lack = "there are too few pairs, or none that differ"
         return f"{condition} against {baseline} is undecided{on}: {lack}"
     ending = f"{on} on {describe_scope(effect.covers, effect.tasks)} ({metric.figures(effect)})"
     if decision is Decision.UNDECIDED:

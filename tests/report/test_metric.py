@@ -2,6 +2,7 @@
 
 import random
 import re
+from contextlib import closing
 from statistics import fmean
 
 import pytest
@@ -62,6 +63,64 @@ def test_a_cheaper_skill_that_fails_does_not_pass_the_gate():
 def test_an_unknown_cost_is_no_saving():
     priced_run(0.5, cost=None)
     assert "no matched pair has two values" in juror("gate", "--metric", "cost", expect=1).out
+
+
+def change_trials(store, values, where):
+    with closing(store.connect()) as connection:
+        connection.execute(f"UPDATE attempts SET {values} WHERE {where}")
+        connection.commit()
+
+
+ERROR = "outcome = 'error', reward = NULL, error_kind = 'no_reward'"
+
+
+def test_a_cheaper_skill_that_mostly_ends_in_errors_does_not_pass_the_gate():
+    store = priced_run(0.5)
+    change_trials(store, ERROR, "condition = 'new' AND task = 't0' AND repeat = 1")
+    assert juror("gate", "--metric", "cost").code == 0
+    change_trials(store, ERROR, "condition = 'new' AND repeat < 3")
+    gate = juror("gate", "--json", "--metric", "cost", "--margin", 0.3, expect=1).json()
+    assert gate["status"] == "too_little_evidence"
+    assert "could hide a loss of reward" in gate["checks"][0]["message"]
+
+
+def test_what_an_error_spent_counts_in_the_worst_case():
+    store = priced_run()
+    change_trials(
+        store, f"{ERROR}, cost_usd = 500", "condition = 'new' AND task = 't0' AND repeat = 1"
+    )
+    [verdict] = build_report(store, metric="cost").verdicts
+    assert verdict.decision == "equivalent"
+    assert verdict.lost.worst_delta == pytest.approx(499 / 150, abs=0.02)
+    assert verdict.lost.could_change_verdict
+    juror("gate", "--metric", "cost", expect=1)
+
+
+def test_a_free_baseline_gives_no_verdict_on_cost():
+    store = priced_run(0.02)
+    change_trials(store, "cost_usd = 0", "condition = 'old'")
+    [verdict] = build_report(store, metric="cost").verdicts
+    assert (verdict.decision, bool(verdict.withheld)) == ("undecided", True)
+    assert "which is 0" in juror("gate", "--metric", "cost", expect=1).out
+    assert "which is 0" in juror("report", "--metric", "cost", "--html", "-").out
+
+
+def test_an_unknown_cost_is_not_called_an_error():
+    change_trials(priced_run(0.8), "cost_usd = NULL", "condition = 'new' AND repeat < 5")
+    said = juror("gate", "--metric", "cost", "--margin", 0.01, expect=1).out
+    assert "the 120 trials with an error or no known cost" in said
+
+
+def test_a_margin_on_wide_rewards_is_given_in_their_own_unit():
+    store = priced_run(reward=(0.6, 0.6))
+    change_trials(store, "reward = reward * 1000", "true")
+    change_trials(store, "reward = 1000", "task = 't0' AND repeat = 1")
+    size = "50 (5% of the rewards' range)"
+    assert size in juror("gate", "--metric", "mean_reward").out
+    assert (
+        size
+        in juror("plan", "--metric", "mean_reward", "--effect", 0.05, "--json").json()["sentence"]
+    )
 
 
 def test_a_run_keeps_its_metric_and_every_format_shows_it():

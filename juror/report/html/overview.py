@@ -95,7 +95,7 @@ class Overview:
 
     def band(self, verdict: Verdict) -> float:
         """The margin, in the metric's unit."""
-        return self.report.margin * verdict.scale
+        return 0 if verdict.withheld else self.report.margin * verdict.scale
 
     def sides(self, delta: TaskDelta) -> list[str]:
         return tables.task_sides(delta, self.metric.unit)

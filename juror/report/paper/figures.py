@@ -145,7 +145,8 @@ def _effects(study: Study) -> Figures:
                 text = f"{change(effect.delta, unit)}, {verdict.decision}"
                 mark = Value(effect.delta, effect.ci_low, effect.ci_high, text)
                 drawn.append((verdict, effect))
-            band, label = report.margin * verdict.scale, run.name or name_comparison(verdict)
+            band = 0 if verdict.withheld else report.margin * verdict.scale
+            label = run.name or name_comparison(verdict)
             row = Row(label, {report.metric: mark}, hollow=not verdict.primary, band=band)
             groups.setdefault(name_comparison(verdict) if run.name else "", []).append(row)
     if not drawn:
@@ -160,7 +161,7 @@ def _effects(study: Study) -> Figures:
     caption = (
         f"The difference in {metric.words} between conditions, with 95% intervals{scope} and "
         f"verdicts. {'Lower' if metric.lower_is_better else 'Higher'} is better. The grey band is "
-        f"the margin of {metric.size_in_words(study.report.margin)} either way."
+        f"the margin of {metric.share_in_words(study.report.margin)} either way."
     )
     if not all(verdict.primary for verdict, _ in drawn):
         caption += " Hollow marks are secondary comparisons."
@@ -186,7 +187,9 @@ def _tasks(run: StudyRun, verdict: Verdict) -> Figures:
         "correction for the number of tasks. The diamond is their mean, with its interval for "
         f"{describe_scope(overall.covers, overall.tasks)}."
     )
-    scale = _task_scale(metric)
+    if not metric.bounds:
+        caption += " A line that reaches the plot's edge is cut there."
+    scale = _task_scale(metric, deltas)
     yield from _numbered(f"tasks {title}", charts.dense_forests(rows, scale), caption)
 
 
@@ -259,7 +262,7 @@ def _uptake_and_outcome(run: StudyRun, verdict: Verdict) -> Figures:
             f"would not show a cause.{_who_judged([run])}"
         )
         across = Scale(f"Difference in uptake events per trial{_heuristic([run])}", Unit.COUNT)
-        up = _task_scale(metric)
+        up = _task_scale(metric, _deltas(run.report, verdict))
         yield Drawn(f"uptake outcome {title}", charts.scatter(points, across, up), caption)
 
 
@@ -378,10 +381,13 @@ def _deltas(report: Report, verdict: Verdict) -> list[TaskDelta]:
     return [each for each in report.by_task(verdict) if each.metric_delta is not None]
 
 
-def _task_scale(metric: VerdictMetric) -> Scale:
-    """For a score it spans every possible delta, and a little more for the marks at its ends."""
-    reach = 1.08 * (metric.bounds[1] - metric.bounds[0]) if metric.bounds else None
-    return Scale(_change_in(metric.metric), metric.unit, (-reach, reach) if reach else None)
+def _task_scale(metric: VerdictMetric, deltas: list[TaskDelta]) -> Scale:
+    """It spans every possible delta of a score, or twice those that were seen of an amount."""
+    if metric.bounds:
+        reach = 1.08 * (metric.bounds[1] - metric.bounds[0])
+    else:
+        reach = 2 * max(abs(each.metric_delta or 0) for each in deltas) or 1
+    return Scale(_change_in(metric.metric), metric.unit, (-reach, reach))
 
 
 def _level(summary: ConditionSummary, metric: Metric) -> Value:

@@ -258,11 +258,7 @@ def _verdicts(each: StudyRun) -> Iterator[str]:
         f"The primary comparison{'s were' if several else ' was'} {names}, on {metric.words}"
         f"{', where lower is better' if metric.lower_is_better else ''}."
     )
-    margin = metric.size_in_words(report.margin)
-    if metric.lower_is_better:
-        margin += " of the baseline's mean"
-    elif metric.bounds != (0, 1):
-        margin = f"{report.margin * 100:g}% of the rewards' range"
+    margin = metric.share_in_words(report.margin)
     yield (
         f"A condition is called better or worse if a two-sided p is below {ALPHA:g}, otherwise "
         f"equivalent if the interval lies within {margin} either way, and otherwise undecided."

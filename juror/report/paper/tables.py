@@ -71,7 +71,7 @@ def _verdicts(study: Study) -> Table:
             rows.append([name, verdict.decision, *figures, p_text(each.p_holm), *counts])
     caption = (
         f"Differences in {metric.words}{', in points' if unit is Unit.FRACTION else ''}. "
-        f"The margin of equivalence is {metric.size_in_words(study.report.margin)}."
+        f"The margin of equivalence is {metric.share_in_words(study.report.margin)}."
     )
     header = ["", "Verdict", "Delta", "95% interval", "Holm p", "Tasks", "Pairs"]
     return Table("Verdicts", header, rows, caption, text_columns=2)
