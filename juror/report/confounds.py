@@ -1,10 +1,10 @@
-"""Whether two arms differ in agent or model, so that their difference is not the skill's."""
+"""Whether two arms differ in agent, model or grader, so that the skill is not the cause."""
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from typing import Literal
 
-from juror.outcomes import Outcome
+from juror.outcomes import BY_CODE, Outcome
 from juror.store.results import Results, TrialResult
 
 Factor = Literal["model", "agent"]
@@ -24,6 +24,18 @@ class Side:
         return [trial for trial in self.results.trials if trial.condition == self.condition]
 
     @property
+    def graders(self) -> list[str]:
+        """The models that graded its trials."""
+        names = {trial.graded_by for trial in self.trials} - {BY_CODE}
+        return sorted({name.rpartition("/")[2] for name in names if name})
+
+    @property
+    def origins(self) -> set[str]:
+        """Its own run, and those that ``--reuse`` took its trials from."""
+        reused = (run for condition, run in self.results.reused if condition == self.condition)
+        return {self.results.run.id, *reused}
+
+    @property
     def skills(self) -> dict[str, str]:
         """By task, the digest of its skills, where that is known."""
         variants = self.results.variants
@@ -41,7 +53,12 @@ class Caveat:
 
 
 def find_confound(baseline: Side, condition: Side) -> Caveat | None:
-    """A caveat if model or agent differs. It withholds the verdict unless the skills match."""
+    """Only a comparison of agents or models on the same skills still gets a verdict."""
+    if baseline.graders and condition.graders and baseline.graders != condition.graders:
+        names = " against ".join(" and ".join(each.graders) for each in (condition, baseline))
+        return Caveat(f"different models graded them ({names}). Run both with one --judge")
+    if baseline.origins & condition.origins and _same_skills(baseline, condition):
+        return Caveat("some of their trials are the same ones. Run again without --reuse")
     factors: tuple[Factor, ...] = ("model", "agent")
     for factor in factors:
         before, after = _tallies(baseline, factor), _tallies(condition, factor)

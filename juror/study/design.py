@@ -74,9 +74,9 @@ def repeated_study(flags: Mapping[str, object], run_id: str) -> Study:
     runs, notes = _choose_runs(load_run_settings(flags, stored.values_to_repeat(given, flagged)))
     original = stored.runs[0]
     study = _design(runs, None if "tasks" in flagged else original.run.suite_commit, notes)
-    changes = original.changed_rule(None)
-    if not flagged & {"tasks", "task", "conditions"}:
-        changes += original.changed_inputs(study.suite, study.conditions)
+    chosen_anew = bool(flagged & {"tasks", "task", "conditions"})
+    changes = original.changed_inputs(study.suite, study.conditions, only_shared=chosen_anew)
+    changes += original.changed_rule(None)
     notes = [f"this is not quite like run {run_id}: {change}" for change in changes]
     return replace(study, notes=(*study.notes, *notes))
 

@@ -25,7 +25,7 @@ from juror.store.attempts import History, history, stored_tasks, stored_variants
 from juror.store.database import Store
 from juror.store.results import list_siblings
 from juror.store.runs import find_run
-from juror.store.tables.runs import Run, RunTask, Variant
+from juror.store.tables.runs import AT_START, CUSTOM_RULE, Run, RunTask, Variant
 from juror.study.arms import build_skills
 from juror.study.conditions import Condition, parse_conditions
 from juror.study.versions import OwnSkills
@@ -33,8 +33,6 @@ from juror.tasks.evals.find import find_evals, is_skill
 from juror.tasks.model import Task
 from juror.tasks.suites import Suite, resolve_suite
 
-#: Among a run's stored settings, the name of a rule that a program gave it.
-CUSTOM_RULE = "custom_rule"
 _NOT_STORED = set(settings_that(OnResume.NOT_STORED))
 _CONSENT = settings_that(OnResume.CONSENT)
 _BY_FLAG = set(
@@ -84,6 +82,12 @@ class StoredStudy:
         values = self.runs[0].settings.model_dump()
         values |= {name: self._all(name) or None for name in CROSSED}
         new_providers = _providers(_distinct(given, "model")) - _providers(self._all("model"))
+        graders = self.runs[0].history.graders - {BY_CODE}
+        judge_named = values["judge"] or "judge" in flags
+        if "model" in flags and graders and not judge_named and self.runs[0].is_own:
+            # A new model would grade its own work, and the two runs could not be compared.
+            values["judge"] = tuple(graders)
+            values["judge_api_base"] = values["judge_api_base"] or values["api_base"]
         if "model" in flags and new_providers:
             del values["api_base"]  # That server must not be sent another provider's key.
         if "agent" in flags:
@@ -120,8 +124,8 @@ class StoredRun:
             )
         if not re.fullmatch(r"[\w-]+", run.id):  # It names a folder and labels containers.
             raise JurorError(f"{store.path}: {run.id!r} is not an id that juror gives a run.")
-        stored = {key: value for key, value in run.settings.items() if key not in _NOT_STORED}
-        stored.pop(CUSTOM_RULE, None)
+        others = {*_NOT_STORED, CUSTOM_RULE, AT_START}
+        stored = {key: value for key, value in run.settings.items() if key not in others}
         try:
             settings = Settings.model_validate(stored)
         except ValidationError as error:
@@ -196,23 +200,28 @@ class StoredRun:
                 "sandbox would run stored skills that this juror does not ship. Start a new run."
             )
 
-    def changed_inputs(self, suite: Suite, conditions: Sequence[Condition]) -> list[str]:
-        """How the tasks and the user's own skills differ from those that this run had."""
+    def changed_inputs(
+        self, suite: Suite, conditions: Sequence[Condition], *, only_shared: bool = False
+    ) -> list[str]:
+        """How the tasks and the user's own skills differ from those that this run had.
+
+        With ``only_shared``, a task or a condition that was added or dropped is no change.
+        """
         digests = task_digests(suite)
-        changes = [
-            f"the task {name} {'changed' if name in digests else 'is gone'}"
-            for name, task in self.tasks.items()
-            if task.digest and digests.get(name) != task.digest
-        ]
-        changes += [f"the task {name} is new" for name in digests if name not in self.tasks]
-        if sorted(c.name for c in conditions) != sorted(self.run.conditions):
-            changes.append(f"the conditions were {','.join(self.run.conditions)}")
+        had = {name: task.digest for name, task in self.tasks.items() if task.digest}
+        changes = [f"the task {n} changed" for n in had if digests.get(n, had[n]) != had[n]]
+        if not only_shared:
+            changes += [f"the task {name} is gone" for name in had if name not in digests]
+            changes += [f"the task {name} is new" for name in digests if name not in self.tasks]
+            if sorted(c.name for c in conditions) != sorted(self.run.conditions):
+                changes.append(f"the conditions were {','.join(self.run.conditions)}")
         own = {c.name: c for c in conditions if isinstance(c.skills, OwnSkills)}
         digest_of = cache(lambda folder: folder and exact_digest(folder))
         changes += [
             f"the skills of '{each.condition}' changed"
             for each in self.variants
             if each.condition in own
+            and each.task in digests
             and digest_of(own[each.condition].own_folder(each.task)) != each.digest
         ]
         return list(dict.fromkeys(changes))

@@ -88,15 +88,22 @@ def copy_trials(store: Store, run_id: str, wanted: ReuseCriteria) -> None:
         add_attempt(store, Attempt(**old.model_dump(exclude={"id"}) | new), tests, set_size, None)
 
 
+def _comparable(settings: Mapping[str, Any], model: str | None) -> list[object]:
+    """The model's own price is among them, since a trial keeps the cost that it had."""
+    name = model and model.rpartition("/")[2]
+    prices = [p for key, p in settings.get("prices", {}).items() if key.rpartition("/")[2] == name]
+    return [*(settings.get(each) for each in sorted(MUST_MATCH)), prices]
+
+
 def _candidates(session: Session, wanted: ReuseCriteria) -> Iterator[tuple[Attempt, str | None]]:
     """Each with the digest of its skills."""
     agent = wanted.agent
-    settings = wanted.settings.model_dump(mode="json", include=MUST_MATCH)
+    settings = _comparable(wanted.settings.model_dump(mode="json"), agent.model)
     runs = select(Run).filter_by(
         origin="run", agent=agent.name, agent_version=agent.version, model=agent.model
     )
     for run in session.exec(runs.order_by(col(Run.created_at).desc())).all():
-        if any(run.settings.get(name) != value for name, value in settings.items()):
+        if any(_comparable(s, run.model) != settings for s in (run.first_settings, run.settings)):
             continue
         tasks = session.exec(select(RunTask).filter_by(run_id=run.id))
         same = {t.task for t in tasks if t.digest_without_skills == wanted.tasks.get(t.task, "")}

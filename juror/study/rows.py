@@ -1,20 +1,28 @@
 """Store a prepared study: its runs, their tasks and their copies of the skills."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
+from typing import Any
 
 from sqlmodel import SQLModel
 
 from juror import __version__
+from juror.settings import Settings
 from juror.store import trust
 from juror.store.attempts import save
 from juror.store.database import Store
 from juror.store.results import last_attempt_id
-from juror.store.tables.runs import Run, RunStatus, RunTask
+from juror.store.tables.runs import AT_START, CUSTOM_RULE, Run, RunStatus, RunTask
 from juror.study.design import Study
 from juror.study.prepare import ConnectedRun, Prepared
-from juror.study.resume import CUSTOM_RULE, storable, task_digests, without_secrets
+from juror.study.resume import storable, task_digests, without_secrets
 from juror.study.reuse import digest_without_skills
+
+#: A resume may change these. A paper must say so, and ``--reuse`` must know.
+_REMEMBERED = (
+    *("trials", "metric", "margin", "baseline", "these_tasks"),
+    *("network", "api_base", "prices"),
+)
 
 
 def store_study(
@@ -31,9 +39,7 @@ def store_study(
         if row.status != RunStatus.UNFINISHED:
             row.looks = sorted({*row.looks, last_attempt_id(store)})
         row.status, row.repeats = RunStatus.UNFINISHED, settings.trials
-        row.settings = storable(settings, study.suite.name, study.conditions)
-        if study.custom_rule:
-            row.settings[CUSTOM_RULE] = study.custom_rule
+        row.settings = _settings(study, settings, row.first_settings)
         variants = [
             arm.copy_to_store(store, run.id, task)
             for task, arms in prepared.skills.items()
@@ -42,6 +48,15 @@ def store_study(
         trust.remember_run(row, [*(stored.variants if stored else ()), *variants])
         rows += [row, *_task_rows(study, run, prepared, digests), *variants]
     save(store, rows)
+
+
+def _settings(study: Study, settings: Settings, first: Mapping[str, Any]) -> dict[str, Any]:
+    values = storable(settings, study.suite.name, study.conditions)
+    if changed := {n: first[n] for n in _REMEMBERED if first.get(n, values[n]) != values[n]}:
+        values[AT_START] = changed
+    if study.custom_rule:
+        values[CUSTOM_RULE] = study.custom_rule
+    return values
 
 
 def _new_run(study: Study, run: ConnectedRun, prepared: Prepared, study_id: str | None) -> Run:

@@ -14,9 +14,11 @@ from juror.events import Observer
 from juror.outcomes import ErrorKind, Fault
 from juror.settings import Settings
 from juror.store import trust
+from juror.store.analyses import HEURISTIC, latest_analysis
 from juror.store.attempts import history, rescore, save, stored_tasks, stored_variants, update_run
 from juror.store.database import Store, stored_version
 from juror.store.locks import only_process
+from juror.store.results import last_attempt_id
 from juror.store.runs import find_run
 from juror.store.tables.runs import RunStatus
 from juror.study.allocate import RunProgress
@@ -59,9 +61,10 @@ def run_study(
                 analysed = _analyze(store, runs, observer)
     if RunStatus.OUT_OF_BUDGET in statuses or not analysed:
         meter = runs[0].meter.whole
+        rest = "another set" if RunStatus.OUT_OF_BUDGET in statuses else "the rest of the judging"
         observer.warn(
             f"${meter.spent:.2f} of the budget of ${meter.limit:g} is spent, too much for "
-            f"another set. {_how_to_resume(store, runs, ' --budget MORE')}"
+            f"{rest}. {_how_to_resume(store, runs, ' --budget MORE')}"
         )
     return store, [run.id for run in runs]
 
@@ -118,6 +121,7 @@ def _recorder(
         observer.warn(note)
     if run.plan.stored:
         rescore(store, run.id, run.context.scoring)
+        _warn_of_another_judge(store, run, observer)
     elif study.settings.reuse:
         _reuse(store, run, bundles)
     earlier = history(store, run.id)
@@ -134,6 +138,19 @@ def _recorder(
 
     progress = RunProgress(store, run.id, run.plan.settings, conditions, earlier, add_arm)
     return Recorder(progress, run.context, ready, bundles, run.meter, observer)
+
+
+def _warn_of_another_judge(store: Store, run: ConnectedRun, observer: Observer) -> None:
+    """A resume judges with the run's own judge, though ``analyze`` may have used another since."""
+    latest = latest_analysis(store, run.id)
+    before = set(latest.judge.split("+")) if latest and latest.judge else set()
+    now = {HEURISTIC} if wants_heuristic(run.plan.settings) else {j.name for j in run.judges}
+    if before and before != now:
+        names = ",".join(sorted(before))
+        observer.warn(
+            f"run {run.id} was last judged by {names}, and its report will no longer show that. "
+            f"`juror analyze --run {run.id} --judge {names}` brings it back."
+        )
 
 
 def _shadowed(bundles: Iterable[Bundle]) -> set[str]:
@@ -154,6 +171,8 @@ def _reuse(store: Store, run: ConnectedRun, conditions: Mapping[str, Iterable[st
     copy_trials(
         store, run.id, ReuseCriteria(run.plan.settings, run.context.agent, grader, tasks, arms)
     )
+    # The earlier run has shown these results, so pairs that join them are a top-up.
+    update_run(store, run.id, looks=[last_attempt_id(store)])
 
 
 def _analyze(store: Store, runs: Sequence[ConnectedRun], observer: Observer) -> bool:
@@ -167,7 +186,6 @@ def _analyze(store: Store, runs: Sequence[ConnectedRun], observer: Observer) -> 
         except Fault as fault:
             if fault.kind is not ErrorKind.BUDGET:
                 raise
-            update_run(store, run.id, status=RunStatus.OUT_OF_BUDGET)
             sufficed = False
         else:
             for warning in summary.warnings:

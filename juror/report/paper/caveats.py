@@ -1,6 +1,7 @@
 """What the reader of a paper must know. A report's notes speak to its user, and may hold paths."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Mapping
 
 from juror.report.comparisons import Comparison, choose_comparisons
 from juror.report.confounds import Side, find_confound
@@ -12,6 +13,7 @@ from juror.report.paper.study import Study, StudyRun
 from juror.report.verdict_metric import verdict_metric
 from juror.settings import Settings
 from juror.stats.stopping import Stop
+from juror.store.tables.runs import RunStatus
 
 #: The kinds of note whose own text suits a paper.
 _QUOTED = {
@@ -21,12 +23,6 @@ _QUOTED = {
 }
 #: What the paper says in place of a note of another kind.
 _REWORDED = {
-    "no_model": (
-        "No model was involved: the agent is a script, so these results say nothing about how a "
-        "model uses skills."
-    ),
-    "unfinished": "The run is unfinished, so these results may change.",
-    "out_of_budget": "The budget ran out before all planned trials were done.",
     "unscored": "No trial has a reward, so there are no outcomes.",
     "no_pass_mark": "There is no pass rate, since no pass mark was set for these rewards.",
     "no_passes": "In a primary comparison no trial passed, so pass rates cannot tell it apart.",
@@ -42,11 +38,21 @@ _REWORDED = {
         "the figures of uptake are not evidence."
     ),
 }
+_SCRIPTED = "scripted"
+#: By a run's status, and for one whose agent is a script.
+_ABOUT_RUN: Mapping[str, str] = {
+    _SCRIPTED: (
+        "No model was involved: the agent is a script, so these results say nothing about how a "
+        "model uses skills."
+    ),
+    RunStatus.UNFINISHED: "The run is unfinished, so these results may change.",
+    RunStatus.OUT_OF_BUDGET: "The budget ran out before all planned trials were done.",
+}
 #: These go into every caption too, since a figure or a table is often seen without the text.
-_IN_CAPTIONS = {
-    "no_model": "The agent is a script, with no model.",
-    "unfinished": "The run is unfinished.",
-    "out_of_budget": "The budget ended the run early.",
+_IN_CAPTIONS: Mapping[str, str] = {
+    _SCRIPTED: "The agent is a script, with no model.",
+    RunStatus.UNFINISHED: "The run is unfinished.",
+    RunStatus.OUT_OF_BUDGET: "The budget ended the run early.",
 }
 
 
@@ -58,13 +64,22 @@ def write_caveats(study: Study) -> str:
 
 
 def caption_caveats(study: Study) -> str:
-    def of_run(each: StudyRun) -> list[str]:
-        return [text for kind, text in _IN_CAPTIONS.items() if each.has_note(kind)]
+    return " ".join(of_each_run(study, lambda each: _about_runs(each, _IN_CAPTIONS)))
 
-    return " ".join(of_each_run(study, of_run))
+
+def _about_runs(each: StudyRun, texts: Mapping[str, str]) -> Iterator[str]:
+    """With ``--against``, what holds for only one of the two runs names it."""
+    runs = list(filter(None, (each.report.run, each.report.against)))
+    for state, text in texts.items():
+        found = [r for r in runs if state in (r.status, r.uses_model is False and _SCRIPTED)]
+        if len(found) == len(runs):
+            yield text
+        elif found:
+            yield f"In run {found[0].id}: {text[0].lower()}{text[1:]}"
 
 
 def _from_notes(each: StudyRun) -> Iterator[str]:
+    yield from _about_runs(each, _ABOUT_RUN)
     for note in each.report.notes:
         if note.kind in _QUOTED:
             yield note.text
@@ -79,7 +94,9 @@ def _about_verdicts(each: StudyRun) -> Iterator[str]:
     for verdict in report.verdicts:
         name = name_comparison(verdict)
         if verdict.withheld and not each.has_note("no_pass_mark"):
-            yield f"There is no verdict on {name}: their agents or models are not known to match."
+            # Its names may be private, and its advice is for the user.
+            reason = re.sub(r" \(.*\)|\. .*", "", verdict.withheld)
+            yield f"There is no verdict on {name}: {reason}."
         elif verdict.lost.could_change_verdict:
             yield f"The trials that lack a result could change the verdict on {name}."
     if report.sequential and report.sequential.stopped == Stop.DECIDED:
@@ -125,12 +142,13 @@ def _later_choices(study: Study, each: StudyRun) -> Iterator[str]:
             return set()
         return {c for c in choose_comparisons(each.run.conditions, baseline) if c.primary}
 
-    margin = each.stored("margin") or Settings.model_fields["margin"].default
+    first = each.run.first_settings | each.run.stopping
+    margin = first.get("margin") or Settings.model_fields["margin"].default
     changed = {
-        "metric": verdict_metric(each.stored("metric") or PASS_RATE).name != report.metric,
+        "metric": verdict_metric(first.get("metric") or PASS_RATE).name != report.metric,
         "margin": margin != report.margin,
-        "baseline": compared(study.baseline) != compared(each.stored("baseline")),
-        "scope of the intervals": study.these_tasks != bool(each.stored("these_tasks")),
+        "baseline": compared(study.baseline) != compared(first.get("baseline")),
+        "scope of the intervals": study.these_tasks != bool(first.get("these_tasks")),
     }
     if names := [name for name, differs in changed.items() if differs]:
         verb = "were" if len(names) > 1 else "was"

@@ -133,11 +133,12 @@ def _design(each: StudyRun) -> Iterator[str]:
     if each.report.parts or not run.repeats:
         return
     most = "up to " if run.stopping else ""
-    repeats = f"{counted(run.repeats, 'repeat')} of each task under each condition"
-    if each.report.top_ups:
-        yield f"We extended the run to {repeats} after seeing its results."
-    else:
-        yield f"We planned {most}{repeats}."
+    planned = run.first_settings.get("trials", run.repeats)
+    text = f"We planned {most}{counted(planned, 'repeat')} of each task under each condition"
+    if planned < run.repeats:
+        text += f", and extended the run to {run.repeats:,}"
+        text += " after seeing its results" if run.looks else ""
+    yield f"{text}."
     if len(run.conditions) > 1:
         seed = "" if each.stored("seed") is None else f" (seed {each.stored('seed')})"
         fresh = "that were not reused " if each.results.reused else ""

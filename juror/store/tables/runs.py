@@ -31,6 +31,11 @@ class AttemptState(StrEnum):
     REPLACED = "replaced"
 
 
+#: In ``Run.settings``, beside the settings: the name of a rule that a program gave the run, and
+#: the first values of those that a resume has changed.
+CUSTOM_RULE, AT_START = "custom_rule", "at_start"
+
+
 class Run(SQLModel, table=True):
     __tablename__ = "runs"
 
@@ -57,12 +62,18 @@ class Run(SQLModel, table=True):
     settings: dict[str, Any] = Field(default_factory=dict, sa_type=JSON)
     #: The sequential rule and the looks taken so far; empty for a fixed design.
     stopping: dict[str, Any] = Field(default_factory=dict, sa_type=JSON)
-    #: For each time that the run ended and was then resumed, the id of the last attempt by then.
+    #: For each time that results were seen before more trials ran, the last attempt's id by then.
     looks: list[int] = Field(
         default_factory=list, sa_type=JSON, sa_column_kwargs={"server_default": "[]"}
     )
     #: Shared by the runs of one study or one import: one for each agent and model. NULL if alone.
     study_id: str | None = None
+
+    @property
+    def first_settings(self) -> dict[str, Any]:
+        """As they were before any resume."""
+        changed: dict[str, Any] = self.settings.get(AT_START, {})
+        return self.settings | changed
 
 
 class RunTask(SQLModel, table=True):
