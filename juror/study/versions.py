@@ -13,7 +13,7 @@ from juror.skills.private import mark_as_copies
 from juror.tasks.evals.find import EvalSet, find_evals, is_skill
 from juror.tasks.git import GitError, export, find_commit, git
 from juror.tasks.snapshots import copy_skill, keep, skill_folder_name
-from juror.tasks.suites import library_at, may_select, skill_of_task
+from juror.tasks.suites import library_at, library_task, may_select, skill_of_task
 from juror.tasks.trigger import installed_skills, subject_name
 
 
@@ -83,7 +83,7 @@ def freeze_versions(versions: Mapping[str, Version], settings: Settings) -> dict
         root = Path(settings.tasks).expanduser().resolve()
         library = library_at(root) if root.is_dir() and not settings.trigger else {}
         for name, folder in folders.items():
-            if library and name not in single:
+            if library and name not in single and not _is_by_task(folder, library):
                 frozen[name] = _freeze_library(
                     folder, root, library, Path(scratch, f"of-{name}"), settings
                 )
@@ -99,6 +99,12 @@ def freeze_versions(versions: Mapping[str, Version], settings: Settings) -> dict
                 copy_skill(skill, draft / path, settings)
             frozen[name] = OwnSkills(keep(draft, cache), by_task=not for_all)
         return frozen
+
+
+def _is_by_task(folder: Path, library: Mapping[str, EvalSet]) -> bool:
+    """Whether it holds <task>/<skill> for the library's tasks, and so is no version of it."""
+    starts = tuple(library_task(skill, "") for skill in library)
+    return any(task.name.startswith(starts) and _skills_in(task) for task in folder.iterdir())
 
 
 def _freeze_library(
