@@ -40,6 +40,8 @@ from juror.tasks.snapshots import copy_skill, skill_folder_name
 from juror.tasks.suites import resolve_suite
 
 ORIGINAL = "original"
+#: With another value of one of these settings, it is another search.
+_IDENTIFYING = {*MUST_MATCH, "agent", "agent_path", "agent_version", "model", "judge", "library"}
 
 
 @dataclass(frozen=True)
@@ -79,9 +81,8 @@ def plan_improvement(skill: Path, settings: Settings, candidates: Path | None, t
         for name, folder in {ORIGINAL: skill, **given}.items():
             copy_skill(folder, Path(scratch, name), settings)
         facts = [exact_digest(Path(scratch)), trials, *map(digest_without_skills, tasks.values())]
-    facts.append(
-        settings.model_dump_json(include={*MUST_MATCH, "agent", "model", "judge", "library"})
-    )
+    facts += map(exact_digest, dict.fromkeys(t.skills for t in tasks.values() if t.skills))
+    facts.append(settings.model_dump_json(include=_IDENTIFYING))
     return Plan(
         identity=f"improve-{hashlib.sha256(ascii(facts).encode()).hexdigest()[:12]}",
         skill=skill,

@@ -1,8 +1,8 @@
 """What `ablate` and `improve` claim and write is what their trials showed."""
 
+import json
 
-
-from tests.tasks.folders import make_skill
+from tests.tasks.folders import make_skill, write
 
 BODY = "## Words\n\nhello\n\n## Lore\n\nold"
 
@@ -24,3 +24,27 @@ def test_a_candidate_is_installed_when_the_tasks_are_a_librarys(mocked):
     make_skill("versions/v", "hello", name="a")
     found = improve(mocked, "skills/a", "--tasks", "skills", "--candidates", "versions").json()
     assert (found["decision"], found["delta"]) == ("improved", 1)
+
+
+def described(folder, description, name="s", **queries):
+    """``queries`` counts those that should trigger (``yes``) and those that should not (``no``)."""
+    listed = [
+        {"query": f"{kind} {n}", "should_trigger": kind == "yes"}
+        for kind, count in queries.items()
+        for n in range(count)
+    ]
+    text = f"---\nname: {name}\ndescription: {description}\n---\n\nThe body of the skill {name}.\n"
+    evals = json.dumps(listed) if listed else None
+    write(folder, {"SKILL.md": text, "evals/trigger_eval.json": evals})
+
+
+def test_a_result_is_not_repeated_once_a_rival_skill_has_changed(mocked):
+    described("s", "Weak.", yes=2)
+    described("versions/v", "Strong.")
+    mocked.agent = lambda prompt, skills: (
+        "s" if "Strong" in skills["s"] and "Quiet" in skills["rival"] else None
+    )
+    flags = ["--for", "triggers", "--library", "library", "--candidates", "versions"]
+    for rival, decision in (("Quiet", "improved"), ("Greedy", "not_shown")):
+        described("library/rival", rival, "rival")
+        assert improve(mocked, "s", *flags, out=rival).json()["decision"] == decision
