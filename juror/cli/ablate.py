@@ -82,7 +82,7 @@ def ablate(
     """Find which sections, references and helpers of a skill earn their tokens."""
     options_given = dict(locals())
 
-    from juror.optimize.lean import require_new_folder
+    from juror.optimize.output import require_new_folder
     from juror.settings import Settings, settings_among
     from juror.study.ablation import EVERY_SKILL
     from juror.study.design import new_study, resumed_study

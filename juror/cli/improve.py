@@ -133,7 +133,7 @@ def _suite(
 
 def _check_output(plan: "Plan", out: Path, *, resume: bool) -> None:
     from juror.optimize.improve import diff_path
-    from juror.optimize.lean import require_new_folder
+    from juror.optimize.output import require_new_folder
     from juror.store.database import Store
     from juror.store.improvements import find_improvement
 
@@ -143,7 +143,7 @@ def _check_output(plan: "Plan", out: Path, *, resume: bool) -> None:
         raise JurorError("--resume: no search was begun with this skill, tasks and settings.")
     if out.is_relative_to(plan.skill):
         raise JurorError(f"--out: {out} lies in the skill, which is never changed.")
-    if not (begun and begun.decision and diff_path(out).exists()):
+    if not (begun and begun.decision):
         require_new_folder(out)
         require_new_folder(diff_path(out))
 

@@ -19,6 +19,7 @@ from juror.events import Observer
 from juror.files import decode, exact_digest, list_files, write_atomically
 from juror.models.meter import Meter
 from juror.optimize.answers import copied_answer, text_of
+from juror.optimize.output import copy_out
 from juror.optimize.proposer import CANDIDATES, failed_trials, propose
 from juror.optimize.search import Shares, choose_winner, hold_out, share_out, spread_over
 from juror.optimize.stages import OutOfBudget, Stages
@@ -114,11 +115,15 @@ def improve(plan: Plan, proposer: str | None, out: Path, observer: Observer) -> 
             return record
         finally:
             save(store, [record])
-    if record.decision == "improved" and record.candidate and not (out / "SKILL.md").exists():
-        original, winner = (search.versions / name for name in (ORIGINAL, record.candidate))
-        shutil.copytree(winner, out, dirs_exist_ok=True)
-        write_atomically(diff_path(out), _diff(original, winner))
+    if record.decision == "improved" and record.candidate:
+        _write(search.versions / ORIGINAL, search.versions / record.candidate, out)
     return record
+
+
+def _write(original: Path, winner: Path, out: Path) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        write_atomically(diff := Path(scratch, "diff"), _diff(original, winner))
+        copy_out({winner: out, diff: diff_path(out)})
 
 
 def diff_path(out: Path) -> Path:

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from juror.errors import JurorError
 from juror.events import Observer
+from juror.optimize.output import copy_out
 from juror.optimize.search import spread_over
 from juror.optimize.stages import OutOfBudget, Stages
 from juror.quality.defects import DefectRule
@@ -21,7 +21,7 @@ from juror.report.numbers import counted, format_value, points
 from juror.stats.ablation import PartVerdict
 from juror.store.attempts import stored_variants
 from juror.store.database import Store
-from juror.study.ablation import WHOLE, all_parts, build_subset, parts_by_task
+from juror.study.ablation import WHOLE, all_parts, build_subset, parts_by_task, subset_name
 from juror.study.design import Study
 from juror.variants.parts import Part
 
@@ -42,15 +42,10 @@ class LeanSkill:
     ci_high: float | None = None
 
 
-def require_new_folder(out: Path) -> None:
-    if out.exists() and (not out.is_dir() or any(out.iterdir())):
-        raise JurorError(f"--out: {out} is not empty. Name a new folder.")
-
-
 def write_and_confirm(
     study: Study, ablation: Report, out: Path, trials: int, observer: Observer
 ) -> LeanSkill:
-    """Called again for the same ablation, it goes on with the same confirmation."""
+    """Called again with the same parts to cut, it goes on with the same confirmation."""
     store, settings = Store(study.settings.db), study.settings
     assert settings.ablate
     sources = {
@@ -64,25 +59,28 @@ def write_and_confirm(
     if not cut:
         sentence = "No part was shown to be dispensable or harmful, so no lean skill is written."
         return LeanSkill("nothing_to_cut", sentence)
-    lean = store.locate(f"{ablation.run.id}/lean")
+    lean = store.locate(f"{ablation.run.id}/lean-{subset_name(cut.values())}")
     if not lean.exists():
         _build({task: sources[task] for task in by_task}, by_task, cut, lean, study)
-    for task, parts in by_task.items():
-        for skill in {part.skill for part in parts if not (out / part.skill).exists()}:
-            shutil.copytree(lean / task / skill, out / skill)
-            if orphans := _unreferenced(out / skill) - _unreferenced(sources[task] / skill):
-                observer.warn(
-                    f"in {out / skill}, only parts that were cut led to {some_of(orphans)}. "
-                    "Point to what you need of that, and delete the rest."
-                )
+    # Where several tasks have a skill, the first one's is written.
+    task_of = {part.skill: task for task in reversed(by_task) for part in by_task[task]}
+    with tempfile.TemporaryDirectory() as scratch:
+        for skill, task in task_of.items():
+            shutil.copytree(lean / task / skill, Path(scratch, "out", skill))
+        copy_out({Path(scratch, "out"): out})
+    for skill, task in task_of.items():
+        if orphans := _unreferenced(out / skill) - _unreferenced(sources[task] / skill):
+            observer.warn(
+                f"in {out / skill}, only parts that were cut led to {some_of(orphans)}. "
+                "Point to what you need of that, and delete the rest."
+            )
     stages = Stages(store, settings, observer, spent=ablation.spend.total_usd or 0)
     tasks, repeats = spread_over(list(by_task), max(1, trials // 2))
     try:
-        report = build_report(
-            store, stages.run({WHOLE: None, "lean": lean}, tasks, repeats, seed=1)
-        )
+        run_id = stages.run({WHOLE: None, "lean": lean}, tasks, repeats, seed=1)
     except OutOfBudget:
         return LeanSkill("not_shown", "The budget ran out before the lean skill was tested.")
+    report = build_report(store, run_id, margin=ablation.margin)
     return _conclude(report, sum(part.tokens for part in cut.values()))
 
 

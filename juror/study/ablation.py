@@ -3,7 +3,7 @@
 import hashlib
 import tempfile
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -39,9 +39,13 @@ def all_parts(by_task: Mapping[str, Sequence[Part]]) -> list[Part]:
     return list({part.id: part for parts in by_task.values() for part in parts}.values())
 
 
+def subset_name(removed: Iterable[Part]) -> str:
+    digest = hashlib.sha256(ascii([part.id for part in removed]).encode()).hexdigest()
+    return f"without-{digest[:10]}"
+
+
 def build_subset(source: Path, removed: Sequence[Part], out: Path, settings: Settings) -> ArmSkills:
-    name = hashlib.sha256(ascii([part.id for part in removed]).encode()).hexdigest()[:10]
-    name = f"without-{name}"
+    name = subset_name(removed)
     built = build_bundle(source, out, {name: without_parts(removed)}, settings=settings)[name]
     if not built.preserved:
         raise JurorError(f"the skill cannot be built without {removed[0].id}: {built.findings[0]}")

@@ -1,6 +1,9 @@
 """What `ablate` and `improve` claim and write is what their trials showed."""
 
 import json
+from pathlib import Path
+
+import pytest
 
 from tests.tasks.folders import make_skill, write
 
@@ -48,3 +51,32 @@ def test_a_result_is_not_repeated_once_a_rival_skill_has_changed(mocked):
     for rival, decision in (("Quiet", "improved"), ("Greedy", "not_shown")):
         described("library/rival", rival, "rival")
         assert improve(mocked, "s", *flags, out=rival).json()["decision"] == decision
+
+
+def test_improve_refuses_a_folder_that_holds_another_searchs_result(mocked):
+    make_skill("s", "Wave.", cases("hello"), "s")
+    for name in ("first", "second"):
+        make_skill(f"{name}/v", f"hello {name}", name="s")
+        for _ in range(2):
+            improve(mocked, "s", "--candidates", name, out=f"of-{name}")
+    said = improve(mocked, "s", "--candidates", "second", out="of-first", expect=2).err
+    assert "holds something else" in said and "Wrote" not in said
+    assert "first" in Path("of-first/SKILL.md").read_text()
+    assert "+hello first" in Path("of-first.diff").read_text()
+
+
+@pytest.mark.slow
+def test_the_lean_folder_holds_what_this_command_cut_or_is_refused(mocked):
+    checks = [
+        {"type": "contains", "value": word, "weight": weight}
+        for word, weight in (("hello", 7), ("rude", 3))
+    ]
+    checks[1]["type"] = "not_contains"
+    make_skill("s", f"{BODY}\n\n## Mood\n\nrude", [{"prompt": "Greet.", "assertions": checks}], "s")
+    mocked.juror("ablate", "s", "--max-trials", 85, "--margin", 0.001, "--out", "first")
+    assert "old" in (first := Path("first/s/SKILL.md").read_text())
+    again = ["ablate", "s", "--resume", "--margin", 0.3, "--out"]
+    assert "holds something else" in mocked.juror(*again, "first", expect=2).err
+    assert Path("first/s/SKILL.md").read_text() == first
+    mocked.juror(*again, "second")
+    assert "old" not in Path("second/s/SKILL.md").read_text()
