@@ -116,14 +116,21 @@ def improve(plan: Plan, proposer: str | None, out: Path, observer: Observer) -> 
         finally:
             save(store, [record])
     if record.decision == "improved" and record.candidate:
-        _write(search.versions / ORIGINAL, search.versions / record.candidate, out)
+        _write(plan, search.versions / ORIGINAL, search.versions / record.candidate, out)
     return record
 
 
-def _write(original: Path, winner: Path, out: Path) -> None:
+def _write(plan: Plan, original: Path, winner: Path, out: Path) -> None:
+    """The winner gets the skill's evals, which the versions that agents see do not have."""
     with tempfile.TemporaryDirectory() as scratch:
-        write_atomically(diff := Path(scratch, "diff"), _diff(original, winner))
-        copy_out({winner: out, diff: diff_path(out)})
+        whole, draft, diff = (Path(scratch, name) for name in ("whole", "draft", "diff"))
+        copy_skill(plan.skill, whole, plan.settings, with_evals=True)
+        shutil.copytree(winner, draft)
+        for name in {*list_files(whole)} - {*list_files(original), *list_files(winner)}:
+            (draft / name).parent.mkdir(parents=True, exist_ok=True)
+            (whole / name).rename(draft / name)
+        write_atomically(diff, _diff(original, winner))
+        copy_out({draft: out, diff: diff_path(out)})
 
 
 def diff_path(out: Path) -> Path:

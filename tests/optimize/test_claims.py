@@ -80,3 +80,14 @@ def test_the_lean_folder_holds_what_this_command_cut_or_is_refused(mocked):
     assert Path("first/s/SKILL.md").read_text() == first
     mocked.juror(*again, "second")
     assert "old" not in Path("second/s/SKILL.md").read_text()
+
+
+def test_the_better_skill_has_the_originals_evals_and_can_be_improved_again(mocked):
+    make_skill("s", "Wave.", cases("hello", "bye"), "s", {"references/old.md": "Old."})
+    make_skill("first/v", "hello", cases("other"), "s")
+    make_skill("second/v", "hello, bye", name="s")
+    improve(mocked, "s", "--candidates", "first", trials=40)
+    assert Path("better/evals/evals.json").read_text() == Path("s/evals/evals.json").read_text()
+    assert not Path("better/references").exists() and "evals" not in Path("better.diff").read_text()
+    found = improve(mocked, "better", "--candidates", "second", trials=40, out="best").json()
+    assert (found["decision"], found["delta"]) == ("improved", 0.5)
