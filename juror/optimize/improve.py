@@ -157,7 +157,9 @@ class _Search:
             record.sentence = "No trial of the original failed, so there was nothing to mend."
             return
         winner = choose_winner(names, plan.shares.search, self._round)
-        tasks, repeats = spread_over(plan.to_confirm, plan.shares.confirmation // 2)
+        tasks, repeats = spread_over(
+            plan.to_confirm, plan.shares.confirmation // 2, plan.settings.seed
+        )
         run_id = self._stages.run(self._arms([ORIGINAL, winner]), tasks, repeats, seed=100)
         self._conclude(winner, run_id, len(tasks))
 
@@ -166,7 +168,7 @@ class _Search:
         assert proposer
         meter = Meter(plan.settings.budget)
         client = connect_model(proposer, plan.settings, meter)
-        tasks, repeats = spread_over(plan.to_search, plan.shares.diagnosis)
+        tasks, repeats = spread_over(plan.to_search, plan.shares.diagnosis, plan.settings.seed)
         run_id = self._stages.run(self._arms([ORIGINAL]), tasks, repeats, seed=1)
         if not failed_trials(self._store, run_id):
             self._require_no_errors(run_id)

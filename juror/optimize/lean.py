@@ -8,7 +8,7 @@ from pathlib import Path
 
 from juror.events import Observer
 from juror.optimize.output import copy_out
-from juror.optimize.search import spread_over
+from juror.optimize.search import describe_coverage, spread_over
 from juror.optimize.stages import OutOfBudget, Stages
 from juror.quality.defects import DefectRule
 from juror.quality.inspection import inspect_skill
@@ -75,13 +75,15 @@ def write_and_confirm(
                 "Point to what you need of that, and delete the rest."
             )
     stages = Stages(store, settings, observer, spent=ablation.spend.total_usd or 0)
-    tasks, repeats = spread_over(list(by_task), max(1, trials // 2))
+    # A task whose skills lost nothing could only water down a loss on the others.
+    changed = [task for task, parts in by_task.items() if any(part.id in cut for part in parts)]
+    tasks, repeats = spread_over(changed, max(1, trials // 2), settings.seed)
     try:
         run_id = stages.run({WHOLE: None, "lean": lean}, tasks, repeats, seed=1)
     except OutOfBudget:
         return LeanSkill("not_shown", "The budget ran out before the lean skill was tested.")
     report = build_report(store, run_id, margin=ablation.margin)
-    return _conclude(report, sum(part.tokens for part in cut.values()))
+    return _conclude(report, sum(part.tokens for part in cut.values()), len(changed))
 
 
 def _unreferenced(skill: Path) -> set[str]:
@@ -107,7 +109,7 @@ def _build(
         Path(scratch, "lean").rename(lean)
 
 
-def _conclude(report: Report, saved: int) -> LeanSkill:
+def _conclude(report: Report, saved: int, tasks: int) -> LeanSkill:
     gate = apply_gate([report])
     (check,) = gate.checks
     fewer, margin = f"{counted(saved, 'token')} fewer", points(report.margin)
@@ -119,7 +121,7 @@ def _conclude(report: Report, saved: int) -> LeanSkill:
     effect = report.contrast(WHOLE, "lean", report.metric)
     if effect and effect.ci_low is not None:
         sentence += f" ({report.verdict_metric.figures(effect)})"
-    sentence += "."
+    sentence += f". {describe_coverage(effect.tasks if effect else 0, tasks)}"
     if check.status is Status.TOO_LITTLE_EVIDENCE:
         sentence += " A larger --max-trials gives the test more trials."
     if report.spend.total_usd:

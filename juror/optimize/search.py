@@ -4,9 +4,10 @@ import math
 import random
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import count
+from itertools import count, zip_longest
 
 from juror.errors import JurorError
+from juror.report.numbers import counted
 
 #: With this many tasks, half are held out. Fewer would leave too little for the search.
 ENOUGH_TO_HOLD_OUT = 12
@@ -68,11 +69,26 @@ def choose_winner(candidates: Sequence[str], trials: int, run_round: RunRound) -
     return alive[0]
 
 
-def spread_over(tasks: Sequence[str], sets: int, start: int = 0) -> tuple[list[str], int]:
-    """The tasks and the repeats for at most so many matched sets."""
+def spread_over(
+    tasks: Sequence[str], sets: int, seed: int, kinds: Mapping[str, str] | None = None
+) -> tuple[list[str], int]:
+    """The tasks and the repeats for at most so many matched sets.
+
+    If not all tasks fit, they are drawn at random, from each kind in turn.
+    """
     if sets >= len(tasks):
         return list(tasks), sets // len(tasks)
-    return [tasks[(start * sets + at) % len(tasks)] for at in range(sets)], 1
+    by_kind: dict[str | None, list[str]] = {}
+    for task in random.Random(seed).sample(tasks, len(tasks)):
+        by_kind.setdefault(kinds[task] if kinds else None, []).append(task)
+    in_turn = [task for turn in zip_longest(*by_kind.values()) for task in turn if task]
+    return sorted(in_turn[:sets]), 1
+
+
+def describe_coverage(scored: int, tasks: int) -> str:
+    """A sentence on how many of the tasks a claim rests."""
+    share = "the" if scored == tasks else f"{scored:,} of"
+    return f"That covers {share} {counted(tasks, 'task')}, and no other."
 
 
 def detectable_gain(pairs: int) -> float:

@@ -1,6 +1,7 @@
 """The rule of ``juror ablate``: batches of trials, each with a random subset of the parts."""
 
 import hashlib
+import random
 import tempfile
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -88,6 +89,8 @@ class Ablation:
 
     def _plan_batch(self, chances: np.ndarray) -> None:
         progress, tasks = self._progress, list(self._by_task)
+        if len(tasks) > progress.settings.max_trials:
+            random.Random(progress.settings.seed).shuffle(tasks)
         batch = self._draws[-1].batch + 1 if self._draws else 0
         repeats, new = Counter(each.task for each in self._draws), []
         for at in range(len(self._draws), progress.settings.max_trials)[:BATCH]:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.studies import rows
 from tests.tasks.folders import make_skill, write
 
 BODY = "## Words\n\nhello\n\n## Lore\n\nold"
@@ -91,3 +92,21 @@ def test_the_better_skill_has_the_originals_evals_and_can_be_improved_again(mock
     assert not Path("better/references").exists() and "evals" not in Path("better.diff").read_text()
     found = improve(mocked, "better", "--candidates", "second", trials=40, out="best").json()
     assert (found["decision"], found["delta"]) == ("improved", 0.5)
+
+
+@pytest.mark.slow
+def test_the_lean_test_draws_its_tasks_from_those_that_changed_and_counts_them(mocked):
+    make_skill("skills/a", BODY, cases(*["hello"] * 20), "a")
+    make_skill("skills/b", "hello", cases(*["hello"] * 4), "b")
+    flags = ["--tasks", "skills", "--max-trials", 96, "--margin", 0.3, "--out", "lean"]
+    lean = mocked.juror("ablate", *flags).json()["lean"]
+    assert "That covers 12 of 20 tasks, and no other." in lean["sentence"]
+    tasks = {each["task"] for each in rows("SELECT task FROM attempts WHERE condition = 'lean'")}
+    assert len(tasks) == 12 and "a--c11" < max(tasks) < "b"
+
+
+def test_an_ablation_with_fewer_trials_than_tasks_does_not_take_the_first_ones(mocked):
+    make_skill("s", BODY, cases(*["hello"] * 12), "s")
+    mocked.juror("ablate", "s", "--max-trials", 4)
+    tasks = {each["task"] for each in rows("SELECT task FROM attempts")}
+    assert len(tasks) == 4 and max(tasks) > "c03"

@@ -28,10 +28,14 @@ def test_trials_are_shared_out_and_tasks_held_out_only_where_there_are_enough():
     assert (
         sorted(map(str.isupper, hold_out([list("abcdefgh"), list("ABCD")], 0))) == [0] * 4 + [1] * 2
     )
-    assert spread_over("abc", 7) == (["a", "b", "c"], 2) and spread_over("abc", 2, 1) == (
-        ["c", "a"],
-        1,
-    )
+
+
+def test_every_task_runs_if_it_can_and_otherwise_each_kind_is_drawn_at_random():
+    assert spread_over("abc", 7, 0) == (["a", "b", "c"], 2)
+    kinds = {name: str(name.isupper()) for name in "abcdefghijAB"}
+    drawn = [spread_over(list(kinds), 5, seed, kinds)[0] for seed in range(20)]
+    assert all(len(each) == 5 and each[:2] == ["A", "B"] for each in drawn)
+    assert set().union(*drawn) == set(kinds)
 
 
 @pytest.mark.parametrize(
