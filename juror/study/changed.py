@@ -1,5 +1,6 @@
 """``--changed``: narrow a study to the skills that differ from a git revision."""
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -49,7 +50,7 @@ def narrow_to_changed(settings: Settings) -> tuple[dict[str, object], list[str]]
         "tested. `juror evals draft` writes some."
         for skill in ([] if single else find_skills(root))
         if any(file.is_relative_to(skill) for file in differing)
-        and not any(skill.is_relative_to(evals.home) for evals in library.values())
+        and not any(skill.resolve().is_relative_to(evals.home) for evals in library.values())
     ]
     if not changed:
         nothing = f"No skill with evals differs from {settings.changed}."
@@ -63,14 +64,33 @@ def narrow_to_changed(settings: Settings) -> tuple[dict[str, object], list[str]]
     return values, untested
 
 
-def _differing_files(root: Path, commit: str) -> list[Path]:
-    """Committed or not, tracked or not."""
-    edited = git(root, "diff", "--name-only", "--no-renames", "--relative", "-z", commit, "--", ".")
-    added = git(root, "ls-files", "--others", "--exclude-standard", "-z")
-    return [root / name for name in f"{edited}\0{added}".split("\0") if name]
+def _differing_files(root: Path, commit: str) -> set[Path]:
+    """In the whole repository, committed or not, tracked or not, with the links to them."""
+    top = Path(git(root, "rev-parse", "--show-toplevel")).resolve()
+
+    def listed(command: str, *arguments: str) -> set[Path]:
+        return {top / name for name in git(top, command, "-z", *arguments).split("\0") if name}
+
+    added = listed("ls-files", "--others", "--exclude-standard")
+    differing = added | listed("diff", "--name-only", "--no-renames", commit, "--")
+    targets = {
+        link: Path(os.path.normpath(link.parent / link.readlink()))
+        for link in listed("ls-files")
+        if link.is_symlink()
+    }
+    # A link may lead to a folder, to another link, or through one.
+    found = differing
+    while found := {
+        link
+        for link, target in targets.items()
+        if link not in differing
+        and any(file.is_relative_to(target) or target.is_relative_to(file) for file in found)
+    }:
+        differing |= found
+    return differing
 
 
-def _is_touched(evals: EvalSet, files: list[Path]) -> bool:
+def _is_touched(evals: EvalSet, files: set[Path]) -> bool:
     """A change to the evals alone leaves the two versions identical."""
     skills = evals.home if evals.skills == [evals.home] else evals.home / "skills"
     own = (file for file in files if file.is_relative_to(skills))
