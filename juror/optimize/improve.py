@@ -21,10 +21,16 @@ from juror.models.meter import Meter
 from juror.optimize.answers import copied_answer, text_of
 from juror.optimize.output import copy_out
 from juror.optimize.proposer import CANDIDATES, failed_trials, propose
-from juror.optimize.search import Shares, choose_winner, hold_out, share_out, spread_over
+from juror.optimize.search import (
+    Shares,
+    choose_winner,
+    describe_coverage,
+    hold_out,
+    share_out,
+    spread_over,
+)
 from juror.optimize.stages import OutOfBudget, Stages
 from juror.report.build import build_report
-from juror.report.numbers import counted
 from juror.settings import Settings
 from juror.skills.private import mark_as_copies
 from juror.stats.effects import Decision
@@ -67,6 +73,11 @@ class Plan:
     @property
     def to_confirm(self) -> list[str]:
         return self.held_out or list(self.tasks)
+
+    @property
+    def query_kinds(self) -> dict[str, str]:
+        """By task, "should trigger" or "should not trigger". Empty unless the tasks are queries."""
+        return {name: task.category or "" for name, task in self.tasks.items() if task.query}
 
 
 def plan_improvement(skill: Path, settings: Settings, candidates: Path | None, trials: int) -> Plan:
@@ -154,24 +165,24 @@ class _Search:
         names = list(plan.candidates) or self._propose(proposer)
         if not names:
             record.decision, record.trials = "not_shown", self._stages.trials
-            record.sentence = "No trial of the original failed, so there was nothing to mend."
             return
         winner = choose_winner(names, plan.shares.search, self._round)
-        tasks, repeats = spread_over(
-            plan.to_confirm, plan.shares.confirmation // 2, plan.settings.seed
-        )
-        run_id = self._stages.run(self._arms([ORIGINAL, winner]), tasks, repeats, seed=100)
-        self._conclude(winner, run_id, len(tasks))
+        pairs = plan.shares.confirmation // 2
+        self._conclude(winner, self._stage([ORIGINAL, winner], plan.to_confirm, pairs, seed=100))
+
+    def _stage(self, names: Sequence[str], tasks: Sequence[str], sets: int, seed: int) -> str:
+        plan = self._plan
+        drawn, repeats = spread_over(tasks, sets, plan.settings.seed + seed, plan.query_kinds)
+        return self._stages.run(self._arms(names), drawn, repeats, seed)
 
     def _propose(self, proposer: str | None) -> list[str]:
         plan, proposed = self._plan, self._folder / "proposed"
         assert proposer
         meter = Meter(plan.settings.budget)
         client = connect_model(proposer, plan.settings, meter)
-        tasks, repeats = spread_over(plan.to_search, plan.shares.diagnosis, plan.settings.seed)
-        run_id = self._stages.run(self._arms([ORIGINAL]), tasks, repeats, seed=1)
+        run_id = self._stage([ORIGINAL], plan.to_search, plan.shares.diagnosis, seed=1)
         if not failed_trials(self._store, run_id):
-            self._require_no_errors(run_id)
+            self._record.sentence = self._nothing_to_mend(run_id)
             return []
         meter.spent = before = self._stages.spent
         if meter.exhausted and not proposed.exists():
@@ -190,7 +201,7 @@ class _Search:
         shutil.copytree(proposed, self.versions, dirs_exist_ok=True)
         return sorted(each.name for each in proposed.iterdir())
 
-    def _require_no_errors(self, run_id: str) -> None:
+    def _nothing_to_mend(self, run_id: str) -> str:
         """Errors may hide the failures, so then there is no saying that nothing needs mending."""
         trials = read_trials(self._store, run_id)
         if errors := sum(each.outcome == "error" for each in trials):
@@ -198,10 +209,11 @@ class _Search:
                 f"no trial of the original failed, but {errors} of {len(trials)} ended in an "
                 f"error. `juror report --run {run_id}` says why. Mend that, and try another --seed."
             )
+        covered = describe_coverage(len({each.task for each in trials}), len(self._plan.tasks))
+        return f"No trial of the original failed, so there was nothing to mend. {covered}"
 
     def _round(self, number: int, names: Sequence[str], sets: int) -> Mapping[str, list[float]]:
-        tasks, repeats = spread_over(self._plan.to_search, sets, number)
-        run_id = self._stages.run(self._arms(names), tasks, repeats, seed=1 + number)
+        run_id = self._stage(names, self._plan.to_search, sets, seed=1 + number)
         trials = [each for each in read_trials(self._store, run_id) if each.reward is not None]
         return {
             name: [t.reward or 0 for t in trials if t.condition == _label(name)] for name in names
@@ -234,19 +246,17 @@ class _Search:
                 draft.rename(folder)
         return folder
 
-    def _conclude(self, winner: str, run_id: str, tasks: int) -> None:
+    def _conclude(self, winner: str, run_id: str) -> None:
         report, record = build_report(self._store, run_id), self._record
         (verdict,) = report.verdicts
         better = verdict.decision is Decision.BETTER and not verdict.lost.could_change_verdict
         if gain := report.contrast(ORIGINAL, _label(winner), report.metric):
             record.delta, record.ci_low, record.ci_high = gain.delta, gain.ci_low, gain.ci_high
         figures = f" ({report.verdict_metric.figures(gain)})" if gain and gain.pairs else ""
-        if self._plan.held_out:
-            scope = f"{counted(tasks, 'held-out task')}, which took no part in the search"
-        else:
-            scope = f"fresh trials. That covers the {counted(tasks, 'task')} that ran, and no other"
+        scope = "held-out tasks" if self._plan.held_out else "fresh trials"
+        covered = describe_coverage(gain.tasks if gain else 0, len(self._plan.to_confirm))
         claim = "is better" if better else "was not shown to be better"
-        record.sentence = f"{winner} {claim} than the original{figures}, on {scope}."
+        record.sentence = f"{winner} {claim} than the original{figures}, on {scope}. {covered}"
         record.decision, record.candidate = "improved" if better else "not_shown", winner
         record.confirmation_run, record.trials = run_id, self._stages.trials
 

@@ -81,7 +81,7 @@ def spread_over(
     by_kind: dict[str | None, list[str]] = {}
     for task in random.Random(seed).sample(tasks, len(tasks)):
         by_kind.setdefault(kinds[task] if kinds else None, []).append(task)
-    in_turn = [task for turn in zip_longest(*by_kind.values()) for task in turn if task]
+    in_turn = [task for turn in zip_longest(*by_kind.values()) for task in turn if task is not None]
     return sorted(in_turn[:sets]), 1
 
 

@@ -110,3 +110,23 @@ def test_an_ablation_with_fewer_trials_than_tasks_does_not_take_the_first_ones(m
     mocked.juror("ablate", "s", "--max-trials", 4)
     tasks = {each["task"] for each in rows("SELECT task FROM attempts")}
     assert len(tasks) == 4 and max(tasks) > "c03"
+
+
+def test_both_kinds_of_query_run_before_nothing_is_found_to_mend(mocked):
+    described("s", "Broad.", yes=50, no=10)
+    mocked.agent = lambda prompt, skills: (
+        "s" if "Broad" in skills["s"] or prompt.startswith("yes") else None
+    )
+    found = improve(mocked, "s", "--for", "triggers", trials=40).json()
+    assert found["decision"] == "improved" and "covers 10 of 30 tasks" in found["sentence"]
+    described("s", "Exact.", yes=50, no=10)
+    found = improve(mocked, "s", "--for", "triggers", trials=40, out="best").json()
+    assert "nothing to mend. That covers 5 of 60 tasks, and no other." in found["sentence"]
+
+
+def test_a_refused_task_is_not_counted_as_covered(mocked):
+    first, *others = cases("hello", "hello", "hello")
+    refused = [each | {"mcp_servers": {"x": {"command": "x"}}} for each in others]
+    make_skill("s", "Wave.", [first, *refused], "s")
+    make_skill("versions/v", "hello", name="s")
+    assert "covers 1 of 3 tasks" in improve(mocked, "s", "--candidates", "versions").out

@@ -202,7 +202,7 @@ def test_candidates_that_are_no_better_are_not_claimed_and_a_copied_answer_is_re
     )
     assert (done.json()["decision"], done.json()["candidate"]) == ("not_shown", "a b")
     assert "cheat is refused" in done.err and not Path("new").exists()
-    assert "covers the 1 task that ran, and no other" in done.json()["sentence"]
+    assert "covers the 1 task, and no other" in done.json()["sentence"]
 
 
 @pytest.mark.docker
