@@ -9,9 +9,10 @@ import re
 import shutil
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from statistics import fmean
 
 from juror.analysis.judge.choose import connect_model
 from juror.errors import JurorError
@@ -31,6 +32,7 @@ from juror.optimize.search import (
 )
 from juror.optimize.stages import OutOfBudget, Stages
 from juror.report.build import build_report
+from juror.report.triggers import describe_rates
 from juror.settings import Settings
 from juror.skills.private import mark_as_copies
 from juror.stats.effects import Decision
@@ -38,7 +40,7 @@ from juror.store.attempts import save
 from juror.store.database import Store
 from juror.store.improvements import find_improvement
 from juror.store.locks import only_process
-from juror.store.results import read_trials
+from juror.store.results import TrialResult, read_trials
 from juror.store.tables.improvements import Improvement
 from juror.study.reuse import MUST_MATCH, digest_without_skills
 from juror.tasks.evals.find import is_skill
@@ -48,7 +50,10 @@ from juror.tasks.suites import resolve_suite
 
 ORIGINAL = "original"
 #: With another value of one of these settings, it is another search.
-_IDENTIFYING = {*MUST_MATCH, "agent", "agent_path", "agent_version", "model", "judge", "library"}
+_IDENTIFYING = {
+    *MUST_MATCH,
+    *("agent", "agent_path", "agent_version", "model", "judge", "library", "margin"),
+}
 
 
 @dataclass(frozen=True)
@@ -95,6 +100,9 @@ def plan_improvement(skill: Path, settings: Settings, candidates: Path | None, t
         facts = [exact_digest(Path(scratch)), trials, *map(digest_without_skills, tasks.values())]
     facts += map(exact_digest, dict.fromkeys(t.skills for t in tasks.values() if t.skills))
     facts.append(settings.model_dump_json(include=_IDENTIFYING))
+    arms = len(given) or CANDIDATES
+    if arms > 1 and settings.trigger:
+        arms += 1  # The original runs in the search's rounds too.
     return Plan(
         identity=f"improve-{hashlib.sha256(ascii(facts).encode()).hexdigest()[:12]}",
         skill=skill,
@@ -103,7 +111,7 @@ def plan_improvement(skill: Path, settings: Settings, candidates: Path | None, t
         tasks=tasks,
         held_out=hold_out(kinds, settings.seed),
         candidates=given,
-        shares=share_out(trials, len(given) or CANDIDATES, proposing=not given),
+        shares=share_out(trials, arms, proposing=not given),
         notes=notes,
     )
 
@@ -156,6 +164,8 @@ class _Search:
         #: A frozen copy of the original and of each candidate.
         self.versions = self._folder / "versions"
         self._stages = Stages(store, plan.settings, observer, spent=record.proposer_usd or 0)
+        #: What runs beside the candidates in each round, to show a loss on one kind of query.
+        self._beside = [ORIGINAL] if plan.settings.trigger else []
 
     def run(self, proposer: str | None) -> None:
         plan, record = self._plan, self._record
@@ -166,7 +176,7 @@ class _Search:
         if not names:
             record.decision, record.trials = "not_shown", self._stages.trials
             return
-        winner = choose_winner(names, plan.shares.search, self._round)
+        winner = choose_winner(names, plan.shares.search, self._round, len(self._beside))
         pairs = plan.shares.confirmation // 2
         self._conclude(winner, self._stage([ORIGINAL, winner], plan.to_confirm, pairs, seed=100))
 
@@ -213,11 +223,28 @@ class _Search:
         return f"No trial of the original failed, so there was nothing to mend. {covered}"
 
     def _round(self, number: int, names: Sequence[str], sets: int) -> Mapping[str, list[float]]:
-        run_id = self._stage(names, self._plan.to_search, sets, seed=1 + number)
-        trials = [each for each in read_trials(self._store, run_id) if each.reward is not None]
-        return {
-            name: [t.reward or 0 for t in trials if t.condition == _label(name)] for name in names
-        }
+        """A candidate that loses on one kind of query ranks behind those that do not."""
+        run_id = self._stage([*self._beside, *names], self._plan.to_search, sets, seed=1 + number)
+        trials, scores = read_trials(self._store, run_id), {}
+        for name in names:
+            penalty = 1 if self._kinds_lost(name, trials) else 0
+            own = (each.reward for each in trials if each.condition == _label(name))
+            scores[name] = [reward - penalty for reward in own if reward is not None]
+        return scores
+
+    def _kinds_lost(self, name: str, trials: Sequence[TrialResult]) -> list[str]:
+        """Kinds of query on which it loses more than the margin. Errors count against it."""
+        kinds = self._plan.query_kinds
+
+        def rate(kind: str, version: str, error: float) -> float:
+            own = (t for t in trials if t.condition == _label(version) and kinds[t.task] == kind)
+            return fmean(error if each.reward is None else each.reward for each in own)
+
+        return [
+            kind
+            for kind in sorted({kinds[each.task] for each in trials if each.task in kinds})
+            if round(rate(kind, ORIGINAL, 1) - rate(kind, name, 0), 9) > self._plan.settings.margin
+        ]
 
     def _arms(self, names: Sequence[str]) -> dict[str, Path]:
         """A folder per version, with each task's other skills. Trigger tests add those later."""
@@ -250,6 +277,8 @@ class _Search:
         report, record = build_report(self._store, run_id), self._record
         (verdict,) = report.verdicts
         better = verdict.decision is Decision.BETTER and not verdict.lost.could_change_verdict
+        if lost := self._kinds_lost(winner, read_trials(self._store, run_id)):
+            better = False
         if gain := report.contrast(ORIGINAL, _label(winner), report.metric):
             record.delta, record.ci_low, record.ci_high = gain.delta, gain.ci_low, gain.ci_high
         figures = f" ({report.verdict_metric.figures(gain)})" if gain and gain.pairs else ""
@@ -257,6 +286,11 @@ class _Search:
         covered = describe_coverage(gain.tasks if gain else 0, len(self._plan.to_confirm))
         claim = "is better" if better else "was not shown to be better"
         record.sentence = f"{winner} {claim} than the original{figures}, on {scope}. {covered}"
+        for kind in lost:
+            record.sentence += f" It did worse, or errors may hide that, on queries that {kind}."
+        for rates in report.triggers:
+            name = ORIGINAL if rates.condition == ORIGINAL else winner
+            record.sentence += f" {describe_rates(replace(rates, condition=name))}"
         record.decision, record.candidate = "improved" if better else "not_shown", winner
         record.confirmation_run, record.trials = run_id, self._stages.trials
 

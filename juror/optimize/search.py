@@ -47,21 +47,26 @@ def _shares(trials: int, candidates: int, proposing: bool) -> Shares | None:
 
 
 def hold_out(groups: Sequence[Sequence[str]], seed: int) -> list[str]:
-    """Half of each kind of task, if there are enough in all."""
-    if sum(map(len, groups)) < ENOUGH_TO_HOLD_OUT:
+    """Half of each kind of task, if there are enough in all and both halves get every kind."""
+    if sum(map(len, groups)) < ENOUGH_TO_HOLD_OUT or 1 in map(len, groups):
         return []
     draw = random.Random(seed)
     return sorted(name for each in groups for name in draw.sample(sorted(each), len(each) // 2))
 
 
-def choose_winner(candidates: Sequence[str], trials: int, run_round: RunRound) -> str:
-    """Each round gets an equal share of the trials that are left. A tie goes to the earlier."""
+def choose_winner(
+    candidates: Sequence[str], trials: int, run_round: RunRound, other_arms: int = 0
+) -> str:
+    """Each round gets an equal share of the trials that are left. A tie goes to the earlier.
+
+    ``other_arms`` also run in every round, and take their part of its trials.
+    """
     rewards: dict[str, list[float]] = {name: [] for name in candidates}
     alive, number = list(candidates), 0
-    while len(alive) > 1 and trials >= len(alive):
+    while len(alive) > 1 and trials >= (arms := len(alive) + other_arms):
         number += 1
-        sets = max(1, trials // math.ceil(math.log2(len(alive))) // len(alive))
-        trials -= sets * len(alive)
+        sets = max(1, trials // math.ceil(math.log2(len(alive))) // arms)
+        trials -= sets * arms
         for name, found in run_round(number, alive, sets).items():
             rewards[name] += found
         alive.sort(key=lambda name: -sum(rewards[name]) / max(len(rewards[name]), 1))

@@ -130,3 +130,23 @@ def test_a_refused_task_is_not_counted_as_covered(mocked):
     make_skill("s", "Wave.", [first, *refused], "s")
     make_skill("versions/v", "hello", name="s")
     assert "covers 1 of 3 tasks" in improve(mocked, "s", "--candidates", "versions").out
+
+
+@pytest.mark.parametrize(
+    ("versions", "decision", "recall"),
+    [(["Never"], "not_shown", "recall 0"), (["Never", "Some"], "improved", "recall 100")],
+)
+def test_fewer_false_triggers_do_not_make_up_for_lost_recall(mocked, versions, decision, recall):
+    described("s", "Broad.", yes=2, no=8)
+    for name in versions:
+        described(f"versions/{name}", name)
+
+    def agent(prompt, skills):
+        avoided = "Never" in skills["s"] or ("Some" in skills["s"] and "no 3" <= prompt < "yes")
+        return None if avoided else "s"
+
+    mocked.agent = agent
+    found = improve(mocked, "s", "--for", "triggers", "--candidates", "versions", trials=80).json()
+    assert (found["decision"], found["candidate"]) == (decision, versions[-1])
+    assert found["ci_low"] > 0 and f"{versions[-1]}: {recall}" in found["sentence"]
+    assert "false triggers 100" in found["sentence"]

@@ -24,7 +24,7 @@ def test_trials_are_shared_out_and_tasks_held_out_only_where_there_are_enough():
     assert share_out(40, 1, proposing=False).confirmation == 40
     with pytest.raises(JurorError, match="too few"):
         share_out(20, 4, proposing=True)
-    assert hold_out([list("abcdefghijk")], 0) == []
+    assert hold_out([list("abcdefghijk")], 0) == hold_out([list("abcdefghijkl"), ["A"]], 0) == []
     assert (
         sorted(map(str.isupper, hold_out([list("abcdefgh"), list("ABCD")], 0))) == [0] * 4 + [1] * 2
     )
