@@ -47,20 +47,24 @@ def gate(
         gate_junit,
         gate_markdown,
         runs_to_gate,
-        skills_to_gate,
+        split_for_gate,
     )
+    from juror.report.model import Report
     from juror.report.terminal import say, say_note
     from juror.settings import load_settings
     from juror.store.database import Store
 
     store = Store(load_settings(db=db).db)
-    reports = []
-    for each in runs_to_gate(store, run, against):
-        load = partial(
-            load_report, db, each, baseline, metric, margin, these_tasks, against, pass_mark
-        )
-        whole = load()[1]
-        reports += [load(skill)[1] for skill in skills_to_gate(whole)] or [whole]
+
+    def load(run_id: str, skill: str | None = None) -> Report:
+        choices = (baseline, metric, margin, these_tasks, against, pass_mark)
+        return load_report(db, run_id, *choices, skill)[1]
+
+    reports = [
+        report
+        for each in runs_to_gate(store, run, against)
+        for report in split_for_gate(load(each), partial(load, each))
+    ]
     check_targets([markdown, junit], store, as_json=as_json)
     result = apply_gate(reports)
     documents = {markdown: gate_markdown(result, reports), junit: gate_junit(result)}

@@ -1,6 +1,6 @@
 """A yes or no for CI: is each change shown to be no worse than its baseline, within the margin?"""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from xml.etree import ElementTree
@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 from juror.errors import JurorError
 from juror.report.expectations import expectation_table, summary_lines
 from juror.report.markdown import escape, markdown_notes, markdown_table
-from juror.report.model import Note, Report, Verdict
+from juror.report.model import Note, Report, TaskSummary, Verdict
 from juror.report.notes import describe_reward, name_run, reward_shift, some_of
 from juror.report.tables import comparison_table, task_delta_table
 from juror.report.text import one_line
@@ -19,6 +19,7 @@ from juror.store.database import Store
 from juror.store.results import list_siblings
 from juror.store.runs import find_run
 from juror.store.tables.runs import RunStatus
+from juror.tasks.suites import library_task, skill_of_task
 
 _ENDED = (RunStatus.COMPLETE, RunStatus.STOPPED_EARLY)
 _TASKS_SHOWN = 10
@@ -109,13 +110,37 @@ def apply_gate(reports: Sequence[Report]) -> Gate:
     )
 
 
-def skills_to_gate(report: Report) -> list[str]:
+def split_for_gate(whole: Report, report_on: Callable[[str], Report]) -> list[Report]:
     """Each skill of a library must pass by itself, or the others could hide its loss.
 
     So must each kind of query, or fewer false triggers could hide a loss of recall.
     """
-    skills = {task.category for task in report.tasks if task.category and task.conditions}
-    return sorted(skills) if (report.expectations or report.triggers) and len(skills) > 1 else []
+    is_library = any(t.task.startswith(library_task(t.category or "", "")) for t in whole.tasks)
+
+    def group_of(task: TaskSummary) -> str | None:
+        # A task that could not be read has no category.
+        return skill_of_task(task.task) if is_library else task.category
+
+    groups = sorted(set(filter(None, map(group_of, whole.tasks))))
+    if len(groups) < 2 or not (is_library or whole.triggers):
+        return [whole]
+    return [
+        _with_tasks(report_on(group), [t for t in whole.tasks if group_of(t) in (group, None)])
+        for group in groups
+    ]
+
+
+def _with_tasks(report: Report, tasks: list[TaskSummary]) -> Report:
+    """One skill's report lacks its unreadable tasks, and has all those of the run it is against."""
+    unread = [
+        Note("refused", f"{task.task}: Not run: {task.refusal}", warning=True)
+        for task in tasks
+        if task.refusal and not task.category
+    ]
+    report = replace(report, tasks=tasks, notes=[*report.notes, *unread])
+    if all(task.refusal for task in tasks):
+        return replace(report, verdicts=[], headline="None of its tasks could be run.")
+    return report
 
 
 def _title(report: Report) -> str:
