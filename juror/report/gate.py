@@ -1,6 +1,6 @@
 """A yes or no for CI: is each change shown to be no worse than its baseline, within the margin?"""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from xml.etree import ElementTree
@@ -8,12 +8,14 @@ from xml.etree import ElementTree
 from juror.errors import JurorError
 from juror.report.expectations import expectation_table, summary_lines
 from juror.report.markdown import escape, markdown_notes, markdown_table
+from juror.report.metrics import Unit
 from juror.report.model import Note, Report, TaskSummary, Verdict
 from juror.report.notes import describe_reward, name_run, reward_shift, some_of
+from juror.report.numbers import change
 from juror.report.tables import comparison_table, task_delta_table
 from juror.report.text import one_line
-from juror.report.triggers import query_table
-from juror.stats.effects import Decision
+from juror.report.triggers import effects_by_skill, query_table
+from juror.stats.effects import Decision, Effect, decide
 from juror.stats.estimates import Covers
 from juror.store.database import Store
 from juror.store.results import list_siblings
@@ -169,6 +171,7 @@ def _check(report: Report, verdict: Verdict) -> GateCheck:
     figures = f"({metric.figures(effect)})"
     kind = "rise" if metric.lower_is_better else "loss"
     loss = f"a {kind} of more than {metric.size_in_words(margin)}{metric.qualifier}"
+    by_skill = effects_by_skill(report, verdict)
     status = Status.TOO_LITTLE_EVIDENCE
     if verdict.decision is Decision.WORSE and loss_at(effect.delta) > margin:
         status = Status.REGRESSION
@@ -180,6 +183,13 @@ def _check(report: Report, verdict: Verdict) -> GateCheck:
     elif (reward := reward_shift(report, verdict)) and (reward.delta or 0) < 0:
         status = Status.REGRESSION
         text = f"With partial credit, {describe_reward(reward)}, by more than the margin."
+    # One skill has too few queries to rule a loss out, but they can show one.
+    elif worse := _clearly_worse(by_skill, margin):
+        status = Status.REGRESSION
+        text = (
+            f"{condition} is worse than {baseline}, by more than the margin, on the queries of "
+            f"{some_of(worse)}."
+        )
     elif loss_at(effect.ci_low, effect.ci_high) >= margin:
         text = (
             f"{condition} against {baseline}: {loss} cannot be ruled out {figures}. "
@@ -195,6 +205,11 @@ def _check(report: Report, verdict: Verdict) -> GateCheck:
             f"{condition} against {baseline}: {condition} has no trial of {some_of(missing)}, "
             f"which could hide {loss} {figures}."
         )
+    elif unscored := [skill for skill, each in by_skill.items() if not each.pairs]:
+        text = (
+            f"{condition} against {baseline}: errors left nothing to compare on the queries of "
+            f"{some_of(unscored)}."
+        )
     elif loss_at(lost.worst_ci_low, lost.worst_ci_high) >= margin:
         errors = metric.lost_trials(lost.baseline_errors + lost.errors)
         text = f"{condition} against {baseline}: the {errors} could hide {loss} {figures}."
@@ -207,6 +222,16 @@ def _check(report: Report, verdict: Verdict) -> GateCheck:
         status = Status.PASSED
         text = f"{condition} against {baseline}: {loss} is ruled out {figures}."
     return GateCheck(status, text, baseline, condition, effect.delta, effect.ci_low, effect.ci_high)
+
+
+def _clearly_worse(by_skill: Mapping[str, Effect], margin: float) -> list[str]:
+    """Allowing for how many skills there are, or chance alone would fail a large library."""
+    decisions = decide(list(by_skill.values()), margin)
+    return [
+        f"{skill} ({change(effect.delta, Unit.FRACTION)} points)"
+        for (skill, effect), decision in zip(by_skill.items(), decisions, strict=True)
+        if decision is Decision.WORSE and (effect.delta or 0) < -margin
+    ]
 
 
 def _tasks_without(report: Report, verdict: Verdict) -> list[str]:

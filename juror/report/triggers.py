@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from juror.report.model import QueryRate, Triggering
+from juror.report.model import QueryRate, Report, Triggering, Verdict
 from juror.report.numbers import MISSING, format_value
 from juror.report.table import Table
-from juror.stats.effects import Method
-from juror.stats.samples import Sample
+from juror.stats.effects import Effect, Method
+from juror.stats.samples import Sample, UnpairedDifferences
 from juror.store.results import Results
 from juror.store.triggers import TriggerTrial
 
@@ -75,6 +75,29 @@ def _confusion(trials: Sequence[TriggerTrial]) -> dict[str, dict[str, int]]:
         wanted = next(iter(own or each.skills), "") if each.should_trigger else ""
         counts.setdefault(wanted, Counter())[next(iter(own or each.chosen), "")] += 1
     return {wanted: dict(counts[wanted]) for wanted in sorted(counts, key=lambda n: (not n, n))}
+
+
+def effects_by_skill(report: Report, verdict: Verdict) -> dict[str, Effect]:
+    """The change in pass rate on each skill's own queries, if there are several skills."""
+    deltas = {each.task: each for each in report.by_task(verdict)}
+    queries = {query.task: query for each in report.triggers for query in each.queries}
+    tasks: dict[str, list[str]] = {}
+    for task, query in queries.items():
+        if query.skills and task in deltas:
+            tasks.setdefault(" or ".join(query.skills), []).append(task)
+    effects = {}
+    for skill, own in tasks.items():
+        before = _passes([(deltas[t].baseline_pass_rate, deltas[t].baseline_trials) for t in own])
+        after = _passes([(deltas[t].pass_rate, deltas[t].trials) for t in own])
+        effects[skill] = Method(these_tasks=True).effect(UnpairedDifferences.of(before, after))
+    return effects if len(effects) > 1 else {}
+
+
+def _passes(tasks: Sequence[tuple[float | None, int]]) -> Sample:
+    """The trials behind each task's pass rate and count of trials."""
+    numbers = np.repeat(np.arange(len(tasks)), [trials for _, trials in tasks])
+    passed = [n < round((rate or 0) * trials) for rate, trials in tasks for n in range(trials)]
+    return Sample(numbers, np.array(passed, float))
 
 
 def query_table(triggers: Sequence[Triggering], most: int | None = None) -> Table:

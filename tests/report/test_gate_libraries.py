@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 
 from juror.store.tables.runs import RunTask
+from juror.tasks.trigger import SHOULD, SHOULD_NOT
 from tests.support.cli import juror
 from tests.support.synthetic import marked_run
 
@@ -50,3 +51,41 @@ def test_each_skill_must_pass_against_an_earlier_run_too():
     stored({"source": before | {"c--1": NONE * 2}}, tasks, "branch")
     found = statuses(gate("--against", "main", expect=1))
     assert found == dict.fromkeys("abdefghij", "passed") | {"c": "regression"}
+
+
+def trigger_run(changed, before="1" * 10):
+    """Ten skills, with three queries each that should trigger and three that should not."""
+    tasks = {
+        f"{skill}-{kind}-{n}": {
+            "category": category,
+            "query": {"text": "Go.", "skills": [skill], "should_trigger": category == SHOULD},
+        }
+        for skill in "abcdefghij"
+        for kind, category in (("yes", SHOULD), ("no", SHOULD_NOT))
+        for n in range(3)
+    }
+    new = {task: changed.get(task[:-2], before) for task in tasks}
+    stored({"old": dict.fromkeys(tasks, before), "new": new}, tasks)
+
+
+@pytest.mark.parametrize(
+    ("changed", "failures"),
+    [
+        ({}, {}),
+        ({"c-yes": "0" * 10}, {SHOULD: "regression"}),
+        ({"c-no": "10" * 5}, {SHOULD_NOT: "regression"}),
+        ({"c-yes": "1" * 9 + "0"}, {}),
+        ({"c-yes": "E" * 10}, {SHOULD: "too_little_evidence"}),
+    ],
+    ids=["same", "lost recall", "false triggers", "within the margin", "errors"],
+)
+def test_the_other_skills_queries_hide_no_clear_loss_of_one(changed, failures):
+    trigger_run(changed)
+    document = gate(expect=int(bool(failures)))
+    assert statuses(document) == {SHOULD: "passed", SHOULD_NOT: "passed"} | failures
+    assert ("on the queries of c" in str(document["checks"])) == bool(failures)
+
+
+def test_three_trials_of_each_query_show_that_a_skill_stopped_triggering():
+    trigger_run({"c-yes": "000"}, before="111")
+    assert "on the queries of c (-100.0 points)" in str(gate(expect=1)["checks"])
