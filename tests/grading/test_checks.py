@@ -38,6 +38,17 @@ FILES = {"outputs/note.txt": "475 ml, 475 ml", "notes/a.md": "# A"}
         ({"type": "tool_used", "tool": "Skill", "input_match": "plugin:greeting"}, True),
         ({"type": "skill_used", "skill": "other"}, False),
         ({"type": "skill_not_used"}, False),
+        ({"type": "not_skill_used", "value": "greet"}, True),
+        ({"type": "not_skill_used", "value": "skill"}, True),
+        ({"type": "not_skill_used", "value": "my-plugin:Greeting"}, False),
+        ({"type": "skill_used", "pattern": "^greet"}, True),
+        ({"type": "skill_used", "max": 0}, False),
+        ({"type": "skill_used", "expected": True}, True),
+        ({"type": "tool_used", "tool": "Skill", "value": "greet"}, False),
+        ({"type": "tool_used", "tool": "Bash", "match": "not_contains"}, False),
+        ({"type": "contains", "value": "ml", "max": 0}, False),
+        ({"type": "contains", "value": "ml", "min": 3}, False),
+        ({"type": "file_not_exists", "path": "*.txt", "exists": False}, False),
     ],
 )
 def test_code_decides_typed_checks_with_no_model(check, holds):

@@ -98,6 +98,44 @@ def test_a_sentence_in_a_typed_check_goes_to_the_model_with_its_type():
     assert task.model_graded and task.notes
 
 
+@pytest.mark.parametrize(
+    ("keys", "shown"),
+    [
+        ({"type": "not_mentions"}, "'not_mentions'"),
+        ({"type": "never_says"}, "'never_says'"),
+        ({"type": "mentions", "max": 0}, "'mentions', max 0"),
+        ({"type": "contains", "match": "not_contains"}, "'contains', match not_contains"),
+    ],
+)
+def test_a_model_is_shown_what_reverses_the_words_that_it_grades(keys, shown):
+    words = "Any mention of the old price"
+    task = task_of({"prompt": "Greet.", "assertions": [keys | {"text": words}]})
+    assert texts(task) == [f"A check of the type {shown}: {words}"]
+
+
+@pytest.mark.parametrize(
+    "assertion",
+    [
+        {"type": "not_tool_order", "before": "A", "after": "B"},
+        {"type": "tool_order", "before": "A", "after": {"tool": "B", "max": 0}},
+        {"type": "not_contains", "value": "x", "match": "count:2"},
+        {"type": "not_tool_used", "tool": "Bash", "min": 3},
+        {"type": "not_tool_used", "tool": "Bash", "pattern": "rm"},
+        {"type": "tool_used", "tool": "Skill", "min": 2},
+        {"type": "not_llm", "text": "It is rude."},
+        {"text": "It is rude.", "match": "not_contains"},
+        {"type": "contains", "value": "x", "negate": True},
+        {"type": "file_exists", "path": "a", "expected": False},
+        {"type": "file_exists", "path": "a", "exists": "false"},
+        {"type": "skill_used", "value": False},
+    ],
+    ids=str,
+)
+def test_a_check_that_would_grade_something_other_than_it_says_is_refused(assertion):
+    with pytest.raises(JurorError, match=r"revers|counted|input_match|true or false"):
+        task_of({"prompt": "Greet.", "assertions": [assertion]})
+
+
 def test_must_have_takes_text_and_patterns():
     case = {"prompt": "Go.", "expected_output": "Code.", "must_have": ["C++", r"\bint\b"]}
     task = task_of(case | {"must_not_have": ["ounce"]})

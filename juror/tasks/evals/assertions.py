@@ -27,6 +27,14 @@ _KEYS = {
     *("exists", "tool", "input_match", "min", "max", "before", "after", "weight", "arm"),
 }
 _NEGATION = re.compile(r"(?:^|(?<=_))(?:does_not|not|no)_")
+#: Other ways to say "not", in a type that juror does not know.
+_SOUNDS_NEGATED = re.compile(r"(?:^|_)(?:no|never|without|absent|exclude|forbid)")
+_REVERSERS = ("negate", "negated", "not", "invert")
+#: The keys that reverse a check or count it.
+_MODIFIERS = ("match", "exists", "min", "max", *_REVERSERS)
+#: The least and the most times that something must be found.
+_Times = tuple[int, int | None]
+_NEVER, _AT_ALL = (0, 0), (1, None)
 _KINDS = {
     **dict.fromkeys(("contains", "contain", "contains_phrase", "includes", "icontains"), "text"),
     **dict.fromkeys(("contains_text", "output_contains", "file_contains", "substring"), "text"),
@@ -58,6 +66,7 @@ def read_assertion(
         if not isinstance(entry, str | int | float) or not str(entry).strip():
             raise BadCase(f"the expectation {entry!r} is neither a sentence nor a check")
         return Expectation(str(entry).strip())
+    entry = {key: it for key, it in entry.items() if key != "expected" or it is not True}
     notes += unused_keys(entry, _KEYS)
     named = str(entry.get("type") or "")
     words = _first(entry, _WORDS)
@@ -67,7 +76,7 @@ def read_assertion(
         else:
             named = check
     spelt = re.sub(r"[\s-]+", "_", named.strip().lower())
-    kind, negated = _KINDS.get(_NEGATION.sub("", spelt)), bool(_NEGATION.search(spelt))
+    kind = _KINDS.get(_NEGATION.sub("", spelt))
     weight = 0.0 if entry.get("arm") == "with-only" else _number(entry, "weight", 1)
     if kind is None:
         return Expectation(_statement(entry, spelt, words, notes), None, weight)
@@ -76,8 +85,11 @@ def read_assertion(
         operand, words = str(entry["text"]), _first(entry, _WORDS[1:])
         if kind == "text" and not words and len(operand.split()) >= _SENTENCE_WORDS:
             notes.append(f"a model grades each '{named}' check that has a sentence and no 'value'")
-            return Expectation(f"A check of the type '{named}': {operand}", None, weight)
-    made = _check(kind, entry, operand, negated, default_target)
+            return Expectation(_with_type(entry, named, operand), None, weight)
+    times = _how_often(entry, negated=bool(_NEGATION.search(spelt)))
+    made = _check(kind, entry, operand, times, default_target)
+    if isinstance(made, SkillUsed) and times[1]:
+        notes.append("juror checks whether a skill is loaded, and not how often")
     if isinstance(made, TextMatch) and made.target == "steps":
         notes.append("a pattern for the trace is matched against juror's record of the steps")
     if isinstance(made, SkillUsed) and made.used and entry.get("arm") != "both":
@@ -121,29 +133,44 @@ def _statement(entry: Mapping[str, Any], kind: str, words: str, notes: list[str]
         raise BadCase(f"juror has no check of the type '{kind}'. Write it as a sentence")
     if not (words := words or _first(entry, [*_OPERANDS, "name"])):
         raise BadCase(f"the expectation {str(entry)[:80]} has no 'text'")
-    if kind and kind not in _BY_MODEL:
+    if kind and _NEGATION.sub("", kind) not in _BY_MODEL:
         notes.append(f"juror has no check of the type '{kind}', so a model grades its words")
+        if _SOUNDS_NEGATED.search(kind) or entry.keys() & _MODIFIERS:
+            words = _with_type(entry, kind, words)
+    elif _NEGATION.search(kind) or _how_often(entry) == _NEVER:
+        raise BadCase("a sentence cannot be reversed. Write what must hold")
     focus = entry.get("focus")
     path = focus.get("path") if isinstance(focus, dict) else _first(entry, ["path", "file"])
     return f"About the file {path}: {words}" if path else words
 
 
+def _with_type(entry: Mapping[str, Any], kind: str, words: str) -> str:
+    """For a model to grade, where the words alone could mean the opposite."""
+    modifiers = "".join(f", {key} {entry[key]}" for key in _MODIFIERS if key in entry)
+    return f"A check of the type '{kind}'{modifiers}: {words}"
+
+
 def _check(
-    kind: str, entry: Mapping[str, Any], operand: str, negated: bool, default_target: Target
+    kind: str, entry: Mapping[str, Any], operand: str, times: _Times, default_target: Target
 ) -> Check:
     if kind == "order":
-        return ToolOrder(_tool(entry.get("before")), _tool(entry.get("after")))
-    if kind == "skill":
-        return SkillUsed(regex.escape(operand or _first(entry, ["skill"])), not negated)
+        return _order(entry, times)
     if kind == "tool":
-        used = _tool({"tool": operand, **entry} | ({"min": 0, "max": 0} if negated else {}))
-        is_skill = used.tool.lower() == "skill"
-        return SkillUsed(used.arguments, used.most != 0) if is_skill else used
+        tool = _tool({"tool": operand, **entry}, times)
+        operand = "" if operand == tool.tool else operand
+        if tool.tool.lower() != "skill":
+            if operand:
+                raise BadCase("a check of a tool's arguments takes its pattern as 'input_match'")
+            return tool
+    if kind in ("tool", "skill"):
+        return SkillUsed(_skill_pattern(entry, operand), _at_all(entry, times))
     path = _first(entry, ["path", "file"])
     if kind == "file":
         if not (path := path or operand or _first(entry, ["text"])):
             raise BadCase("a check that a file exists needs its 'path'")
-        return FileExists(path, (entry.get("exists") is not False) != negated)
+        if times[1]:
+            raise BadCase("a check that a file exists cannot be counted")
+        return FileExists(path, _at_all(entry, times))
     if not operand:
         raise BadCase(f"the check {str(entry)[:80]} has no 'value' or 'pattern'")
     exact = entry.get("case_sensitive", kind == "regex")
@@ -151,28 +178,68 @@ def _check(
     pattern = _compiled(operand if kind == "regex" else regex.escape(operand), flags)
     target = entry.get("target") or default_target
     if path := path or (isinstance(target, dict) and str(target.get("path") or "")) or "":
-        return TextMatch(pattern, "file", path, *_how_often(entry, negated))
+        return TextMatch(pattern, "file", path, *times)
     if not isinstance(target, str) or target not in (*_TARGETS, default_target):
         raise BadCase(f"a check's target cannot be {target!r}")
-    return TextMatch(pattern, _TARGETS.get(target, default_target), "", *_how_often(entry, negated))
+    return TextMatch(pattern, _TARGETS.get(target, default_target), "", *times)
 
 
-def _how_often(entry: Mapping[str, Any], negated: bool) -> tuple[int, int | None]:
-    wanted = str(entry.get("match") or "contains")
-    if count := re.fullmatch(r"count:\s*(\d{1,9})", wanted):
-        return int(count[1]), int(count[1])
-    if wanted not in ("contains", "not_contains"):
-        raise BadCase(f"a check's 'match' cannot be '{wanted}'")
-    return (0, 0) if negated or wanted == "not_contains" else (1, None)
+def _how_often(entry: Mapping[str, Any], *, negated: bool = False) -> _Times:
+    """``negated`` is whether its type says "not". A key that says so too does not undo that."""
+    if entry.get("expected") is False or any(map(entry.get, _REVERSERS)):
+        raise BadCase("to reverse a check, put 'not_' in its type")
+    if not isinstance(exists := entry.get("exists"), bool | None):
+        raise BadCase("a check's 'exists' must be true or false")
+    match = str(entry.get("match") or "contains")
+    count = re.fullmatch(r"count:\s*(\d{1,9})", match)
+    if not count and match not in ("contains", "not_contains"):
+        raise BadCase(f"a check's 'match' cannot be '{match}'")
+    negated = negated or match == "not_contains" or exists is False
+    most = None if entry.get("max") is None else int(_number(entry, "max", 0))
+    least = int(_number(entry, "min", not negated and most != 0))
+    if count:
+        least = most = int(count[1])
+    if negated and (least or most):
+        raise BadCase("a reversed check cannot be counted. Drop the 'not', and give 'min' or 'max'")
+    if most is not None and least > most:
+        raise BadCase("a check's 'min' cannot be more than its 'max'")
+    return _NEVER if negated else (least, most)
 
 
-def _tool(entry: object) -> ToolUsed:
-    fields = entry if isinstance(entry, dict) else {"tool": entry}
+def _at_all(entry: Mapping[str, Any], times: _Times) -> bool:
+    """For what happens or does not: whether it must."""
+    if times != _NEVER and times[0] != 1:
+        raise BadCase("a check of a file or a skill cannot be counted")
+    if entry.get("value") is False:
+        raise BadCase("to reverse a check, put 'not_' in its type")
+    return times != _NEVER
+
+
+def _skill_pattern(entry: Mapping[str, Any], operand: str) -> str:
+    """A name must match whole. It may start with its plugin's, as in ``plugin:skill``."""
+    if pattern := _first(entry, ["input_match", "pattern", "regex"]):
+        return _compiled(pattern, "")
+    name = "" if entry.get("value") is True else operand
+    name = name or _first(entry, ["skill", "skill_name"])
+    if _REGEX_SYNTAX.search(name):
+        return _compiled(name, "")
+    return name and f"(?i)^{regex.escape(name.rpartition(':')[2])}$"
+
+
+def _order(entry: Mapping[str, Any], times: _Times) -> ToolOrder:
+    """The reverse of an order has no one meaning where a tool is not called."""
+    given = (entry.get("before"), entry.get("after"))
+    before, after = (each if isinstance(each, dict) else {"tool": each} for each in given)
+    if {times, _how_often(before), _how_often(after)} != {_AT_ALL}:
+        raise BadCase("an order cannot be reversed or counted. Say which tool must come 'before'")
+    return ToolOrder(_tool(before, times), _tool(after, times))
+
+
+def _tool(fields: Mapping[str, Any], times: _Times) -> ToolUsed:
     if not fields.get("tool"):
         raise BadCase("a check of tools needs the name of a 'tool'")
-    most = None if fields.get("max") is None else int(_number(fields, "max", 0))
     arguments = _compiled(str(fields.get("input_match") or ""), "")
-    return ToolUsed(str(fields["tool"]), arguments, int(_number(fields, "min", most != 0)), most)
+    return ToolUsed(str(fields["tool"]), arguments, *times)
 
 
 def _compiled(pattern: str, flags: str) -> str:
