@@ -6,11 +6,12 @@ chances adapt. The forecast, from earlier batches and the other parts, only remo
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from itertools import combinations
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import expit, ndtr, ndtri
 
 from juror.stats.samples import Floats, Ints
@@ -26,6 +27,8 @@ _FLOOR = 0.12
 #: The effect that a part is expected to have if it has any, and the spread of that.
 _TYPICAL_EFFECT, _EFFECT_SPREAD = 0.3, 0.12
 _RIDGE = 4.0
+#: Below this p-value, errors are taken to depend on whether a part was kept.
+_ERRORS_DEPEND = 0.01
 
 
 class PartVerdict(StrEnum):
@@ -37,14 +40,28 @@ class PartVerdict(StrEnum):
 
 @dataclass(frozen=True)
 class Draws:
-    """A row for each trial with a reward from 0 to 1, and a column for each part."""
+    """A row for each trial that has ended, and a column for each part."""
 
     batch: Ints
     task: Ints
+    #: From 0 to 1, or NaN for an error.
     reward: Floats
     kept: Floats
     #: 1 for a part that the trial's task does not have.
     chance: Floats
+
+    @property
+    def scored(self) -> "Draws":
+        rows = ~np.isnan(self.reward)
+        return Draws(
+            self.batch[rows], self.task[rows], self.reward[rows], self.kept[rows], self.chance[rows]
+        )
+
+    def mean_by_part(self, values: Floats) -> Floats:
+        """Over the trials whose task has the part; NaN if there are none."""
+        has_part = self.chance < 1
+        with np.errstate(invalid="ignore"):
+            return np.asarray(values @ has_part / has_part.sum(axis=0))
 
 
 @dataclass(frozen=True)
@@ -66,6 +83,7 @@ class PartEffects:
 
 def estimate(draws: Draws) -> PartEffects:
     """A part that no trial could have left out has an effect of 0 and an infinite error."""
+    draws = draws.scored
     surprise, spread = draws.kept - draws.chance, draws.chance * (1 - draws.chance)
     residual, weight = _residuals(draws)
     terms = weight * surprise * residual
@@ -99,8 +117,7 @@ def next_chances(draws: Draws) -> Floats:
 
     helps, harms = expit(evidence(_TYPICAL_EFFECT)), expit(evidence(-_TYPICAL_EFFECT) - 2)
     chances[known] = 0.5 + (_HIGHEST_CHANCE - 0.5) * helps - (0.5 - _LOWEST_CHANCE) * harms
-    if len(draws.reward) and draws.reward.mean() < _FLOOR:
-        chances = np.maximum(chances, _HIGHEST_CHANCE)
+    chances[_seldom_works(draws)] = _HIGHEST_CHANCE
     return chances
 
 
@@ -111,17 +128,37 @@ def decide_parts(draws: Draws, found: PartEffects, margin: float) -> list[PartVe
         tested <= FALSE_DISCOVERIES * np.arange(1, len(tested) + 1) / max(len(tested), 1)
     ]
     real = found.p_value <= passing.max(initial=-1)
-    # If the skill seldom worked, no part could have shown that it is needed.
-    could_show = len(draws.reward) > 0 and draws.reward.mean() >= _FLOOR
+    # Errors that depend on a part bias its estimate. An effect then stands only if they point the
+    # same way: a needed part prevents errors, or a harmful one causes them.
+    on_scoring = estimate(replace(draws, reward=np.isfinite(draws.reward).astype(float)))
+    biased = on_scoring.p_value < _ERRORS_DEPEND
+    real &= ~biased | (found.effect * on_scoring.effect > 0)
+    # On tasks that errors took, the part may add the whole reward.
+    lost = _share_lost(draws)
+    small = (1 - lost) * found.high + lost < margin
+    spare = small & ~biased & ~_seldom_works(draws)
     verdicts = [
         (PartVerdict.NEEDED if effect > 0 else PartVerdict.HARMFUL)
         if is_real
-        else (PartVerdict.DISPENSABLE if high < margin and could_show else PartVerdict.UNDECIDED)
-        for effect, is_real, high in zip(found.effect, real, found.high, strict=True)
+        else (PartVerdict.DISPENSABLE if is_spare else PartVerdict.UNDECIDED)
+        for effect, is_real, is_spare in zip(found.effect, real, spare, strict=True)
     ]
-    for part in _stand_ins(draws, verdicts):
+    for part in _stand_ins(draws.scored, verdicts):
         verdicts[part] = PartVerdict.UNDECIDED
     return verdicts
+
+
+def _seldom_works(draws: Draws) -> NDArray[np.bool_]:
+    """For each part, whether its tasks score too little for it to show that it is needed."""
+    scored = draws.scored
+    return scored.mean_by_part(scored.reward) < _FLOOR
+
+
+def _share_lost(draws: Draws) -> Floats:
+    """For each part, the share of its trials that are errors on a task with mostly errors."""
+    errors = np.isnan(draws.reward)
+    mostly_errors = np.bincount(draws.task, errors) > np.bincount(draws.task) / 2
+    return draws.mean_by_part((errors & mostly_errors[draws.task]).astype(float))
 
 
 def _stand_ins(draws: Draws, verdicts: list[PartVerdict]) -> Iterator[int]:

@@ -15,6 +15,7 @@ from juror.settings import Settings
 from juror.stats.ablation import BATCH, Draws, decide_parts, estimate, next_chances
 from juror.store.ablations import read_draws
 from juror.store.attempts import save, stored_variants
+from juror.store.results import read_trials
 from juror.store.tables.ablations import AblationDraw, AblationPart
 from juror.store.tables.runs import RunStatus
 from juror.study.allocate import MatchedSet, RunProgress, seed_of
@@ -150,11 +151,19 @@ class Ablation:
 
     def _results(self) -> Draws:
         """With a pass mark, rewards may be on any scale, so only passing counts."""
+        store, run_id = self._progress.store, self._progress.run_id
         mark, tasks = self._progress.settings.pass_mark, list(self._by_task)
+
+        def score(reward: float | None) -> float:
+            if reward is None:
+                return np.nan
+            return reward if mark is None else Outcome.of(reward, mark) is Outcome.PASSED
+
+        ended = {(each.task, each.repeat) for each in read_trials(store, run_id)}
         done = [
-            (draw, reward if mark is None else Outcome.of(reward, mark) is Outcome.PASSED)
-            for draw, reward in read_draws(self._progress.store, self._progress.run_id)
-            if reward is not None
+            (draw, score(reward))
+            for draw, reward in read_draws(store, run_id)
+            if (draw.task, draw.repeat) in ended
         ]
         numbers, shape = np.arange(len(self._parts)), (len(done), len(self._parts))
         return Draws(

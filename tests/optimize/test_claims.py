@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from juror.outcomes import ErrorKind, Fault
 from tests.support.studies import rows
 from tests.tasks.folders import make_skill, write
 
@@ -150,3 +151,18 @@ def test_fewer_false_triggers_do_not_make_up_for_lost_recall(mocked, versions, d
     assert (found["decision"], found["candidate"]) == (decision, versions[-1])
     assert found["ci_low"] > 0 and f"{versions[-1]}: {recall}" in found["sentence"]
     assert "false triggers 100" in found["sentence"]
+
+
+@pytest.mark.slow
+def test_a_part_is_not_dispensable_when_the_task_that_needs_it_ends_in_errors(mocked):
+    make_skill("s", BODY, cases("hello", "old"), "s")
+
+    def agent(prompt, skills):
+        if "Task 1" in prompt:
+            raise Fault(ErrorKind.GRADER, "it could not see enough")
+        return skills["s"]
+
+    mocked.agent = agent
+    found = mocked.juror("ablate", "s", "--max-trials", 96, "--margin", 0.4).json()
+    assert [part["verdict"] for part in found["parts"]] == ["needed", "undecided"]
+    assert found["parts"][1]["ci_high"] < 0.4
