@@ -33,15 +33,15 @@ def run(
     the latest. ``on_event`` is called with each ``juror.events.Event``; without it, warnings go to
     the logger ``juror``.
     """
-    from juror.study.changed import refuse_on_resume
     from juror.study.design import new_study, repeated_study, resumed_study
     from juror.study.run import run_study
 
     if retry_errors and not resume:
         raise JurorError("retry_errors goes with resume.")
     if resume:
-        refuse_on_resume(settings | {"like": like})
-        study = resumed_study(settings, resume if isinstance(resume, str) else None)
+        study = resumed_study(
+            settings | {"like": like}, resume if isinstance(resume, str) else None
+        )
     else:
         study = repeated_study(settings, like) if like else new_study(settings)
     store, run_ids = run_study(study, Observer(on_event or _log), retry_errors=retry_errors)

@@ -80,15 +80,14 @@ def run(
     from juror.cli.output import note, print_json
     from juror.cli.study import run_and_report, show_preview
     from juror.settings import settings_among
-    from juror.study.changed import NothingChanged, refuse_on_resume
+    from juror.study.changed import NothingChanged
     from juror.study.design import new_study, repeated_study, resumed_study
 
     flags = settings_among(options_given)
     options.check_resume(resume=resume, run_id=run_id, retry_errors=retry_errors)
     try:
         if resume:
-            refuse_on_resume(options_given)
-            study = resumed_study(flags, run_id)
+            study = resumed_study(flags | {"like": like}, run_id)
         else:
             study = repeated_study(flags, like) if like else new_study(flags)
     except NothingChanged as nothing:

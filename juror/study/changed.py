@@ -1,7 +1,6 @@
 """``--changed``: narrow a study to the skills that differ from a git revision."""
 
 import os
-from collections.abc import Mapping
 from pathlib import Path
 
 from juror.errors import JurorError
@@ -15,14 +14,6 @@ from juror.tasks.suites import library_at, library_task
 
 class NothingChanged(JurorError):
     """There is nothing to run, which is no failure."""
-
-
-def refuse_on_resume(flags: Mapping[str, object]) -> None:
-    """A stored run has chosen its tasks and trials, so it takes no flag that chooses them."""
-    if given := [f"--{name}" for name in ("like", "changed", "reuse") if flags.get(name)]:
-        raise JurorError(
-            f"{given[0]} is for a new run, and --resume finishes one. Drop one of them."
-        )
 
 
 def narrow_to_changed(settings: Settings) -> tuple[dict[str, object], list[str]]:

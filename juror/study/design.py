@@ -60,6 +60,9 @@ def new_study(flags: Mapping[str, object], overrides: Mapping[str, object] | Non
 
 def resumed_study(flags: Mapping[str, object], run_id: str | None) -> Study:
     """The study that a stored run belongs to, by default the latest run."""
+    for name in filter(flags.get, ("like", "changed", "reuse")):
+        raise JurorError(f"--{name} is for a new run, and --resume finishes one. Drop one of them.")
+    flags = {name: value for name, value in flags.items() if name != "like"}
     given = load_run_settings(flags)
     stored = StoredStudy.find(given[0], run_id)
     settings = stored.settings_to_resume(given, _given(flags))
