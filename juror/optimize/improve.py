@@ -5,6 +5,7 @@ Each stage is an ordinary run. A stage that is already in the database is finish
 
 import difflib
 import hashlib
+import math
 import re
 import shutil
 import tempfile
@@ -12,7 +13,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from statistics import fmean
+from statistics import fmean, pvariance
 
 from juror.analysis.judge.choose import connect_model
 from juror.errors import JurorError
@@ -233,18 +234,22 @@ class _Search:
         return scores
 
     def _kinds_lost(self, name: str, trials: Sequence[TrialResult]) -> list[str]:
-        """Kinds of query on which it loses more than the margin. Errors count against it."""
+        """Kinds of query on which it loses more than the margin and one standard error.
+
+        Errors count against it.
+        """
         kinds = self._plan.query_kinds
 
-        def rate(kind: str, version: str, error: float) -> float:
+        def rewards(kind: str, version: str, error: float) -> list[float]:
             own = (t for t in trials if t.condition == _label(version) and kinds[t.task] == kind)
-            return fmean(error if each.reward is None else each.reward for each in own)
+            return [error if each.reward is None else each.reward for each in own]
 
-        return [
-            kind
-            for kind in sorted({kinds[each.task] for each in trials if each.task in kinds})
-            if round(rate(kind, ORIGINAL, 1) - rate(kind, name, 0), 9) > self._plan.settings.margin
-        ]
+        def is_lost(kind: str) -> bool:
+            before, after = rewards(kind, ORIGINAL, 1), rewards(kind, name, 0)
+            noise = math.sqrt(sum(pvariance(each) / len(each) for each in (before, after)))
+            return round(fmean(before) - fmean(after) - noise, 9) > self._plan.settings.margin
+
+        return sorted(filter(is_lost, {kinds[each.task] for each in trials if each.task in kinds}))
 
     def _arms(self, names: Sequence[str]) -> dict[str, Path]:
         """A folder per version, with each task's other skills. Trigger tests add those later."""
