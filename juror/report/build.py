@@ -191,7 +191,7 @@ def _compare(results: Results, other: Results | None, choices: _Choices) -> _Com
     metric = verdict_metric(
         _chosen(choices.metric, run, "metric", PASS_RATE),
         rewards,
-        of_evals=bool(results.expectations and not other),
+        of_evals=bool(results.expectations and not (other or results.triggers)),
     )
 
     arms = build_arms(

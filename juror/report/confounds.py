@@ -57,7 +57,7 @@ def find_confound(baseline: Side, condition: Side) -> Caveat | None:
     if baseline.graders and condition.graders and baseline.graders != condition.graders:
         names = " against ".join(" and ".join(each.graders) for each in (condition, baseline))
         return Caveat(f"different models graded them ({names}). Run both with one --judge")
-    if baseline.origins & condition.origins and _same_skills(baseline, condition):
+    if baseline.origins & condition.origins and any(_skills_match(baseline, condition)):
         return Caveat("some of their trials are the same ones. Run again without --reuse")
     factors: tuple[Factor, ...] = ("model", "agent")
     for factor in factors:
@@ -72,7 +72,7 @@ def find_confound(baseline: Side, condition: Side) -> Caveat | None:
             if _listed(after) == _listed(before):
                 names = f"another mix of {_listed(after)}"
             reason = f"the two also differ in {factor} ({names})"
-            if _same_skills(baseline, condition):
+            if all(_skills_match(baseline, condition)):
                 reason = f"this compares {factor}s ({names}), not skills"
                 return Caveat(reason, withholds=False)
             return Caveat(reason)
@@ -106,11 +106,11 @@ def _listed(tallies: Tallies) -> str:
     return " and ".join(sorted({name for tally in tallies.values() for name in tally if name}))
 
 
-def _same_skills(one: Side, other: Side) -> bool:
-    """Across runs: by the skills' content where both runs know it, and else by name."""
+def _skills_match(one: Side, other: Side) -> list[bool]:
+    """Across runs: task by task where both runs know their skills' content, and else by name."""
     if one.results is other.results:
-        return False
+        return [False]
     ours, theirs = one.skills, other.skills
     if tasks := ours.keys() & theirs.keys():
-        return all(ours[task] == theirs[task] for task in tasks)
-    return one.condition == other.condition
+        return [ours[task] == theirs[task] for task in tasks]
+    return [one.condition == other.condition]

@@ -116,7 +116,9 @@ def _effect_of_errors(
 
 def _could_hide_loss(pairs: Pairs, reward: VerdictMetric, method: Method, margin: float) -> bool:
     """Whether the errors, all going against the condition, would make it worse by the margin."""
-    if not any(np.isnan(a.columns[reward.column]).any() for a in (pairs.baseline, pairs.condition)):
+    rewards = [arm.columns[reward.column] for arm in (pairs.baseline, pairs.condition)]
+    missing = np.isnan(np.concatenate(rewards))
+    if missing.all() or not missing.any():  # Imported logs may have costs, and no reward at all.
         return False
     worst = reward.with_errors_as(pairs, worst=True).gain(method)
     return decide([worst], margin) == [Decision.WORSE] and (worst.delta or 0) < -margin

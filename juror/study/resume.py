@@ -87,7 +87,13 @@ class StoredStudy:
         if "model" in flags and graders and not judge_named and self.runs[0].is_own:
             # A new model would grade its own work, and the two runs could not be compared.
             values["judge"] = tuple(graders)
-            values["judge_api_base"] = values["judge_api_base"] or values["api_base"]
+            address = values["judge_api_base"] or values["api_base"] or given[0].judge_api_base
+            values["judge_api_base"] = address
+            if given[0].api_base and not address:
+                raise JurorError(
+                    f"--like: {', '.join(graders)} graded that run, and its calls would now go to "
+                    "--api-base. Give --judge, or the grader's address as JUROR_JUDGE_API_BASE."
+                )
         if "model" in flags and new_providers:
             del values["api_base"]  # That server must not be sent another provider's key.
         if "agent" in flags:

@@ -1,5 +1,6 @@
 """``--reuse``: take the trials of an unchanged arm from an earlier run, instead of paying again."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -10,8 +11,10 @@ from juror.agents.base import Agent
 from juror.files import exact_digest, list_entries
 from juror.outcomes import BY_CODE, Outcome
 from juror.settings import Settings
-from juror.store.attempts import TrialKey, add_attempt
+from juror.store.attempts import TrialKey, add_attempt, update_run
 from juror.store.database import Store
+from juror.store.results import last_attempt_id
+from juror.store.runs import find_run
 from juror.store.tables.runs import Attempt, AttemptState, Run, RunTask, SingleTest, Variant
 from juror.study.resume import task_digest
 from juror.tasks.model import Task
@@ -73,7 +76,12 @@ def find_reusable(store: Store, wanted: ReuseCriteria) -> dict[TrialKey, Attempt
 
 
 def copy_trials(store: Store, run_id: str, wanted: ReuseCriteria) -> None:
-    for (task, condition, _), old in find_reusable(store, wanted).items():
+    """The looks at the earlier runs carry over, and their reports count as one more."""
+    found = sorted(find_reusable(store, wanted).items(), key=lambda each: each[1].id or 0)
+    sources = {old.run_id for _, old in found}
+    earlier = [look for source in sources for look in find_run(store, source).looks]
+    looks: dict[float, int] = {}
+    for (task, condition, _), old in found:
         with store.reading() as session:
             query = select(SingleTest).filter_by(attempt_id=old.id).order_by(col(SingleTest.id))
             tests = [SingleTest(**each.model_dump(exclude={"id"})) for each in session.exec(query)]
@@ -86,6 +94,9 @@ def copy_trials(store: Store, run_id: str, wanted: ReuseCriteria) -> None:
         new["reused_from"] = old.reused_from or old.run_id
         set_size = sum(each == task for each, _ in wanted.arms)
         add_attempt(store, Attempt(**old.model_dump(exclude={"id"}) | new), tests, set_size, None)
+        seen_at = [look for look in (*earlier, math.inf) if (old.id or 0) <= look]
+        looks |= dict.fromkeys(seen_at, last_attempt_id(store))
+    update_run(store, run_id, looks=sorted(set(looks.values())))
 
 
 def _comparable(settings: Mapping[str, Any], model: str | None) -> list[object]:

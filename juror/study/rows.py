@@ -1,6 +1,6 @@
 """Store a prepared study: its runs, their tasks and their copies of the skills."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -15,7 +15,7 @@ from juror.store.results import last_attempt_id
 from juror.store.tables.runs import AT_START, CUSTOM_RULE, Run, RunStatus, RunTask
 from juror.study.design import Study
 from juror.study.prepare import ConnectedRun, Prepared
-from juror.study.resume import storable, task_digests, without_secrets
+from juror.study.resume import StoredRun, storable, task_digests, without_secrets
 from juror.study.reuse import digest_without_skills
 
 #: A resume may change these. A paper must say so, and ``--reuse`` must know.
@@ -39,7 +39,7 @@ def store_study(
         if row.status != RunStatus.UNFINISHED:
             row.looks = sorted({*row.looks, last_attempt_id(store)})
         row.status, row.repeats = RunStatus.UNFINISHED, settings.trials
-        row.settings = _settings(study, settings, row.first_settings)
+        row.settings = _settings(study, settings, stored)
         variants = [
             arm.copy_to_store(store, run.id, task)
             for task, arms in prepared.skills.items()
@@ -50,10 +50,13 @@ def store_study(
     save(store, rows)
 
 
-def _settings(study: Study, settings: Settings, first: Mapping[str, Any]) -> dict[str, Any]:
+def _settings(study: Study, settings: Settings, stored: StoredRun | None) -> dict[str, Any]:
     values = storable(settings, study.suite.name, study.conditions)
-    if changed := {n: first[n] for n in _REMEMBERED if first.get(n, values[n]) != values[n]}:
-        values[AT_START] = changed
+    if stored:
+        # A setting that is newer than the run had its default there.
+        first = stored.settings.model_dump(mode="json") | stored.run.first_settings
+        if changed := {name: first[name] for name in _REMEMBERED if first[name] != values[name]}:
+            values[AT_START] = changed
     if study.custom_rule:
         values[CUSTOM_RULE] = study.custom_rule
     return values

@@ -18,7 +18,6 @@ from juror.store.analyses import HEURISTIC, latest_analysis
 from juror.store.attempts import history, rescore, save, stored_tasks, stored_variants, update_run
 from juror.store.database import Store, stored_version
 from juror.store.locks import only_process
-from juror.store.results import last_attempt_id
 from juror.store.runs import find_run
 from juror.store.tables.runs import RunStatus
 from juror.study.allocate import RunProgress
@@ -171,8 +170,6 @@ def _reuse(store: Store, run: ConnectedRun, conditions: Mapping[str, Iterable[st
     copy_trials(
         store, run.id, ReuseCriteria(run.plan.settings, run.context.agent, grader, tasks, arms)
     )
-    # The earlier run has shown these results, so pairs that join them are a top-up.
-    update_run(store, run.id, looks=[last_attempt_id(store)])
 
 
 def _analyze(store: Store, runs: Sequence[ConnectedRun], observer: Observer) -> bool:

@@ -84,6 +84,11 @@ def test_a_cheaper_skill_that_mostly_ends_in_errors_does_not_pass_the_gate():
     assert "could hide a loss of reward" in gate["checks"][0]["message"]
 
 
+def test_imported_logs_without_rewards_can_pass_a_gate_on_cost():
+    change_trials(priced_run(0.5, origin="import"), ERROR, "true")
+    assert juror("gate", "--json", "--metric", "cost").json()["status"] == "passed"
+
+
 def test_what_an_error_spent_counts_in_the_worst_case():
     store = priced_run()
     change_trials(

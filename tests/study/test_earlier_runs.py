@@ -46,6 +46,20 @@ def test_more_repeats_through_reuse_are_tested_as_strictly_as_through_resume():
     juror("run", "--resume", "--run", first, "--trials", 6)
     assert reused.top_ups.pairs == [4, 6]
     assert reused.top_ups == build_report(store(), first).top_ups
+    assert "We planned" not in text_of(store(), reused.run.id)
+
+
+def test_reuse_carries_over_the_earlier_looks():
+    for trials in (4, 5, 6, 6):
+        study("--reuse", trials=trials)
+    assert build_report(store()).top_ups.pairs == [4, 5, 6]
+
+
+def test_a_late_choice_of_a_setting_that_the_run_did_not_store_is_said():
+    study(trials=1)
+    execute("UPDATE runs SET settings = json_remove(settings, '$.metric')")
+    juror("run", "--resume", "--metric", "mean_reward")
+    assert "The metric was chosen after" in text_of(store())
 
 
 def test_reused_trials_are_not_compared_with_themselves():
@@ -54,6 +68,15 @@ def test_reused_trials_are_not_compared_with_themselves():
     verdicts = build_report(store(), against=first).verdicts
     assert ["are the same ones" in each.withheld for each in verdicts] == [True, True]
     assert build_report(store()).top_ups is None
+
+
+def test_one_edited_task_does_not_hide_that_the_others_were_reused():
+    first = study("--task", "cold-chain", trials=1)
+    juror("run", "--like", first, "--reuse")
+    execute(
+        f"UPDATE variants SET digest = 'edited' WHERE run_id = '{first}' AND task = 'cold-chain'"
+    )
+    assert all(each.withheld for each in build_report(store(), against=first).verdicts)
 
 
 def test_trials_are_not_reused_after_a_resume_changed_their_network():
@@ -86,6 +109,13 @@ def test_like_with_another_model_keeps_the_grader():
     assert (settings.judge, settings.judge_api_base) == (("openai/old",), "http://127.0.0.1:9/v1")
     settings = repeated_study({"model": "anthropic/new", "judge": "anthropic/j"}, first).settings
     assert (settings.judge, settings.judge_api_base) == (("anthropic/j",), None)
+
+
+def test_like_does_not_send_the_grader_to_the_new_models_server():
+    first = study("--model", "openai/old", trials=1)
+    execute("UPDATE attempts SET graded_by = 'openai/old'")
+    flags = ("--model", "openai/local", "--api-base", "http://127.0.0.1:9/v1")
+    assert "Give --judge" in juror("run", "--like", first, *flags, expect=2).err
 
 
 def test_runs_with_different_graders_get_no_verdict():

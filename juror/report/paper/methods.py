@@ -134,7 +134,9 @@ def _design(each: StudyRun) -> Iterator[str]:
         return
     most = "up to " if run.stopping else ""
     planned = run.first_settings.get("trials", run.repeats)
-    text = f"We planned {most}{counted(planned, 'repeat')} of each task under each condition"
+    # Where trials were reused and then added to, the first plan was another run's.
+    opening = "The run had" if each.report.top_ups and planned == run.repeats else "We planned"
+    text = f"{opening} {most}{counted(planned, 'repeat')} of each task under each condition"
     if planned < run.repeats:
         text += f", and extended the run to {run.repeats:,}"
         text += " after seeing its results" if run.looks else ""
