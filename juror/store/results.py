@@ -130,7 +130,7 @@ class Results:
     retries: dict[str, dict[str, int]]
     #: The least reward that passes; ``None`` if the run needs one and has none.
     pass_mark: float | None
-    #: The other runs that the same import was split into.
+    #: The other runs of the same study or import.
     siblings: list[Run]
     #: These two are empty unless the tasks are evals.
     expectations: list[ExpectationCount]
@@ -268,7 +268,7 @@ def _siblings(session: Session, run: Run) -> list[Run]:
 
 
 def list_siblings(store: Store, run: Run) -> list[Run]:
-    """The other runs that the same import was split into, the oldest first."""
+    """The other runs of the same study or import, the oldest first."""
     with store.reading() as session:
         return _siblings(session, run)
 
