@@ -284,11 +284,11 @@ class _Search:
         better = verdict.decision is Decision.BETTER and not verdict.lost.could_change_verdict
         if lost := self._kinds_lost(winner, read_trials(self._store, run_id)):
             better = False
-        if gain := report.contrast(ORIGINAL, _label(winner), report.metric):
-            record.delta, record.ci_low, record.ci_high = gain.delta, gain.ci_low, gain.ci_high
-        figures = f" ({report.verdict_metric.figures(gain)})" if gain and gain.pairs else ""
+        gain = report.basis_of(verdict)
+        record.delta, record.ci_low, record.ci_high = gain.delta, gain.ci_low, gain.ci_high
+        figures = f" ({report.verdict_metric.figures(gain)})" if gain.pairs else ""
         scope = "held-out tasks" if self._plan.held_out else "fresh trials"
-        covered = describe_coverage(gain.tasks if gain else 0, len(self._plan.to_confirm))
+        covered = describe_coverage(gain.tasks, len(self._plan.to_confirm))
         claim = "is better" if better else "was not shown to be better"
         record.sentence = f"{winner} {claim} than the original{figures}, on {scope}. {covered}"
         for kind in lost:

@@ -100,13 +100,15 @@ def contrast_tasks(
 
     deltas = []
     for comparison, pairs in matched.items():
-        decided_on = compare(pairs, decisive.column, decisive.kind)
+        on_passes = on_metric = compare(pairs, PASSED, ValueKind.SCORE)
+        if decisive.name != PASS_RATE:
+            on_metric = compare(pairs, decisive.column, decisive.kind)
         resources, uptake, cost = (
             by_task(pairs.differences(column))
             for column in ("resources_touched", "uptake_events", "cost_usd")
         )
-        for task, passes in compare(pairs, PASSED, ValueKind.SCORE).items():
-            values = decided_on[task]
+        for task, passes in on_passes.items():
+            values = on_metric[task]
             deltas.append(
                 TaskDelta(
                     task=tasks[task],

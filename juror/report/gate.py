@@ -133,7 +133,7 @@ def split_for_gate(whole: Report, report_on: Callable[[str], Report]) -> list[Re
 
 
 def _with_tasks(report: Report, tasks: list[TaskSummary]) -> Report:
-    """One skill's report lacks its unreadable tasks, and has all those of the run it is against."""
+    """Give one skill's report exactly these tasks. If all were refused, it has no verdict."""
     unread = [
         Note("refused", f"{task.task}: Not run: {task.refusal}", warning=True)
         for task in tasks

@@ -375,6 +375,10 @@ class Report:
         assert found is not None
         return found
 
+    def band(self, verdict: Verdict) -> float:
+        """The margin in the metric's own unit, as plots draw it; 0 if there is no verdict."""
+        return 0 if verdict.withheld else self.margin * verdict.scale
+
     def by_task(self, verdict: Verdict) -> list[TaskDelta]:
         """The tasks of one comparison: the largest gain first, and those with no delta last."""
         pair, gain = (verdict.baseline, verdict.condition), self.verdict_metric.gain

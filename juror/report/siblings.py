@@ -59,7 +59,6 @@ class Sibling:
 def compare_siblings(siblings: Sequence[Sibling], asked: Sequence[Comparison]) -> StudyEffects:
     names = name_runs([each.run for each in siblings])
     metric = _for_all([each.metric for each in siblings])
-    span = metric.bounds[1] - metric.bounds[0] if metric.bounds else None
     effects, tested = [], []
     for comparison in asked:
         found = [(each, v) for each in siblings if (v := each.verdict_on(comparison))]
@@ -67,7 +66,7 @@ def compare_siblings(siblings: Sequence[Sibling], asked: Sequence[Comparison]) -
         comparable = [(each, verdict) for each, verdict in found if not verdict.withheld]
         for (first, one), (second, other) in combinations(comparable, 2):
             tasks = sorted(first.measured_tasks(one) & second.measured_tasks(other))
-            shares = first.shares(one, tasks, span), second.shares(other, tasks, span)
+            shares = first.shares(one, tasks, metric.span), second.shares(other, tasks, metric.span)
             stricter = min(first.method, second.method, key=lambda method: method.look.alpha)
             effect = difference_of_effects(*shares, metric.kind, stricter)
             tested.append((comparison, names[first.run.id], names[second.run.id], effect))

@@ -41,6 +41,11 @@ class VerdictMetric:
         return ValueKind.SCORE if self.bounds == (0, 1) else ValueKind.COUNT
 
     @property
+    def span(self) -> float | None:
+        """The width of a score's range; ``None`` for an amount."""
+        return self.bounds[1] - self.bounds[0] if self.bounds else None
+
+    @property
     def lower_is_better(self) -> bool:
         return self.bounds is None
 
@@ -65,9 +70,8 @@ class VerdictMetric:
     def changes(self, pairs: Pairs, differences: Sample | None = None) -> Changes:
         """The margin is a share of the range of a score, or of the baseline's mean amount."""
         differences = pairs.differences(self.column) if differences is None else differences
-        if self.bounds:
-            scale = self.bounds[1] - self.bounds[0]
-            return Changes(differences, self.kind, scale, binary=self.name == PASS_RATE)
+        if self.span:
+            return Changes(differences, self.kind, self.span, binary=self.name == PASS_RATE)
         if self.baseline_is_free(pairs):
             differences = Sample(np.empty(0, np.intp), np.empty(0))
         scale = self.baseline_mean(pairs) or 1
@@ -119,10 +123,10 @@ class VerdictMetric:
 
     def size_in_words(self, size: float) -> str:
         """The same for one run: ``5 points``, ``5%``, or ``50 (5% of the rewards' range)``."""
-        if self.bounds is None:
+        if self.span is None:
             return f"{size * 100:.3g}%"
-        share, (low, high) = self.share_in_words(size), self.bounds
-        return share if self.bounds == (0, 1) else f"{size * (high - low):g} ({share})"
+        share = self.share_in_words(size)
+        return share if self.bounds == (0, 1) else f"{size * self.span:g} ({share})"
 
 
 def verdict_metric(

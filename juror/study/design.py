@@ -60,7 +60,7 @@ def new_study(flags: Mapping[str, object], overrides: Mapping[str, object] | Non
 
 def resumed_study(flags: Mapping[str, object], run_id: str | None) -> Study:
     """The study that a stored run belongs to, by default the latest run."""
-    for name in filter(flags.get, ("like", "changed", "reuse")):
+    if name := next(filter(flags.get, ("like", "changed", "reuse")), None):
         raise JurorError(f"--{name} is for a new run, and --resume finishes one. Drop one of them.")
     flags = {name: value for name, value in flags.items() if name != "like"}
     given = load_run_settings(flags)

@@ -1,8 +1,9 @@
 """``--reuse``: take the trials of an unchanged arm from an earlier run, instead of paying again."""
 
-import math
+from bisect import bisect_left
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any
 
 from sqlmodel import Session, col, select
@@ -76,31 +77,36 @@ def find_reusable(store: Store, wanted: ReuseCriteria) -> dict[TrialKey, Attempt
 
 
 def copy_trials(store: Store, run_id: str, wanted: ReuseCriteria) -> None:
-    """The looks at the earlier runs carry over, and their reports count as one more."""
+    """Earlier reports on these trials become looks of the new run, so that top-ups count."""
     found = sorted(find_reusable(store, wanted).items(), key=lambda each: each[1].id or 0)
     sources = {old.run_id for _, old in found}
-    earlier = [look for source in sources for look in find_run(store, source).looks]
-    looks: dict[float, int] = {}
-    for (task, condition, _), old in found:
-        with store.reading() as session:
-            query = select(SingleTest).filter_by(attempt_id=old.id).order_by(col(SingleTest.id))
-            tests = [SingleTest(**each.model_dump(exclude={"id"})) for each in session.exec(query)]
-        new: dict[str, Any] = {
-            "run_id": run_id,
-            "condition": condition,
-            "number": 1,
-            "state": AttemptState.HELD,
-        }
-        new["reused_from"] = old.reused_from or old.run_id
-        set_size = sum(each == task for each, _ in wanted.arms)
-        add_attempt(store, Attempt(**old.model_dump(exclude={"id"}) | new), tests, set_size, None)
-        seen_at = [look for look in (*earlier, math.inf) if (old.id or 0) <= look]
-        looks |= dict.fromkeys(seen_at, last_attempt_id(store))
-    update_run(store, run_id, looks=sorted(set(looks.values())))
+    earlier = sorted({look for source in sources for look in find_run(store, source).looks})
+    looks = []
+    # Each group is the trials that were stored between two of the earlier looks.
+    for _, group in groupby(found, lambda each: bisect_left(earlier, each[1].id or 0)):
+        for (task, condition, _), old in group:
+            set_size = sum(each == task for each, _ in wanted.arms)
+            _copy(store, old, run_id, condition, set_size)
+        looks.append(last_attempt_id(store))
+    update_run(store, run_id, looks=looks)
+
+
+def _copy(store: Store, old: Attempt, run_id: str, condition: str, set_size: int) -> None:
+    with store.reading() as session:
+        query = select(SingleTest).filter_by(attempt_id=old.id).order_by(col(SingleTest.id))
+        tests = [SingleTest(**each.model_dump(exclude={"id"})) for each in session.exec(query)]
+    new: dict[str, Any] = {
+        "run_id": run_id,
+        "condition": condition,
+        "number": 1,
+        "state": AttemptState.HELD,
+        "reused_from": old.reused_from or old.run_id,
+    }
+    add_attempt(store, Attempt(**old.model_dump(exclude={"id"}) | new), tests, set_size, None)
 
 
 def _comparable(settings: Mapping[str, Any], model: str | None) -> list[object]:
-    """The model's own price is among them, since a trial keeps the cost that it had."""
+    """The values that must match, with the model's price: a copy keeps the cost that it had."""
     name = model and model.rpartition("/")[2]
     prices = [p for key, p in settings.get("prices", {}).items() if key.rpartition("/")[2] == name]
     return [*(settings.get(each) for each in sorted(MUST_MATCH)), prices]

@@ -111,7 +111,6 @@ def environment() -> Environment:
         format_value=numbers.format_value,
         change=numbers.change,
         p_text=numbers.p_text,
-        points=numbers.points,
         counted=numbers.counted,
         thousands="{:,}".format,
     )

@@ -79,23 +79,19 @@ class Overview:
     def axis(self) -> Axis:
         """One for all the verdicts, wide enough to show the margin as a band."""
         effects = [each.contrast for each in self.comparisons]
-        bands = [2 * self.band(each.verdict) for each in self.comparisons]
+        bands = [2 * self.report.band(each.verdict) for each in self.comparisons]
         return self._axis([*bands, *(end for e in effects for end in (e.ci_low, e.ci_high))])
 
     @cached_property
     def task_axis(self) -> Axis:
         """Wide enough for any delta of a score, or for the deltas that were seen of an amount."""
-        if bounds := self.metric.bounds:
-            return self._axis([bounds[1] - bounds[0]])
+        if self.metric.span:
+            return self._axis([self.metric.span])
         return self._axis(each.metric_delta for each in self.report.task_deltas)
 
     def _axis(self, values: Iterable[float | None]) -> Axis:
         unit, lower = self.metric.unit, self.metric.lower_is_better
         return replace(Axis.fitting(values), unit=unit, lower_is_better=lower).rounded()
-
-    def band(self, verdict: Verdict) -> float:
-        """The margin, in the metric's unit."""
-        return 0 if verdict.withheld else self.report.margin * verdict.scale
 
     def sides(self, delta: TaskDelta) -> list[str]:
         return tables.task_sides(delta, self.metric.unit)

@@ -145,8 +145,7 @@ def _effects(study: Study) -> Figures:
                 text = f"{change(effect.delta, unit)}, {verdict.decision}"
                 mark = Value(effect.delta, effect.ci_low, effect.ci_high, text)
                 drawn.append((verdict, effect))
-            band = 0 if verdict.withheld else report.margin * verdict.scale
-            label = run.name or name_comparison(verdict)
+            band, label = report.band(verdict), run.name or name_comparison(verdict)
             row = Row(label, {report.metric: mark}, hollow=not verdict.primary, band=band)
             groups.setdefault(name_comparison(verdict) if run.name else "", []).append(row)
     if not drawn:
@@ -383,8 +382,8 @@ def _deltas(report: Report, verdict: Verdict) -> list[TaskDelta]:
 
 def _task_scale(metric: VerdictMetric, deltas: list[TaskDelta]) -> Scale:
     """It spans every possible delta of a score, or twice those that were seen of an amount."""
-    if metric.bounds:
-        reach = 1.08 * (metric.bounds[1] - metric.bounds[0])
+    if metric.span:
+        reach = 1.08 * metric.span
     else:
         reach = 2 * max(abs(each.metric_delta or 0) for each in deltas) or 1
     return Scale(_change_in(metric.metric), metric.unit, (-reach, reach))

@@ -231,8 +231,8 @@ def _estimates(each: StudyRun) -> Iterator[str]:
     report = each.report
     if report.conditions:
         yield "A condition's value is the mean of its tasks' means."
-    effects = [report.contrast(v.baseline, v.condition, report.metric) for v in report.verdicts]
-    covers = {effect.covers for effect in effects if effect and effect.pairs}
+    effects = [report.basis_of(v) for v in report.verdicts]
+    covers = {effect.covers for effect in effects if effect.pairs}
     if not covers:
         return
     yield "A difference between conditions is the mean of the tasks' differences."

@@ -62,8 +62,8 @@ def _verdicts(study: Study) -> Table:
         for verdict in run.report.verdicts:
             name = name_comparison(verdict)
             name += "" if verdict.primary else " (secondary)"
-            each = run.report.contrast(verdict.baseline, verdict.condition, metric.name)
-            if verdict.withheld or not each:
+            each = run.report.basis_of(verdict)
+            if verdict.withheld:
                 rows.append([name, "no verdict", *[MISSING] * 5])
                 continue
             figures = [change(each.delta, unit), interval(each.ci_low, each.ci_high, unit)]
